@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: public data, outside programs and loopback servers."""
