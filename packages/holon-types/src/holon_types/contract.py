@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from holon_types.errors import InputError
@@ -126,6 +126,16 @@ class Contract:
                 for entry in _entries(body, "resourceTemplates", "uriTemplate")
             ),
             gaps=tuple(map(str, body["gaps"])) if isinstance(body.get("gaps"), list) else (),
+        )
+
+    def in_order(self) -> Contract:
+        """The same contract with its lists sorted, since a server's order may vary."""
+        return replace(
+            self,
+            tools=tuple(sorted(self.tools, key=lambda tool: tool.name)),
+            prompts=tuple(sorted(self.prompts, key=lambda prompt: prompt.name)),
+            resources=tuple(sorted(self.resources, key=lambda resource: resource.uri)),
+            resource_templates=tuple(sorted(self.resource_templates, key=lambda t: t.uri)),
         )
 
     def to_json(self) -> JsonObject:

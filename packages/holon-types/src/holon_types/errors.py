@@ -1,7 +1,8 @@
 """What the command reports in one line, with exit status 2.
 
 InputError
-└── Unreachable
+└── Unavailable
+    └── Unreachable
 """
 
 
@@ -9,5 +10,9 @@ class InputError(Exception):
     """Bad usage or input. The message is one line that names the cause."""
 
 
-class Unreachable(InputError):
-    """A server gave no contract this time, so the one in the lock may stand in."""
+class Unavailable(InputError):
+    """A source gave no contract this time, so the one that it gave the lock may stand in."""
+
+
+class Unreachable(Unavailable):
+    """A server is down. Nothing says that the user is wrong, so the run can go on without it."""

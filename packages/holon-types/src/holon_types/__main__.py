@@ -1,0 +1,5 @@
+import sys
+
+from holon_types.cli import main
+
+sys.exit(main())

@@ -1,0 +1,66 @@
+"""Finding the calls that a file makes through `holon.apps`, by their spelling."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Call:
+    file: str
+    lines: range
+    app: str
+    """What stands before `.tools` or `.call_tool`: an alias, or else a variable's name."""
+    kind: str
+    """`tools`, `call_tool`, `get_prompt` or `read_resource`."""
+    name: str
+    keywords: dict[str, ast.expr]
+    mapping: dict[str, ast.expr]
+    is_opaque: bool
+    """Whether it may pass arguments that it doesn't spell out."""
+
+
+def calls_in(root: Path, file: str) -> list[Call]:
+    try:
+        tree = ast.parse((root / file).read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return []
+    calls = (_read(node, file) for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return sorted(filter(None, calls), key=lambda call: call.lines[0])
+
+
+def _read(node: ast.Call, file: str) -> Call | None:
+    match node:
+        case ast.Call(ast.Attribute(ast.Attribute(app, "tools" as kind), name), rest):
+            pass
+        case ast.Call(
+            ast.Attribute(app, "call_tool" | "get_prompt" | "read_resource" as kind),
+            [ast.Constant(str(name)), *rest],
+        ):
+            pass
+        case _:
+            return None
+    mapping = {}
+    is_opaque = any(keyword.arg is None for keyword in node.keywords)
+    if rest and isinstance(first := rest[0], ast.Dict):
+        for key, value in zip(first.keys, first.values, strict=True):
+            if isinstance(key, ast.Constant) and isinstance(key.value, str):
+                mapping[key.value] = value
+            else:
+                is_opaque = True
+    elif rest and not isinstance(rest[0], ast.Constant):
+        is_opaque = True
+    keywords = {keyword.arg: keyword.value for keyword in node.keywords if keyword.arg}
+    lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    return Call(file, lines, _last_name(app), kind, name, keywords, mapping, is_opaque)
+
+
+def _last_name(node: ast.expr) -> str:
+    match node:
+        case ast.Attribute(attr=name) | ast.Name(id=name):
+            return name
+        case ast.Subscript(slice=ast.Constant(str(name))):
+            return name
+    return ""

@@ -1,0 +1,133 @@
+"""Contracts to the API that the module describes: its apps, methods and types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from holon.client._schema import schema_problem
+from holon_types.codegen import from_schema, model
+from holon_types.codegen.model import Definition, Named, Record
+from holon_types.codegen.text import identifier, identifiers, pascal
+from holon_types.contract import Contract, JsonObject, Tool
+
+
+@dataclass(frozen=True)
+class Learned:
+    """An output schema that the project keeps for a tool that publishes none."""
+
+    path: str
+    schema: Any
+
+
+@dataclass(frozen=True)
+class App:
+    """A dependency to generate a client for."""
+
+    alias: str
+    contract: Contract | None
+    binding: JsonObject | None = None
+    learned: Mapping[str, Learned] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Method:
+    tool: Tool
+    name: str
+    input: Named
+    output: Named | None
+    """None where the call returns the whole result."""
+    input_schema: Any
+    """None where the server's is broken."""
+    output_schema: Any
+    learned_from: str | None
+    keywords: Mapping[str, str]
+    """Each argument's Python name, by its wire name."""
+
+
+@dataclass(frozen=True)
+class Client:
+    app: App
+    attribute: str
+    prefix: str
+    methods: tuple[Method, ...]
+
+
+@dataclass(frozen=True)
+class Api:
+    clients: tuple[Client, ...]
+    definitions: tuple[Definition, ...]
+    warnings: tuple[str, ...]
+
+
+def describe(apps: Sequence[App]) -> Api:
+    builder = _Builder()
+    attributes = identifiers(app.alias for app in apps)
+    clients = tuple(
+        builder.client(app, attributes[app.alias]) for app in sorted(apps, key=lambda a: a.alias)
+    )
+    return Api(clients, tuple(builder.definitions), tuple(builder.warnings))
+
+
+_Convert = Callable[[Any, str, str, list[Definition]], Named]
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.definitions: list[Definition] = []
+        self.warnings: list[str] = []
+
+    def client(self, app: App, attribute: str) -> Client:
+        tools: dict[str, Tool] = {}
+        for tool in app.contract.tools if app.contract else ():
+            if tools.setdefault(tool.name, tool) is not tool:
+                self.warnings.append(f"{app.alias}.{tool.name}: listed twice; the first is used")
+        prefix = pascal(app.alias)
+        prefix = prefix if prefix and identifier(prefix) == prefix else f"App{prefix}"
+        methods = tuple(
+            self._method(app, prefix, tools[wire], name)
+            for wire, name in identifiers(tools).items()
+        )
+        return Client(app, attribute, prefix, methods)
+
+    def _method(self, app: App, prefix: str, tool: Tool, name: str) -> Method:
+        where, stem = f"{app.alias}.{tool.name}", prefix + pascal(name)
+        input_schema = tool.input_schema
+        input_ = self._convert(from_schema.input_type, input_schema, prefix, f"{stem}Input")
+        if isinstance(input_, str):
+            self.warnings.append(f"{where}: arguments are not checked: input schema: {input_}")
+            input_schema, input_ = None, self._alias(f"{stem}Input", model.dict_of(model.ANY))
+
+        learned = app.learned.get(tool.name) if tool.output_schema is None else None
+        output_schema = learned.schema if learned else tool.output_schema
+        output: Named | str | None = None
+        if output_schema is not None:
+            output = self._convert(from_schema.output_type, output_schema, prefix, f"{stem}Output")
+        if isinstance(output, str):
+            origin = learned.path if learned else "output schema"
+            self.warnings.append(f"{where}: the output is not checked: {origin}: {output}")
+            output_schema, output = {}, self._alias(f"{stem}Output", model.ANY)
+
+        body = self.definitions[input_.index].body
+        keywords = identifiers(f.key for f in body.fields) if isinstance(body, Record) else {}
+        learned_from = learned.path if learned else None
+        return Method(
+            tool, name, input_, output, input_schema, output_schema, learned_from, keywords
+        )
+
+    def _convert(self, convert: _Convert, schema: Any, prefix: str, name: str) -> Named | str:
+        """The schema's type, or the reason why it has none."""
+        if not isinstance(schema, dict | bool):
+            return "there is none" if schema is None else "it is not an object"
+        try:
+            return schema_problem(schema) or convert(schema, prefix, name, self.definitions)
+        except (from_schema.TooComplex, RecursionError):
+            return "it is nested too deeply, or has too many variants"
+        except (TypeError, AttributeError, ValueError) as error:
+            # A reference can lead to a part of the document that the validator never checked.
+            return f"a part of it is malformed ({error})"
+
+    def _alias(self, name: str, type_: model.Type) -> Named:
+        self.definitions.append(Definition(name, name, type_))
+        return Named(len(self.definitions) - 1)

@@ -1,0 +1,80 @@
+"""The data that the runtime reads: names, schemas and declared bindings."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from holon_types.codegen.api import Client, Method
+from holon_types.codegen.text import INDENT, bracketed, string
+from holon_types.contract import Prompt
+from holon_types.schema import without_prose
+
+
+def render_catalog(clients: Sequence[Client], style: str, root: str) -> list[str]:
+    """`root` is the source of an expression for the project's folder."""
+    return [
+        "_CATALOG = generated.Catalog(",
+        f"{INDENT}format=1,",
+        f'{INDENT}call_style="{style}",',
+        f"{INDENT}root={root},",
+        f"{INDENT}apps=[",
+        *(line for client in clients for line in _app(client)),
+        f"{INDENT}],",
+        ")",
+    ]
+
+
+def _app(client: Client) -> list[str]:
+    app, indent = client.app, INDENT * 3
+    lines = [f"{indent}{string(app.alias)},", f"{indent}{string(client.attribute)},"]
+    if app.binding:
+        lines.append(f"{indent}declared={_data(app.binding)},")
+    if app.contract:
+        lines += [f"{indent}tools=[", *(x for m in client.methods for x in _tool(m)), f"{indent}],"]
+    if app.contract and app.contract.prompts:
+        prompts = sorted(app.contract.prompts, key=lambda prompt: prompt.name)
+        lines += [f"{indent}prompts=[", *(x for p in prompts for x in _prompt(p)), f"{indent}],"]
+    return [f"{INDENT * 2}generated.AppSpec(", *lines, f"{INDENT * 2}),"]
+
+
+def _tool(method: Method) -> list[str]:
+    hints = method.tool.annotations
+    positional = [string(method.tool.name), string(method.name), _schema(method.input_schema)]
+    if method.output_schema is not None:
+        positional.append(_schema(method.output_schema))
+    keywords = _keywords(
+        renamed={name: wire for wire, name in method.keywords.items() if name != wire},
+        learned=method.learned_from,
+        read_only=hints.get("readOnlyHint") is True,
+        idempotent=hints.get("idempotentHint") is True,
+    )
+    return bracketed("generated.ToolSpec(", positional + keywords, "),", 4)
+
+
+def _prompt(prompt: Prompt) -> list[str]:
+    keywords = _keywords(
+        required=[argument.name for argument in prompt.arguments if argument.required],
+        optional=[argument.name for argument in prompt.arguments if not argument.required],
+    )
+    return bracketed("generated.PromptSpec(", [string(prompt.name), *keywords], "),", 4)
+
+
+def _keywords(**values: object) -> list[str]:
+    return [f"{name}={_data(value)}" for name, value in values.items() if value]
+
+
+def _schema(schema: Any) -> str:
+    """As text, so that importing the module parses none of it."""
+    if schema is None:
+        return "None"
+    return string(json.dumps(without_prose(schema), separators=(",", ":"), sort_keys=True))
+
+
+def _data(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_data(key)}: {_data(value[key])}" for key in sorted(value)) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_data, value)) + "]"
+    return string(value) if isinstance(value, str) else repr(value)

@@ -1,0 +1,180 @@
+"""A server that the project calls, and where its contract comes from."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import ClassVar, TypeAlias
+from urllib.parse import unquote, urlsplit
+
+from holon_types.contract import JsonObject
+from holon_types.errors import InputError
+
+_ALIAS = re.compile(r"\w[\w.-]*")
+_REGISTRY_PATH = re.compile(r"(https?://.+?)/v0(?:\.1)?/servers/(.+)/versions/([^/?#]+)/?")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    kind: ClassVar[str] = "endpoint"
+    endpoint: str
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Command:
+    kind: ClassVar[str] = "command"
+    command: str
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    cwd: str = ""
+    """Relative to the project's root, as every path in a source is."""
+
+
+@dataclass(frozen=True)
+class PythonSource:
+    kind: ClassVar[str] = "python"
+    path: str
+    imported: bool = False
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ContractFile:
+    kind: ClassVar[str] = "file"
+    path: str
+
+
+@dataclass(frozen=True)
+class RegistryEntry:
+    kind: ClassVar[str] = "registry"
+    name: str
+    version: str
+    registry: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+
+
+Source: TypeAlias = Endpoint | Command | PythonSource | ContractFile | RegistryEntry
+SOURCES: tuple[type[Source], ...] = (Endpoint, Command, PythonSource, ContractFile, RegistryEntry)
+
+
+@dataclass(frozen=True)
+class Dependency:
+    alias: str | None
+    """None until the server has told its name."""
+    source: Source
+
+
+def parse_dependency(text: str, base: Path, root: Path) -> Dependency:
+    """Read `[ALIAS=]SERVER`, whose paths are relative to `base`."""
+    alias, equals, rest = text.partition("=")
+    if equals and _ALIAS.fullmatch(alias) and not os.path.exists(base / text):
+        return Dependency(alias, parse_source(rest, base, root))
+    return Dependency(None, parse_source(text, base, root))
+
+
+def parse_source(text: str, base: Path, root: Path) -> Source:
+    text = text.strip()
+    if not text:
+        raise InputError("a server must be a path, a URL or stdio:COMMAND, not empty")
+    if text.startswith("stdio:"):
+        command, *args = _split_command(text.removeprefix("stdio:"))
+        return Command(command, args, cwd=relative_folder(base, root))
+    if found := _REGISTRY_PATH.fullmatch(text):
+        return RegistryEntry(unquote(found[2]), unquote(found[3]), found[1])
+    if text.lower().startswith(("http://", "https://", "${")):
+        return Endpoint(text)
+    if scheme := re.match(r"(\w{2,})://", text):
+        raise InputError(f"{scheme[1]}:// is not supported; use http://, https:// or stdio:COMMAND")
+    path = base / os.path.expanduser(text)
+    is_python = path.suffix.lower() == ".py" or os.path.isdir(path)
+    if is_python or not (path.suffix or os.path.exists(path)):
+        return PythonSource(_relative(path, root))
+    return ContractFile(_relative(path, root))
+
+
+def with_settings(source: Source, **settings: object) -> Source:
+    """The source with `headers`, `env`, `cwd` or `imported` added, where they apply."""
+    for name in settings:
+        if not hasattr(source, name):
+            raise InputError(f'"{name.removesuffix("ed")}" does not apply to {describe(source)}')
+    return replace(source, **settings)  # type: ignore[arg-type]
+
+
+def checked_alias(alias: str) -> str:
+    if not _ALIAS.fullmatch(alias):
+        raise InputError(f"{alias!r} can't be an alias; use letters, digits, '-' and '_'")
+    return alias
+
+
+def default_alias(server_name: str | None, source: Source) -> str:
+    match source:
+        case RegistryEntry(name):
+            names = [name]
+        case PythonSource(path) | ContractFile(path):
+            names = [server_name or "", PurePosixPath(path).stem]
+        case Endpoint(url):
+            names = [server_name or "", re.sub(r"^.*?//(?:[^/]*@)?|[:/?].*", "", url)]
+        case Command(command):
+            names = [server_name or "", Path(command).stem]
+    return next(filter(None, map(slug, names)), "server")
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.rstrip("/").rpartition("/")[2].lower()).strip("-")
+
+
+def variable_name(*parts: str) -> str:
+    """An environment variable's name, made of these parts."""
+    name = re.sub(r"[^A-Z0-9]+", "_", "_".join(parts).upper()).strip("_")
+    return name if name[:1].isalpha() else f"_{name}"
+
+
+def describe(source: Source) -> str:
+    """The source in a few words that hold no secret."""
+    match source:
+        case Endpoint(url):
+            try:
+                return urlsplit(url).netloc.rpartition("@")[2] or url
+            except ValueError:
+                return "a URL"
+        case Command(command):
+            return f"stdio:{command}"
+        case RegistryEntry(name, version):
+            return f"{name}@{version}"
+    return source.path
+
+
+def settings_of(source: Source) -> JsonObject:
+    """The fields that are set. For an endpoint or a command, that is its binding."""
+    return {name: value for name, value in asdict(source).items() if value}
+
+
+def relative_folder(folder: Path, root: Path) -> str:
+    relative = _relative(folder, root)
+    return "" if relative == "." else relative
+
+
+def _relative(path: Path, root: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, root)).as_posix()
+    except ValueError:  # On another drive.
+        return path.as_posix()
+
+
+def _split_command(text: str) -> list[str]:
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if os.name == "nt":
+        lexer.escape = ""
+    try:
+        words = list(lexer)
+    except ValueError as error:
+        raise InputError(f"the stdio: command can't be split into words: {error}") from error
+    if not words:
+        raise InputError("stdio: needs a command after it")
+    return words

@@ -1,0 +1,127 @@
+"""The lines of the project that a set of changes breaks.
+
+mypy finds what the types show: its errors with the new module, less those with the old one. What
+types can't show, such as a tighter bound, is traced to the calls that it concerns.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holon.client._schema import Validator
+from holon_types import console
+from holon_types.check import mypy
+from holon_types.check.calls import Call, calls_in
+from holon_types.check.environment import Environment
+from holon_types.codegen.text import identifier, identifiers
+from holon_types.drift.contracts import Change
+from holon_types.errors import InputError
+from holon_types.files import write_text
+from holon_types.generate import render
+from holon_types.project.layout import Project
+from holon_types.project.lock import Lock
+
+
+@dataclass(frozen=True, order=True)
+class Line:
+    file: str
+    line: int
+    message: str
+    is_certain: bool
+
+
+def affected_lines(project: Project, old: Lock, new: Lock, changes: Sequence[Change]) -> list[Line]:
+    risks = [change for change in changes if change.finding.verdict in ("breaking", "unknown")]
+    changes_a_return = any(change.finding.path == ("output",) for change in changes)
+    files = list(project.python_files())
+    if not files or not (risks or changes_a_return):
+        return []
+    untraced = [change for change in risks if not change.finding.is_typed]
+    try:
+        lines = _new_type_errors(project, old, new)
+    except InputError as error:
+        console.warn(f"{error}; without mypy, only the calls to what changed are listed")
+        lines, untraced = [], risks
+    for call in (call for file in files for call in calls_in(project.root, file)):
+        if not any(line.file == call.file and line.line in call.lines for line in lines):
+            lines += _trace(call, untraced, old, new)
+    return sorted(set(lines))
+
+
+def _new_type_errors(project: Project, old: Lock, new: Lock) -> list[Line]:
+    environment = Environment.of(project)
+    on_disk = project.module.relative_to(project.root).as_posix()
+    reports = []
+    with tempfile.TemporaryDirectory() as scratch:
+        cache, modules = Path(scratch, "cache"), Path(scratch, "modules")
+        if (project.root / ".mypy_cache").is_dir():
+            shutil.copytree(project.root / ".mypy_cache", cache)
+        flags = [f"--cache-dir={cache}", f"--exclude=^{re.escape(on_disk)}$", "--no-pretty"]
+        for age, lock in (("old", old), ("new", new)):
+            write_text(modules / age / "holon/apps/__init__.py", render(project, lock)[0])
+            reports.append(
+                mypy.run(project, environment, flags=flags, search_first=[modules / age])
+            )
+    if "errors prevented further checking" in reports[0].text:
+        raise InputError(f"mypy could not check the project: {reports[0].text.splitlines()[0]}")
+    # A message may quote a type that changed, so an error is known by its place and its code.
+    before = {(e.file, e.line, e.message.rpartition("  [")[2]) for e in reports[0].errors}
+    return [
+        Line(e.file, e.line, e.message, is_certain=True)
+        for e in reports[1].errors
+        if (e.file, e.line, e.message.rpartition("  [")[2]) not in before
+    ]
+
+
+def _trace(call: Call, changes: Sequence[Change], old: Lock, new: Lock) -> Iterator[Line]:
+    aliases = {name: alias for alias in old.entries for name in (alias, identifier(alias))}
+    for change in changes:
+        if aliases.get(call.app, change.app) != change.app or not _calls(call, change, old):
+            continue
+        finding = change.finding
+        is_certain = finding.verdict == "breaking" and not finding.path
+        if len(finding.path) > 1 and finding.path[0] == "input" and finding.path[1] != "*":
+            argument = finding.path[1]
+            passed = call.mapping | call.keywords
+            value = passed.get(argument) or passed.get(identifier(argument))
+            if value is None and not call.is_opaque and "required" not in finding.text:
+                continue
+            fits = value and _fits(value, argument, change, new)
+            if fits is True:
+                continue
+            is_certain = fits is False
+        yield Line(call.file, call.lines[0], f"{change.where}: {finding.text}", is_certain)
+
+
+def _calls(call: Call, change: Change, lock: Lock) -> bool:
+    if call.kind == "tools" and change.subject == "tool":
+        contract = lock.entries[change.app].contract
+        methods = identifiers(tool.name for tool in (contract.tools if contract else ()))
+        return methods.get(change.name) == call.name
+    kinds = {"tool": "call_tool", "prompt": "get_prompt", "resource": "read_resource"}
+    return kinds.get(change.subject) == call.kind and change.name == call.name
+
+
+def _fits(value: ast.expr, argument: str, change: Change, lock: Lock) -> bool | None:
+    """Whether a literal passes the argument's new schema; None if it is no literal."""
+    contract = lock.entries[change.app].contract
+    tools = contract.tools if contract else ()
+    schema: Any = next(tool.input_schema for tool in tools if tool.name == change.name)
+    try:
+        literal = json.loads(json.dumps(ast.literal_eval(value)))
+    except (ValueError, TypeError):
+        return None
+    if not isinstance(schema, dict) or argument not in schema.get("properties", ()):
+        return None
+    alone = {
+        k: v for k, v in schema.items() if k in ("$schema", "$defs", "definitions", "properties")
+    }
+    return Validator(alone).is_valid({argument: literal})

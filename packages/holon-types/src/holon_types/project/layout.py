@@ -1,0 +1,97 @@
+"""Where a project's files are, and its `[tool.holon]` settings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holon_types.errors import InputError
+from holon_types.files import read_toml, shown
+
+_MODULE = Path("holon", "apps", "__init__.py")
+_SETTINGS = ("requires", "call-style")
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    pyproject: dict[str, Any]
+
+    @classmethod
+    def find(cls, folder: Path | None) -> Project:
+        """The project in this folder; else the Holon project that we are in, or a new one here."""
+        if folder is not None:
+            if not folder.is_dir():
+                raise InputError(f"--project: no such folder: {folder}")
+            return cls._at(folder.resolve())
+        here = Path.cwd()
+        for candidate in (here, *here.parents):
+            if (candidate / "holon.lock").is_file():
+                return cls._at(candidate)
+            if (candidate / "pyproject.toml").is_file():
+                if (project := cls._at(candidate)).settings:
+                    return project
+                break
+        return cls._at(here)
+
+    @classmethod
+    def _at(cls, root: Path) -> Project:
+        file = root / "pyproject.toml"
+        project = cls(root, read_toml(file) if file.is_file() else {})
+        for name in project.settings:
+            if name not in _SETTINGS:
+                known = " and ".join(_SETTINGS)
+                raise InputError(f"{shown(file)}: [tool.holon] has {known}, but no {name!r}")
+        return project
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        """A table of `pyproject.toml`; empty if there is none."""
+        table: Any = self.pyproject
+        for depth, key in enumerate(keys, 1):
+            if not isinstance(table := table.get(key, {}), dict):
+                raise InputError(f"pyproject.toml: {'.'.join(keys[:depth])} must be a table")
+        return dict(table)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.table("tool", "holon")
+
+    @property
+    def lock(self) -> Path:
+        return self.root / "holon.lock"
+
+    @property
+    def source_root(self) -> Path:
+        """The folder that imports start from: `src` in a src layout, else the root."""
+        src = self.root / "src"
+        if (self.root / _MODULE).exists() or not src.is_dir() or (src / "__init__.py").exists():
+            return self.root
+        # A `src` with no Python in it belongs to another language.
+        is_python = any(src.rglob("*.py")) or not any(path.is_file() for path in src.rglob("*"))
+        return src if is_python else self.root
+
+    @property
+    def module(self) -> Path:
+        return self.source_root / _MODULE
+
+    def foreign_folders(self) -> list[str]:
+        """The top-level folders that hold build output or an environment."""
+        return sorted(
+            folder.name
+            for folder in self.root.iterdir()
+            if os.path.exists(folder / "pyvenv.cfg")
+            or (folder.name in ("build", "dist") and not os.path.exists(folder / "__init__.py"))
+        )
+
+    def python_files(self) -> Iterator[str]:
+        """The project's own source files, relative to its root."""
+        skipped = {"node_modules", "site-packages", *self.foreign_folders()}
+        module = self.module
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = sorted(f for f in folders if f not in skipped and not f.startswith("."))
+            for file in (Path(folder, name) for name in sorted(names) if name.endswith(".py")):
+                if file != module:
+                    yield file.relative_to(self.root).as_posix()

@@ -1,0 +1,280 @@
+"""JSON Schema with `$ref` and `allOf` worked out, for code generation and drift to read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from referencing import Registry, Specification
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT7, DRAFT202012, specification_with
+
+if TYPE_CHECKING:
+    from referencing._core import Resolver
+
+KINDS = ("string", "integer", "number", "boolean", "array", "object", "null")
+
+KEYWORDS_OF_KIND = {
+    "string": ("minLength", "maxLength", "pattern"),
+    "number": ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    "array": (
+        *("items", "prefixItems", "additionalItems", "unevaluatedItems", "uniqueItems"),
+        *("minItems", "maxItems", "contains", "minContains", "maxContains"),
+    ),
+    "object": (
+        *("properties", "required", "additionalProperties", "patternProperties"),
+        *("unevaluatedProperties", "propertyNames", "minProperties", "maxProperties"),
+        *("dependencies", "dependentRequired", "dependentSchemas"),
+    ),
+}
+_RULE_KEYWORDS = frozenset(
+    {"type", "enum", "const", "format", "not", "if"}.union(*KEYWORDS_OF_KIND.values())
+)
+_HOLDS_SCHEMAS = frozenset({
+    "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems", "contains",
+    "additionalItems", "unevaluatedItems", "additionalProperties", "unevaluatedProperties",
+    "propertyNames",
+})  # fmt: skip
+_NAMES_SCHEMAS = frozenset(
+    {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
+)
+_PROSE = frozenset({"description", "title", "examples", "$comment"})
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A schema together with the document that its references point into."""
+
+    schema: Any
+    resolver: Resolver[Any]
+    draft: Specification[Any]
+
+    @classmethod
+    def root(cls, schema: Any) -> Node:
+        dialect = schema.get("$schema") if isinstance(schema, dict) else None
+        dialect = str(dialect).replace(
+            "https://json-schema.org/draft-", "http://json-schema.org/draft-"
+        )
+        draft = specification_with(dialect, default=DRAFT202012)
+        registry: Registry[Any] = Registry()
+        return cls(schema, registry.resolver_with_root(draft.create_resource(schema)), draft)
+
+    def get(self, keyword: str, default: Any = None) -> Any:
+        return self.schema.get(keyword, default) if isinstance(self.schema, dict) else default
+
+    def child(self, schema: Any) -> Node:
+        resolver = self.resolver
+        if isinstance(schema, dict) and "$id" in schema:
+            resolver = resolver.in_subresource(self.draft.create_resource(schema))
+        return Node(schema, resolver, self.draft)
+
+    def follow(self, reference: str) -> Node:
+        try:
+            found = self.resolver.lookup(reference)
+        except Unresolvable:
+            # The validator knows the metaschemas; nothing else gets this far unresolved.
+            return self.child(True)
+        return Node(found.contents, found.resolver, self.draft)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """An `anyOf` or a `oneOf`."""
+
+    owner: Node
+    keyword: str
+
+    @property
+    def options(self) -> list[Node]:
+        return [self.owner.child(option) for option in self.owner.schema[self.keyword]]
+
+    @property
+    def key(self) -> int:
+        return id(self.owner.schema[self.keyword])
+
+
+@dataclass
+class Shape:
+    """What one value must satisfy: every rule, and an option of every choice."""
+
+    rules: list[Node] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    impossible: bool = False
+    name: str = ""
+    """The definition that a `$ref` led to."""
+    _made: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, *nodes: Node) -> Shape:
+        shape = cls()
+        for node in nodes:
+            shape._add(node, set())
+        return shape
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for shapes made of the same parts of one document, which ends recursion."""
+        rules = frozenset(id(rule.schema) for rule in self.rules)
+        return rules, frozenset(choice.key for choice in self.choices), self.impossible
+
+    def branches(self) -> Iterator[Shape]:
+        """This shape once for each option of its first choice."""
+        first, *others = self.choices
+        for option in first.options:
+            branch = Shape(list(self.rules), list(others), self.impossible)
+            branch._made = self._made | {first.key}
+            branch._add(option, set())
+            yield branch
+
+    def values(self, keyword: str) -> list[Any]:
+        return [rule.schema[keyword] for rule in self.rules if keyword in rule.schema]
+
+    def kinds(self) -> list[str] | None:
+        """The JSON types that `type` allows, or None where it is never given."""
+        declared = [[t] if isinstance(t, str) else t for t in self.values("type")]
+        if not declared:
+            return None
+        allowed = [{*kinds, "integer"} if "number" in kinds else {*kinds} for kinds in declared]
+        common = set.intersection(*allowed)
+        if "number" in common:
+            common.remove("integer")
+        return [kind for kind in KINDS if kind in common]
+
+    def constants(self) -> list[Any] | None:
+        """The only values allowed, or None where `enum` and `const` are never given."""
+        lists = [[value] for value in self.values("const")] + self.values("enum")
+        if not lists:
+            return None
+        kinds = self.kinds()
+        return [
+            value
+            for value in lists[0]
+            if all(is_among(value, other) for other in lists[1:])
+            and (kinds is None or allows_kind(kinds, kind_of(value)))
+        ]
+
+    def required(self) -> set[str]:
+        return {name for names in self.values("required") for name in _listed(names)}
+
+    def declared(self) -> set[str]:
+        return {name for properties in self.values("properties") for name in properties}
+
+    def member(self, name: str) -> list[Node]:
+        """The schemas that the property of this name must satisfy."""
+        nodes: list[Node] = []
+        for rule in self.rules:
+            patterns = rule.get("patternProperties", {})
+            schemas = [schema for pattern, schema in patterns.items() if _matches(pattern, name)]
+            if name in rule.get("properties", ()):
+                schemas.insert(0, rule.schema["properties"][name])
+            if not schemas and "additionalProperties" in rule.schema:
+                schemas.append(rule.schema["additionalProperties"])
+            nodes += map(rule.child, schemas)
+        return nodes
+
+    def subschemas(self, keyword: str) -> list[Node]:
+        return [rule.child(rule.schema[keyword]) for rule in self.rules if keyword in rule.schema]
+
+    def patterned(self) -> list[Node]:
+        return [
+            rule.child(schema)
+            for rule in self.rules
+            for schema in rule.get("patternProperties", {}).values()
+        ]
+
+    def prefix_length(self) -> int:
+        return max((len(_array_rule(rule)[0]) for rule in self.rules), default=0)
+
+    def item(self, index: int) -> list[Node]:
+        """The schemas that an array's item must satisfy; `prefix_length()` stands for the rest."""
+        nodes = []
+        for rule in self.rules:
+            prefix, rest = _array_rule(rule)
+            if (schema := prefix[index] if index < len(prefix) else rest) is not None:
+                nodes.append(rule.child(schema))
+        return nodes
+
+    def _add(self, node: Node, seen: set[int]) -> None:
+        schema = node.schema
+        if schema is False or node.get("not") in ({}, True):
+            self.impossible = True
+        if not isinstance(schema, dict) or id(schema) in seen:
+            return
+        seen.add(id(schema))
+        for keyword in ("$ref", "$dynamicRef"):
+            if isinstance(reference := schema.get(keyword), str):
+                if found := re.search(r"/(?:\$defs|definitions|schemas)/([^/]+)$", reference):
+                    self.name = self.name or unquote(found[1])
+                self._add(node.follow(reference), seen)
+                if node.draft is DRAFT7:  # It ignores whatever stands beside a `$ref`.
+                    return
+        if not _RULE_KEYWORDS.isdisjoint(schema):
+            self.rules.append(node)
+        for part in schema.get("allOf", ()):
+            self._add(node.child(part), seen)
+        for keyword in ("anyOf", "oneOf"):
+            if keyword in schema and id(schema[keyword]) not in self._made:
+                self.choices.append(Choice(node, keyword))
+
+
+def kind_of(value: Any) -> str:
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return "boolean"
+        case int():
+            return "integer"
+        case float():
+            return "integer" if value.is_integer() else "number"
+        case str():
+            return "string"
+        case list():
+            return "array"
+    return "object"
+
+
+def allows_kind(kinds: Iterable[str], kind: str) -> bool:
+    return any(kind == k or (kind, k) == ("integer", "number") for k in kinds)
+
+
+def is_among(value: Any, values: Iterable[Any]) -> bool:
+    """`value in values`, except that `true` is not `1`."""
+    return any(value == other and kind_of(value) == kind_of(other) for other in values)
+
+
+def without_prose(schema: Any) -> Any:
+    """The schema less its descriptions, titles, examples and comments."""
+    if isinstance(schema, list):
+        return [without_prose(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    bare = {}
+    for keyword, value in schema.items():
+        if keyword in _HOLDS_SCHEMAS:
+            bare[keyword] = without_prose(value)
+        elif keyword in _NAMES_SCHEMAS and isinstance(value, dict):
+            bare[keyword] = {name: without_prose(part) for name, part in value.items()}
+        elif keyword not in _PROSE:
+            bare[keyword] = value
+    return bare
+
+
+def _array_rule(rule: Node) -> tuple[list[Any], Any]:
+    if isinstance(items := rule.get("items"), list):
+        return items, rule.get("additionalItems")
+    return ([] if rule.draft is DRAFT7 else rule.get("prefixItems", [])), items
+
+
+def _listed(value: Any) -> list[str]:
+    return value if isinstance(value, list) else []
+
+
+def _matches(pattern: str, name: str) -> bool:
+    try:
+        return re.search(pattern, name) is not None
+    except re.error:  # Valid as ECMAScript only.
+        return False

@@ -1,0 +1,83 @@
+import site
+import subprocess
+import sys
+import venv
+
+import pytest
+
+from support.projects import holon, tool, write
+
+SHOP = {"shop.json": [tool("buy", {"sku": {"type": "string"}}, ["sku"])]}
+
+
+def calling(arguments):
+    return f"from holon.apps import sync_apps as a\ndef main():\n  a.shop.tools.buy({arguments})"
+
+
+@pytest.mark.parametrize("package", ["app", "src/app"])
+def test_an_unconfigured_project_is_checked_whole(tmp_path, package):
+    write(tmp_path, SHOP | {f"{package}/__init__.py": calling("sku='tea'")})
+    write(tmp_path, {"tests/test_it.py": "import app\napp.main()", "build/lib/x.py": "x: int = ''"})
+    assert holon(tmp_path, "check", "shop.json").status == 0
+    write(tmp_path, {"scripts/run.py": calling("skew='tea'")})
+    outcome = holon(tmp_path, "check")
+    assert (outcome.status, outcome.err) == (1, "")
+    assert 'run.py:3: error: Unexpected keyword argument "skew" for "buy"' in outcome.out
+
+
+def test_the_projects_own_mypy_settings_hold(tmp_path):
+    settings = '[tool.mypy]\nstrict = true\nexclude = "^old/"'
+    write(tmp_path, SHOP | {"a.py": calling("sku='tea'"), "pyproject.toml": settings})
+    write(tmp_path, {"old/x.py": "x: int = ''", "dist/x.py": "x: int = ''"})
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert "[no-untyped-def]" in outcome.out
+    assert "Found 1 error" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("style", "arguments", "other"),
+    [("keywords", "{'sku': 'tea'}", "mapping"), ("mapping", "sku='tea'", "keywords")],
+)
+def test_the_other_call_form_points_to_the_setting(tmp_path, style, arguments, other):
+    write(tmp_path, SHOP | {"a.py": calling(arguments)})
+    outcome = holon(tmp_path, "check", "shop.json", "--call-style", style)
+    assert outcome.status == 1
+    assert f"a.py:3 is in the {other} form" in outcome.err
+    assert f'call-style = "{other}"' in outcome.err
+
+
+def test_no_generate_needs_the_module(tmp_path):
+    outcome = holon(tmp_path, "check", "--no-generate")
+    assert (outcome.status, outcome.err.count("run `holon types generate`")) == (2, 1)
+
+
+def test_an_init_file_that_hides_the_runtime_is_named(tmp_path):
+    write(tmp_path, SHOP | {"holon/__init__.py": ""})
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert (outcome.status, outcome.err.count("holon/__init__.py hides the runtime")) == (2, 1)
+
+
+@pytest.fixture
+def site_packages(tmp_path):
+    """That of an empty environment in the project."""
+    venv.create(tmp_path / ".venv", symlinks=sys.platform != "win32")
+    [python] = (tmp_path / ".venv").glob(
+        "*/python.exe" if sys.platform == "win32" else "bin/python"
+    )
+    ask = [python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]
+    write(tmp_path, SHOP)
+    return subprocess.check_output(ask, encoding="utf-8").strip()
+
+
+def test_an_environment_without_the_runtime_is_named(tmp_path, site_packages):
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert (outcome.status, outcome.err.count("holon-sh is not installed")) == (2, 1)
+    write(site_packages, {"holon/__init__.py": ""})
+    assert "hides holon.apps" in holon(tmp_path, "check").err
+
+
+def test_mypy_comes_from_the_projects_environment(tmp_path, site_packages):
+    ours = f"import site; site.addsitedir({site.getsitepackages()[-1]!r})"
+    theirs = {"mypy/__init__.py": "", "mypy/__main__.py": "print('their mypy')"}
+    write(site_packages, {"ours.pth": ours, **theirs})
+    assert holon(tmp_path, "check", "shop.json").out.endswith("their mypy\n")

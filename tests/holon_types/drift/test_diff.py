@@ -1,0 +1,122 @@
+import json
+import shlex
+
+import pytest
+
+from support.programs import clean_environment, loopback_only, python_with
+from support.projects import holon, record, tool, write
+
+STRING = {"type": "string"}
+OLD = [
+    tool("find", {"id": STRING, "verbose": STRING}, output=record(total="number", note="string")),
+    tool("page", {"size": {"type": "integer", "maximum": 100}}, description="Lists orders."),
+    tool("purge"),
+]
+NEW = [
+    tool("find", {"id": STRING, "lang": STRING}, output=record(total="number")),
+    tool(
+        "page", {"size": {"type": "integer", "maximum": 50}}, description="Lists and mails orders."
+    ),
+    tool("ship"),
+]
+PROGRAM = """\
+    from holon.apps import sync_apps
+    shop = sync_apps.shop
+    order = shop.tools.find(id="A7")
+    print(order["total"])
+    print(order["note"])
+    shop.tools.find(id="A7", verbose="yes")
+    shop.tools.purge()
+    shop.tools.page(size=10)
+    shop.tools.page(size=80)
+    shop.tools.page(size=len(order))
+    shop.tools.page()
+    already_wrong: int = ""
+"""
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.fixture
+def project(tmp_path):
+    write(tmp_path, {"shop.json": OLD})
+    holon(tmp_path, "generate", "shop.json")
+    return tmp_path
+
+
+def test_it_names_the_lines_that_break_and_writes_nothing(project):
+    write(project, {"shop.json": NEW, "main.py": PROGRAM})
+    before = snapshot(project)
+    outcome = holon(project, "diff", "--json")
+    report = json.loads(outcome.out)
+    assert (outcome.status, outcome.err, report["breaking"]) == (1, "", True)
+    lines = {(line["file"], line["line"]): line["certain"] for line in report["lines"]}
+    assert lines == {("main.py", n): n != 10 for n in (5, 6, 7, 9, 10)}
+    assert snapshot(project) == before
+
+
+def test_the_report_for_people(project):
+    write(project, {"next.json": NEW})
+    assert holon(project, "diff", "shop=next.json").out.splitlines() == [
+        "breaking    shop.find input.verbose: removed",
+        "breaking    shop.find output.note: removed",
+        "breaking    shop.page input.size: maximum changed from 100 to 50",
+        "breaking    shop.purge: removed",
+        "description shop.page: description changed",
+        "            - Lists orders.",
+        "            + Lists and mails orders.",
+        "compatible  shop.find input.lang: added",
+        "compatible  shop.ship: added",
+        "",
+        "Changes: 4 breaking, 1 description, 2 compatible",
+    ]
+
+
+def test_no_break_exits_0_and_no_answer_exits_2(project):
+    assert holon(project, "diff").out == "No changes: holon.lock matches the servers.\n"
+    write(project, {"shop.json": [*OLD, tool("ship")]})
+    assert holon(project, "diff").status == 0
+    (project / "shop.json").unlink()
+    assert holon(project, "diff").status == 2
+    (project / "holon.lock").unlink()
+    assert "no holon.lock" in holon(project, "diff").err
+
+
+def test_without_mypy_the_calls_are_still_listed(project):
+    write(project, {"shop.json": NEW, "main.py": PROGRAM, "broken.py": "def"})
+    outcome = holon(project, "diff", "--json")
+    assert "without mypy" in outcome.err
+    assert {line["line"] for line in json.loads(outcome.out)["lines"]} >= {6, 7, 9}
+
+
+def test_prompts_are_compared_too(tmp_path):
+    for name, arguments in (("old", []), ("new", [{"name": "who", "required": True}])):
+        write(tmp_path, {f"{name}.json": {"prompts": [{"name": "greet", "arguments": arguments}]}})
+    holon(tmp_path, "generate", "a=old.json")
+    outcome = holon(tmp_path, "diff", "a=new.json")
+    assert outcome.out.startswith("breaking    a prompt greet who: added, and required")
+
+
+def test_two_real_releases(tmp_path):
+    def release(version):
+        python = python_with(f"mcp-server-git=={version}", "mcp<2")
+        variables = [f"{name}={value}" for name, value in clean_environment(tmp_path).items()]
+        command = loopback_only("env", "-i", *variables, python, "-m", "mcp_server_git")
+        return f"git=stdio:{shlex.join(command)}"
+
+    old, new = release("2025.1.14"), release("2025.12.18")
+    assert holon(tmp_path, "generate", old, "--strict").status == 0
+    upgrade = json.loads(holon(tmp_path, "diff", new, "--json").out)
+    found = {(c["class"], c["name"], c["path"], c["message"]) for c in upgrade["changes"]}
+    assert found >= {
+        ("compatible", "git_branch", "", "added"),
+        ("compatible", "git_diff", "input.context_lines", "added"),
+        ("compatible", "git_log", "input.start_timestamp", "added"),
+    }
+    assert not upgrade["breaking"]
+    holon(tmp_path, "generate", new)
+    downgrade = holon(tmp_path, "diff", old)
+    assert downgrade.status == 1
+    assert "breaking    git.git_diff input.context_lines: removed" in downgrade.out

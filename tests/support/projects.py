@@ -1,0 +1,102 @@
+"""Scratch projects, the `holon` command, and type checkers to run on them."""
+
+import contextlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import textwrap
+import types
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyright
+
+from holon_types.cli import main
+from support.programs import TOOLS, node
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+def holon(folder, *arguments):
+    """Run `holon types ARGUMENTS` in a folder, in this process."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="") for _ in range(2))
+    with contextlib.chdir(folder), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main(["types", *map(str, arguments)])
+    out.seek(0), err.seek(0)
+    return Outcome(status, out.read(), err.read())
+
+
+def write(folder, files):
+    """Write files: text is dedented, and anything else but bytes becomes JSON."""
+    for name, content in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, bytes):
+            text = textwrap.dedent(content) if isinstance(content, str) else json.dumps(content)
+            content = text.encode()
+        path.write_bytes(content)
+
+
+def tool(name, properties=None, required=(), output=None, **more):
+    """An entry of `tools/list`."""
+    schema = {"type": "object", "properties": properties or {}, "required": list(required)}
+    outputs = {} if output is None else {"outputSchema": output}
+    return {"name": name, "inputSchema": schema, **outputs, **more}
+
+
+def record(required=True, **properties):
+    """An object's schema; a string stands for a schema with that type."""
+    schemas = {k: {"type": v} if isinstance(v, str) else v for k, v in properties.items()}
+    return {"type": "object", "properties": schemas, "required": list(schemas) if required else []}
+
+
+def load_apps(project, monkeypatch):
+    """A project's generated module, under a name of its own."""
+    [file] = Path(project).glob("**/holon/apps/__init__.py")
+    module = types.ModuleType("generated_apps")
+    module.__file__ = str(file)
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), module.__dict__)
+    return module
+
+
+def mypy_cache(purpose):
+    """A lasting cache, since reading the SDK afresh is most of the cost of a mypy run."""
+    return str(TOOLS / "mypy" / purpose / os.environ.get("PYTEST_XDIST_WORKER", "gw0"))
+
+
+def mypy_errors(project, *flags):
+    """`mypy --strict` on a folder, as (file, line, message)."""
+    command = ["mypy", "--strict", "--explicit-package-bases", "--config-file=", *flags, "."]
+    done = _run(project, sys.executable, "-m", *command, f"--cache-dir={mypy_cache('strict')}")
+    errors = re.findall(r"^(.+?):(\d+): error: (.*)$", done.stdout, re.MULTILINE)
+    assert bool(errors) == bool(done.returncode), done.stdout + done.stderr
+    return [(Path(file).as_posix(), int(line), message) for file, line, message in errors]
+
+
+def pyright_errors(project):
+    """pyright's errors and warnings for a folder, as (file, line, message)."""
+    script = Path(pyright.__file__).parent / "dist" / "index.js"
+    done = _run(project, node(), script, "--outputjson", "--pythonpath", sys.executable, ".")
+    report = json.loads(done.stdout)
+    assert report["summary"]["filesAnalyzed"]
+    return [
+        (
+            Path(found["file"]).resolve().relative_to(Path(project).resolve()).as_posix(),
+            found["range"]["start"]["line"] + 1,
+            found["message"],
+        )
+        for found in report["generalDiagnostics"]
+    ]
+
+
+def _run(folder, *command):
+    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
