@@ -1,0 +1,39 @@
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, TypedDict
+
+import httpx2
+from mcp.server import MCPServer, Server
+
+
+class Binding(TypedDict, total=False):
+    """How to reach one dependency: by `endpoint`, by `command` or as a `server` object.
+
+    A binding with none of the three adds its keys to the next binding that matches.
+    """
+
+    endpoint: str
+    """The URL of a Streamable HTTP server."""
+    headers: Mapping[str, str]
+    """Sent with every request."""
+    auth: httpx2.Auth
+    """Signs every request: one of `mcp.client.oauth`, or your own."""
+    http_client: Callable[[], httpx2.AsyncClient | Awaitable[httpx2.AsyncClient]]
+    """Called once per call; its client is closed afterwards. Implies `reuse: False`."""
+
+    command: str | os.PathLike[str]
+    """The program of a stdio server."""
+    args: Sequence[str | os.PathLike[str]]
+    """The program's arguments."""
+    env: Mapping[str, str]
+    """Added to the few variables that the program inherits, such as `PATH` and `HOME`."""
+    cwd: str | os.PathLike[str]
+    """The folder that the program runs in."""
+
+    server: MCPServer[Any] | Server[Any]
+    """A server object, called in this process."""
+
+    reuse: bool
+    """`False` gives every call its own connection."""
+    retry_idempotent: bool
+    """Trust the tools' read-only and idempotent hints, and resend such calls when they fail."""

@@ -1,0 +1,189 @@
+"""The objects behind `apps` and `sync_apps`, which a generated module only describes.
+
+An alias or a tool may have any name that doesn't start with two underscores, so the objects that
+hold them keep their own state under a name that does.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from holon.binding import Binding
+from holon.client import _caller  # noqa: F401  (It has to see requests from the first one on.)
+from holon.client._catalog import AppSpec, Catalog, ToolSpec
+from holon.client._errors import BindingError
+from holon.client._spelling import hint
+
+if TYPE_CHECKING:
+    from holon.client._dependency import Dependency
+
+
+def create_apps(catalog: Catalog, bindings: Mapping[str, Binding] | None = None) -> Any:
+    """The async client of a catalog's dependencies.
+
+    Raises:
+        BindingError: `bindings` has an unknown alias, or a binding that can't be used.
+    """
+    return _apps(AsyncApp, catalog, bindings)
+
+
+def create_sync_apps(catalog: Catalog, bindings: Mapping[str, Binding] | None = None) -> Any:
+    """The blocking client of a catalog's dependencies.
+
+    Raises:
+        BindingError: `bindings` has an unknown alias, or a binding that can't be used.
+    """
+    return _apps(SyncApp, catalog, bindings)
+
+
+class _Members:
+    """Things made on first use, reached as attributes by Python name and as items by wire name."""
+
+    def __init__(
+        self, owner: str, kind: str, attributes: Mapping[str, str], make: Callable[[str], Any]
+    ) -> None:
+        self.__holon__ = (owner, kind, attributes, make)
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        owner, kind, attributes, make = self.__holon__
+        if attribute not in attributes:
+            raise AttributeError(
+                f"{owner} has no {kind} {attribute!r}{hint(attribute, attributes)}"
+            )
+        return self.__dict__.setdefault(attribute, make(attributes[attribute]))
+
+    def __getitem__(self, name: str) -> Any:
+        owner, kind, attributes, _ = self.__holon__
+        for attribute, wire_name in attributes.items():
+            if wire_name == name:
+                return getattr(self, attribute)
+        raise KeyError(f"{owner} has no {kind} {name!r}{hint(name, self)}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__holon__[2].values())
+
+    def __dir__(self) -> list[str]:
+        return list(self.__holon__[2])
+
+    def __repr__(self) -> str:
+        owner, _, attributes, _ = self.__holon__
+        return f"<{owner}: {', '.join(attributes) or 'none'}>"
+
+
+class App:
+    """One dependency."""
+
+    def __init__(self, catalog: Catalog, spec: AppSpec, binding: Mapping[str, Any]) -> None:
+        self._catalog = catalog
+        self._spec = spec
+        self._binding = binding
+
+    @cached_property
+    def tools(self) -> Any:
+        """A method for each tool in the contract."""
+        specs = {tool.name: tool for tool in self._spec.tools or ()}
+        methods = {tool.method: name for name, tool in specs.items()}
+        owner = f"{self._spec.alias}.tools"
+        if self._spec.tools is None:
+            owner = f"{self._spec.alias}, which has no contract and so only call_tool,"
+        return _Members(owner, "tool", methods, lambda name: self._named_method(specs[name]))
+
+    @cached_property
+    def _dependency(self) -> "Dependency":
+        # Imported by the first call, so that importing a generated module stays cheap.
+        from holon.client._dependency import Dependency
+
+        return Dependency(self._catalog, self._spec, self._binding)
+
+    def _named_method(self, tool: ToolSpec) -> Callable[..., Any]:
+        method = self._method(tool.name)
+        method.__name__ = tool.method
+        method.__qualname__ = f"{self._spec.attribute}.tools.{tool.method}"
+        return method
+
+    def _method(self, name: str) -> Callable[..., Any]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        tools = self._spec.tools
+        return (
+            f"<app {self._spec.alias}: {'no contract' if tools is None else f'{len(tools)} tools'}>"
+        )
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_"):
+                raise AttributeError(name)
+            tools = [f"tools.{tool.method}" for tool in self._spec.tools or ()]
+            known = ["tools", "call_tool", "read_resource", "get_prompt"]
+            near = f"; did you mean 'tools.{name}'?" if f"tools.{name}" in tools else None
+            raise AttributeError(f"{self._spec.alias} has no {name!r}{near or hint(name, known)}")
+
+
+class AsyncApp(App):
+    async def call_tool(self, /, *positional: Any, **keywords: Any) -> Any:
+        """Call a tool by its wire name, and return the whole result."""
+        return await self._dependency.call_tool(positional, keywords).run()
+
+    async def read_resource(self, uri: str, options: Mapping[str, Any] | None = None) -> Any:
+        """Read a resource."""
+        return await self._dependency.read_resource(uri, options).run()
+
+    async def get_prompt(self, /, *positional: Any, **arguments: Any) -> Any:
+        """Get a prompt by its name."""
+        return await self._dependency.get_prompt(positional, arguments).run()
+
+    def _method(self, name: str) -> Callable[..., Any]:
+        async def method(*positional: Any, **keywords: Any) -> Any:
+            return await self._dependency.tool(name, positional, keywords).run()
+
+        return method
+
+
+class SyncApp(App):
+    def call_tool(self, /, *positional: Any, **keywords: Any) -> Any:
+        """Call a tool by its wire name, and return the whole result."""
+        return self._dependency.call_tool(positional, keywords).run_blocking()
+
+    def read_resource(self, uri: str, options: Mapping[str, Any] | None = None) -> Any:
+        """Read a resource."""
+        return self._dependency.read_resource(uri, options).run_blocking()
+
+    def get_prompt(self, /, *positional: Any, **arguments: Any) -> Any:
+        """Get a prompt by its name."""
+        return self._dependency.get_prompt(positional, arguments).run_blocking()
+
+    def _method(self, name: str) -> Callable[..., Any]:
+        def method(*positional: Any, **keywords: Any) -> Any:
+            return self._dependency.tool(name, positional, keywords).run_blocking()
+
+        return method
+
+
+def _apps(kind: type[App], catalog: Catalog, bindings: Mapping[str, Binding] | None) -> _Members:
+    specs = {spec.alias: spec for spec in catalog.apps}
+    checked = {} if bindings is None else _checked(bindings, specs)
+    attributes = {spec.attribute: alias for alias, spec in specs.items()}
+
+    def make(alias: str) -> App:
+        return kind(catalog, specs[alias], checked.get(alias, {}))
+
+    return _Members("apps", "dependency", attributes, make)
+
+
+def _checked(bindings: object, specs: Mapping[str, AppSpec]) -> dict[str, dict[str, Any]]:
+    from holon.client._target import check_keys, has_place, target_of
+
+    if not isinstance(bindings, Mapping):
+        raise BindingError(f"bindings are a mapping by alias, got a {type(bindings).__name__}")
+    checked = {}
+    for alias, binding in bindings.items():
+        if alias not in specs:
+            raise BindingError(f"there is no dependency {alias!r} to bind{hint(alias, specs)}")
+        checked[alias] = check_keys(alias, binding)
+        if has_place(checked[alias]):
+            target_of(alias, checked[alias])
+    return checked

@@ -1,0 +1,116 @@
+"""Opening one `mcp.Client`, of whichever generation the server speaks."""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp import Client, MCPError
+from mcp.client.session import ElicitationFnT
+from mcp.shared.exceptions import ConnectionClosedError
+from pydantic import ValidationError
+
+from holon.binding import Binding
+from holon.client._failures import innermost, translate
+from holon.client._http import Exchange, HttpLink, current_exchange
+from holon.client._resolve import declared_target
+from holon.client._stdio import StdioLink
+from holon.client._target import Command, Endpoint, Target, check_keys
+
+
+class Connector:
+    """Connects to one target, and explains that connection's failures."""
+
+    def __init__(
+        self,
+        target: Target,
+        *,
+        http_client: httpx2.AsyncClient | None = None,
+        on_question: ElicitationFnT | None = None,
+        on_exit: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._target = target
+        self._on_question = on_question
+        place = target.place
+        self.link: HttpLink | StdioLink | None = None
+        if isinstance(place, Endpoint):
+            self.link = HttpLink(place, http_client)
+        elif isinstance(place, Command):
+            self.link = StdioLink(target.app, place, on_exit)
+
+    @asynccontextmanager
+    async def connect(self, mode: str) -> AsyncIterator[Client]:
+        """Connect in one of the SDK's modes. Errors come out raw, perhaps in groups."""
+        async with AsyncExitStack() as stack:
+            try:
+                client = await stack.enter_async_context(self._client(mode))
+            except Exception as error:
+                if (other := self._second_mode(mode, innermost(error))) is None:
+                    raise
+                client = await stack.enter_async_context(self._client(other))
+            yield client
+
+    async def explain(
+        self, error: BaseException, label: str, exchange: Exchange, *, opening: bool
+    ) -> MCPError:
+        stderr = ""
+        if isinstance(self.link, StdioLink) and (
+            opening or isinstance(error, ConnectionClosedError)
+        ):
+            stderr = await self.link.last_words()
+        return translate(error, self._target, label, exchange, opening=opening, stderr=stderr)
+
+    def _client(self, mode: str) -> Client:
+        place: Any = self._target.place
+        return Client(
+            place.server.value if self.link is None else self.link.transport(),
+            mode=mode,
+            elicitation_callback=self._on_question,
+            validate_tool_results=False,
+            cache=None,
+        )
+
+    def _second_mode(self, mode: str, error: BaseException) -> str | None:
+        if isinstance(error, ConnectionClosedError):
+            # Some older stdio servers die of a method that they don't know, such as the probe.
+            return "legacy" if mode == "auto" and isinstance(self.link, StdioLink) else None
+        exchange = current_exchange.get()
+        was_understood = exchange is None or exchange.status in (None, 200, 400, 404, 405)
+        # A server that we remember as old may have been upgraded.
+        return (
+            "auto" if mode == "legacy" and isinstance(error, MCPError) and was_understood else None
+        )
+
+
+@asynccontextmanager
+async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterator[Client]:
+    """A connection of its own, for a binding read as a declaration, as when reading a contract.
+
+    The block's own errors pass through as they are, and never in an exception group.
+
+    Raises:
+        BindingError: The binding can't be used, or names a variable that is not set.
+        MCPError: Connecting failed, or a request in the block did. A protocol error keeps its code.
+    """
+    connector = Connector(declared_target(app, check_keys(app, binding), root))
+    exchange = Exchange()
+    opening = True
+    # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.
+    quiet = logging.NullHandler()
+    logging.getLogger("mcp").addHandler(quiet)
+    mark = current_exchange.set(exchange)
+    try:
+        async with connector.connect("auto") as client:
+            opening = False
+            yield client
+        return
+    except Exception as group:
+        error = innermost(group)
+    finally:
+        current_exchange.reset(mark)
+        logging.getLogger("mcp").removeHandler(quiet)
+    if opening or isinstance(error, MCPError | ValidationError):
+        raise await connector.explain(error, app, exchange, opening=opening)
+    raise error

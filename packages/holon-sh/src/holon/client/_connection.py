@@ -1,0 +1,160 @@
+"""An open `mcp.Client` that many tasks can use.
+
+The SDK's client must be entered and left by one task, so each connection has a task that owns it.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Hashable
+from contextlib import suppress
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client
+from mcp.shared.exceptions import ConnectionClosedError
+from mcp.types import CONNECTION_CLOSED
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+
+from holon.client._caller import hide_token
+from holon.client._connect import Connector
+from holon.client._failures import innermost
+from holon.client._http import Exchange, HttpLink, current_exchange
+from holon.client._questions import Questions, current_call
+from holon.client._stdio import StdioLink
+from holon.client._target import Command, Endpoint, InProcess, Place, Target
+
+MAX_CALLS_IN_FLIGHT = 200
+_MAX_REMEMBERED = 1024
+
+_modes: dict[Hashable, str] = {}
+
+
+def known_mode(place: Place) -> str:
+    """The SDK mode that skips the probe, if this server's generation has been found before."""
+    return _modes.get(_address(place), "auto")
+
+
+def forget_mode(place: Place) -> None:
+    _modes.pop(_address(place), None)
+
+
+def _address(place: Place) -> Hashable:
+    if isinstance(place, Endpoint):
+        # Without a whole URL, only the factory knows which server this is.
+        return place.url if "://" in place.url else (place.url, id(place.http_client))
+    return (place.program, place.args, place.cwd) if isinstance(place, Command) else None
+
+
+class Connection:
+    def __init__(
+        self, target: Target, mode: str, http_client: httpx2.AsyncClient | None = None
+    ) -> None:
+        self.place = target.place
+        self.is_modern = False
+        self.is_closing = False
+        self.questions = Questions(unlabelled=isinstance(self.place, Command))
+        self.slots = asyncio.Semaphore(MAX_CALLS_IN_FLIGHT)
+        self.relisted: set[str] = set()
+        """The tools whose `x-mcp-header` arguments the SDK knows better than the contract."""
+        self.connector = Connector(
+            target,
+            http_client=http_client,
+            on_question=self.questions.on_question,
+            on_exit=self._child_ended,
+        )
+        self.link = self.connector.link
+        self.opening = Exchange()
+        self.client: Client | None = None
+        self.failure: BaseException | None = None
+        self._settled = asyncio.Event()
+        self._stop = asyncio.Event()
+        self._scope = anyio.CancelScope()
+        self._suspected = False
+        if isinstance(self.place, InProcess):
+            self.owner = asyncio.Task(self._own(mode), name=f"holon: {target.app}")
+        else:
+            self.owner = _Owner(self._own(mode), self.close, name=f"holon: {target.app}")
+
+    @property
+    def is_stateless(self) -> bool:
+        """Whether it holds nothing of one caller's that the next could see."""
+        return self.is_modern and not isinstance(self.place, Command)
+
+    async def settled(self) -> None:
+        """Wait until there is a `client` or a `failure`, and `is_closing` is up to date."""
+        await self._settled.wait()
+        link = self.link
+        if isinstance(link, StdioLink) and link.stderr_closed.is_set() and not self._suspected:
+            # A child may also close its stderr and live on, so this is looked into only once.
+            self._suspected = True
+            with anyio.move_on_after(0.25):
+                await self._stop.wait()
+
+    def close(self) -> None:
+        """Start closing; `owner` is done once it has."""
+        self.is_closing = True
+        self._stop.set()
+        if self.client is None:
+            self._scope.cancel()
+
+    def _child_ended(self) -> None:
+        if self.client is not None:
+            self.close()
+
+    async def _own(self, mode: str) -> None:
+        # The task starts in the first caller's context, which `auth` may need for the handshake.
+        current_exchange.set(self.opening)
+        current_call.set(None)
+        if isinstance(self.place, InProcess):
+            hide_token()
+        try:
+            with self._scope:
+                async with self.connector.connect(mode) as client:
+                    self._opened(client)
+                    # An in-process server's lifespan gets to end normally when the loop does.
+                    with suppress(asyncio.CancelledError):
+                        await self._stop.wait()
+                    self.is_closing = True
+        except Exception as error:
+            self.failure = innermost(error)
+        finally:
+            self.is_closing = True
+            self.failure = self.failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
+            self._stop.set()
+            self._settled.set()
+
+    def _opened(self, client: Client) -> None:
+        self.client = client
+        self.is_modern = client.protocol_version in MODERN_PROTOCOL_VERSIONS
+        link = self.link
+        if len(_modes) >= _MAX_REMEMBERED:
+            _modes.clear()
+        if isinstance(link, HttpLink) and self.is_modern:
+            link.refuse_cookies()
+            _modes[_address(self.place)] = client.protocol_version
+        elif self.is_modern:
+            # The probe stays, as it tells a child that fails to start from a call that fails.
+            forget_mode(self.place)
+        elif not (isinstance(link, HttpLink) and link.probe_was_refused):
+            _modes[_address(self.place)] = "legacy"
+        self._settled.set()
+
+
+class _Owner(asyncio.Task[None]):
+    """A task that takes the cancellation at the end of `asyncio.run` as a request to close.
+
+    A plain cancellation would cut short a close that is under way, and leave the child running.
+    """
+
+    def __init__(
+        self, work: Coroutine[Any, Any, None], close: Callable[[], None], name: str
+    ) -> None:
+        super().__init__(work, name=name)
+        self._close = close
+
+    def cancel(self, msg: Any | None = None) -> bool:
+        # anyio's cancel scopes, which the SDK runs on, always give a message.
+        if msg is not None or self.done():
+            return super().cancel(msg)
+        self._close()
+        return True

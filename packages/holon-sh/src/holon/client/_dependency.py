@@ -1,0 +1,208 @@
+"""The path of every call: check the arguments, find the binding, send, check the result."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+from mcp.types import CallToolResult, ElicitRequest, InputRequiredResult, InputResponses
+from pydantic import TypeAdapter, ValidationError
+
+from holon.client._call import Call, Courier
+from holon.client._catalog import AppSpec, Catalog, ToolSpec
+from holon.client._contract import ToolContract, check_prompt, json_object, not_in_contract
+from holon.client._delivery import Delivery
+from holon.client._errors import CallFormError, ToolCallError
+from holon.client._forms import Signature, option_problem
+from holon.client._pool import Pool
+from holon.client._request import Request, Round
+from holon.client._resolve import resolve
+from holon.client._results import ToolFailure, ToolSuccess, as_completed, as_question
+from holon.client._sync import run_blocking
+from holon.client._target import Target
+
+Hire = Callable[[Pool, Call], Courier]
+
+
+class StandIn(Protocol):
+    def take(self, request: Request) -> Hire: ...
+
+
+stand_ins: dict[str, list[StandIn]] = {}
+"""What `holon.testing` has put in the place of each alias; the latest counts."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A call that has passed every check that needs no connection."""
+
+    request: Request
+    first: Round
+    options: Mapping[str, Any]
+    hire: Hire
+    conclude: Callable[[Any], Any]
+
+    async def run(self) -> Any:
+        return self.conclude(await self._start(self.options))
+
+    def run_blocking(self) -> Any:
+        return self.conclude(run_blocking(self._start, self.options))
+
+    async def _start(self, options: Mapping[str, Any]) -> Any:
+        return await Call(self.request, self.first, options).run(self.hire)
+
+
+class Dependency:
+    def __init__(self, catalog: Catalog, spec: AppSpec, binding: Mapping[str, Any]) -> None:
+        self._catalog = catalog
+        self._spec = spec
+        self._binding = binding
+        self._app = spec.alias
+        self._tools: dict[str, _Tool] = {}
+
+    def tool(self, name: str, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
+        tool = self._tool(name)
+        return self._tool_call(tool, tool.as_method.read(positional, keywords), tool.output)
+
+    def call_tool(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
+        tool = self._tool(self._name("call_tool", "a tool's name", positional))
+        return self._tool_call(tool, tool.by_name.read(positional[1:], keywords), tool.result)
+
+    def read_resource(self, uri: object, options: Mapping[str, Any] | None) -> Prepared:
+        request = Request(self._app, "resources/read", str(uri))
+        return self._prepare(request, options, lambda result: _answered(request, result))
+
+    def get_prompt(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
+        name = self._name("get_prompt", "a prompt's name", positional)
+        if len(positional) > 2:
+            raise CallFormError(f"{self._app}.{name}: a prompt's arguments are keywords")
+        # A contract made from a tool list says nothing about prompts.
+        known = {prompt.name: prompt for prompt in self._spec.prompts}
+        if known and name not in known:
+            raise not_in_contract(self._app, "prompt", name, known)
+        options = positional[1] if len(positional) == 2 else None
+        _check_options(f"{self._app}.{name}", options)
+        arguments = check_prompt(self._app, name, known.get(name), keywords)
+        request = Request(self._app, "prompts/get", name, arguments)
+        return self._prepare(request, options, lambda result: _answered(request, result))
+
+    def _name(self, method: str, what: str, positional: tuple[Any, ...]) -> str:
+        if not positional or not isinstance(positional[0], str):
+            raise CallFormError(f"{self._app}.{method} takes {what} as its first positional value")
+        return positional[0]
+
+    def _tool(self, name: str) -> "_Tool":
+        if (tool := self._tools.get(name)) is not None:
+            return tool
+        style = self._catalog.call_style
+        if self._spec.tools is None:
+            return _Tool(self._app, ToolSpec(name, name, None), style)
+        known = {spec.name: spec for spec in self._spec.tools}
+        if name not in known:
+            raise not_in_contract(self._app, "tool", name, known)
+        return self._tools.setdefault(name, _Tool(self._app, known[name], style))
+
+    def _tool_call(
+        self, tool: "_Tool", reading: tuple[Any, Mapping[str, Any]], conclude: Callable[[Any], Any]
+    ) -> Prepared:
+        contract, spec = tool.contract, tool.contract.spec
+        arguments = contract.check_arguments(reading[0])
+        request = Request(
+            self._app,
+            "tools/call",
+            spec.name,
+            arguments,
+            spec.read_only or spec.idempotent,
+            contract.headers(arguments),
+            contract.header_problem,
+        )
+        return self._prepare(request, reading[1], conclude)
+
+    def _prepare(
+        self, request: Request, options: Mapping[str, Any] | None, conclude: Callable[[Any], Any]
+    ) -> Prepared:
+        _check_options(request.label, options)
+        first = _first_round(request, options or {})
+        if faked := stand_ins.get(self._app):
+            hire = faked[-1].take(request)
+        else:
+            hire = delivery_to(resolve(self._spec, self._binding, self._catalog.root), request)
+        return Prepared(request, first, options or {}, hire, conclude)
+
+
+def delivery_to(target: Target, request: Request) -> Hire:
+    return lambda pool, call: Delivery(pool, target, request, call, call.time_left)
+
+
+class _Tool:
+    def __init__(self, app: str, spec: ToolSpec, style: str) -> None:
+        self.contract = ToolContract(app, spec)
+        self._app = app
+        self._spec = spec
+        self._style = style
+
+    @cached_property
+    def as_method(self) -> Signature:
+        return self._signature(f"tools.{self._spec.method}(", self._spec.renamed)
+
+    @cached_property
+    def by_name(self) -> Signature:
+        return self._signature(f"call_tool({self._spec.name!r}, ", {})
+
+    def result(self, raw: CallToolResult | InputRequiredResult) -> Any:
+        if isinstance(raw, InputRequiredResult):
+            return as_question(raw)
+        result = as_completed(raw)
+        if isinstance(result, ToolSuccess):
+            self.contract.check_output(result)
+        return result
+
+    def output(self, raw: CallToolResult | InputRequiredResult) -> Any:
+        app, name = self._app, self._spec.name
+        result = self.result(_answered(Request(app, "tools/call", name), raw))
+        if isinstance(result, ToolFailure):
+            words = result.text or result.structured_content or "it gave no reason"
+            raise ToolCallError(f"{app}.{name} failed: {words}", app=app, tool=name, result=result)
+        return result if self._spec.output_schema is None else result.structured_content
+
+    def _signature(self, opening: str, renamed: Mapping[str, str]) -> Signature:
+        label = f"{self._app}.{self._spec.name}"
+        return Signature(label, opening, self.contract.parameters, renamed, self._style)
+
+
+def _check_options(label: str, options: object) -> None:
+    if options is not None and not isinstance(options, Mapping):
+        raise CallFormError(f"{label}: options are a mapping, got a {type(options).__name__}")
+    if options and (problem := option_problem(options)):
+        raise CallFormError(f"{label}: {problem}")
+
+
+def _first_round(request: Request, options: Mapping[str, Any]) -> Round:
+    meta, responses = options.get("meta"), options.get("input_responses")
+    if meta is not None:
+        meta = json_object(request.app, request.name, {"meta": meta})["meta"]
+    if responses is not None:
+        try:
+            responses = TypeAdapter(InputResponses).validate_python(responses)
+        except ValidationError as error:
+            key = error.errors()[0]["loc"][0]
+            problem = f"input_responses[{key!r}] must be an ElicitResult, or its JSON"
+            raise CallFormError(f"{request.label}: {problem}") from error
+    return Round(meta, responses, options.get("request_state"))
+
+
+def _answered(request: Request, result: Any) -> Any:
+    """The result, unless it is a question."""
+    if not isinstance(result, InputRequiredResult):
+        return result
+    asked = ", ".join(
+        repr(each.params.message) if isinstance(each, ElicitRequest) else each.method
+        for each in (result.input_requests or {}).values()
+    )
+    raise ToolCallError(
+        f"{request.label} asks for input: {asked}. Pass `elicit` to answer during the call, or "
+        "(on the 2026 protocol) call again with `input_responses` and `request_state`",
+        app=request.app,
+        tool=request.name,
+        result=as_question(result),
+    )

@@ -1,0 +1,206 @@
+"""From what the SDK raised, and what HTTP showed, to one error that says what happened."""
+
+import math
+import ssl
+import sys
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from http.client import responses as _REASONS
+
+import httpx2
+from mcp import MCPError
+from mcp.shared.exceptions import ConnectionClosedError
+from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, PARSE_ERROR
+from pydantic import ValidationError
+
+from holon.client import _http
+from holon.client._errors import (
+    ConnectFailed,
+    DependencyError,
+    Forbidden,
+    RateLimited,
+    ServerError,
+    Unauthorized,
+)
+from holon.client._http import Exchange
+from holon.client._target import Command, Endpoint, Target
+
+_BY_STATUS = {401: Unauthorized, 403: Forbidden, 429: RateLimited}
+_BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+# What the SDK says for a status that came without a JSON-RPC error.
+_STAND_INS = ("Server returned an error response", "Not Found")
+
+
+def innermost(error: BaseException) -> BaseException:
+    """The error that task groups wrapped."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def is_passing(exchange: Exchange, *, opening: bool) -> bool:
+    """Whether the network failed before the call went out, in a way that may not last."""
+    if not isinstance(exchange.error, httpx2.NetworkError | httpx2.RemoteProtocolError):
+        return isinstance(exchange.error, httpx2.ConnectTimeout)
+    if isinstance(_root(exchange.error), ssl.SSLCertVerificationError):
+        return False
+    return opening or isinstance(exchange.error, _BEFORE_SENDING)
+
+
+def translate(
+    error: BaseException,
+    target: Target,
+    label: str,
+    exchange: Exchange,
+    *,
+    opening: bool,
+    stderr: str = "",
+) -> MCPError:
+    """The error for a failure while `opening` a connection, or during a request on it."""
+    cause = exchange.error or error
+    words = _Words(target, label, stderr)
+    failure = _from_http(error, exchange, words) or _from_oauth(cause, words)
+    if failure is None and (opening or isinstance(cause, _BEFORE_SENDING)):
+        reason = _why_no_connection(cause, target, exchange.status)
+        failure = ConnectFailed(words(reason), app=target.app, status=exchange.status)
+    if failure is None:
+        failure = _from_request(cause, exchange, words)
+    failure.__cause__ = cause
+    return failure
+
+
+class _Words:
+    def __init__(self, target: Target, label: str, stderr: str) -> None:
+        self.target = target
+        self._label = label
+        self._stderr = f"; its last output: {stderr}" if stderr else ""
+
+    def __call__(self, reason: str) -> str:
+        return f"{self._label}: {self.target.redact(reason + self._stderr)}"
+
+
+def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPError | None:
+    place, status, retry_after = words.target.place, exchange.status, exchange.retry_after
+    if exchange.too_large or (isinstance(error, MCPError) and "byte limit" in error.message[-12:]):
+        limit = _http.MAX_RESPONSE_BYTES / 2**20
+        return MCPError(INTERNAL_ERROR, words(f"the response is over the limit of {limit:g} MiB"))
+    if isinstance(exchange.error, httpx2.HTTPStatusError):
+        response = exchange.error.response
+        status, retry_after = response.status_code, response.headers.get("retry-after")
+    if status is None or (status < 500 and status not in _BY_STATUS):
+        return None
+    reason = f"{place} answered {_spell_status(status)}"
+    seconds = _seconds(retry_after)
+    if seconds is not None:
+        reason += f"; retry after {seconds:g} s"
+    code = data = None
+    if isinstance(error, MCPError) and exchange.error is None and error.message not in _STAND_INS:
+        reason, code, data = f"{reason}: {error.message}", error.code, error.data
+    return _BY_STATUS.get(status, ServerError)(
+        words(reason),
+        app=words.target.app,
+        status=status,
+        retry_after=seconds,
+        code=code,
+        data=data,
+    )
+
+
+def _from_oauth(cause: BaseException, words: _Words) -> MCPError | None:
+    # The module is slow to import, and none of its errors can exist before it is.
+    oauth = sys.modules.get("mcp.client.oauth")
+    if oauth is None or not isinstance(cause, oauth.OAuthError):
+        return None
+    status = None if cause.response is None else cause.response.status_code
+    kind: type[DependencyError] = Unauthorized
+    if isinstance(cause, oauth.OAuthUnavailableError):
+        kind = ConnectFailed
+    elif cause.reason == "insufficient_scope" or status == 403:
+        kind = Forbidden
+    reason = f"authorization for {words.target.place} failed: {cause}"
+    return kind(words(reason), app=words.target.app, status=status, retry_after=cause.retry_after)
+
+
+def _why_no_connection(cause: BaseException, target: Target, status: int | None) -> str:
+    place = target.place
+    if isinstance(place, Command):
+        if isinstance(cause, OSError):
+            is_folder = place.cwd is not None and cause.filename == place.cwd
+            where = f" in {place.cwd}" if is_folder else ""
+            return f"could not start {place}{where}: {cause.strerror or cause}"
+        if isinstance(cause, ConnectionClosedError):
+            return f"{place} ended before it answered"
+    if isinstance(cause, httpx2.RequestError) or not isinstance(place, Command | Endpoint):
+        return f"could not connect to {place}: {_detail(cause)}"
+    if isinstance(place, Endpoint) and status is None and not isinstance(cause, MCPError):
+        return f"could not send a request to {place}: {_detail(cause)}"
+    details = [] if status is None or status < 300 else [_spell_status(status)]
+    if str(cause) not in _STAND_INS:
+        details.append(_detail(cause))
+    advice = "; check the URL's path" if status in (404, 405) else ""
+    return f"{place} did not answer as an MCP server ({': '.join(details)}){advice}"
+
+
+def _from_request(cause: BaseException, exchange: Exchange, words: _Words) -> MCPError:
+    place = words.target.place
+    if isinstance(cause, ConnectionClosedError | httpx2.RequestError):
+        if isinstance(place, Command):
+            reason = f"{place} ended during the call, which may have run"
+        else:
+            detail = _detail(cause)
+            reason = f"the connection to {place} broke ({detail}); the call may have run"
+        return ConnectionClosedError(CONNECTION_CLOSED, words(reason))
+    if isinstance(cause, MCPError):
+        is_bare = exchange.status is not None and cause.message in _STAND_INS
+        said = f"{place} answered {_spell_status(exchange.status or 0)}" if is_bare else None
+        return MCPError(cause.code, words(said or _detail(cause)), cause.data)
+    if isinstance(cause, ValidationError):
+        reason = f"{place} sent a result that breaks the protocol: {_detail(cause)}"
+        return MCPError(INTERNAL_ERROR, words(reason))
+    return MCPError(INTERNAL_ERROR, words(f"the request failed: {_detail(cause)}"))
+
+
+def _detail(error: BaseException) -> str:
+    if isinstance(error, MCPError) and error.code == PARSE_ERROR:
+        is_ours = error.message.startswith("Failed to parse")
+        return "its reply is not JSON-RPC" if is_ours else error.message
+    if isinstance(error, ValidationError):
+        first = error.errors(include_input=False)[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    if isinstance(error, httpx2.RequestError):
+        root = _root(error)
+        if isinstance(root, ConnectionRefusedError):
+            return "connection refused"
+        return str(error) or str(root) or type(error).__name__
+    text = " ".join(str(error).split())
+    return text if isinstance(error, MCPError) else f"{type(error).__name__}: {text}"
+
+
+def _root(error: BaseException) -> BaseException:
+    """The first network error in a chain of wrappers."""
+    for _ in range(10):
+        error = innermost(error)
+        inner = error.__cause__ or error.__context__
+        if inner is None or (isinstance(error, OSError) and error.errno is not None):
+            break
+        error = inner
+    return error
+
+
+def _spell_status(status: int) -> str:
+    return f"HTTP {status} {_REASONS.get(status, '')}".rstrip()
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    """Read a `Retry-After` header, which holds seconds or a date."""
+    if retry_after is None:
+        return None
+    try:
+        seconds = float(retry_after)
+    except ValueError:
+        try:
+            when = parsedate_to_datetime(retry_after)
+        except (ValueError, OverflowError):
+            return None
+        seconds = (when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    return max(seconds, 0.0) if math.isfinite(seconds) else None

@@ -1,0 +1,88 @@
+"""One request on one connection."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mcp import ClientSession
+from mcp.shared.dispatcher import ProgressFnT
+from mcp.types import (
+    CallToolRequest,
+    CallToolResult,
+    GetPromptRequest,
+    GetPromptResult,
+    InputRequiredResult,
+    InputResponses,
+    PaginatedRequestParams,
+    ReadResourceRequest,
+    ReadResourceResult,
+)
+from pydantic import TypeAdapter, ValidationError
+
+Method = Literal["tools/call", "resources/read", "prompts/get"]
+
+_MAX_PAGES = 100
+_KINDS: dict[Method, tuple[Any, TypeAdapter[Any]]] = {
+    "tools/call": (CallToolRequest, TypeAdapter(CallToolResult | InputRequiredResult)),
+    "resources/read": (ReadResourceRequest, TypeAdapter(ReadResourceResult | InputRequiredResult)),
+    "prompts/get": (GetPromptRequest, TypeAdapter(GetPromptResult | InputRequiredResult)),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to send, already checked."""
+
+    app: str
+    method: Method
+    name: str
+    """The tool, the prompt or the resource's URI."""
+    arguments: dict[str, Any] | None = None
+    is_idempotent: bool = True
+    headers: Mapping[str, str] = field(default_factory=dict)
+    header_problem: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.app}.{'read_resource' if self.method == 'resources/read' else self.name}"
+
+
+@dataclass(frozen=True)
+class Round:
+    """What may differ between the requests of one call."""
+
+    meta: dict[str, Any] | None = None
+    responses: InputResponses | None = None
+    state: str | None = None
+
+
+async def send(
+    session: ClientSession, request: Request, round: Round, progress: ProgressFnT | None
+) -> Any:
+    """The result, or the question, that the server answers with."""
+    kind, results = _KINDS[request.method]
+    params: dict[str, Any] = {
+        "uri" if request.method == "resources/read" else "name": request.name,
+        "arguments": request.arguments,
+        "inputResponses": round.responses,
+        "requestState": round.state,
+        "_meta": round.meta,
+    }
+    try:
+        return await session.send_request(kind(params=params), results, progress_callback=progress)
+    except ValidationError as error:
+        # The protocol reads a missing `resultType` as "complete", but the SDK refuses it.
+        for problem in error.errors():
+            if problem["type"] == "missing" and problem["loc"][1:] == ("resultType",):
+                return results.validate_python(problem["input"], by_name=False)
+        raise
+
+
+async def list_until(session: ClientSession, tool: str) -> None:
+    """List tools until the session has seen this one, and so knows which headers it needs."""
+    cursor = None
+    for _ in range(_MAX_PAGES):
+        page = await session.list_tools(params=PaginatedRequestParams(cursor=cursor))
+        cursor = page.next_cursor
+        if cursor is None or any(listed.name == tool for listed in page.tools):
+            return

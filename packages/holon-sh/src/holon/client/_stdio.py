@@ -1,0 +1,91 @@
+"""The SDK's stdio transport, watched for the child's end and its last words."""
+
+import logging
+import os
+import threading
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+import anyio
+from anyio.abc import ObjectReceiveStream
+from mcp.client.stdio import StdioServerParameters, stdio_client
+
+from holon.client._target import Command
+
+logger = logging.getLogger("holon.client.stderr")
+
+_LINES_KEPT = 8
+_LINE_BYTES = 2000
+
+
+class StdioLink:
+    """One child process."""
+
+    def __init__(self, app: str, command: Command, on_exit: Callable[[], None]) -> None:
+        self._app = app
+        self._command = command
+        self._on_exit = on_exit
+        self._lines: deque[str] = deque(maxlen=_LINES_KEPT)
+        self.stderr_closed = threading.Event()
+        """Set from a thread, so it tells of a death that the event loop has yet to see."""
+
+    @asynccontextmanager
+    async def transport(self) -> AsyncIterator[Any]:
+        command = self._command
+        parameters = StdioServerParameters(
+            command=command.program, args=list(command.args), env=dict(command.env), cwd=command.cwd
+        )
+        reading, writing = os.pipe()
+        self._lines, self.stderr_closed = deque(maxlen=_LINES_KEPT), threading.Event()
+        threading.Thread(
+            target=self._read_stderr,
+            args=(reading, self._lines, self.stderr_closed),
+            name="holon-stderr",
+            daemon=True,
+        ).start()
+        async with AsyncExitStack() as stack:
+            with open(writing, "w", encoding="utf-8") as errlog:
+                read, write = await stack.enter_async_context(stdio_client(parameters, errlog))
+            yield _Watched(read, self._on_exit), write
+
+    async def last_words(self) -> str:
+        """The end of what a child that has just died wrote to stderr, as one line."""
+        with anyio.move_on_after(0.5):
+            while not self.stderr_closed.is_set():
+                await anyio.sleep(0.005)
+        return " | ".join(self._lines.copy())
+
+    def _read_stderr(self, descriptor: int, lines: deque[str], closed: threading.Event) -> None:
+        def keep(line: bytes) -> None:
+            if text := line[:_LINE_BYTES].decode("utf-8", "replace").strip():
+                lines.append(text)
+                logger.info("%s: %s", self._app, text)
+
+        rest = b""
+        try:
+            while chunk := os.read(descriptor, 65536):
+                *whole, rest = (rest[:_LINE_BYTES] + chunk).split(b"\n")
+                for line in whole:
+                    keep(line)
+            keep(rest)
+        finally:
+            os.close(descriptor)
+            closed.set()
+
+
+class _Watched(ObjectReceiveStream[Any]):
+    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
+        self._stream = stream
+        self._on_end = on_end
+
+    async def receive(self) -> Any:
+        try:
+            return await self._stream.receive()
+        except (anyio.EndOfStream, anyio.ClosedResourceError):
+            self._on_end()
+            raise
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()

@@ -1,0 +1,210 @@
+"""A binding, checked and frozen: where a call goes. Equal targets may share a connection."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import httpx2
+from mcp.server import MCPServer, Server
+
+from holon.client._errors import BindingError
+from holon.client._spelling import hint
+
+_KEYS = {
+    "endpoint": ("endpoint", "headers", "auth", "http_client"),
+    "command": ("command", "args", "env", "cwd"),
+    "server": ("server",),
+}
+_POLICIES = ("reuse", "retry_idempotent")
+_ALL_KEYS = (*(key for keys in _KEYS.values() for key in keys), *_POLICIES)
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
+# Anything shorter is more likely a word of the message than a credential.
+_SHORTEST_SECRET = 6
+
+
+class Held:
+    """A user's object, compared by identity, since it may be unhashable."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Held) and other.value is self.value
+
+
+@dataclass(frozen=True, repr=False)
+class Endpoint:
+    url: str
+    headers: tuple[tuple[str, str], ...]
+    auth: Held
+    http_client: Callable[[], Any] | None = field(compare=False)
+
+    def __str__(self) -> str:
+        # A key may sit in the path as well as in the query or before the host.
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if parts.netloc else "its URL"
+
+    def secrets(self) -> Iterable[str]:
+        parts = urlsplit(self.url)
+        yield from (unquote(pair.partition("=")[2]) for pair in parts.query.split("&"))
+        yield unquote(parts.password or "")
+        yield from (value.rpartition(" ")[2] for _, value in self.headers)
+
+
+@dataclass(frozen=True, repr=False)
+class Command:
+    program: str
+    args: tuple[str, ...]
+    env: tuple[tuple[str, str], ...]
+    cwd: str | None
+
+    def __str__(self) -> str:
+        return f"the command {self.program!r}"
+
+    def secrets(self) -> Iterable[str]:
+        return (value for _, value in self.env)
+
+
+@dataclass(frozen=True, repr=False)
+class InProcess:
+    server: Held
+
+    def __str__(self) -> str:
+        return "the in-process server"
+
+    def secrets(self) -> Iterable[str]:
+        return ()
+
+
+Place = Endpoint | Command | InProcess
+
+
+@dataclass(frozen=True, repr=False)
+class Target:
+    app: str
+    place: Place
+    reuse: bool
+    retry_idempotent: bool
+    expanded: tuple[str, ...]
+    """The values that `${VAR}` brought into the binding."""
+
+    def redact(self, text: str) -> str:
+        """`text`, which a server may have written, without the binding's secrets."""
+        for secret in sorted({*self.expanded, *self.place.secrets()}, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "***")
+        return text
+
+
+def check_keys(app: str, binding: object) -> dict[str, Any]:
+    """The binding's keys that aren't `None`.
+
+    Raises:
+        BindingError: It is no mapping, or has an unknown key.
+    """
+    if not isinstance(binding, Mapping):
+        got = type(binding).__name__
+        raise BindingError(f"{app}: a binding is a mapping like {{'endpoint': url}}, got a {got}")
+    for key in binding:
+        if key not in _ALL_KEYS:
+            raise BindingError(f"{app}: {key!r} is not a key of a binding{hint(key, _ALL_KEYS)}")
+    return {key: value for key, value in binding.items() if value is not None}
+
+
+def has_place(binding: Mapping[str, Any]) -> bool:
+    return not _KEYS.keys().isdisjoint(binding)
+
+
+def target_of(app: str, binding: Mapping[str, Any], expanded: Sequence[str] = ()) -> Target:
+    """Check a binding whose keys are known.
+
+    Raises:
+        BindingError: Its keys don't go together, or a value is of the wrong kind.
+    """
+    kind = next((key for key in _KEYS if key in binding), "endpoint")
+    try:
+        for key, value in binding.items():
+            if key in _POLICIES:
+                _need(isinstance(value, bool), f"{key!r} must be True or False")
+            else:
+                _need(key in _KEYS[kind], f"{key!r} doesn't go with {kind!r}")
+        place = {"endpoint": _endpoint, "command": _command, "server": _in_process}[kind](binding)
+    except BindingError as error:
+        raise BindingError(f"{app}: in its binding, {error}") from None
+    reuse = binding.get("reuse", True) and "http_client" not in binding
+    return Target(app, place, reuse, binding.get("retry_idempotent", False), tuple(expanded))
+
+
+def _endpoint(binding: Mapping[str, Any]) -> Place:
+    url, factory, auth = (
+        binding.get("endpoint", ""),
+        binding.get("http_client"),
+        binding.get("auth"),
+    )
+    _need(isinstance(url, str | httpx2.URL), "'endpoint' must be a string")
+    url = str(url).strip()
+    _need(factory is None or callable(factory), "'http_client' must be a function that makes one")
+    # A factory's client may have a base URL.
+    is_relative = factory is not None and "://" not in url
+    _need(is_relative or _is_http_url(url), "'endpoint' must be an http:// or https:// URL")
+    _need(
+        auth is None or isinstance(auth, httpx2.Auth),
+        "'auth' must be an httpx2.Auth; for a token, use mcp.client.oauth.BearerAuth(token)",
+    )
+    headers = tuple((name, value.strip()) for name, value in _strings(binding, "headers"))
+    for name, value in headers:
+        _need(_HEADER_NAME.fullmatch(name), "a header's name has a character that HTTP forbids")
+        _need(_HEADER_VALUE.fullmatch(value), f"the header {name!r} must be one line of ASCII")
+    return Endpoint(url, headers, Held(auth), factory)
+
+
+def _command(binding: Mapping[str, Any]) -> Place:
+    program, args, cwd = binding["command"], binding.get("args", ()), binding.get("cwd")
+    _need(_is_word(program) and program, "'command' must be a program, with the rest in 'args'")
+    is_list = isinstance(args, Sequence) and not isinstance(args, str)
+    _need(is_list and all(map(_is_word, args)), "'args' must be a list of strings")
+    _need(cwd is None or _is_word(cwd), "'cwd' must be a path")
+    folder = None if cwd is None else str(Path(cwd).absolute())
+    words = tuple(map(os.fspath, args))
+    return Command(os.fspath(program), words, _strings(binding, "env"), folder)
+
+
+def _in_process(binding: Mapping[str, Any]) -> Place:
+    server = binding["server"]
+    _need(isinstance(server, MCPServer | Server), "'server' must be the SDK's MCPServer or Server")
+    return InProcess(Held(server))
+
+
+def _strings(binding: Mapping[str, Any], key: str) -> tuple[tuple[str, str], ...]:
+    pairs = binding.get(key, {})
+    _need(isinstance(pairs, Mapping), f"{key!r} must be a mapping")
+    for name, value in pairs.items():
+        _need(isinstance(name, str) and isinstance(value, str), f"{key}[{name!r}] must be a string")
+    return tuple(sorted(pairs.items()))
+
+
+def _is_http_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        is_whole = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return is_whole and parts.scheme in ("http", "https") and url.isprintable()
+
+
+def _is_word(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _need(condition: object, complaint: str) -> None:
+    if not condition:
+        raise BindingError(complaint)
