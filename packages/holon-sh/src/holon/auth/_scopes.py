@@ -1,0 +1,89 @@
+"""Scopes that one tool requires."""
+
+import contextlib
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+from holon.auth._errors import AccessDenied
+from holon.context import get_context
+
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
+
+# RFC 6749, section 3.3. It also keeps a scope from breaking out of `WWW-Authenticate`.
+_SCOPE = re.compile(r"[\x21\x23-\x5b\x5d-\x7e]+")
+
+# An attribute of functions, which `functools.wraps` carries through other decorators.
+_REQUIRED = "_holon_required_scopes"
+
+
+def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
+    """Let only a signed-in caller with all of `scopes` run a tool. Put it below `@server.tool()`.
+
+    With no scopes, any signed-in caller may. Others get `AccessDenied`, which the SDK turns into
+    an error result; over HTTP, a server under `protect` answers 401 or 403 instead.
+
+    Raises:
+        TypeError: If a scope is not a string.
+        ValueError: If a scope is empty or holds a space, a quote or a backslash.
+    """
+    required = checked_scopes(scopes)
+
+    def decorate(handler: _Handler) -> _Handler:
+        async def guarded_async(*args: Any, **kwargs: Any) -> Any:
+            check_caller(required)
+            return await handler(*args, **kwargs)
+
+        def guarded_sync(*args: Any, **kwargs: Any) -> Any:
+            check_caller(required)
+            return handler(*args, **kwargs)
+
+        guarded = guarded_async if inspect.iscoroutinefunction(handler) else guarded_sync
+        functools.update_wrapper(guarded, handler)
+        _mark(guarded, required)
+        return cast(_Handler, guarded)
+
+    return decorate
+
+
+def scopes_of(handler: Callable[..., Any]) -> list[str] | None:
+    """What `require_scopes` asked for a registered function, or `None` if it is open to all."""
+    return getattr(handler, _REQUIRED, None)
+
+
+def _mark(handler: Callable[..., Any], required: list[str]) -> None:
+    """Mark the functions inside too: with the decorators the wrong way round, one is the tool."""
+    with contextlib.suppress(AttributeError):  # A bound method takes no attributes.
+        setattr(handler, _REQUIRED, list(dict.fromkeys([*(scopes_of(handler) or ()), *required])))
+    if wrapped := getattr(handler, "__wrapped__", None):
+        _mark(wrapped, required)
+
+
+def check_caller(required: Iterable[str]) -> None:
+    """Raises `AccessDenied` unless the caller is signed in and has every required scope."""
+    principal = get_context().principal
+    if principal is None:
+        raise AccessDenied("this tool needs a signed-in caller")
+    if missing := [scope for scope in required if scope not in principal.scopes]:
+        raise AccessDenied(f"the caller's token lacks the scope {' and '.join(missing)}")
+
+
+def is_scope(text: str) -> bool:
+    return _SCOPE.fullmatch(text) is not None
+
+
+def checked_scopes(scopes: Iterable[str]) -> list[str]:
+    if isinstance(scopes, str):
+        raise TypeError(f"scopes must be a list: write scopes={scopes.split()!r}")
+    checked = list(scopes)
+    for scope in checked:
+        if not isinstance(scope, str):
+            raise TypeError(f'a scope is a string, as in require_scopes("a", "b"); got {scope!r}')
+        if not is_scope(scope):
+            raise ValueError(
+                f"{scope!r} is not one scope: give each by itself, in ASCII, "
+                "without spaces, quotes or backslashes"
+            )
+    return checked

@@ -1,0 +1,177 @@
+"""Finding, caching and rotating keys."""
+
+import asyncio
+from types import SimpleNamespace
+
+import anyio
+import pytest
+from starlette.responses import JSONResponse, RedirectResponse, Response
+
+from holon.auth import JWTVerifier
+from support.issuer import AUDIENCE, DISCOVERY, jwk
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("holon.auth._keys.monotonic", lambda: clock.now)
+    return clock
+
+
+@pytest.fixture
+def verify(issuer):
+    return JWTVerifier(issuer.url, AUDIENCE, timeout=60).verify_token
+
+
+async def test_concurrent_first_requests_share_one_fetch(issuer, verify):
+    token = issuer.token()
+    assert all(await asyncio.gather(*(verify(token) for _ in range(50))))
+    assert await verify(issuer.token(sub="bob"))
+    assert issuer.requests == [DISCOVERY, "/keys"]
+
+
+async def test_a_jwks_url_skips_discovery_and_frees_the_issuers_name(issuer):
+    verifier = JWTVerifier("shop", AUDIENCE, jwks_url=f"{issuer.url}/keys")
+    assert await verifier.verify_token(issuer.token(iss="shop"))
+    assert issuer.requests == ["/keys"]
+
+
+@pytest.mark.parametrize(
+    ("path", "location"),
+    [
+        ("/", DISCOVERY),
+        ("/realms/a", f"/realms/a{DISCOVERY}"),
+        ("/realms/a", "/.well-known/oauth-authorization-server/realms/a"),
+    ],
+)
+async def test_discovery_follows_openid_and_rfc_8414(issuer, path, location):
+    name = issuer.url + path
+    issuer.responses[location] = JSONResponse(issuer.metadata(issuer=name))
+    assert await JWTVerifier(name, AUDIENCE).verify_token(issuer.token(iss=name))
+
+
+async def test_a_redirect_to_the_keys_is_followed(issuer, verify):
+    issuer.responses = {
+        "/keys": RedirectResponse("/v2"),
+        "/v2": JSONResponse({"keys": issuer.keys}),
+    }
+    assert await verify(issuer.token())
+
+
+@pytest.mark.parametrize("key_id", ["second", "first"])
+async def test_a_rotation_is_followed_at_once_and_ends_the_old_key(issuer, verify, key_id):
+    old = issuer.token()
+    assert await verify(old)
+    issuer.keys = [jwk("second", kid=key_id)]
+
+    assert await verify(issuer.token("second", header={"kid": key_id}))
+    assert await verify(old) is None
+
+
+async def test_a_withdrawn_key_stops_working_when_the_cache_ends(issuer, verify, clock):
+    token = issuer.token()
+    assert await verify(token)
+    issuer.keys = []
+    clock.now = 299
+    assert await verify(token)
+    clock.now = 301
+    assert await verify(token) is None
+
+
+async def test_unknown_key_ids_cause_one_fetch_a_cooldown(issuer, verify, clock):
+    assert await verify(issuer.token())
+    strangers = [issuer.token("second", header={"kid": str(n)}) for n in range(40)]
+
+    assert not any(await asyncio.gather(*map(verify, strangers)))
+    assert not any([await verify(token) for token in strangers])
+    assert issuer.requests.count("/keys") == 2
+
+    issuer.keys.append(jwk("second"))
+    clock.now = 6
+    assert await verify(issuer.token("second"))
+    assert issuer.requests.count("/keys") == 3
+
+
+async def test_tokens_that_no_key_could_save_cause_no_fetch(issuer, verify):
+    for token in ["", "a.b.c", "\ud800..", issuer.token(iss="https://other.test")]:
+        assert await verify(token) is None
+    assert issuer.requests == []
+
+
+async def test_in_an_outage_old_keys_serve_only_the_tokens_they_let_in(issuer, verify, clock):
+    known, new = issuer.token(), issuer.token(sub="bob")
+    assert await verify(known)
+    issuer.is_down = True
+    clock.now = 301
+
+    assert await verify(known)
+    asked = len(issuer.requests)
+    assert await verify(new) is None
+    assert len(issuer.requests) == asked
+
+    issuer.is_down = False
+    clock.now = 307
+    assert await verify(new)
+
+
+@pytest.mark.parametrize("now", [0, 301], ids=["fresh", "expired"])
+async def test_a_slow_issuer_holds_up_neither_the_loop_nor_known_callers(
+    issuer, verify, clock, now
+):
+    known = issuer.token()
+    assert await verify(known)
+    issuer.keys.append(jwk("second"))
+    issuer.may_answer.clear()
+    issuer.was_asked.clear()
+    clock.now = now
+
+    waiting = asyncio.create_task(verify(issuer.token("second")))
+    await anyio.to_thread.run_sync(issuer.was_asked.wait)
+    assert await verify(known)
+    assert not waiting.done()
+
+    issuer.may_answer.set()
+    assert await waiting
+
+
+async def test_a_silent_issuer_times_out(issuer, caplog):
+    issuer.may_answer.clear()
+    assert (
+        await JWTVerifier(issuer.url, AUDIENCE, timeout=0.05).verify_token(issuer.token()) is None
+    )
+    assert "no answer within 0.05 s" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("path", "answer", "logged"),
+    [
+        (DISCOVERY, {"issuer": "https://other.test"}, "names its issuer 'https://other.test'"),
+        (DISCOVERY, {"jwks_uri": None}, "has no jwks_uri; pass jwks_url="),
+        (DISCOVERY, {"jwks_uri": "keys"}, "is not an https:// URL"),
+        ("/keys", Response("<html>"), "did not send a JSON object"),
+        ("/keys", JSONResponse({"keys": 7}), 'has no "keys" list'),
+        ("/keys", Response(status_code=500), "answered 500"),
+        ("/keys", Response(" " * (2**20 + 1)), "sent more than"),
+        ("/keys", RedirectResponse("/keys"), "redirects"),
+    ],
+)
+async def test_a_bad_answer_refuses_the_token_and_is_logged(
+    issuer, verify, caplog, path, answer, logged
+):
+    is_metadata = isinstance(answer, dict)
+    issuer.responses[path] = JSONResponse(issuer.metadata(**answer)) if is_metadata else answer
+    assert await verify(issuer.token()) is None
+    assert logged in caplog.text
+
+
+async def test_discovered_keys_need_tls_unless_allowed(issuer, verify, caplog, monkeypatch):
+    lenient = JWTVerifier(issuer.url, AUDIENCE, allow_http=True)
+    monkeypatch.setattr("holon.auth._issuer._is_loopback", lambda host: False)
+    monkeypatch.setenv("no_proxy", "*")
+
+    assert await verify(issuer.token()) is None
+    assert "is plain HTTP" in caplog.text
+    assert issuer.requests == []
+    assert await lenient.verify_token(issuer.token())
