@@ -1,0 +1,106 @@
+"""Inlining what a stylesheet loads."""
+
+import re
+from pathlib import Path
+
+from holon.view import _problems as problems
+from holon.view._loader import Loader
+
+_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+_URL = rf"""url\(\s*+(?:{_STRING}|(?:[^)\\"']|\\.)*+)\s*+\)"""
+# Comments and strings are matched so that a `url(` inside one is passed over.
+_TOKEN = re.compile(
+    rf"""/\*.*?(?:\*/|\Z)
+    | @import\s*+(?P<imported>{_URL}|{_STRING})(?P<conditions>[^;{{}}]*+);?
+    | (?P<font_face>@font-face\s*+\{{(?:{_URL}|{_STRING}|[^}}])*+\}})
+    | (?P<image_set>image-set\((?:{_STRING}|\([^)]*+\)|[^)])*+\))
+    | (?<![\w-])(?P<url>{_URL})
+    | @namespace[^;]*+
+    | {_STRING}""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_IMAGE_OPTION = re.compile(rf"type\([^)]*\)|(?P<image>{_URL}|{_STRING})", re.IGNORECASE)
+_CONDITIONS = re.compile(
+    r"\s*(?P<layer>layer\b(?:\((?P<name>[^)]*)\))?)?"
+    r"\s*(?:supports(?P<supports>\((?:[^()]|\([^()]*\))*\)))?(?P<media>.*)",
+    re.IGNORECASE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
+
+
+def inline_css(css: str, folder: Path, loader: Loader, file: Path | None = None) -> str:
+    """`css`, written in `folder` (as `file`, if it is one), with its imports and images inside."""
+    sheet = _Stylesheet(loader)
+    rules = sheet.rewrite(css, folder, importers=(file,) if file else ())
+    # A browser ignores an `@import` that follows a rule, as it would after an inlined sheet.
+    return "".join(sheet.kept_imports) + rules
+
+
+def safe_in_style_element(css: str) -> str:
+    return re.sub(r"</(?=style)", r"<\\/", css, flags=re.IGNORECASE)
+
+
+class _Stylesheet:
+    def __init__(self, loader: Loader) -> None:
+        self.kept_imports: list[str] = []
+        self._loader = loader
+
+    def rewrite(self, css: str, folder: Path, importers: tuple[Path, ...]) -> str:
+        def replace(match: re.Match[str]) -> str:
+            if match["imported"]:
+                return self._import(match, folder, importers)
+            if match["url"]:
+                return self._image(match["url"], folder)
+            if match["image_set"]:
+                return _IMAGE_OPTION.sub(option, match[0])
+            if match["font_face"]:
+                self._check_fonts(match[0])
+            return match[0]
+
+        def option(match: re.Match[str]) -> str:
+            return self._image(match[0], folder) if match["image"] else match[0]
+
+        return _TOKEN.sub(replace, css)
+
+    def _image(self, token: str, folder: Path) -> str:
+        url = _url_in(token)
+        embedded = self._loader.embed(url, folder)
+        return token if embedded == url else f"url({embedded})"
+
+    def _import(self, match: re.Match[str], folder: Path, importers: tuple[Path, ...]) -> str:
+        found = self._loader.source(_url_in(match["imported"]), folder)
+        if found is None:
+            self.kept_imports.append(match[0].removesuffix(";") + ";")
+            return ""
+        file, css = found
+        if file in importers:
+            return ""
+        return _under(match["conditions"], self.rewrite(css, file.parent, (*importers, file)))
+
+    def _check_fonts(self, rule: str) -> None:
+        """Report a face once, and only if none of its sources is on another origin."""
+        urls = [_url_in(token) for token in re.findall(_URL, rule, re.IGNORECASE)]
+        files = [url for url in urls if not url.startswith("data:")]
+        outside = [url for url in files if self._loader.check_outside(url, "resource_domains")]
+        if urls and not outside:
+            self._loader.report(problems.font(re.split("[;,]", urls[0])[0]))
+
+
+def _under(conditions: str, rules: str) -> str:
+    """`rules`, wrapped so that they apply when their `@import` did."""
+    match = _CONDITIONS.match(conditions)
+    assert match is not None  # Every part of the pattern is optional.
+    if match["layer"]:
+        rules = f"@layer {match['name'] or ''}{{{rules}}}"
+    if match["supports"]:
+        rules = f"@supports {match['supports']}{{{rules}}}"
+    if media := match["media"].strip():
+        rules = f"@media {media}{{{rules}}}"
+    return rules
+
+
+def _url_in(token: str) -> str:
+    text = token[4:-1].strip() if token[:4].lower() == "url(" else token
+    if text.startswith(('"', "'")):
+        text = text[1:-1]
+    return _ESCAPE.sub(lambda match: match[2] or chr(min(int(match[1], 16), 0x10FFFF)), text)

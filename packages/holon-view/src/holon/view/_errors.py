@@ -1,0 +1,11 @@
+"""Errors of `holon.view`. Bad arguments raise plain `TypeError` and `ValueError`.
+
+ResourceError
+    ViewError    the view's file cannot be served
+"""
+
+from mcp.server.mcpserver.exceptions import ResourceError
+
+
+class ViewError(ResourceError):
+    """The view's file is missing, empty, unreadable or not UTF-8. The client gets the message."""

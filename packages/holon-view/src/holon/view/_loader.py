@@ -1,0 +1,130 @@
+"""What becomes of each URL in a page: it is inlined, allowed by the policy, or a problem."""
+
+import contextlib
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote, urljoin
+
+from holon.view import _problems as problems
+from holon.view._folder import MEDIA_TYPES, BuildFolder, data_url, read_text, suffix_of
+from holon.view._origins import origin_of
+from holon.view._policy import DomainList, Policy
+from holon.view._problems import Problem
+
+_ABSOLUTE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
+_FONTS = {".woff", ".woff2", ".ttf", ".otf", ".eot"}
+_DEFINITION = re.compile(r"<(symbol|defs)\b.*?</\1>", re.DOTALL)
+_DRAWING = re.compile(r"<(?:use|g|path|rect|circle|ellipse|line|polyline|polygon|text|image)\b")
+
+
+def is_absolute(url: str) -> bool:
+    return _ABSOLUTE.match(url) is not None
+
+
+def is_font(url: str) -> bool:
+    return suffix_of(url) in _FONTS
+
+
+class Loader:
+    """The state of one reading of a page."""
+
+    def __init__(self, build: BuildFolder, page_folder: Path, policy: Policy) -> None:
+        self.build = build
+        self.page_folder = page_folder
+        self.problems: list[Problem] = []
+        self.fatal: list[Problem] = []
+        """Those of the problems that keep one of the page's own scripts from running at all."""
+        self.sprites: dict[Path, str] = {}
+        self.loads_outside_code = False
+        self.has_import_map = False
+        self._policy = policy
+        self._base = ""
+
+    def report(self, problem: Problem, *, fatal: bool = False) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
+        if fatal and problem not in self.fatal:
+            self.fatal.append(problem)
+
+    def set_base(self, url: str) -> None:
+        """Follow `<base href>`: an outside one makes every relative URL an outside URL."""
+        if not self._base and is_absolute(url) and self.check_outside(url, "base_uri_domains"):
+            self._base = url
+
+    def check_outside(self, url: str, argument: DomainList) -> bool:
+        """Whether `url` leads away from the build. If the policy blocks it, that is reported."""
+        if self._base and not url.startswith("#"):
+            with contextlib.suppress(ValueError):
+                url = urljoin(self._base, url)
+        if not is_absolute(url):
+            return False
+        origin = origin_of(url)
+        if origin and not any(allowed.covers(origin) for allowed in self._policy[argument]):
+            self.report(problems.blocked(origin, argument))
+        return True
+
+    def source(self, url: str, folder: Path, *, fatal: bool = False) -> tuple[Path, str] | None:
+        """The file and text of a script, stylesheet or sprite, or `None` if it stays a link."""
+        if url.lower().startswith(("data:", "blob:", "file:")):
+            self.report(problems.blocked_scheme(url), fatal=fatal)
+        if not url or self.check_outside(url, "resource_domains"):
+            return None
+        self.build.learn_base(url)
+        if (file := self._require(url, folder, fatal=fatal)) is None:
+            return None
+        try:
+            return file, read_text(file)
+        except UnicodeDecodeError:
+            self.report(problems.unreadable(url, "it is not UTF-8"), fatal=fatal)
+        except OSError as error:
+            self.report(problems.unreadable(url, error.strerror or "unreadable"), fatal=fatal)
+        return None
+
+    def embed(self, url: str, folder: Path) -> str:
+        """A local image, sound or video as a `data:` URL; any other URL as it is."""
+        if not url or url.startswith("#") or self.check_outside(url, "resource_domains"):
+            return url
+        if is_font(url):
+            self.report(problems.font(url))
+        elif (file := self._require(url, folder)) is None:
+            pass
+        elif file.suffix.lower() not in MEDIA_TYPES:
+            self.report(problems.not_embeddable(url))
+        else:
+            try:
+                return data_url(file) + _fragment(url)
+            except OSError as error:
+                self.report(problems.unreadable(url, error.strerror or "unreadable"))
+        return url
+
+    def embed_sprite(self, url: str, folder: Path) -> str:
+        """`<use>` takes no `data:` URL, so the sprite joins the page and `url` becomes `#id`."""
+        if url.startswith("#") or (found := self.source(url, folder)) is None:
+            return url
+        file, text = found
+        self.sprites[file] = text[max(text.find("<svg"), 0) :]
+        return "".join(url.partition("#")[1:])
+
+    def is_sprite(self, url: str, folder: Path) -> bool:
+        """Whether `url` names an SVG that only defines symbols, and so shows nothing by itself."""
+        if suffix_of(url) != ".svg" or (file := self.build.find(url, folder)) is None:
+            return False
+        try:
+            svg = read_text(file)
+        except (OSError, UnicodeDecodeError):
+            return False
+        return "<symbol" in svg and not _DRAWING.search(_DEFINITION.sub("", svg))
+
+    def _require(self, url: str, folder: Path, *, fatal: bool = False) -> Path | None:
+        file = self.build.find(url, folder)
+        if file is None:
+            is_inside = self.build.locate(url, folder) is not None
+            self.report(
+                (problems.missing if is_inside else problems.outside_build)(url), fatal=fatal
+            )
+        return file
+
+
+def _fragment(url: str) -> str:
+    fragment = url.partition("#")[2]
+    return "#" + quote(unquote(fragment), safe="=,:") if fragment else ""
