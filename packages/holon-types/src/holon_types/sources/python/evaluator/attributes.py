@@ -1,0 +1,186 @@
+"""Reading and setting attributes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from . import containers, files, instances, library, texts
+from .data import CONTAINERS
+from .values import (
+    MISSING,
+    Applied,
+    Bound,
+    Class,
+    Condition,
+    Either,
+    External,
+    Function,
+    Instance,
+    Member,
+    Module,
+    Names,
+    Native,
+    Record,
+    Unknown,
+    Value,
+    describe,
+    either,
+    name_of,
+    options_of,
+    origin_of,
+)
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+_PROPERTIES = ("builtins.property", "functools.cached_property", "pydantic.computed_field")
+_EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol")
+
+
+@dataclass(eq=False)
+class Super:
+    after: Class
+    receiver: Instance | Class
+
+
+def read(machine: Machine, owner: Value, name: str) -> Value:
+    if isinstance(owner, Either):
+        possible = [option for option in owner.options if option[1] is not None]
+        return machine.branches.choose([(c, partial(read, machine, o, name)) for c, o in possible])
+    value = find(machine, owner, name)
+    if value is MISSING:
+        return Unknown(f"{origin_of(owner)[:100]}.{name}")
+    return machine.branches.narrow(value)
+
+
+def find(machine: Machine, owner: Value, name: str) -> Value:
+    """An attribute, or `MISSING` if none is known."""
+    match owner:
+        case External():
+            return library.attribute(machine, owner, name)
+        case Module():
+            return machine.importer.member(owner, name)
+        case Instance():
+            return _of_instance(machine, owner, name)
+        case Class():
+            return _of_class(machine, owner, name)
+        case Super(after=after, receiver=receiver):
+            lineage = (receiver if isinstance(receiver, Class) else receiver.cls).lineage
+            start = lineage.index(after) + 1 if after in lineage else len(lineage)
+            return _inherited(machine, receiver, lineage[start:], name)
+        case Function():
+            if name in ("setter", "deleter") and owner.is_marked(*_PROPERTIES):
+                return Native(lambda args, keywords: owner)
+            return owner.attributes if name == "__dict__" else owner.attributes.get(name, MISSING)
+        case Bound():
+            own = {"__func__": owner.function, "func": owner.function, **owner.attributes}
+            return own[name] if name in own else find(machine, owner.function, name)
+        case Record():
+            value = owner.attributes.get(machine.frameworks.field_name(owner, name), MISSING)
+            return machine.frameworks.attribute(owner, name) if value is MISSING else value
+        case Applied():
+            own = {"__origin__": owner.origin, "__args__": owner.args}
+            return own[name] if name in own else find(machine, owner.origin, name)
+        case str():
+            return texts.method(machine, owner, name)
+        case PurePosixPath():
+            return files.attribute(machine, owner, name)
+    return containers.method(machine, owner, name) if isinstance(owner, CONTAINERS) else MISSING
+
+
+def is_closed(owner: Value) -> bool:
+    """Whether an attribute that `find` lacks is surely absent."""
+    if isinstance(owner, Instance | Class):
+        cls = owner if isinstance(owner, Class) else owner.cls
+        return all(isinstance(a, Class) or name_of(a) in _EMPTY_BASES for a in cls.ancestry)
+    if isinstance(owner, Module):
+        return not owner.is_open
+    return not isinstance(owner, Unknown | External | Record | Either | Applied)
+
+
+def assign(machine: Machine, owner: Value, name: str, value: Value) -> None:
+    for _, each in options_of(owner):
+        if isinstance(each, Record):
+            write(machine, each.attributes, machine.frameworks.field_name(each, name), value)
+        elif isinstance(each, Instance | Class | Module | Function | Bound):
+            write(machine, each.attributes, name, value)
+
+
+def write(machine: Machine, names: Names, name: str, value: Value) -> None:
+    """Set something that outlives the call, which may have returned early on other paths."""
+    frame = machine.frames[-1]
+    conditions = tuple(machine.branches.active[frame.depth :])
+    if frame.returns and conditions and name in names and value is not MISSING:
+        skipped = conditions[-1].opposite or Condition(f"not ({describe(conditions)})")
+        value = either([(conditions, value), ((skipped,), names[name])])
+    machine.branches.assign(names, name, value)
+
+
+def _of_instance(machine: Machine, instance: Instance, name: str) -> Value:
+    if name in instance.attributes:
+        return instance.attributes[name]
+    if name in ("__class__", "__dict__"):
+        return instance.cls if name == "__class__" else instance.attributes
+    value = _inherited(machine, instance, instance.cls.lineage, name)
+    if value is MISSING and isinstance(instance, Member) and instance.is_scalar:
+        return find(machine, instance.value, name)
+    fallback = instance.cls.find("__getattr__")
+    if value is MISSING and isinstance(fallback, Function) and not name.startswith("__"):
+        is_inside = any(frame.function is fallback for frame in machine.frames)
+        return MISSING if is_inside else machine.call(fallback, instance, name)
+    return value
+
+
+def _of_class(machine: Machine, cls: Class, name: str) -> Value:
+    match name:
+        case "__name__" | "__qualname__":
+            return cls.attributes.get(name, cls.name)
+        case "__dict__":
+            return cls.attributes
+        case "__annotations__":
+            return cls.annotations
+        case "__members__":
+            return cls.members
+        case "__mro__":
+            return tuple(cls.ancestry)
+        case "__subclasses__":
+            return Native(lambda args, keywords: list(cls.subclasses))
+    return _inherited(machine, cls, cls.lineage, name)
+
+
+def _inherited(
+    machine: Machine, receiver: Instance | Class, among: list[Class], name: str
+) -> Value:
+    cls = receiver if isinstance(receiver, Class) else receiver.cls
+    for each in among:
+        if name in each.attributes:
+            options = options_of(each.attributes[name])
+            return either((c, _bound(machine, receiver, name, value)) for c, value in options)
+        is_generated = any(name_of(mark) in instances.DATACLASSES for mark in each.marks)
+        if name == "__init__" and is_generated:
+            break
+    if name == "__new__":
+        return Native(lambda args, keywords: instances.allocate(machine, cls))
+    if (value := machine.frameworks.attribute(receiver, name)) is not MISSING:
+        return value
+    if name == "__init__" and isinstance(receiver, Instance) and instances.has_fields(cls):
+        return Native(partial(instances.initialize, machine, receiver))
+    return MISSING
+
+
+def _bound(machine: Machine, receiver: Instance | Class, name: str, value: Value) -> Value:
+    if not isinstance(value, Function) or value.is_marked("builtins.staticmethod"):
+        return value
+    if value.is_marked("builtins.classmethod") or name == "__init_subclass__":
+        return Bound(value, (receiver if isinstance(receiver, Class) else receiver.cls,))
+    if isinstance(receiver, Class) or name == "__new__":
+        return value
+    if not value.is_marked(*_PROPERTIES):
+        return Bound(value, (receiver,))
+    result = machine.call(value, receiver)
+    if value.is_marked("functools.cached_property"):
+        receiver.attributes[name] = result
+    return result

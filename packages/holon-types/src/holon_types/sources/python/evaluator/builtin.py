@@ -1,0 +1,332 @@
+"""Python's built-in functions, over stand-in values."""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from . import attributes, containers, definitions
+from .branches import Raised
+from .budget import MAX_ITEMS
+from .data import CONTAINERS, NotPlain, as_text, compute, lift, plain, truth
+from .values import (
+    MISSING,
+    SCALARS,
+    Applied,
+    Bound,
+    Class,
+    Condition,
+    External,
+    Function,
+    Instance,
+    Maybe,
+    Module,
+    Names,
+    Native,
+    Record,
+    Unknown,
+    Value,
+    likeliest,
+    name_of,
+    origin_of,
+)
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+Handler = Callable[["Machine", list[Value], Names], Value]
+
+
+def adapt(function: Callable[..., Value]) -> Handler:
+    """Offer `function(machine, ...)` to the source; arguments that don't fit give an unknown."""
+    signature = inspect.signature(function)
+
+    def run(machine: Machine, args: list[Value], keywords: Names) -> Value:
+        try:
+            signature.bind(machine, *args, **keywords)
+        except TypeError:
+            return Unknown("a call")
+        return function(machine, *args, **keywords)
+
+    return run
+
+
+def pure(function: Callable[..., Any]) -> Handler:
+    return lambda machine, args, keywords: compute(function, args, keywords)
+
+
+def inspecting(test: Callable[[Value], bool]) -> Handler:
+    def one(value: Value) -> Value:
+        return Unknown(origin_of(value)) if isinstance(value, Unknown | External) else test(value)
+
+    return adapt(lambda machine, value: lift(one, value))
+
+
+def stop(machine: Machine, args: list[Value], keywords: Names) -> Value:
+    raise Raised("SystemExit")
+
+
+def names_in(owner: Value) -> Value:
+    """What `dir` would give, less the special names."""
+    if not isinstance(owner, Module | Class | Instance):
+        return Unknown(f"dir({origin_of(owner)})")
+    cls = owner.cls if isinstance(owner, Instance) else owner
+    holders: list[Value] = [owner, *(cls.lineage if isinstance(cls, Class) else [])]
+    names = {name for holder in holders for name in holder.attributes if isinstance(name, str)}
+    return sorted(name for name in names if not name.startswith("__"))
+
+
+def _range(*args: int) -> list[int]:
+    if len(range(*args)) > MAX_ITEMS:
+        raise OverflowError
+    return list(range(*args))
+
+
+def _length(value: Value) -> Value:
+    if not isinstance(value, (*CONTAINERS, str)):
+        return Unknown(f"len({origin_of(value)})")
+    held = value.values() if isinstance(value, dict) else () if isinstance(value, str) else value
+    is_fixed = not any(isinstance(entry, Maybe) for entry in held)
+    return len(value) if is_fixed else Unknown("a length that varies")
+
+
+def _boolean(value: Value) -> Value:
+    verdict, is_certain = truth(value)
+    return verdict if is_certain else Unknown(origin_of(value))
+
+
+def _dict(machine: Machine, source: Value = (), /, **keywords: Value) -> Value:
+    result = machine.branches.born({})
+    containers.update(machine, result, source)
+    containers.update(machine, result, keywords)
+    return result
+
+
+def _sorted(machine: Machine, iterable: Value, key: Value = None, reverse: Value = False) -> Value:
+    found = machine.items(iterable)
+
+    def order(item: containers.Item) -> Any:
+        value = machine.call(key, item[1]) if key else item[1]
+        return plain(value[0] if isinstance(value, tuple) and value and not key else value)
+
+    try:
+        found = sorted(found, key=order, reverse=reverse is True)
+    except (NotPlain, TypeError):
+        return containers.collect(machine, found)
+    return containers.collect(machine, found)
+
+
+def _enumerate(machine: Machine, iterable: Value, start: Value = 0) -> Value:
+    found = machine.items(iterable)
+    is_fixed = isinstance(start, int) and not any(conditions for conditions, _ in found)
+    return containers.collect(
+        machine,
+        (
+            (c, (start + at if is_fixed else Unknown("an index"), v))
+            for at, (c, v) in enumerate(found)
+        ),
+    )
+
+
+def _zip(machine: Machine, *iterables: Value, strict: Value = False) -> Value:
+    columns = [machine.items(iterable) for iterable in iterables]
+    if any(conditions for column in columns for conditions, _ in column):
+        return Unknown("zip(...)")
+    return [tuple(value for _, value in row) for row in zip(*columns, strict=False)]
+
+
+def _map(machine: Machine, function: Value, iterable: Value) -> Value:
+    results = []
+    for conditions, item in machine.items(iterable):
+        with machine.branches.under(conditions):
+            results.append((conditions, machine.call(function, item)))
+    return containers.collect(machine, results)
+
+
+def _filter(machine: Machine, test: Value, iterable: Value) -> Value:
+    kept = []
+    for conditions, item in machine.items(iterable):
+        verdict, is_certain = truth(item if test is None else machine.call(test, item))
+        if not is_certain:
+            kept.append(((*conditions, Condition("a filter keeps it", verdict)), item))
+        elif verdict:
+            kept.append((conditions, item))
+    return containers.collect(machine, kept)
+
+
+def _quantifier(decisive: bool, machine: Machine, iterable: Value) -> Value:
+    result: Value = not decisive
+    for conditions, item in machine.items(iterable):
+        verdict = truth(item)
+        if verdict == (decisive, True) and not conditions:
+            return decisive
+        if verdict != (not decisive, True):
+            result = Unknown(origin_of(item))
+    return result
+
+
+def _next(machine: Machine, iterable: Value, default: Value = MISSING) -> Value:
+    found = machine.items(iterable)
+    if found and not found[0][0]:
+        return found[0][1]
+    return Unknown("next(...)") if found or default is MISSING else default
+
+
+def _get_attribute(machine: Machine, owner: Value, name: Value, default: Value = MISSING) -> Value:
+    def one(owner: Value, name: Value) -> Value:
+        if not isinstance(name, str):
+            return Unknown(origin_of(name))
+        value = attributes.find(machine, owner, name)
+        if value is not MISSING:
+            return value
+        is_absent = default is not MISSING and attributes.is_closed(owner)
+        return default if is_absent else Unknown(f"{origin_of(owner)}.{name}")
+
+    return lift(one, owner, lift(lambda text: compute(str, [text], {}), name))
+
+
+def _has_attribute(machine: Machine, owner: Value, name: Value) -> Value:
+    absent = object()
+
+    def verdict(value: Value) -> Value:
+        return Unknown(origin_of(value)) if isinstance(value, Unknown) else value is not absent
+
+    if isinstance(owner, External):
+        return Unknown(owner.path)
+    return lift(verdict, _get_attribute(machine, owner, name, absent))
+
+
+def _set_attribute(machine: Machine, owner: Value, name: Value, value: Value) -> None:
+    if isinstance(name, str):
+        attributes.assign(machine, owner, name, value)
+
+
+def _type_of(value: Value) -> Value:
+    if isinstance(value, Instance):
+        return value.cls
+    if isinstance(value, (*SCALARS, *CONTAINERS)):
+        return External(f"builtins.{type(value).__name__}")
+    if isinstance(value, Record):
+        return External(value.name)
+    kinds = {Function: "types.FunctionType", Module: "types.ModuleType", Class: "builtins.type"}
+    kinds |= {Bound: "types.MethodType"}
+    return External(kinds[type(value)]) if type(value) in kinds else Unknown(origin_of(value))
+
+
+def _type(machine: Machine, value: Value, bases: Value = None, body: Value = None) -> Value:
+    if bases is None:
+        return lift(_type_of, value)
+    if not (isinstance(value, str) and isinstance(bases, tuple) and isinstance(body, dict)):
+        return Unknown("type(...)")
+    cls = definitions.new_class(value, machine.scope, machine.place, list(bases))
+    cls.attributes.update(body)
+    if isinstance(hints := cls.attributes.pop("__annotations__", None), dict):
+        cls.annotations = dict(hints)
+    return cls
+
+
+def _is_subclass(cls: Value, wanted: Value) -> Value:
+    if isinstance(wanted, tuple) or (
+        isinstance(wanted, Applied) and name_of(wanted) == "typing.Union"
+    ):
+        verdicts = [_is_subclass(cls, each) for each in getattr(wanted, "args", wanted)]
+        return True if True in verdicts else next((v for v in verdicts if v is not False), False)
+    if not isinstance(cls, Class | External) or not isinstance(wanted, Class | External):
+        return False if wanted is None else Unknown(origin_of(cls))
+    ancestry = cls.ancestry if isinstance(cls, Class) else [cls]
+    if isinstance(wanted, Class):
+        return wanted in ancestry
+    names = {name_of(ancestor) for ancestor in ancestry}
+    short = wanted.name.rpartition(".")[2]
+    if wanted.name in names or names & _ABSTRACT.get(short, set()) or short == "object":
+        return True
+    if wanted.name.startswith("builtins.") or short in _ABSTRACT:
+        return False
+    is_known = all(name.startswith(("builtins.", "types.")) or not name for name in names)
+    return False if is_known else Unknown(wanted.path)
+
+
+def _super(machine: Machine, cls: Value = None, receiver: Value = None) -> Value:
+    frame = machine.frames[-1]
+    if cls is None and frame.function:
+        cls, receiver = frame.function.scope.owner, frame.receiver
+    if isinstance(cls, Class) and isinstance(likeliest(receiver), Instance | Class):
+        return attributes.Super(cls, likeliest(receiver))
+    return Unknown("super()")
+
+
+def _import(machine: Machine, name: Value, *rest: Value, **keywords: Value) -> Value:
+    module = machine.importer.dynamically(name)
+    if not isinstance(name, str) or keywords.get("fromlist") or len(rest) > 2:
+        return module
+    return machine.importer.dynamically(name.partition(".")[0])
+
+
+def _run_text(machine: Machine, args: list[Value], keywords: Names) -> Value:
+    machine.gap("code in a string is not read; whatever it registers is missing")
+    return Unknown("code in a string")
+
+
+def _is_callable(value: Value) -> bool:
+    if isinstance(value, Instance):
+        return value.cls.find("__call__") is not MISSING
+    return isinstance(value, Function | Bound | Native | Class | Applied)
+
+
+_ABSTRACT = {
+    "int": {"builtins.bool"},
+    "str": {"enum.StrEnum"},
+    "Mapping": {"builtins.dict"},
+    "Sequence": {"builtins.list", "builtins.tuple", "builtins.str"},
+    "Callable": {"types.FunctionType", "types.MethodType", "builtins.type"},
+}
+_ADAPTED: dict[str, Callable[..., Value]] = {
+    "__import__": _import,
+    "all": partial(_quantifier, False),
+    "any": partial(_quantifier, True),
+    "bool": lambda machine, value=False: lift(_boolean, value),
+    "dict": _dict,
+    "dict.fromkeys": lambda m, keys, value=None: _dict(
+        m, containers.collect(m, ((c, (key, value)) for c, key in m.items(keys)))
+    ),
+    "dir": lambda machine, owner: lift(names_in, owner),
+    "enumerate": _enumerate,
+    "filter": _filter,
+    "frozenset": lambda machine, iterable=(): containers.to_set(machine, iterable),
+    "getattr": _get_attribute,
+    "hasattr": _has_attribute,
+    "isinstance": lambda m, value, cls: lift(lambda v: _is_subclass(_type_of(v), cls), value),
+    "issubclass": lambda machine, cls, wanted: lift(_is_subclass, cls, wanted),
+    "iter": containers.entries,
+    "len": lambda machine, value: lift(_length, value),
+    "list": lambda machine, iterable=(): containers.entries(machine, iterable),
+    "map": _map,
+    "next": _next,
+    "object.__setattr__": _set_attribute,
+    "reversed": lambda m, iterable: containers.collect(m, reversed(m.items(iterable))),
+    "set": lambda machine, iterable=(): containers.to_set(machine, iterable),
+    "setattr": _set_attribute,
+    "sorted": _sorted,
+    "str": lambda machine, value="": lift(as_text, value),
+    "super": _super,
+    "tuple": lambda machine, iterable=(): tuple(containers.entries(machine, iterable)),
+    "type": _type,
+    "vars": lambda machine, owner: machine.attribute(owner, "__dict__"),
+    "zip": _zip,
+}
+_OTHERS: dict[str, Handler] = {
+    "callable": inspecting(_is_callable),
+    "eval": _run_text,
+    "exec": _run_text,
+    "exit": stop,
+    "object": lambda machine, args, keywords: Record("builtins.object", machine.place),
+    "print": lambda machine, args, keywords: None,
+    "quit": stop,
+    "range": pure(_range),
+    **{n: pure(getattr(builtins, n)) for n in ("abs", "float", "int", "max", "min", "repr", "sum")},
+}
+FUNCTIONS = {f"builtins.{name}": adapt(function) for name, function in _ADAPTED.items()}
+FUNCTIONS |= {f"builtins.{name}": handler for name, handler in _OTHERS.items()}

@@ -1,0 +1,302 @@
+"""Expressions."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from . import containers, definitions, operators
+from .data import as_text, check_format, compute, concatenate, lift, truth
+from .values import (
+    MISSING,
+    Applied,
+    Class,
+    Condition,
+    Either,
+    External,
+    Instance,
+    Maybe,
+    Names,
+    Place,
+    Record,
+    Scope,
+    Unknown,
+    Value,
+    likeliest,
+    origin_of,
+)
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+_OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
+    ast.Eq: ast.NotEq,
+    ast.In: ast.NotIn,
+    ast.Is: ast.IsNot,
+}
+_OPPOSITES |= {negative: positive for positive, negative in _OPPOSITES.items()}
+
+
+def evaluate(machine: Machine, node: ast.expr, scope: Scope) -> Value:
+    machine.budget.spend()
+    if isinstance(node, ast.Constant):
+        return node.value
+    handler = _HANDLERS.get(type(node))
+    return handler(machine, node, scope) if handler else Unknown(source_text(node))
+
+
+def source_text(node: ast.AST) -> str:
+    text = ast.unparse(node)
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def decide(test: ast.expr, value: Value) -> bool | tuple[Condition, Condition]:
+    """The outcome of a test if it is certain; otherwise a condition for each outcome."""
+    verdict, is_certain = truth(value)
+    if is_certain:
+        return bool(verdict)
+    opposite: ast.expr = ast.UnaryOp(ast.Not(), test)
+    match test:
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            opposite = operand
+        case ast.Compare(ops=[op]) if type(op) in _OPPOSITES:
+            opposite = ast.Compare(test.left, [_OPPOSITES[type(op)]()], test.comparators)
+    return Condition.pair(source_text(test), source_text(opposite), verdict)
+
+
+def _name(machine: Machine, node: ast.Name, scope: Scope) -> Value:
+    current: Scope | None = scope.outer.get(node.id, scope)
+    while current:
+        if node.id in current.names:
+            return machine.branches.narrow(current.names[node.id])
+        current = current.parent
+    if hasattr(builtins, node.id):
+        return ... if node.id == "Ellipsis" else External(f"builtins.{node.id}")
+    if (starred := machine.importer.from_star(scope.module, node.id)) is not MISSING:
+        return starred
+    machine.undefined_names += 1
+    return Unknown(node.id)
+
+
+def _attribute(machine: Machine, node: ast.Attribute, scope: Scope) -> Value:
+    value = machine.attribute(evaluate(machine, node.value, scope), node.attr)
+    if isinstance(likeliest(value), Unknown | External):
+        machine.blind_spots.setdefault(node, machine.place)
+    return value
+
+
+def _subscript(machine: Machine, node: ast.Subscript, scope: Scope) -> Value:
+    owner, key = evaluate(machine, node.value, scope), evaluate(machine, node.slice, scope)
+
+    def select(owner: Value) -> Value:
+        if isinstance(owner, External) and owner.path in ("os.environ", "sys.modules"):
+            return machine.call(External(f"{owner.path}.__getitem__"), key)
+        if isinstance(owner, Class) and owner.members:
+            return lift(partial(containers.lookup, machine, owner.members), key)
+        if isinstance(owner, External) and owner.path == "sys.version_info":
+            return Unknown(owner.path)
+        if isinstance(owner, External | Class | Applied | Record):
+            return Applied(owner, key if isinstance(key, tuple) else (key,), scope)
+        if isinstance(owner, Instance):
+            return machine.call(machine.attribute(owner, "__getitem__"), key)
+        return lift(partial(containers.lookup, machine, owner), key)
+
+    return lift(select, owner)
+
+
+def _slice(machine: Machine, node: ast.Slice, scope: Scope) -> Value:
+    parts = [
+        part and evaluate(machine, part, scope) for part in (node.lower, node.upper, node.step)
+    ]
+    if all(part is None or isinstance(part, int) for part in parts):
+        return slice(*parts)
+    return Unknown(source_text(node))
+
+
+def _call(machine: Machine, node: ast.Call, scope: Scope) -> Value:
+    callee = evaluate(machine, node.func, scope)
+    if not node.args and callee in (External("builtins.globals"), External("builtins.locals")):
+        return scope.module.attributes if callee.path.endswith("globals") else scope.names
+    args = [
+        item.value if isinstance(item, Maybe) else item
+        for item in _elements(machine, node.args, scope)
+    ]
+    keywords: Names = {}
+    for keyword in node.keywords:
+        value = evaluate(machine, keyword.value, scope)
+        keywords |= (
+            {keyword.arg: value} if keyword.arg else containers.keywords_from(machine, value)
+        )
+    outer = machine.place
+    machine.place = Place(scope.module.label, node.lineno)
+    try:
+        return machine.call(callee, *args, keywords=keywords)
+    finally:
+        machine.place = outer
+
+
+def _elements(machine: Machine, nodes: list[ast.expr], scope: Scope) -> list[Value]:
+    found: list[containers.Item] = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            found += machine.items(evaluate(machine, node.value, scope))
+        else:
+            found.append(((), evaluate(machine, node, scope)))
+    return containers.collect(machine, found)
+
+
+def _dict(machine: Machine, node: ast.Dict, scope: Scope) -> Value:
+    result = machine.branches.born({})
+    for key, value in zip(node.keys, node.values, strict=True):
+        if key is None:
+            containers.update(machine, result, evaluate(machine, value, scope))
+        else:
+            pair = evaluate(machine, key, scope), evaluate(machine, value, scope)
+            containers.store(machine, result, *pair)
+    return result
+
+
+def _comprehension(
+    machine: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, at: Scope
+) -> Value:
+    scope = Scope(at.module, at)
+    parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+    depth = len(machine.branches.active)
+    found: list[containers.Item] = []
+
+    def generate(loops: list[ast.comprehension]) -> None:
+        if not loops:
+            values = tuple(evaluate(machine, part, scope) for part in parts)
+            conditions = tuple(machine.branches.active[depth:])
+            found.append((conditions, values if len(values) > 1 else values[0]))
+            return
+        for conditions, item in machine.items(evaluate(machine, loops[0].iter, scope)):
+            with machine.branches.under(conditions):
+                machine.bind(loops[0].target, item, scope)
+                if all(passes(test) for test in loops[0].ifs):
+                    generate(loops[1:])
+
+    def passes(test: ast.expr) -> bool:
+        outcome = decide(test, evaluate(machine, test, scope))
+        if isinstance(outcome, tuple):
+            machine.branches.active.append(outcome[0])
+        return outcome is not False
+
+    generate(node.generators)
+    result = containers.collect(machine, found)
+    if isinstance(node, ast.DictComp):
+        return machine.call(External("builtins.dict"), result)
+    return containers.to_set(machine, result) if isinstance(node, ast.SetComp) else result
+
+
+def _conditional(machine: Machine, node: ast.IfExp, scope: Scope) -> Value:
+    outcome = decide(node.test, evaluate(machine, node.test, scope))
+    if isinstance(outcome, bool):
+        return evaluate(machine, node.body if outcome else node.orelse, scope)
+    sides = zip(outcome, (node.body, node.orelse), strict=True)
+    return machine.branches.choose([((c,), partial(evaluate, machine, n, scope)) for c, n in sides])
+
+
+def _boolean(machine: Machine, node: ast.BoolOp, scope: Scope, start: int = 0) -> Value:
+    value = evaluate(machine, node.values[start], scope)
+    if start == len(node.values) - 1:
+        return value
+    stops_on = isinstance(node.op, ast.Or)
+    rest = partial(_boolean, machine, node, scope, start + 1)
+    outcome = decide(node.values[start], value)
+    if isinstance(outcome, bool):
+        return value if outcome is stops_on else rest()
+    stop, go_on = outcome if stops_on else reversed(outcome)
+    if isinstance(value, Either):
+        possible = tuple(o for o in value.options if truth(o[1]) != (not stops_on, True))
+        value = Either(possible) if len(possible) > 1 else possible[0][1]
+    if not stops_on and isinstance(value, Unknown):
+        value = False
+    return machine.branches.choose([((stop,), lambda: value), ((go_on,), rest)])
+
+
+def _binary(machine: Machine, node: ast.BinOp, scope: Scope) -> Value:
+    left, right = evaluate(machine, node.left, scope), evaluate(machine, node.right, scope)
+    result = lift(partial(operators.binary, node.op, scope), left, right)
+    if isinstance(result, str | list | tuple | dict):
+        machine.budget.spend(len(result) // 100)
+    return machine.branches.born(result) if isinstance(result, list | dict | set) else result
+
+
+def _unary(machine: Machine, node: ast.UnaryOp, scope: Scope) -> Value:
+    return lift(partial(operators.unary, node.op), evaluate(machine, node.operand, scope))
+
+
+def _compare(machine: Machine, node: ast.Compare, scope: Scope) -> Value:
+    left, result = evaluate(machine, node.left, scope), True
+    for op, operand in zip(node.ops, node.comparators, strict=True):
+        right = evaluate(machine, operand, scope)
+        if isinstance(right, Instance) and isinstance(op, ast.In | ast.NotIn):
+            right = Unknown(right.cls.name)
+        elif isinstance(right, list | tuple | dict | set):
+            machine.budget.spend(len(right) // 10)
+        step = lift(partial(operators.compare, op), left, right)
+        if step is False:
+            return False
+        left, result = right, result if step is True else step
+    return result
+
+
+def _text(machine: Machine, node: ast.JoinedStr, scope: Scope) -> Value:
+    parts = [evaluate(machine, part, scope) for part in node.values]
+    return lift(lambda *texts: concatenate(texts), *parts)
+
+
+def _formatted(machine: Machine, node: ast.FormattedValue, scope: Scope) -> Value:
+    value = evaluate(machine, node.value, scope)
+    if node.conversion in (ord("r"), ord("a")):
+        value = compute(repr, [value], {})
+    if node.format_spec is None:
+        return lift(as_text, value)
+    spec = evaluate(machine, node.format_spec, scope)
+    return compute(lambda v, s: format(v, check_format(f":{s}")[1:]), [value, spec], {})
+
+
+def _named(machine: Machine, node: ast.NamedExpr, scope: Scope) -> Value:
+    value = evaluate(machine, node.value, scope)
+    machine.bind(node.target, value, scope)
+    return value
+
+
+def _yield(machine: Machine, node: ast.Yield | ast.YieldFrom, scope: Scope) -> Value:
+    value = node.value and evaluate(machine, node.value, scope)
+    more = value if isinstance(node, ast.YieldFrom) else [value]
+    containers.extend(machine, machine.frames[-1].yields, more)
+    return Unknown(origin_of(value))
+
+
+_HANDLERS: dict[type[ast.expr], Callable[[Machine, Any, Scope], Value]] = {
+    ast.Name: _name,
+    ast.Attribute: _attribute,
+    ast.Subscript: _subscript,
+    ast.Slice: _slice,
+    ast.Call: _call,
+    ast.List: lambda m, node, scope: _elements(m, node.elts, scope),
+    ast.Tuple: lambda m, node, scope: tuple(_elements(m, node.elts, scope)),
+    ast.Set: lambda m, node, scope: containers.to_set(m, _elements(m, node.elts, scope)),
+    ast.Dict: _dict,
+    ast.ListComp: _comprehension,
+    ast.SetComp: _comprehension,
+    ast.DictComp: _comprehension,
+    ast.GeneratorExp: _comprehension,
+    ast.IfExp: _conditional,
+    ast.BoolOp: _boolean,
+    ast.BinOp: _binary,
+    ast.UnaryOp: _unary,
+    ast.Compare: _compare,
+    ast.JoinedStr: _text,
+    ast.FormattedValue: _formatted,
+    ast.NamedExpr: _named,
+    ast.Lambda: definitions.make_function,
+    ast.Await: lambda m, node, scope: evaluate(m, node.value, scope),
+    ast.Yield: _yield,
+    ast.YieldFrom: _yield,
+}

@@ -1,0 +1,254 @@
+"""Imports: the server's own modules are evaluated, once each, and all others stay names."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from holon_types.sources.python.parsing import UnreadableSource, parse
+
+from . import files
+from . import machine as machines
+from .branches import Raised
+from .budget import Stalled
+from .values import (
+    MISSING,
+    Conditions,
+    External,
+    Function,
+    Gap,
+    Maybe,
+    Module,
+    Place,
+    Scope,
+    Unknown,
+    Value,
+    likeliest,
+    origin_of,
+)
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+_ALWAYS_THERE = {"mcp", "mcp_types", "fastmcp", "pydantic", "typing_extensions", "anyio"}
+
+
+class Importer:
+    def __init__(self, machine: Machine) -> None:
+        self.modules: dict[Path, Module] = {}
+        self.unreadable: list[UnreadableSource] = []
+        self._machine = machine
+        self._project = machine.project
+        self._extra_roots: list[Path] = []
+        self._stars: dict[Module, list[External]] = {}
+        self._conditional: dict[Module, tuple[Conditions, list[Maybe]]] = {}
+
+    def load(self, path: Path) -> Module:
+        """The module in a file or folder, evaluated after the packages that hold it."""
+        path = path / "__init__.py" if (path / "__init__.py").is_file() else path
+        folder = path.parent if path.name == "__init__.py" else path if path.is_dir() else None
+        above = (folder or path).parent
+        parent = None
+        if path not in self.modules and self._project.is_package(above):
+            parent = self.load(above)
+        if module := self.modules.get(path):
+            self._relax(module)
+            return module
+        name = self._project.module_name(folder or path)
+        module = self.modules[path] = Module(name, path, self._project.label(path), folder)
+        self._evaluate(module)
+        if parent:
+            parent.attributes.setdefault(name.rpartition(".")[2], module)
+        return module
+
+    def by_name(self, name: str) -> Value:
+        """A module by its absolute name, or `MISSING` if its package is ours and lacks it."""
+        first, *rest = name.split(".")
+        path = self._project.find(first, self._extra_roots)
+        return self._descend(path, rest) if path else External(name)
+
+    def relative(self, name: str, level: int, folder: Path) -> Value:
+        for _ in range(level - 1):
+            folder = folder.parent
+        if not folder.is_relative_to(self._project.top):
+            return MISSING
+        return self._descend(folder, name.split(".") if name else [])
+
+    def member(self, module: Module, name: str) -> Value:
+        if name in module.attributes:
+            return module.attributes[name]
+        if name == "__dict__":
+            return module.attributes
+        if module.folder and (path := self._project.child(module.folder, name)):
+            return self.load(path)
+        if isinstance(lazy := module.attributes.get("__getattr__"), Function):
+            with contextlib.suppress(Raised):
+                return self._machine.call(lazy, name)
+        return self.from_star(module, name)
+
+    def from_star(self, module: Module, name: str) -> Value:
+        """What `from outside import *` may have bound to a name."""
+        for source in self._stars.get(module, ()):
+            loaded = sys.modules.get(source.path)
+            if loaded and name in vars(loaded):
+                return External(f"{source.path}.{name}")
+        unchecked = [s for s in self._stars.get(module, ()) if s.path not in sys.modules]
+        return External(f"{unchecked[-1].path}.{name}") if unchecked else MISSING
+
+    def add_root(self, path: Value) -> None:
+        if folder := files.locate(self._machine, likeliest(path)):
+            self._extra_roots.append(folder)
+
+    def import_(self, node: ast.Import, scope: Scope) -> None:
+        for alias in node.names:
+            module = self._require(alias.name, self.by_name(alias.name))
+            first = alias.name.partition(".")[0]
+            value = module if alias.asname else self.by_name(first)
+            self._machine.bind(ast.Name(alias.asname or first), value, scope)
+
+    def import_from(self, node: ast.ImportFrom, scope: Scope) -> None:
+        name = node.module or ""
+        if name == "__future__":
+            scope.module.defers_annotations |= any(a.name == "annotations" for a in node.names)
+            return
+        if node.level:
+            source = self.relative(name, node.level, scope.module.path.parent)
+        else:
+            source = self.by_name(name)
+        source = self._require("." * node.level + name, source)
+        for alias in node.names:
+            if alias.name == "*":
+                self._import_all(source, scope)
+                continue
+            value = self._machine.attribute(source, alias.name)
+            if isinstance(value, Module):
+                self._relax(value)
+            elif isinstance(source, Module) and self.member(source, alias.name) is MISSING:
+                value = Unknown(alias.name)
+            self._machine.bind(ast.Name(alias.asname or alias.name), value, scope)
+
+    def optional_package(self, block: list[ast.stmt]) -> str | None:
+        """The first package that a block imports and that may not be installed."""
+        for first in (name.partition(".")[0] for name in _imported_by(block)):
+            is_there = first in _ALWAYS_THERE or first in sys.stdlib_module_names
+            if not is_there and not self._project.find(first, self._extra_roots):
+                return first
+        return None
+
+    def fails(self, block: list[ast.stmt]) -> bool:
+        """Whether a block imports from a generation of the SDK that the server doesn't have."""
+        return any(map(self._project.lacks, _imported_by(block)))
+
+    def dynamically(self, name: Value, package: Value = None) -> Value:
+        """`importlib.import_module`."""
+        if not isinstance(name, str):
+            self._machine.gap(
+                f"the module imported here depends on {origin_of(name)}; "
+                "whatever it registers is missing"
+            )
+            return Unknown("an imported module")
+        if not name.startswith("."):
+            return self._require(name, self.by_name(name))
+        anchor = self.by_name(package) if isinstance(package, str) else None
+        if not isinstance(anchor, Module):
+            return self.dynamically(package if isinstance(package, Unknown) else Unknown(name))
+        tail = name.lstrip(".")
+        found = self.relative(tail, len(name) - len(tail), anchor.folder or anchor.path.parent)
+        return self._require(name, found)
+
+    @contextlib.contextmanager
+    def top_level(self, place: Place) -> Iterator[None]:
+        """Evaluate something at the top level, where a failure must not cost what follows it."""
+        machine = self._machine
+        started_at = machine.budget.steps
+        machine.frames.append(machines.Frame(depth=len(machine.branches.active)))
+        machine.place = place
+        try:
+            with machine.branches.under():
+                yield
+        except Raised:
+            pass
+        except (Stalled, RecursionError) as error:
+            if isinstance(error, Stalled) and not machine.budget.is_to_blame(started_at):
+                raise
+            machine.budget.progress()
+            text = "this is too long or too deep to read; whatever it registers is missing"
+            machine.gaps.append(Gap(place, text))
+        finally:
+            machine.frames.pop()
+
+    def _descend(self, path: Path, parts: list[str]) -> Value:
+        for part in parts:
+            child = self._project.child(path, part)
+            if child is None:
+                return MISSING
+            path = child
+        return self.load(path)
+
+    def _require(self, name: str, module: Value) -> Value:
+        if module is not MISSING:
+            return module
+        # Build tools write a version module, so a checkout is whole without it.
+        if not name.rstrip("_").endswith("version"):
+            self._machine.gap(f"{name} is not in the source; whatever it defines is missing")
+        return Unknown(name)
+
+    def _import_all(self, source: Value, scope: Scope) -> None:
+        if not isinstance(source, Module):
+            scope.module.is_open = True
+            if isinstance(source, External):
+                self._stars.setdefault(scope.module, []).append(source)
+            return
+        public = [name for name in source.attributes if not name.startswith("_")]
+        for _, name in self._machine.items(source.attributes.get("__all__", public)):
+            if isinstance(name, str):
+                self._machine.bind(ast.Name(name), self._machine.attribute(source, name), scope)
+        self._stars.setdefault(scope.module, []).extend(self._stars.get(source, ()))
+
+    def _evaluate(self, module: Module) -> None:
+        machine = self._machine
+        module.attributes.update(
+            __name__=module.name,
+            __package__=module.name if module.folder else module.name.rpartition(".")[0],
+            __file__=str(files.virtual(machine, module.path)),
+        )
+        if module.folder:
+            module.attributes["__path__"] = [str(files.virtual(machine, module.folder))]
+        if module.path == module.folder:
+            return
+        try:
+            module.tree = parse(module.path, module.label)
+        except UnreadableSource as error:
+            module.is_open = True
+            self.unreadable.append(error)
+            return
+        module.attributes["__doc__"] = ast.get_docstring(module.tree, clean=False)
+        machine.budget.progress()
+        place, first = machine.place, len(machine.branches.maybes)
+        with machine.branches.for_good():
+            for node in module.tree.body:
+                with self.top_level(Place(module.label, node.lineno)):
+                    machine.execute([node], module.scope)
+        machine.place = place
+        if conditions := tuple(machine.branches.active):
+            self._conditional[module] = (conditions, machine.branches.maybes[first:])
+
+    def _relax(self, module: Module) -> None:
+        """What a module did is no longer conditional once it is imported on another path too."""
+        conditions, effects = self._conditional.get(module, ((), []))
+        if lifted := [c for c in conditions if c not in self._machine.branches.active]:
+            self._conditional[module] = (tuple(c for c in conditions if c not in lifted), effects)
+            for effect in effects:
+                effect.conditions = tuple(c for c in effect.conditions if c not in lifted)
+
+
+def _imported_by(block: list[ast.stmt]) -> Iterator[str]:
+    for node in block:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)

@@ -1,0 +1,96 @@
+"""Making objects of the source's classes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from . import containers
+from .data import lift
+from .definitions import ENUMS
+from .values import (
+    MISSING,
+    SPREAD,
+    Class,
+    Function,
+    Instance,
+    Names,
+    Unknown,
+    Value,
+    is_same,
+    name_of,
+    setting,
+)
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+DATACLASSES = ("dataclasses.dataclass", "pydantic.dataclass")
+MODELS = ("pydantic.BaseModel", "pydantic.BaseSettings", "pydantic.RootModel")
+FIELDS = ("pydantic.Field", "pydantic.PrivateAttr", "dataclasses.field")
+
+
+def is_dataclass(cls: Class) -> bool:
+    return any(name_of(mark) in DATACLASSES for each in cls.lineage for mark in each.marks)
+
+
+def has_fields(cls: Class) -> bool:
+    return is_dataclass(cls) or cls.inherits(*MODELS, "typing.NamedTuple")
+
+
+def field_names(cls: Class) -> list[str]:
+    return list({name: None for each in reversed(cls.lineage) for name in each.annotations})
+
+
+def create(machine: Machine, cls: Class, args: list[Value], keywords: Names) -> Value:
+    if cls.inherits(*ENUMS):
+        return lift(lambda value: _member(cls, value), args[0] if args else None)
+    if cls.inherits("typing.TypedDict"):
+        result = machine.branches.born({})
+        for source in (*args, keywords):
+            containers.update(machine, result, source)
+        return result
+    if isinstance(new := cls.find("__new__"), Function):
+        instance = machine.call(new, cls, *args, keywords=keywords)
+    else:
+        instance = allocate(machine, cls)
+    if isinstance(instance, Instance):
+        machine.call(machine.attribute(instance, "__init__"), *args, keywords=keywords)
+    return instance
+
+
+def allocate(machine: Machine, cls: Class) -> Instance:
+    instance = Instance(cls)
+    machine.frameworks.adopt(instance)
+    return instance
+
+
+def initialize(machine: Machine, instance: Instance, args: list[Value], keywords: Names) -> None:
+    """The `__init__` that a dataclass or a model is given."""
+    cls = instance.cls
+    names = field_names(cls)
+    given = dict(zip(names, args, strict=False)) | keywords
+    is_configurable = SPREAD in keywords or cls.inherits("pydantic.BaseSettings")
+    for name in names:
+        declared = cls.find(name)
+        alias = declared.attributes.get("alias") if name_of(declared) in FIELDS else None
+        value = given.get(name, given.get(alias, MISSING) if isinstance(alias, str) else MISSING)
+        if value is MISSING:
+            value = _default(machine, declared, name)
+            value = setting(name, value) if is_configurable else value
+        instance.attributes[name] = value
+    for hook, extra in (("__post_init__", ()), ("model_post_init", (None,))):
+        if isinstance(function := cls.find(hook), Function):
+            machine.call(function, instance, *extra)
+
+
+def _default(machine: Machine, declared: Value, name: str) -> Value:
+    if name_of(declared) in FIELDS:
+        if factory := declared.attributes.get("default_factory"):
+            return machine.call(factory)
+        declared = declared.argument(0, "default")
+    return Unknown(name) if declared is MISSING or declared is ... else declared
+
+
+def _member(cls: Class, value: Value) -> Value:
+    found = (m for m in cls.members.values() if m is value or is_same(m.value, value))
+    return next(found, Unknown(f"{cls.name}(...)"))

@@ -1,0 +1,331 @@
+"""The parts of the standard library that servers use to put themselves together."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import posixpath
+import textwrap
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from . import builtin, containers, definitions, files, signatures
+from .data import compute, lift
+from .values import (
+    MISSING,
+    Applied,
+    Bound,
+    Class,
+    Deferred,
+    External,
+    Function,
+    Instance,
+    Module,
+    Names,
+    Native,
+    Record,
+    Unknown,
+    Value,
+    likeliest,
+    origin_of,
+    setting,
+)
+
+if TYPE_CHECKING:
+    from .machine import Machine
+
+# Decorators whose presence matters later, or that are known to keep a signature.
+DECORATORS = {
+    *("builtins.classmethod", "builtins.property", "builtins.staticmethod", "abc.abstractmethod"),
+    *("contextlib.asynccontextmanager", "contextlib.contextmanager", "dataclasses.dataclass"),
+    *("enum.unique", "functools.cache", "functools.cached_property", "functools.lru_cache"),
+    *("functools.total_ordering", "typing.deprecated", "typing.final", "typing.override"),
+    *("pydantic.computed_field", "pydantic.dataclass", "pydantic.field_serializer"),
+    *("pydantic.field_validator", "pydantic.model_serializer", "pydantic.model_validator"),
+    *("pydantic.validate_call", "pydantic.with_config", "warnings.deprecated"),
+}
+_RECORDS = {"contextlib.suppress", "dataclasses.field", "enum.auto", "re.compile"}
+_RECORD_PACKAGES = ("annotated_types.", "fastmcp.", "mcp.", "pydantic.", "types.", "typing.")
+_CONSTANTS = {
+    "typing.TYPE_CHECKING": False,
+    "os.sep": "/",
+    "os.path.sep": "/",
+    "inspect.Signature.empty": signatures.EMPTY,
+    "inspect._empty": signatures.EMPTY,
+}
+_WRAPPED = ("__name__", "__qualname__", "__doc__", "__module__", "__annotations__")
+
+
+def attribute(machine: Machine, owner: External, name: str) -> Value:
+    if name == "__name__":
+        return owner.path.rpartition(".")[2]
+    found = External(f"{owner.path}.{name}"[:300])
+    return _CONSTANTS.get(found.name, found)
+
+
+def call(machine: Machine, callee: External, args: list[Value], keywords: Names) -> Value:
+    name = callee.name
+    if handler := _functions().get(name):
+        return handler(machine, args, keywords)
+    if (result := machine.frameworks.call(callee, args, keywords)) is not MISSING:
+        return result
+    record = Record(name, machine.place, tuple(args), keywords)
+    if name in DECORATORS:
+        is_applied = args and isinstance(likeliest(args[0]), Function | Class)
+        return definitions.mark(likeliest(args[0]), record) if is_applied else record
+    is_class = name.rpartition(".")[2][:1].isupper() or name.startswith("pydantic.con")
+    if name in _RECORDS or (is_class and name.startswith(_RECORD_PACKAGES)):
+        machine.frameworks.escape(callee, [*args, *keywords.values()])
+        return record
+    return MISSING
+
+
+def call_record(record: Record, args: list[Value]) -> Value:
+    if record.name in DECORATORS and args:
+        return definitions.mark(likeliest(args[0]), record)
+    return args[0] if record.name == "typing.NewType" and args else MISSING
+
+
+def manager(machine: Machine, value: Value) -> Record:
+    enter = Native(lambda args, keywords: likeliest(value))
+    return Record("contextlib.ContextManager", machine.place, (), {"__enter__": enter})
+
+
+def _getenv(machine: Machine, key: Value, default: Value = None) -> Value:
+    return setting(f"${key}" if isinstance(key, str) else "an environment variable", default)
+
+
+def _update_wrapper(
+    machine: Machine, wrapper: Value, wrapped: Value, *_: Value, **__: Value
+) -> Value:
+    source = likeliest(wrapped)
+    holder = source.function if isinstance(source, Bound) else source
+    if isinstance(wrapper, Function | Instance | Bound):
+        if isinstance(holder, Function):
+            wrapper.attributes.update(holder.attributes)
+        wrapper.attributes.update({name: machine.attribute(source, name) for name in _WRAPPED})
+        wrapper.attributes["__wrapped__"] = source
+    return wrapper
+
+
+def _wraps(machine: Machine, wrapped: Value, *_: Value, **__: Value) -> Value:
+    return Native(lambda args, _: _update_wrapper(machine, args[0] if args else None, wrapped))
+
+
+def _run(machine: Machine, function: Value, *args: Value, **_: Value) -> Value:
+    return machine.call(function, *args)
+
+
+def _modules(machine: Machine, path: Value, prefix: Value = "", *, deep: bool = False) -> Value:
+    found = []
+    for _, entry in machine.items(path):
+        folder = files.real(machine, entry)
+        if folder is None or not isinstance(prefix, str):
+            return Unknown("the modules of a package")
+        for child in sorted(folder.glob("*")):
+            is_package = (child / "__init__.py").is_file()
+            if is_package or (child.suffix == ".py" and child.stem != "__init__"):
+                name = prefix + child.stem
+                found.append(_module_info(machine, name, is_package))
+                if deep and is_package:
+                    inner = [files.virtual(machine, child)]
+                    found += _modules(machine, inner, f"{name}.", deep=True)
+    return found
+
+
+def _module_info(machine: Machine, name: str, is_package: bool) -> Instance:
+    cls = definitions.new_class("ModuleInfo", machine.scope, machine.place, [_NAMED_TUPLE])
+    fields = {"module_finder": Unknown("a finder"), "name": name, "ispkg": is_package}
+    cls.annotations = dict.fromkeys(fields)
+    return Instance(cls, fields)
+
+
+def _members(machine: Machine, owner: Value, predicate: Value = None) -> Value:
+    names = builtin.names_in(likeliest(owner))
+    if isinstance(names, Unknown):
+        return names
+    pairs = [(name, machine.attribute(owner, name)) for name in names]
+    if predicate is None:
+        return pairs
+
+    def test(args: list[Value], keywords: Names) -> Value:
+        # What a module imported from elsewhere is not what such a search is after.
+        is_outside = isinstance(args[0][1], External | Unknown)
+        return not is_outside and machine.call(predicate, args[0][1])
+
+    return machine.call(External("builtins.filter"), Native(test), pairs)
+
+
+def _type_hints(machine: Machine, owner: Value, *_: Value, **__: Value) -> Value:
+    hints = machine.attribute(owner, "__annotations__")
+    if not isinstance(hints, dict):
+        return hints
+    resolved = {
+        name: machine.evaluate(hint.node, hint.scope) if isinstance(hint, Deferred) else hint
+        for name, hint in hints.items()
+    }
+    return machine.branches.born(resolved)
+
+
+def _type_part(part: str, absent: Value, machine: Machine, value: Value) -> Value:
+    def one(value: Value) -> Value:
+        if isinstance(value, Unknown | Deferred):
+            return Unknown(origin_of(value))
+        return getattr(value, part) if isinstance(value, Applied) else absent
+
+    return lift(one, value)
+
+
+def _functional_class(
+    base: str, machine: Machine, name: Value, spec: Value, **options: Value
+) -> Value:
+    """`Enum("Colour", ...)`, `TypedDict("Row", {...})` and `NamedTuple("Pair", [...])`."""
+    if isinstance(spec, str):
+        spec = spec.replace(",", " ").split()
+    if isinstance(spec, list | tuple) and all(isinstance(entry, str) for entry in spec):
+        spec = {entry: Record("enum.auto", machine.place) for entry in spec}
+    found = containers.pairs(machine, spec)
+    if not isinstance(name, str) or any(c or not isinstance(pair[0], str) for c, pair in found):
+        return Unknown(f"{base}(...)")
+    bases = [options.pop("type")] if "type" in options else []
+    cls = definitions.new_class(name, machine.scope, machine.place, [*bases, External(base)])
+    cls.keywords = options
+    if base in definitions.ENUMS:
+        cls.attributes.update(pair for _, pair in found)
+        definitions.make_members(cls)
+    else:
+        cls.annotations = dict(pair for _, pair in found)
+    return cls
+
+
+def _replace(machine: Machine, instance: Value, /, **changes: Value) -> Value:
+    if isinstance(instance, Instance):
+        return Instance(instance.cls, instance.attributes | changes, instance.server)
+    if isinstance(instance, dict | list | set):
+        return machine.branches.born(instance.copy())
+    return instance
+
+
+def _load_json(machine: Machine, text: Value) -> Value:
+    return containers.deep_copy(machine, compute(json.loads, [text], {}))
+
+
+def _loaded_module(machine: Machine, name: Value, default: Value = None) -> Value:
+    found = (module for module in machine.importer.modules.values() if module.name == name)
+    return next(found, Unknown("sys.modules[...]"))
+
+
+def _is_coroutine_function(value: Value) -> bool:
+    function = value.function if isinstance(value, Bound) else value
+    return isinstance(function, Function) and type(function.node).__name__ == "AsyncFunctionDef"
+
+
+def _version(machine: Machine, distribution: Value) -> Value:
+    version = machine.project.version_of(distribution) if isinstance(distribution, str) else None
+    return version or Unknown("an installed version")
+
+
+def _chain(machine: Machine, iterables: Value) -> Value:
+    found = [
+        ((*a, *b), item) for a, each in machine.items(iterables) for b, item in machine.items(each)
+    ]
+    return containers.collect(machine, found)
+
+
+def _dumps(value: Value, indent: Value = None, **options: Value) -> str:
+    return json.dumps(value, indent=indent and min(indent, 16), sort_keys="sort_keys" in options)
+
+
+_NAMED_TUPLE = External("typing.NamedTuple")
+
+
+@cache
+def _functions() -> dict[str, builtin.Handler]:
+    def first(machine: Machine, value: Value = None, /, *_: Value, **__: Value) -> Value:
+        return value
+
+    def as_dict(machine: Machine, args: list[Value], keywords: Names) -> Value:
+        return machine.call(External("builtins.dict"), *args, keywords=keywords)
+
+    adapted: dict[str, Callable[..., Value]] = {
+        "anyio.run": _run,
+        "asyncio.create_task": first,
+        "asyncio.run": first,
+        "asyncio.to_thread": _run,
+        "copy.copy": _replace,
+        "copy.deepcopy": containers.deep_copy,
+        "dataclasses.replace": _replace,
+        "functools.partial": lambda m, function, /, *args, **named: Bound(function, args, named),
+        "functools.update_wrapper": _update_wrapper,
+        "functools.wraps": _wraps,
+        "importlib.import_module": lambda m, name, package=None: lift(
+            m.importer.dynamically, name, package
+        ),
+        "importlib.metadata.version": _version,
+        "inspect.getdoc": lambda m, owner: lift(
+            lambda doc: doc and compute(inspect.cleandoc, [doc], {}), m.attribute(owner, "__doc__")
+        ),
+        "inspect.getmembers": _members,
+        "itertools.chain": lambda machine, *iterables: _chain(machine, iterables),
+        "itertools.chain.from_iterable": _chain,
+        "json.load": lambda m, file: _load_json(m, m.call(m.attribute(file, "read"))),
+        "json.loads": _load_json,
+        "os.environ.__getitem__": lambda m, key: Unknown(origin_of(_getenv(m, key))),
+        "os.environ.get": _getenv,
+        "os.getenv": _getenv,
+        "pkgutil.iter_modules": _modules,
+        "pkgutil.walk_packages": lambda m, path, prefix="", onerror=None: _modules(
+            m, path, prefix, deep=True
+        ),
+        "sys.modules.__getitem__": _loaded_module,
+        "sys.modules.get": _loaded_module,
+        "sys.path.append": lambda machine, path: machine.importer.add_root(path),
+        "sys.path.insert": lambda machine, at, path: machine.importer.add_root(path),
+        "types.MappingProxyType": first,
+        "typing.cast": lambda machine, kind, value: value,
+        "typing.get_args": partial(_type_part, "args", ()),
+        "typing.get_origin": partial(_type_part, "origin", None),
+        "typing.get_type_hints": _type_hints,
+        **{
+            base: partial(_functional_class, base)
+            for base in (*definitions.ENUMS, "typing.TypedDict", "typing.NamedTuple")
+        },
+    }
+    tests: dict[str, Callable[[Value], bool]] = {
+        "asyncio.iscoroutinefunction": _is_coroutine_function,
+        "inspect.isclass": lambda value: isinstance(value, Class),
+        "inspect.iscoroutinefunction": _is_coroutine_function,
+        "inspect.isfunction": lambda value: isinstance(value, Function),
+        "inspect.ismethod": lambda value: isinstance(value, Bound),
+        "inspect.ismodule": lambda value: isinstance(value, Module),
+        "inspect.isroutine": lambda value: isinstance(value, Function | Bound),
+    }
+    pure: dict[str, Callable[..., Value]] = {
+        "inspect.cleandoc": inspect.cleandoc,
+        "json.dumps": _dumps,
+        "os.path.abspath": posixpath.normpath,
+        "os.path.realpath": posixpath.normpath,
+        "pathlib.Path": PurePosixPath,
+        "textwrap.dedent": textwrap.dedent,
+        **{
+            f"os.path.{name}": getattr(posixpath, name)
+            for name in ("basename", "dirname", "join", "normpath", "splitext")
+        },
+    }
+    return {
+        **builtin.FUNCTIONS,
+        **files.FUNCTIONS,
+        **{name: builtin.adapt(function) for name, function in adapted.items()},
+        **{name: builtin.inspecting(test) for name, test in tests.items()},
+        **{name: builtin.pure(function) for name, function in pure.items()},
+        "collections.OrderedDict": as_dict,
+        "inspect.Parameter": signatures.new_parameter,
+        "inspect.Signature": signatures.new_signature,
+        "inspect.signature": signatures.inspect_signature,
+        "os._exit": builtin.stop,
+        "pydantic.ConfigDict": as_dict,
+        "pydantic.SettingsConfigDict": as_dict,
+        "sys.exit": builtin.stop,
+    }

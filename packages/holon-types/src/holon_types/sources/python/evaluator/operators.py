@@ -1,0 +1,161 @@
+"""Arithmetic and comparisons."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any
+
+from .budget import MAX_ITEMS, MAX_TEXT
+from .data import CONTAINERS, NotPlain, bounded, check_format, compute, concatenate, plain, truth
+from .values import (
+    SCALARS,
+    Applied,
+    Class,
+    Deferred,
+    Either,
+    External,
+    Instance,
+    Maybe,
+    Member,
+    Record,
+    Scope,
+    Unknown,
+    Value,
+    is_same,
+    origin_of,
+)
+
+UNION = External("typing.Union")
+_TYPES = (External, Applied, Class, Record, Deferred)
+
+
+def _multiply(left: Any, right: Any) -> Any:
+    for sequence, times in ((left, right), (right, left)):
+        limit = MAX_TEXT if isinstance(sequence, str | bytes) else MAX_ITEMS
+        if hasattr(sequence, "__len__") and len(sequence) * times > limit:
+            raise OverflowError
+    return left * right
+
+
+def _small_right(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def guarded(left: Any, right: Any) -> Any:
+        if abs(right) > 512:
+            raise OverflowError
+        return function(left, right)
+
+    return guarded
+
+
+def _modulo(left: Any, right: Any) -> Any:
+    if isinstance(left, bytes):
+        raise TypeError
+    return (check_format(left) if isinstance(left, str) else left) % right
+
+
+_BINARY: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: _multiply,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: _modulo,
+    ast.Pow: _small_right(operator.pow),
+    ast.LShift: _small_right(operator.lshift),
+    ast.RShift: operator.rshift,
+    ast.BitOr: operator.or_,
+    ast.BitAnd: operator.and_,
+    ast.BitXor: operator.xor,
+    ast.MatMult: operator.matmul,
+}
+_UNARY: dict[type[ast.AST], Callable[[Any], Any]] = {
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: lambda number: -number - 1,
+}
+_ORDER: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+
+
+def binary(op: ast.operator, scope: Scope, left: Value, right: Value) -> Value:
+    operands = (left, right)
+    if isinstance(op, ast.BitOr):
+        if isinstance(left, dict) and isinstance(right, dict):
+            return bounded(left | right)
+        if any(o is None or isinstance(o, _TYPES) for o in operands):
+            return Applied(UNION, operands, scope)
+    if isinstance(op, ast.Add):
+        if type(left) is type(right) and isinstance(left, list | tuple):
+            return bounded(left + right)
+        if {type(left), type(right)} == {list, Unknown}:
+            return [item for o in operands for item in (o if isinstance(o, list) else [o])]
+        if {type(left), type(right)} == {str, Unknown}:
+            return concatenate(operands)
+    return compute(_BINARY[type(op)], operands, {})
+
+
+def unary(op: ast.unaryop, operand: Value) -> Value:
+    return negate(operand) if isinstance(op, ast.Not) else compute(_UNARY[type(op)], [operand], {})
+
+
+def negate(value: Value) -> Value:
+    verdict, is_certain = truth(value)
+    return not verdict if is_certain else Unknown(origin_of(value))
+
+
+def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
+    if type(op) in _ORDER:
+        return compute(_ORDER[type(op)], [left, right], {})
+    if isinstance(op, ast.In | ast.NotIn):
+        result = contains(right, left)
+    else:
+        result = _equal(left, right, by_identity=isinstance(op, ast.Is | ast.IsNot))
+    return negate(result) if isinstance(op, ast.NotIn | ast.IsNot | ast.NotEq) else result
+
+
+def contains(container: Value, item: Value) -> Value:
+    if not isinstance(container, CONTAINERS):
+        return compute(operator.contains, [container, item], {})
+    result: Value = False
+    for entry in container:
+        held = container[entry] if isinstance(container, dict) else entry
+        found = _equal(entry.value if isinstance(entry, Maybe) else entry, item)
+        if found is True and not isinstance(held, Maybe):
+            return True
+        if found is not False:
+            result = Unknown(origin_of(item))
+    return result
+
+
+def _equal(left: Value, right: Value, *, by_identity: bool = False) -> Value:
+    if is_same(left, right):
+        return True
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one, Unknown | Either):
+            return Unknown(origin_of(one))
+        if isinstance(one, External) and isinstance(other, (*SCALARS, *CONTAINERS)):
+            is_type = truth(one)[1] or one.path.startswith(("builtins.", "inspect."))
+            return False if is_type else Unknown(one.path)
+    if isinstance(left, External) and isinstance(right, External):
+        return left.name == right.name
+    if by_identity:
+        return False
+    data = (*SCALARS, *CONTAINERS, PurePosixPath)
+    if isinstance(left, data) and isinstance(right, data):
+        if isinstance(left, CONTAINERS) != isinstance(right, CONTAINERS):
+            return False
+        try:
+            return plain(left) == plain(right)
+        except NotPlain as error:
+            return Unknown(error.origin)
+    if isinstance(left, Member) or isinstance(right, Member):
+        return left == right
+    if type(left) is type(right) and isinstance(left, Instance | Record | Applied):
+        return Unknown(origin_of(left))
+    return False

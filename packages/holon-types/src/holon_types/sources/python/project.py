@@ -1,0 +1,132 @@
+"""Where a server's source lies: which modules are its own, and what surrounds them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from . import metadata
+
+_SITES = ("site-packages", "dist-packages")
+_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+_NEVER_OWN = {"fastmcp", "mcp", "pydantic", *sys.stdlib_module_names}
+_MAX_CLIMB = 6
+
+
+class Project:
+    """The surroundings of `start`, a file or a folder. Messages name files relative to `folder`."""
+
+    def __init__(self, start: Path, folder: Path) -> None:
+        self.folder = folder
+        self._start = start
+        self._here = start if start.is_dir() else start.parent
+        upward = [self._here, *self._here.parents][:_MAX_CLIMB]
+        self.site = next((path for path in upward if path.name in _SITES), None)
+        self.home = self.site or next(
+            (path for path in upward if any((path / name).is_file() for name in _MARKERS)), None
+        )
+        self._outermost = self._here
+        for path in upward:
+            if path == self.site or not (path / "__init__.py").is_file():
+                break
+            self._outermost = path
+        is_package = (self._outermost / "__init__.py").is_file() and self._outermost != self.site
+        self._root = self._outermost.parent if is_package else self._here
+        self.top = min(self._root, self.home or self._outermost.parent, key=lambda p: len(p.parts))
+
+    @cached_property
+    def about(self) -> metadata.About:
+        if self.site:
+            return metadata.of_installed(self.site, self._start)
+        return metadata.of_project(self.home) if self.home else metadata.About()
+
+    @cached_property
+    def roots(self) -> list[Path]:
+        """The folders that its absolute imports start from."""
+        homes = [self.home / "src", self.home] if self.home else []
+        if self.site and self._root != self._here:
+            homes.append(self._root)
+        ordered = homes if self.site and self._root != self._here else [self._root, *homes]
+        return [root for root in dict.fromkeys(ordered) if root.is_dir()]
+
+    @cached_property
+    def environment(self) -> Path | None:
+        """The virtual environment that holds it, or that its project keeps."""
+        if self.site:
+            candidates = list(self.site.parents)[:3]
+        else:
+            upward = [self._here, *self._here.parents][:_MAX_CLIMB]
+            reach = [p for p in upward if p.is_relative_to(self.top) or (p / "uv.lock").is_file()]
+            candidates = [path / name for path in reach for name in (".venv", "venv")]
+        return next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None)
+
+    def release_of(self, package: str) -> tuple[int, ...] | None:
+        """The release of mcp or fastmcp that it runs on, where anything says."""
+        return self._releases.get(package)
+
+    def lacks(self, name: str) -> bool:
+        """Whether a name belongs to the generation of the SDK that it does not run on."""
+        release = self.release_of("mcp")
+        newer = name.startswith(("mcp.server.mcpserver", "mcp.server.MCPServer", "mcp_types"))
+        older = name.startswith(("mcp.server.fastmcp", "mcp.server.FastMCP"))
+        return release is not None and (newer if release < (2,) else older)
+
+    def version_of(self, distribution: str) -> str | None:
+        is_own = metadata.normalized(distribution) == self.about.name
+        return self.about.version if is_own else None
+
+    def find(self, name: str, extra_roots: Sequence[Path] = ()) -> Path | None:
+        """A top-level module or package of its own."""
+        if name in _NEVER_OWN:
+            return None
+        namesakes = [p.parent for p in (self._here, *self._here.parents) if p.name == name]
+        roots = [*extra_roots, *self.roots, *(p for p in namesakes if p.is_relative_to(self.top))]
+        # A file in a package may be run as a script, and then sees its neighbours.
+        if not self.site and metadata.normalized(name) not in self.about.requirements:
+            roots.append(self._here)
+        found = (self.child(root, name) for root in roots)
+        return next((path for path in found if path and (not self.site or self.owns(path))), None)
+
+    def child(self, folder: Path, name: str) -> Path | None:
+        """A package's module or subpackage."""
+        if not name.replace("-", "_").isidentifier() or len(name) > 200 or not folder.is_dir():
+            return None
+        # Listing the folder keeps `Server` from finding server.py where case is ignored.
+        listed = {entry.name for entry in folder.glob(f"{name}*")}
+        package = folder / name
+        if name in listed and (package / "__init__.py").is_file():
+            return package
+        if f"{name}.py" in listed and (folder / f"{name}.py").is_file():
+            return folder / f"{name}.py"
+        patterns = ("*.py", "*/*.py", "*/*/*.py") if name in listed else ()
+        return package if any(any(package.glob(pattern)) for pattern in patterns) else None
+
+    def owns(self, path: Path) -> bool:
+        if self.site:
+            parts = path.relative_to(self.site).parts if path.is_relative_to(self.site) else ()
+            own = {*self.about.top_level, *self._start.relative_to(self.site).parts[:1]}
+            return bool(parts) and parts[0] in own
+        return path.resolve().is_relative_to((self.home or self._outermost).resolve())
+
+    def is_package(self, folder: Path) -> bool:
+        is_inside = folder != self.top and folder.is_relative_to(self.top)
+        return is_inside and (folder / "__init__.py").is_file()
+
+    def root_of(self, path: Path) -> Path:
+        return next((root for root in self.roots if root in path.parents), self.top)
+
+    def module_name(self, path: Path) -> str:
+        parts = path.relative_to(self.root_of(path)).parts
+        return ".".join(parts).removesuffix(".py").removesuffix(".__init__")
+
+    def label(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.folder)).as_posix()
+
+    @cached_property
+    def _releases(self) -> dict[str, tuple[int, ...]]:
+        site = self.site or (self.environment and metadata.site_of(self.environment))
+        installed = metadata.installed_releases(site) if site else {}
+        return installed | (metadata.declared_releases(self.home, self.about) if self.home else {})

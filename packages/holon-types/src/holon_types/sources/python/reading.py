@@ -1,0 +1,108 @@
+"""Choosing the server that a path means, and reading its contract."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from holon_types.contract import Contract
+from holon_types.errors import InputError
+
+from . import entries
+from .evaluator.budget import Exhausted, Stalled
+from .evaluator.values import Place
+from .parsing import UnreadableSource
+from .startup import Finding, Startup
+
+
+class SeveralServers(InputError):
+    """The path holds more than one server."""
+
+
+def read_source(path: Path) -> Contract:
+    """The contract of the server in a Python file or a folder, read without running any of it.
+
+    What can't be known is left out or loosened, and named in the contract's `gaps`.
+
+    Raises:
+        InputError: The source can't be parsed, or holds no server, no tool or several servers.
+    """
+    finding = find_server(path)
+    contract = finding.contract
+    if _size(finding) == 0 or (contract.gaps and not contract.tools):
+        cause = f" ({contract.gaps[0]})" if contract.gaps else ""
+        place = f"{finding.place.file}:{finding.place.line}"
+        raise InputError(f"{path}: found no tools on the server at {place}{cause}; try --import")
+    return contract
+
+
+def find_server(path: Path) -> Finding:
+    """The server that a path means, though it may have nothing on it.
+
+    Raises:
+        InputError: There is none, or there are several.
+    """
+    start = entries.checked(path)
+    folder = start if start.is_dir() else start.parent
+    empty: list[Finding] = []
+    unreadable: list[UnreadableSource] = []
+    tried: set[entries.Entry] = set()
+    for index, tier in enumerate(entries.tiers(start)):
+        found: dict[Place, Finding] = {}
+        for entry in tier:
+            is_covered = not entry.function and any(entry.file in f.files for f in found.values())
+            if entry in tried or is_covered:
+                continue
+            tried.add(entry)
+            for finding in _follow(path, entry, folder, unreadable):
+                if index and start.is_file() and all(finding.place != e.place for e in empty):
+                    continue
+                if _size(finding) == 0:
+                    empty.append(finding)
+                elif finding.place not in found or _size(finding) > _size(found[finding.place]):
+                    found[finding.place] = finding
+        if found:
+            return _only(path, list(found.values()))
+        if unreadable:
+            raise unreadable[0]
+        if start.is_file() and not empty:
+            break
+    if empty:
+        return empty[0]
+    raise InputError(
+        f"{path}: found no MCP server (an MCPServer, FastMCP or low-level Server) in the source; "
+        "name the file that makes it, or try --import"
+    )
+
+
+def _follow(
+    path: Path, entry: entries.Entry, folder: Path, unreadable: list[UnreadableSource]
+) -> list[Finding]:
+    startup = Startup(entry, folder)
+    try:
+        findings = startup.follow()
+    except (Exhausted, Stalled, RecursionError):
+        raise InputError(f"{path}: the source is too intricate to read; try --import") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+    unreadable += startup.importer.unreadable
+    return findings
+
+
+def _only(path: Path, findings: list[Finding]) -> Finding:
+    # One program that builds its server in several ways has one server.
+    if len({(f.entry, f.contract.name) for f in findings}) == 1:
+        return max(findings, key=_size)
+    names = ", ".join(
+        f"{f.contract.name or 'one'} at {f.place.file}:{f.place.line}" for f in findings
+    )
+    if len({finding.place.file for finding in findings}) == len(findings):
+        advice = "name the file of the one that you want"
+    else:
+        advice = "name a file that imports only the one that you want"
+    raise SeveralServers(f"{path}: found several servers ({names}); {advice}")
+
+
+def _size(finding: Finding) -> int:
+    contract = finding.contract
+    parts = (contract.tools, contract.prompts, contract.resources, contract.resource_templates)
+    return sum(map(len, parts))

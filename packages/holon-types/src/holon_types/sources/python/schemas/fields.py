@@ -1,0 +1,193 @@
+"""Defaults, `Field(...)` and the other things that go beside a type."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+import pydantic
+
+from holon_types.sources.python.evaluator import files, instances
+from holon_types.sources.python.evaluator.data import NotPlain, plain
+from holon_types.sources.python.evaluator.values import (
+    MISSING,
+    SPREAD,
+    Bound,
+    Either,
+    Function,
+    Instance,
+    Maybe,
+    Member,
+    Names,
+    Record,
+    Unknown,
+    Value,
+    likeliest,
+    name_of,
+    origin_of,
+)
+
+from . import catalog
+
+if TYPE_CHECKING:
+    from .rebuilder import Rebuilder, Site
+
+_ALIASES = ("alias", "validation_alias", "serialization_alias")
+_TYPE_OPTIONS = ("return_type", "json_schema_input_type")
+_DEPENDENCY = re.compile(
+    r"(fastmcp|docket|uncalled_for)\b.*\b(Depends|Current\w+|Progress|Token\w+)"
+)
+_HARMLESS_METADATA = ("typing.Doc", "typing.deprecated", "warnings.deprecated")
+
+
+def is_dependency(value: Value) -> bool:
+    """Whether a default or an annotation's extra asks fastmcp to inject the argument."""
+    return isinstance(value, Record | Unknown) and bool(_DEPENDENCY.match(origin_of(value)))
+
+
+def exactly(value: Value) -> Any:
+    """Real data for something that restricts values, where a guess could fail a good call."""
+
+    def convert(item: Value) -> Any:
+        if isinstance(item, Member):
+            return exactly(item.value)
+        if isinstance(item, Record) and item.name == "re.compile":
+            return re.compile(plain(item.argument(0, "pattern")))
+        if isinstance(item, Record) and item.name in catalog.METADATA:
+            named = {k: exactly(v) for k, v in item.attributes.items()}
+            return catalog.METADATA[item.name](*map(exactly, item.args), **named)
+        if isinstance(item, Function | Bound):
+            return never_called
+        raise NotPlain(item)
+
+    try:
+        return plain(value, convert)
+    except re.error as error:
+        raise ValueError(str(error)) from error
+
+
+def usually(value: Value) -> Any:
+    """Real data for something that only informs, as it is with default settings."""
+
+    def convert(item: Value) -> Any:
+        if isinstance(item, Either | Maybe):
+            return usually(likeliest(item))
+        if isinstance(item, Member):
+            return usually(item.value)
+        raise NotPlain(item)
+
+    data = plain(value, convert)
+    if isinstance(data, str | PurePosixPath) and str(data).startswith(f"{files.ROOT}/"):
+        raise NotPlain(Unknown("where the server is installed"))
+    return data
+
+
+def text(rebuilder: Rebuilder, value: Value, site: Site) -> str | None:
+    """A description, with `...` for any part that can't be known."""
+    value = likeliest(value)
+    if isinstance(value, Member):
+        value = value.value
+    if value is None or value is MISSING or isinstance(value, str):
+        return value if isinstance(value, str) else None
+    sketch: str | None = getattr(value, "sketch", None)
+    cost = "that part reads '...'" if sketch else "it is left out"
+    rebuilder.gap(site, f"its description depends on {origin_of(value)}, so {cost}")
+    return sketch
+
+
+def described(description: str) -> Any:
+    return pydantic.Field(description=description)
+
+
+def default(rebuilder: Rebuilder, value: Value, site: Site) -> Any:
+    """What to write after the `=` of a parameter or a field."""
+    if value is MISSING or value is ...:
+        return value
+    if name_of(likeliest(value)) == "pydantic.Field":
+        return field(rebuilder, likeliest(value), site)
+    given = _default_option(rebuilder, value, site)
+    return given["default"] if "default" in given else pydantic.Field(**given)
+
+
+def field(rebuilder: Rebuilder, record: Record, site: Site) -> Any:
+    given = dict(record.attributes)
+    made: dict[str, Any] = {}
+    given.pop("default", None)
+    if (value := record.argument(0, "default")) is not MISSING and value is not ...:
+        made = _default_option(rebuilder, value, site)
+    if given.pop("default_factory", None) is not None:
+        made = {"default_factory": no_default}
+    made |= options(rebuilder, given, site)
+    is_vague = SPREAD in given or any(key in given and key not in made for key in _ALIASES)
+    if is_vague and "default" not in made:
+        made["default_factory"] = no_default
+    return pydantic.Field(**made)
+
+
+def options(rebuilder: Rebuilder, given: Names, site: Site) -> dict[str, Any]:
+    """Keyword arguments as real values, less those that can't be known."""
+    made = {}
+    for key, value in given.items():
+        try:
+            if key in ("description", "title"):
+                made[key] = text(rebuilder, value, site)
+            elif key in _TYPE_OPTIONS:
+                made[key] = rebuilder.type(value, site)
+            elif key == "json_schema_extra" and isinstance(value, Function | Bound):
+                raise NotPlain(Unknown("a function"))
+            else:
+                made[key] = usually(value) if key.startswith("example") else exactly(value)
+        except NotPlain as error:
+            what = "an option" if key == SPREAD else f"its {key}"
+            rebuilder.gap(site, f"{what} depends on {error.origin}, so it is left out")
+    return made
+
+
+def metadata(rebuilder: Rebuilder, value: Value, site: Site) -> Any:
+    """An extra of `Annotated`, or `MISSING` for one that pydantic would pass over."""
+    if isinstance(value, Record) and value.name == "pydantic.Field":
+        return field(rebuilder, value, site)
+    if isinstance(value, Record) and value.name in catalog.METADATA:
+        return _constraint(rebuilder, value, site)
+    if isinstance(value, Unknown | Either | Record) and name_of(value) not in _HARMLESS_METADATA:
+        rebuilder.gap(site, f"what {origin_of(value)} does to its type is left out")
+    return MISSING
+
+
+def never_called(value: Any) -> Any:
+    """Stands for a function of the source, whose work no schema shows."""
+    return value
+
+
+def no_default() -> None:
+    """As a `default_factory`, makes a field optional without giving its schema a default."""
+
+
+def _constraint(rebuilder: Rebuilder, record: Record, site: Site) -> Any:
+    make = catalog.METADATA[record.name]
+    given = dict(record.attributes)
+    if record.name.endswith(("Validator", "Serializer")):
+        function = record.argument(0, "func")
+        given.pop("func", None)
+        if record.name.endswith("Serializer") and isinstance(function, Function):
+            hint = function.attributes["__annotations__"].get("return", MISSING)
+            given = ({} if hint is MISSING else {"return_type": hint}) | given
+        stub = (lambda value, handler: value) if "Wrap" in record.name else (lambda value: value)
+        return make(stub, **options(rebuilder, given, site))
+    try:
+        return make(*map(exactly, record.args), **options(rebuilder, given, site))
+    except NotPlain as error:
+        rebuilder.gap(site, f"a constraint depends on {error.origin}, so it is left out")
+        return MISSING
+
+
+def _default_option(rebuilder: Rebuilder, value: Value, site: Site) -> dict[str, Any]:
+    usual = likeliest(value)
+    if isinstance(usual, Instance) and instances.has_fields(usual.cls):
+        value = dict(usual.attributes)
+    try:
+        return {"default": usually(value)}
+    except NotPlain as error:
+        rebuilder.gap(site, f"its default depends on {error.origin}, so the default is left out")
+        return {"default_factory": no_default}

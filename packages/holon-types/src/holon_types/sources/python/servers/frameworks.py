@@ -1,0 +1,224 @@
+"""What the evaluator should make of names from mcp, fastmcp and pydantic."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import partial
+
+from pydantic.alias_generators import to_snake
+
+from holon_types.sources.python.evaluator import containers, definitions, instances
+from holon_types.sources.python.evaluator.data import NotPlain, compute, plain
+from holon_types.sources.python.evaluator.machine import Machine
+from holon_types.sources.python.evaluator.values import (
+    MISSING,
+    Bound,
+    Class,
+    External,
+    Function,
+    Gap,
+    Instance,
+    Names,
+    Native,
+    Record,
+    Unknown,
+    Value,
+    likeliest,
+    name_of,
+    options_of,
+    origin_of,
+)
+from holon_types.sources.python.schemas import catalog, generation
+from holon_types.sources.python.schemas.dialects import Dialect, FastMcp, Sdk
+from holon_types.sources.python.schemas.rebuilder import Rebuilder, Site
+
+from . import components
+from .methods import OPTIONS, ServerObject
+from .state import Kind, Server
+
+LOW_LEVEL = "mcp.Server"
+_SERVERS = ("mcp.MCPServer", "mcp.FastMCP", "fastmcp.FastMCP", "mcp.Apps", LOW_LEVEL)
+_GENERATED = re.compile(r"fastmcp\.(FastMCP\.(from_openapi|from_fastapi|as_proxy)|create_proxy)")
+_FROM_FUNCTION = re.compile(r"(mcp|fastmcp)\.(?:Function)?(Tool|Prompt|Resource)\w*\.from_function")
+_DECORATORS = {"fastmcp.tool", "fastmcp.prompt", "fastmcp.resource"}
+_ONLY_USES = re.compile(
+    r"(builtins|fastapi|logging|loguru|starlette|structlog|typing|uvicorn|weakref|atexit|asyncio"
+    r"|threading|signal|contextvars)\b|(fast)?mcp\.(?!.*(register|apply_extensions))"
+)
+_SYNONYMS = {"parameters": "input_schema", "key": "name"}
+_TOOL_FIELDS = ("title", "description", "output_schema", "annotations", "meta", "icons")
+_LATEST = (999,)
+
+
+class Frameworks:
+    def __init__(self, machine: Machine) -> None:
+        self.servers: list[Instance] = []
+        self._machine = machine
+
+    @staticmethod
+    def is_server_class(value: Value) -> bool:
+        return value.inherits(*_SERVERS) if isinstance(value, Class) else name_of(value) in _SERVERS
+
+    def adopt(self, instance: Instance) -> None:
+        base = next((name_of(a) for a in instance.cls.ancestry if name_of(a) in _SERVERS), None)
+        if base:
+            branches = self._machine.branches
+            server = Server(self._dialect(base), self._machine.place, tuple(branches.active))
+            server.registered = {kind: branches.born({}) for kind in Kind}
+            branches.born(server.handlers)
+            branches.born(server.middleware)
+            instance.server = server
+            if base != "mcp.Apps":
+                self.servers.append(instance)
+
+    def call(self, callee: External, args: list[Value], keywords: Names) -> Value:
+        name, machine = callee.name, self._machine
+        if name in _SERVERS:
+            return instances.create(machine, self._class(callee), args, keywords)
+        if _GENERATED.fullmatch(name):
+            instance = self.call(External("fastmcp.FastMCP"), [keywords.get("name")], {})
+            text = f"{name.rpartition('.')[2]} makes tools at run time, and they are missing"
+            instance.server.gaps.append(Gap(machine.place, text))
+            return instance
+        if match := _FROM_FUNCTION.fullmatch(name):
+            kind = Kind[match[2].upper()]
+            order = ("fn", "uri", "name") if kind is Kind.RESOURCE else ("fn", "name")
+            options = dict(zip(order, args, strict=False)) | keywords
+            options.setdefault("uri", options.get("uri_template"))
+            dialect = self._dialect("fastmcp.FastMCP" if match[1] == "fastmcp" else callee.path)
+            return components.from_function(machine, kind, dialect, options.get("fn"), options)
+        if name in _DECORATORS:
+            return self._leave_options(name, args, keywords)
+        if name in catalog.ALIAS_GENERATORS:
+            return compute(catalog.ALIAS_GENERATORS[name], args, keywords)
+        if name == "pydantic.create_model":
+            return self._create_model(args, keywords)
+        if name.startswith("holon.view.") and name.endswith(".app_view"):
+            attributes = dict(zip(("uri", "name"), args, strict=False)) | keywords
+            return Record(Kind.RESOURCE.value, machine.place, (), attributes)
+        if name.endswith(".model_validate") and name.startswith("mcp.") and args:
+            name = name.removesuffix(".model_validate")
+            return self.call(External(name), [], containers.keywords_from(machine, args[0]))
+        if (name in catalog.TYPES and name.startswith("mcp.")) or name == "fastmcp.FunctionTool":
+            record = Record(name.removeprefix("fast").replace("Function", ""), machine.place)
+            record.attributes = {self.field_name(record, k): v for k, v in keywords.items()}
+            return record
+        return MISSING
+
+    def attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, Record):
+            return self._of_record(owner, name)
+        if isinstance(owner, Instance) and owner.server:
+            server = ServerObject(self._machine, owner, owner.server)
+            if name == "__init__":
+                return Native(server.initialize)
+            if name in ("_mcp_server", "_lowlevel_server"):
+                inner = self._class(External(LOW_LEVEL))
+                return Instance(inner, owner.server.settings, owner.server)
+            return server.attribute(name, is_low_level=owner.cls.inherits(LOW_LEVEL))
+        cls = owner if isinstance(owner, Class) else owner.cls
+        if name == "__init__" and cls.inherits(*(kind.value for kind in Kind)):
+            return Native(lambda args, keywords: owner.attributes.update(keywords))
+        if cls.inherits(*instances.MODELS):
+            if name in ("model_json_schema", "schema"):
+                return Native(partial(self._schema, cls))
+            if name == "model_dump" and isinstance(owner, Instance):
+                return Native(lambda args, keywords: dict(owner.attributes))
+        return MISSING
+
+    def field_name(self, record: Record, name: str) -> str:
+        """mcp 1.x, mcp 2.x and fastmcp each spell the same fields their own way."""
+        if not record.name.startswith("mcp.") or not isinstance(name, str):
+            return name
+        return _SYNONYMS.get(name) or to_snake(name)
+
+    def escape(self, callee: Value, arguments: Iterable[Value]) -> None:
+        """Note that servers among these arguments are handed to code that we can't see."""
+        origin = name_of(callee) or origin_of(callee)
+        for argument in arguments:
+            for _, each in options_of(argument):
+                if not (isinstance(each, Instance) and each.server):
+                    continue
+                if origin.endswith("SessionManager"):
+                    each.server.runs.append(tuple(self._machine.branches.active))
+                elif not _ONLY_USES.match(origin):
+                    text = f"the server is handed to {origin}; whatever that registers is missing"
+                    each.server.gaps.append(Gap(self._machine.place, text))
+                    each.server.changes += 1
+
+    def _class(self, base: External) -> Class:
+        machine = self._machine
+        return definitions.new_class(base.name, machine.scope, machine.place, [base])
+
+    def _dialect(self, name: str) -> Dialect:
+        project = self._machine.project
+        if name.startswith("fastmcp."):
+            return FastMcp(project.release_of("fastmcp") or _LATEST)
+        if "fastmcp" in name.lower():
+            return Sdk(min(project.release_of("mcp") or _LATEST, (1, 999)))
+        return Sdk(_LATEST)
+
+    def _of_record(self, record: Record, name: str) -> Value:
+        machine = self._machine
+        if record.name == "pydantic.TypeAdapter" and name == "json_schema":
+            return Native(partial(self._schema, record.argument(0, "type")))
+        if not record.name.startswith("mcp."):
+            return MISSING
+
+        def copy(args: list[Value], keywords: Names) -> Record:
+            changes = keywords if name == "to_mcp_tool" else keywords.get("update") or {}
+            given = containers.keywords_from(machine, changes).items()
+            return components.copy(
+                machine, record, {self.field_name(record, k): v for k, v in given}
+            )
+
+        def switch(args: list[Value], keywords: Names) -> None:
+            machine.branches.assign(record.attributes, "enabled", name == "enable")
+
+        if name in ("model_copy", "copy", "to_mcp_tool"):
+            return Native(copy)
+        if name in ("enable", "disable"):
+            return Native(switch)
+        if name == "model_dump":
+            return Native(lambda args, keywords: dict(record.attributes))
+        is_optional = record.name == "mcp.ToolAnnotations" and name.lower().endswith("hint")
+        return None if is_optional or self.field_name(record, name) in _TOOL_FIELDS else MISSING
+
+    def _schema(self, kind: Value, args: list[Value], keywords: Names) -> Value:
+        rebuilder = Rebuilder(self._machine)
+        try:
+            options = plain(keywords)
+        except NotPlain as error:
+            return Unknown(error.origin)
+        site = Site(self._machine.place, origin_of(kind))
+        schema = generation.type_schema(rebuilder, kind, site, options)
+        schema = containers.deep_copy(self._machine, schema)
+        self._machine.budget.progress()
+        self._machine.gaps += rebuilder.gaps
+        return schema
+
+    def _create_model(self, args: list[Value], keywords: Names) -> Value:
+        machine = self._machine
+        if not args or not isinstance(args[0], str) or not all(map(str.isidentifier, keywords)):
+            return Unknown("pydantic.create_model(...)")
+        base = keywords.get("__base__") or External("pydantic.BaseModel")
+        bases = list(base) if isinstance(base, tuple) else [base]
+        cls = definitions.new_class(args[0], machine.scope, machine.place, bases)
+        cls.attributes["__doc__"] = keywords.get("__doc__")
+        cls.attributes["model_config"] = keywords.get("__config__") or {}
+        for name, spec in keywords.items():
+            if isinstance(spec, tuple) and len(spec) == 2 and not name.startswith("__"):
+                cls.annotations[name], cls.attributes[name] = spec
+            elif not name.startswith("__"):
+                cls.annotations[name] = spec
+        return cls
+
+    def _leave_options(self, name: str, args: list[Value], keywords: Names) -> Value:
+        first = likeliest(args[0]) if args else None
+        if isinstance(first, Function | Bound):
+            first.attributes[OPTIONS] = keywords
+            return first
+        key = "uri" if name == "fastmcp.resource" else "name"
+        options = keywords if first is None else {key: first, **keywords}
+        return Native(lambda args, _: self._leave_options(name, args, options))

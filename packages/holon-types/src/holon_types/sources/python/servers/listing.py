@@ -1,0 +1,212 @@
+"""Answering a server's list requests, as its own code would."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from holon_types.sources.python.evaluator import containers, operators
+from holon_types.sources.python.evaluator.branches import Raised
+from holon_types.sources.python.evaluator.containers import Item
+from holon_types.sources.python.evaluator.data import lift, truth
+from holon_types.sources.python.evaluator.machine import Machine
+from holon_types.sources.python.evaluator.values import (
+    MISSING,
+    Condition,
+    Conditions,
+    External,
+    Function,
+    Gap,
+    Instance,
+    Native,
+    Record,
+    Unknown,
+    Value,
+    describe,
+    likeliest,
+    options_of,
+    origin_of,
+)
+
+from . import components
+from .state import Kind, Mount, Server, Switch
+
+_OVERRIDES = ("_list_{}_mcp", "_mcp_list_{}", "list_{}")
+_UNFOLLOWED = ("_list_tools", "get_tools", "_handle_list_tools", "_on_list_tools")
+_MAX_NESTING = 12
+
+
+def answer(machine: Machine, instance: Instance, kind: Kind, depth: int = 0) -> list[Item]:
+    """What the server lists: each record with its conditions, and any unknowns among them."""
+    server = instance.server
+    assert server
+    handler = _handler(server, kind)
+    override = next(
+        (
+            name
+            for n in _OVERRIDES
+            if instance.cls.find(name := n.format(kind.plural)) is not MISSING
+        ),
+        None,
+    )
+    own = machine.items(registered(machine, instance, kind, depth))
+    if handler is None and override and not instance.cls.inherits("mcp.Server"):
+        handler = machine.attribute(instance, override)
+    found = own
+    if handler is not None:
+        found = _through(machine, server, kind, own, handler, [Unknown("the request")] * 2)
+    for conditions, middleware in machine.items(server.middleware):
+        with machine.branches.under(conditions):
+            found = _through_middleware(machine, server, kind, found, likeliest(middleware))
+    for name in _UNFOLLOWED if kind is Kind.TOOL else ():
+        if isinstance(method := instance.cls.find(name), Function):
+            text = f"{name} may hide or change tools; they are given as they were registered"
+            server.gaps.append(Gap(method.place, text))
+    return found
+
+
+def registered(machine: Machine, instance: Instance, kind: Kind, depth: int = 0) -> list[Value]:
+    """Copies of what was registered on it and on the servers that it mounts."""
+    server = instance.server
+    assert server
+    table = server.registered[kind]
+    found = [
+        (
+            (*outer, *inner),
+            components.copy(machine, record, {}) if isinstance(record, Record) else record,
+        )
+        for outer, (_, entry) in containers.pairs(machine, table)
+        for inner, record in options_of(entry)
+    ]
+    for mount in server.mounts if depth < _MAX_NESTING else ():
+        for conditions, record in answer(machine, mount.child, kind, depth + 1):
+            renamed = _renamed(machine, mount, kind, record)
+            found.append(((*mount.conditions, *conditions), renamed))
+    return containers.collect(machine, _switched_on(machine, server, kind, found))
+
+
+def _handler(server: Server, kind: Kind) -> Value:
+    request = f"List{kind.plural.title().replace('_', '')}Request"
+    for key, handler in reversed(server.handlers.items()):
+        if key in (kind, kind.method) or (isinstance(key, External) and key.name.endswith(request)):
+            return containers.split(handler)[1]
+    return None
+
+
+def _through(
+    machine: Machine, server: Server, kind: Kind, known: list[Item], code: Value, args: list[Value]
+) -> list[Item]:
+    """What some code answers. If that can't be followed, what it was given to work on stands."""
+    function = likeliest(getattr(likeliest(code), "function", code))
+    place = machine.place = function.place if isinstance(function, Function) else server.place
+    try:
+        found = list(_unpack(machine, kind, machine.call(code, *args)))
+    except Raised:
+        found = [((), Unknown("code that raises"))]
+    unknown = next((value for _, value in found if not isinstance(value, Record)), None)
+    if known and (unknown is not None or not found):
+        text = f"this may hide or change {kind.plural}; they are given as they were registered"
+        server.gaps.append(Gap(place, text))
+        return known
+    if unknown is not None:
+        text = f"{kind.plural} that come from {origin_of(unknown)} are missing"
+        server.gaps.append(Gap(place, text.replace("resource_t", "resource t")))
+    return [(conditions, value) for conditions, value in found if isinstance(value, Record)]
+
+
+def _through_middleware(
+    machine: Machine, server: Server, kind: Kind, known: list[Item], middleware: Value
+) -> list[Item]:
+    hook = f"on_list_{kind.plural}"
+    if isinstance(middleware, Instance) and middleware.cls.find(hook) is not MISSING and known:
+        copies = ((c, components.copy(machine, r, {})) for c, r in known if isinstance(r, Record))
+        given = containers.collect(machine, copies)
+        args = [Unknown("the request"), Native(lambda args, keywords: list(given))]
+        return _through(machine, server, kind, known, machine.attribute(middleware, hook), args)
+    code = middleware.cls.find("__call__") if isinstance(middleware, Instance) else middleware
+    if isinstance(code, Function) and any(
+        isinstance(node, ast.Constant) and node.value == kind.method for node in ast.walk(code.node)
+    ):
+        text = f"this may hide or change {kind.plural}; they are given as they were registered"
+        server.gaps.append(Gap(code.place, text))
+    return known
+
+
+def _unpack(machine: Machine, kind: Kind, result: Value) -> Iterator[Item]:
+    def inner(value: Value) -> Value:
+        while isinstance(value, Record) and value.name.endswith("Result"):
+            value = value.attributes.get(kind.plural, value.argument(0, "root", None))
+        return value.get(kind.plural) if isinstance(value, dict) else value
+
+    for outer, item in machine.items(lift(inner, result)):
+        for conditions, each in options_of(item):
+            if isinstance(each, Instance | dict):
+                given = each.attributes if isinstance(each, Instance) else each
+                keywords = containers.keywords_from(machine, given)
+                each = machine.call(External(kind.value), keywords=keywords)
+            if each is not None:
+                yield (*outer, *conditions), each
+
+
+def _renamed(machine: Machine, mount: Mount, kind: Kind, record: Value) -> Value:
+    key = likeliest(record.attributes.get(kind.key)) if isinstance(record, Record) else None
+    key = getattr(key, "value", key)
+    if not isinstance(key, str):
+        return record
+    if kind is Kind.TOOL:
+        key = mount.renames.get(key, key)
+    if mount.prefix and kind.key == "name":
+        key = f"{mount.prefix}_{key}"
+    elif mount.prefix:
+        key = re.sub("://", lambda _: f"://{mount.prefix}/", key, count=1)
+    return components.copy(machine, record, {kind.key: key})
+
+
+def _switched_on(machine: Machine, server: Server, kind: Kind, found: list[Item]) -> Iterator[Item]:
+    for conditions, record in found:
+        # `None` while it is off, else the conditions under which it is on.
+        state: Conditions | None = ()
+        if isinstance(record, Record):
+            enabled = record.attributes.get("enabled", True)
+            verdict, is_certain = truth(enabled)
+            state = (Condition("it is enabled"),) if not is_certain else () if verdict else None
+            for switch in server.switches:
+                state = _after(switch, _selects(machine, switch, kind, record), state)
+        if state is not None:
+            yield (*conditions, *state), record
+
+
+def _after(switch: Switch, selected: bool | None, state: Conditions | None) -> Conditions | None:
+    turns_on = switch.turns_on
+    if switch.selection.get("only") is True and selected is not True:
+        turns_on, selected = False, None if selected is None else True
+    if selected is False:
+        return state
+    when = (*switch.conditions, *(() if selected else (Condition("it is selected"),)))
+    if turns_on:
+        return when if state is None else containers.any_of(state, when)
+    if state is None or not when:
+        return None
+    return (*state, Condition(f"it is not disabled, as it is when {describe(when)}"))
+
+
+def _selects(machine: Machine, switch: Switch, kind: Kind, record: Record) -> bool | None:
+    name = record.attributes.get(kind.key)
+    noun = kind.name.lower()
+    offered = {
+        "names": [name],
+        "keys": [f"{noun}:{name}", f"{noun}:{name}@"],
+        "tags": [tag for _, tag in machine.items(record.attributes.get("tags") or ())],
+        "components": [noun],
+    }
+    result: bool | None = True
+    for option, values in offered.items():
+        if (wanted := switch.selection.get(option)) is None:
+            continue
+        verdicts = [truth(lift(operators.contains, wanted, value)) for value in values]
+        if all(verdict == (False, True) for verdict in verdicts):
+            return False
+        if (True, True) not in verdicts:
+            result = None
+    return result

@@ -1,0 +1,188 @@
+"""From a server's listings to a `Contract`."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic.alias_generators import to_camel, to_snake
+
+from holon_types.contract import Contract, Prompt, PromptArgument, Resource, Tool
+from holon_types.sources.python.evaluator import containers
+from holon_types.sources.python.evaluator.machine import Machine
+from holon_types.sources.python.evaluator.values import (
+    Conditions,
+    Either,
+    Gap,
+    Instance,
+    Member,
+    Names,
+    Record,
+    Value,
+    describe,
+    likeliest,
+    origin_of,
+)
+from holon_types.sources.python.schemas import fields, generation
+from holon_types.sources.python.schemas.rebuilder import Rebuilder, Site
+
+from . import listing
+from .state import Kind, Server
+from .written_schema import SchemaReader
+
+_HINTS = ("title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+
+
+class Report:
+    """The contract of one server, and the gaps that belong to that server alone."""
+
+    def __init__(self, machine: Machine, instance: Instance) -> None:
+        assert instance.server
+        self._machine, self._instance, self.server = machine, instance, instance.server
+        self._rebuilder = Rebuilder(machine)
+        self.gaps = self._rebuilder.gaps
+        runs = self.server.runs
+        always = [c for c in runs[0] if all(c in run for run in runs)] if runs else []
+        self._given = {*self.server.conditions, *always}
+        self.contract = Contract(
+            name=_text(self.server.settings.get("name")),
+            version=_text(self.server.settings.get("version")),
+            tools=self._tools(),
+            prompts=tuple(self._prompt(*found[1:]) for found in self._listed(Kind.PROMPT)),
+            resources=self._resources(Kind.RESOURCE),
+            resource_templates=self._resources(Kind.TEMPLATE),
+        )
+        self.gaps += (gap for server in family(self.server) for gap in server.gaps)
+
+    def _listed(self, kind: Kind) -> Iterator[tuple[Conditions, str, Names, Site]]:
+        found: list[containers.Item] = []
+        with self._machine.importer.top_level(self.server.place):
+            found = listing.answer(self._machine, self._instance, kind)
+        noun, seen = kind.name.lower(), set()
+        for conditions, record in found:
+            if any(c.opposite in self._given for c in conditions):
+                continue
+            given = record.attributes.get(kind.key) if isinstance(record, Record) else record
+            place = record.place if isinstance(record, Record) else self.server.place
+            if (key := _text(given)) is None:
+                part = "name" if kind.key == "name" else "URI"
+                text = f"a {noun}'s {part} depends on {origin_of(given)}, so the {noun} is missing"
+                self.gaps.append(Gap(place, text))
+                continue
+            site = Site(place, f"{noun} {key}")
+            if isinstance(given, Either):
+                cause = origin_of(given)
+                self._rebuilder.gap(site, f"its name depends on {cause}; this is the default one")
+            self.gaps += record.gaps
+            if kind is Kind.TOOL or key not in seen:
+                seen.add(key)
+                yield conditions, key, record.attributes, site
+
+    def _tools(self) -> tuple[Tool, ...]:
+        tools: dict[str, tuple[Conditions, Tool]] = {}
+        for conditions, name, attributes, site in self._listed(Kind.TOOL):
+            with self._machine.branches.under(conditions):
+                tool = self._tool(name, attributes, site)
+            if name in tools:
+                earlier, first = tools[name]
+                conditions = containers.any_of(earlier, conditions)
+                tool = (
+                    first if _schemas(first) == _schemas(tool) else self._merged(first, tool, site)
+                )
+            tools[name] = (conditions, tool)
+        return tuple(
+            dataclasses.replace(
+                tool, condition=describe(c for c in conditions if c not in self._given) or None
+            )
+            for conditions, tool in tools.values()
+        )
+
+    def _tool(self, name: str, attributes: Names, site: Site) -> Tool:
+        reader = SchemaReader(self._machine, lambda text: self._rebuilder.gap(site, text))
+        inputs = reader.read(attributes.get("input_schema"), "its input schema")
+        outputs = self._machine.branches.narrow(attributes.get("output_schema"))
+        if outputs is not None and not isinstance(outputs, dict):
+            self._rebuilder.gap(
+                site, f"its output schema depends on {origin_of(outputs)}, so it is untyped"
+            )
+            outputs = None
+        return Tool(
+            name=name,
+            input_schema=inputs or generation.open_object(),
+            output_schema=None if outputs is None else reader.read(outputs, "its output schema"),
+            description=self._description(attributes, site),
+            annotations=_annotations(attributes.get("annotations")),
+        )
+
+    def _merged(self, first: Tool, second: Tool, site: Site) -> Tool:
+        """One tool that fails no good call to either of two that share a name."""
+        self._rebuilder.gap(site, "it has several forms, so whatever differs among them is untyped")
+        one, other = (tool.input_schema.get("properties", {}) for tool in (first, second))
+        inputs = {**second.input_schema, **first.input_schema}
+        inputs["properties"] = {
+            key: schema if other.get(key, schema) == schema else {}
+            for key, schema in (other | one).items()
+        }
+        required = second.input_schema.get("required", ())
+        inputs["required"] = [
+            key for key in first.input_schema.get("required", ()) if key in required
+        ]
+        if "$defs" in inputs:
+            inputs["$defs"] = second.input_schema.get("$defs", {}) | inputs["$defs"]
+        outputs = first.output_schema if first.output_schema == second.output_schema else None
+        return dataclasses.replace(first, input_schema=inputs, output_schema=outputs)
+
+    def _prompt(self, name: str, attributes: Names, site: Site) -> Prompt:
+        arguments = []
+        for conditions, argument in self._machine.items(attributes.get("arguments") or ()):
+            given = _fields(argument)
+            if key := _text(given.get("name")):
+                is_required = given.get("required") is True and not conditions
+                arguments.append(PromptArgument(key, is_required, self._description(given, site)))
+            else:
+                self._rebuilder.gap(site, f"arguments from {origin_of(argument)} are missing")
+        return Prompt(name, tuple(arguments), self._description(attributes, site))
+
+    def _resources(self, kind: Kind) -> tuple[Resource, ...]:
+        return tuple(
+            Resource(uri, _text(attributes.get("name")) or "", self._description(attributes, site))
+            for _, uri, attributes, site in self._listed(kind)
+        )
+
+    def _description(self, attributes: Names, site: Site) -> str:
+        return fields.text(self._rebuilder, attributes.get("description"), site) or ""
+
+
+def family(server: Server) -> list[Server]:
+    """A server and all that are mounted under it."""
+    found = [server]
+    for each in found:
+        children = (mount.child.server for mount in each.mounts)
+        found += [child for child in children if child and child not in found]
+    return found
+
+
+def _text(value: Value) -> str | None:
+    value = likeliest(value)
+    if isinstance(value, Member):
+        value = value.value
+    if isinstance(value, Record) and value.name.endswith("Url") and value.args:
+        value = value.args[0]
+    return value if isinstance(value, str) and value else None
+
+
+def _fields(value: Value) -> Names:
+    value = likeliest(value)
+    return (
+        value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else {}
+    )
+
+
+def _annotations(value: Value) -> dict[str, Any]:
+    given = {to_camel(to_snake(k)): v for k, v in _fields(value).items() if isinstance(k, str)}
+    return {key: given[key] for key in _HINTS if isinstance(given.get(key), bool | str)}
+
+
+def _schemas(tool: Tool) -> tuple[Any, Any]:
+    return tool.input_schema, tool.output_schema

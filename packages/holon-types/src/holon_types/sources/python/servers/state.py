@@ -1,0 +1,74 @@
+"""What the source has done to one server so far."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass, field
+from typing import Any
+
+from holon_types.sources.python.evaluator.values import (
+    Conditions,
+    Gap,
+    Instance,
+    Names,
+    Place,
+    Value,
+)
+from holon_types.sources.python.schemas.dialects import Dialect
+
+
+class Kind(enum.Enum):
+    """A kind of thing that a server lists. The value is its class in `mcp.types`."""
+
+    TOOL = "mcp.Tool"
+    PROMPT = "mcp.Prompt"
+    RESOURCE = "mcp.Resource"
+    TEMPLATE = "mcp.ResourceTemplate"
+
+    @property
+    def plural(self) -> str:
+        return "resource_templates" if self is Kind.TEMPLATE else f"{self.name.lower()}s"
+
+    @property
+    def method(self) -> str:
+        return "resources/templates/list" if self is Kind.TEMPLATE else f"{self.plural}/list"
+
+    @property
+    def key(self) -> str:
+        return {Kind.RESOURCE: "uri", Kind.TEMPLATE: "uri_template"}.get(self, "name")
+
+
+@dataclass(frozen=True)
+class Mount:
+    child: Instance
+    prefix: str | None
+    renames: dict[str, str]
+    conditions: Conditions
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A call of fastmcp's `enable` or `disable`."""
+
+    turns_on: bool
+    selection: Names
+    conditions: Conditions
+
+
+@dataclass(eq=False)
+class Server:
+    dialect: Dialect
+    place: Place
+    conditions: Conditions
+    """Those under which it was made, which are no news about its tools."""
+    settings: Names = field(default_factory=dict)
+    registered: dict[Kind, dict[Any, Value]] = field(default_factory=dict)
+    handlers: dict[Any, Value] = field(default_factory=dict)
+    """Functions that answer requests, by `Kind` or by whatever key the source used."""
+    mounts: list[Mount] = field(default_factory=list)
+    switches: list[Switch] = field(default_factory=list)
+    middleware: list[Value] = field(default_factory=list)
+    runs: list[Conditions] = field(default_factory=list)
+    """The conditions in force each time that it was told to serve."""
+    gaps: list[Gap] = field(default_factory=list)
+    changes: int = 0

@@ -1,0 +1,100 @@
+"""A schema that the source spells out as a dict, as JSON. A part that can't be known is loosened."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from holon_types.sources.python.evaluator.data import NotPlain
+from holon_types.sources.python.evaluator.machine import Machine
+from holon_types.sources.python.evaluator.values import (
+    Either,
+    Maybe,
+    Unknown,
+    Value,
+    likeliest,
+    origin_of,
+)
+from holon_types.sources.python.schemas import fields
+
+_MAPS = {"properties", "$defs", "definitions", "patternProperties", "dependentSchemas"}
+_SCHEMAS = {"items", "additionalProperties", "propertyNames", "contains"}
+_LISTS = {"allOf", "anyOf", "oneOf", "prefixItems", "items"}
+_INFORMATIVE = {"description", "title", "default", "examples"}
+
+
+class SchemaReader:
+    def __init__(self, machine: Machine, report: Callable[[str], None]) -> None:
+        self._machine, self._report = machine, report
+
+    def read(self, value: Value, path: str, depth: int = 0) -> Any:
+        self._machine.budget.spend()
+        value = self._settled(value)
+        if isinstance(value, Either) and depth == 0 and isinstance(likeliest(value), dict):
+            self._report(f"{path} depends on {origin_of(value)}, so the likeliest one is used")
+            value = likeliest(value)
+        if isinstance(value, bool):
+            return value
+        if not isinstance(value, dict) or depth > 60:
+            self._report(f"{path} depends on {origin_of(value)}, so any value is accepted there")
+            return {}
+        schema: dict[str, Any] = {}
+        for key, entry in value.items():
+            entry = self._settled(entry)
+            try:
+                if not isinstance(key, str):
+                    raise NotPlain(key)
+                schema[key] = self._keyword(key, entry, path, depth + 1)
+            except NotPlain as error:
+                name = key if isinstance(key, str) else "a keyword"
+                self._report(f"{name} in {path} depends on {error.origin}, so it is left out")
+        properties = likeliest(value.get("properties", {}))
+        if not isinstance(properties, dict) or not all(isinstance(k, str) for k in properties):
+            schema["additionalProperties"] = True
+        return schema
+
+    def _keyword(self, key: str, value: Value, path: str, depth: int) -> Any:
+        if key in _MAPS and isinstance(entries := likeliest(value), dict):
+            if unknown := [name for name in entries if not isinstance(name, str)]:
+                self._report(f"{key} in {path} that come from {origin_of(unknown[0])} are missing")
+            return {
+                str(getattr(name, "value", name)): self.read(
+                    entry.value if isinstance(entry, Maybe) else entry, f"{path}.{name}", depth
+                )
+                for name, entry in entries.items()
+                if isinstance(name, str)
+            }
+        if key in _LISTS and isinstance(value, list | tuple):
+            return [self.read(each, path, depth) for each in value]
+        if key in _SCHEMAS:
+            return self.read(value, path, depth)
+        if key == "required" and isinstance(value, list | tuple):
+            names = [self._settled(name) for name in value]
+            if unsure := [name for name in names if isinstance(name, Maybe | Either | Unknown)]:
+                self._report(f"some of what {path} requires depends on settings, and is optional")
+            return _as_json(fields.exactly([name for name in names if name not in unsure]))
+        if key in _INFORMATIVE:
+            if sketch := getattr(likeliest(value), "sketch", None):
+                self._report(
+                    f"the {key} of {path} depends on {origin_of(value)}; that part reads '...'"
+                )
+                return sketch
+            return _as_json(fields.usually(value))
+        return _as_json(fields.exactly(value))
+
+    def _settled(self, value: Value) -> Value:
+        branches = self._machine.branches
+        if isinstance(value, Maybe) and all(c in branches.active for c in value.conditions):
+            value = value.value
+        return branches.narrow(value)
+
+
+def _as_json(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {str(key): _as_json(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_as_json(item) for item in data]
+    if isinstance(data, str | int | None) or (isinstance(data, float) and math.isfinite(data)):
+        return data
+    raise NotPlain(Unknown("a value that is not JSON"))

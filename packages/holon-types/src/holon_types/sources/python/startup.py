@@ -1,0 +1,223 @@
+"""Following a server from its entry point to the moment when it would serve."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from pathlib import Path
+
+from holon_types.contract import Contract
+
+from . import unread
+from .entries import Entry
+from .evaluator import calls
+from .evaluator.budget import Budget
+from .evaluator.machine import Machine
+from .evaluator.values import (
+    Class,
+    Function,
+    Gap,
+    Instance,
+    Module,
+    Place,
+    Unknown,
+    Value,
+    likeliest,
+    options_of,
+)
+from .project import Project
+from .servers.frameworks import Frameworks
+from .servers.report import Report, family
+
+_SERVER_CLASSES = {"FastMCP", "MCPServer", "Server"}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A top-level name in a file."""
+
+    file: Path
+    name: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A server, and how it comes to be."""
+
+    contract: Contract
+    place: Place
+    entry: Entry
+    files: frozenset[Path]
+    variable: Reference | None
+    factory: Reference | None
+    needs_start: bool
+    """Whether importing it is not enough, since its entry point goes on to make or change it."""
+
+
+class Startup:
+    def __init__(self, entry: Entry, folder: Path) -> None:
+        self._entry = entry
+        self._machine = Machine(Project(entry.file, folder), Budget())
+        self._frameworks = Frameworks(self._machine)
+        self._machine.frameworks = self._frameworks
+        self._servers = self._frameworks.servers
+        self._factories: dict[Instance, Reference] = {}
+        self.importer = self._machine.importer
+
+    def follow(self) -> list[Finding]:
+        """The servers that the entry leads to, less those that are only parts of others."""
+        module = self.importer.load(self._entry.file)
+        at_import = {server: _changes(server) for server in self._servers}
+        self._run_as_program(module)
+        imported_later = {s: _changes(s) for s in self._servers if self._variable(s)}
+        if not self._served():
+            self._try_factories(module)
+        reports = {server: self._report(server) for server in self._candidates(module)}
+        shared = self._shared_gaps()
+        files = frozenset(self.importer.modules)
+        findings = []
+        for server, report in reports.items():
+            gaps = tuple(map(str, sorted({*report.gaps, *shared})))
+            contract = Contract(**{**vars(report.contract), "gaps": gaps})
+            variable, factory = self._variable(server), self._factories.get(server)
+            is_ready = server in at_import and at_import[server] == imported_later.get(server)
+            place = report.server.place
+            findings.append(
+                Finding(contract, place, self._entry, files, variable, factory, not is_ready)
+            )
+        return findings
+
+    def _run_as_program(self, module: Module) -> None:
+        if self._entry.function:
+            target: Value = module
+            for name in self._entry.function.split("."):
+                target = self._machine.attribute(target, name)
+            self._start(target, as_stranger=False)
+            return
+        for node in module.tree.body if module.tree else ():
+            if isinstance(node, ast.If) and _is_main_guard(node.test):
+                with self.importer.top_level(Place(module.label, node.lineno)):
+                    self._machine.execute(node.body, module.scope)
+        main = module.attributes.get("main")
+        if not self._served() and isinstance(main, Function) and self._is_unused(main):
+            self._start(main)
+
+    def _try_factories(self, entry: Module) -> None:
+        """Call what a command-line library or a user would: commands, then server factories."""
+        for function in list(self._machine.defined.values()):
+            if self._served():
+                return
+            named = likeliest(function.scope.names.get(function.attributes["__name__"]))
+            if isinstance(named, Function) and calls.is_command(named) and self._is_unused(named):
+                self._start(named)
+        for module in [entry, *self.importer.modules.values()]:
+            if self._served() or any(map(_changes, self._servers)):
+                return
+            for name, value in list(module.attributes.items()):
+                if self._is_factory(value, module):
+                    known = len(self._servers)
+                    result = self._start(value)
+                    if isinstance(value, Class) and not self._served():
+                        self._start_object(result)
+                    made = self._servers[known:]
+                    self._factories |= dict.fromkeys(made, Reference(module.path, name))
+
+    def _start_object(self, made: Value) -> None:
+        for name in ("run", "serve", "start"):
+            is_own = isinstance(made, Instance) and isinstance(made.cls.find(name), Function)
+            if is_own and not self._served():
+                self._start(self._machine.attribute(made, name))
+
+    def _is_factory(self, value: Value, module: Module) -> bool:
+        if isinstance(value, Function):
+            functions = [value]
+        elif isinstance(value, Class):
+            if any(server.cls is value for server in self._servers):
+                return False
+            if self._frameworks.is_server_class(value):
+                return value.scope.module is module and not value.subclasses
+            functions = [f for f in value.attributes.values() if isinstance(f, Function)]
+        else:
+            return False
+        return all(map(self._is_unused, functions)) and any(
+            self._makes_server(function, set()) for function in functions
+        )
+
+    def _makes_server(self, function: Function, seen: set[Function]) -> bool:
+        seen.add(function)
+        for node in ast.walk(function.node):
+            if not isinstance(node, ast.Call):
+                continue
+            callee = node.func.value if isinstance(node.func, ast.Subscript) else node.func
+            name = callee.attr if isinstance(callee, ast.Attribute) else getattr(callee, "id", "")
+            value = function.scope.module.attributes.get(name)
+            if name in _SERVER_CLASSES or self._frameworks.is_server_class(value):
+                return True
+            if (
+                isinstance(value, Function)
+                and value not in seen
+                and self._makes_server(value, seen)
+            ):
+                return True
+        return False
+
+    def _is_unused(self, function: Function) -> bool:
+        return function.node not in self._machine.called
+
+    def _start(self, callee: Value, *, as_stranger: bool = True) -> Value:
+        function = likeliest(callee)
+        place = function.place if isinstance(function, Function | Class) else self._machine.place
+        result: Value = Unknown("a call that raises")
+        with self.importer.top_level(place):
+            result = (
+                calls.start(self._machine, callee) if as_stranger else self._machine.call(callee)
+            )
+        return result
+
+    def _served(self) -> list[Instance]:
+        return [each for each in self._servers if each.server and each.server.runs]
+
+    def _candidates(self, entry: Module) -> list[Instance]:
+        parts = [s for each in self._servers if each.server for s in family(each.server)[1:]]
+        wholes = [each for each in self._servers if each.server not in parts]
+        held = [v for value in entry.attributes.values() for _, v in options_of(value)]
+        named = [each for each in wholes if any(each is value for value in held)]
+        return self._served() or named or wholes
+
+    def _report(self, instance: Instance) -> Report:
+        assert instance.server
+        for server in family(instance.server):
+            lifespan = server.settings.get("lifespan")
+            if lifespan is not None:
+                owner = next((each for each in self._servers if each.server is server), instance)
+                with self.importer.top_level(server.place):
+                    if isinstance(likeliest(getattr(lifespan, "function", lifespan)), Function):
+                        self._machine.call(lifespan, owner)
+        return Report(self._machine, instance)
+
+    def _variable(self, server: Instance) -> Reference | None:
+        for module in self.importer.modules.values():
+            for name, value in module.attributes.items():
+                if likeliest(value) is server:
+                    return Reference(module.path, name)
+        return None
+
+    def _shared_gaps(self) -> list[Gap]:
+        unreadable = [
+            Gap(Place(error.file, error.line), f"{error.reason}; what the file defines is missing")
+            for error in self.importer.unreadable
+        ]
+        return [*self._machine.gaps, *unreadable, *unread.registrations(self._machine)]
+
+
+def _changes(instance: Instance) -> int:
+    assert instance.server
+    sizes = (len(each.handlers) + each.changes + len(each.gaps) for each in family(instance.server))
+    return sum(sizes)
+
+
+def _is_main_guard(test: ast.expr) -> bool:
+    names = {node.id for node in ast.walk(test) if isinstance(node, ast.Name)}
+    texts = {node.value for node in ast.walk(test) if isinstance(node, ast.Constant)}
+    is_negated = any(isinstance(node, ast.NotEq | ast.NotIn) for node in ast.walk(test))
+    return "__name__" in names and "__main__" in texts and not is_negated
