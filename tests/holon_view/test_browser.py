@@ -37,6 +37,11 @@ IMAGE_WIDTHS = """Promise.all([
   ...document.images,
   Object.assign(new Image(), { src: getComputedStyle(tile).backgroundImage.slice(5, -2) }),
 ].map((image) => image.decode().then(() => image.naturalWidth, () => 0)))"""
+# A `<use>` has no size until the frame is first laid out.
+ICON_WIDTH = """new Promise(function look(resolve) {
+  const { width } = document.querySelector("use").getBBox();
+  width || performance.now() > 60_000 ? resolve(width) : setTimeout(look, 10, resolve);
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +151,7 @@ def test_a_vite_build_keeps_its_images_styles_and_strings(host, project, base):
         assert host("evaluate", "window.text") == HARD_TEXT
         public = [] if base == "./" else [44]
         assert host("evaluate", IMAGE_WIDTHS) == [41, 41, 42, 43, *public, 45]
-        assert host("evaluate", "document.querySelector('use').getBBox().width") == 7
+        assert host("evaluate", ICON_WIDTH) == 7
 
 
 def test_inlined_code_means_what_it_did(host, project):
@@ -154,7 +159,7 @@ def test_inlined_code_means_what_it_did(host, project):
     const script = 2;
     window.seen = [
       {json.dumps(HARD_TEXT)}, `{HARD_TEXT}`, /<!--|<script>/u.test("<" + "script>"), 1<script ,
-      document.querySelector("use").getBBox().width, getComputedStyle(p, "::after").content,
+      p.id, getComputedStyle(p, "::after").content,
     ];"""
     folder = project(
         {
@@ -167,7 +172,8 @@ def test_inlined_code_means_what_it_did(host, project):
     )
 
     with shown(host, folder / "index.html"):
-        assert host("evaluate", "seen") == [HARD_TEXT, HARD_TEXT, True, True, 7, '"</style>"']
+        assert host("evaluate", "seen") == [HARD_TEXT, HARD_TEXT, True, True, "p", '"</style>"']
+        assert host("evaluate", ICON_WIDTH) == 7
 
 
 def test_the_audit_names_what_the_browser_blocks_and_its_remedies_work(host, project):

@@ -7,7 +7,7 @@ from holon.view import _problems as problems
 from holon.view._loader import Loader
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
-_URL = rf"""url\(\s*+(?:{_STRING}|(?:[^)\\"']|\\.)*+)\s*+\)"""
+_URL = rf"""url\(\s*+(?:{_STRING}|(?:[^()\\"']|\\.)*+)\s*+\)"""
 # Comments and strings are matched so that a `url(` inside one is passed over.
 _TOKEN = re.compile(
     rf"""/\*.*?(?:\*/|\Z)

@@ -31,7 +31,7 @@ _ELEMENT = re.compile(
 _CSS_URL = re.compile(rf"\burl\((?:{_QUOTE})?(?P<url>https?://{_TEXT}+?)(?:{_QUOTE})?\)")
 _TAG_BEFORE = re.compile(rf"(?:<|\(\s*{_QUOTE})(iframe|img|script|video|audio|source)\b", re.I)
 _CONSTANT = re.compile(rf"(?<![\w$.])({_NAME})\s*+=\s*+{_QUOTE}((?:https?|wss?)://{_TEXT}++)")
-_COMMENT_LINE = re.compile(r"^[ \t]*(?://[^\n]*|/\*.*?\*/)", re.MULTILINE | re.DOTALL)
+_COMMENT_LINE = re.compile(r"^[ \t]*(?://[^\n]*|/\*.*?(?:\*/|\Z))", re.MULTILINE | re.DOTALL)
 
 _DYNAMIC_IMPORT = re.compile(rf"(?<![\w$.])import\(\s*{_LITERAL}{_QUOTE}\s*[,)]")
 _STATIC_IMPORT = re.compile(
