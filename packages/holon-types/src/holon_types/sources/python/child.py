@@ -213,7 +213,8 @@ async def _connected(server: Any) -> AsyncIterator[Any]:
 
 
 async def _every_page(session: Any, key: str) -> list[Any]:
-    found, options = [], {}
+    found: list[Any] = []
+    options: dict[str, Any] = {}
     method = getattr(session, _LISTS[key])
     for _ in range(_MAX_PAGES):
         try:

@@ -91,7 +91,7 @@ def _scripts(path: Path, folder: Path) -> list[Entry]:
 
 def _has_namesake_script(folder: Path) -> bool:
     about = Project(folder, folder).about
-    return about.name in map(normalized, about.scripts)
+    return any(normalized(script) == about.name for script in about.scripts)
 
 
 def _files(folder: Path) -> Iterator[Path]:

@@ -49,7 +49,7 @@ def import_source(
     variables = {**os.environ, **(env or {})}
 
     def reference(target: Reference | None) -> list[str] | None:
-        return target and [project.module_name(target.file), target.name]
+        return [project.module_name(target.file), target.name] if target else None
 
     name = project.module_name(entry.file)
     beside = [] if project.site else [entry.file.parent]
@@ -62,8 +62,8 @@ def import_source(
             "file": str(entry.file),
             "module": name,
             "function": entry.function,
-            "variable": reference(finding and finding.variable),
-            "factory": reference(finding and finding.factory),
+            "variable": reference(finding.variable if finding else None),
+            "factory": reference(finding.factory if finding else None),
             "needs_start": bool(finding and finding.needs_start),
         }
         script = Path(__file__).with_name("child.py")

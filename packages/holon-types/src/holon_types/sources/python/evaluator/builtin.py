@@ -232,7 +232,8 @@ def _is_subclass(cls: Value, wanted: Value) -> Value:
     if isinstance(wanted, tuple) or (
         isinstance(wanted, Applied) and name_of(wanted) == "typing.Union"
     ):
-        verdicts = [_is_subclass(cls, each) for each in getattr(wanted, "args", wanted)]
+        arms = wanted.args if isinstance(wanted, Applied) else wanted
+        verdicts = [_is_subclass(cls, each) for each in arms]
         return True if True in verdicts else next((v for v in verdicts if v is not False), False)
     if not isinstance(cls, Class | External) or not isinstance(wanted, Class | External):
         return False if wanted is None else Unknown(origin_of(cls))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import attributes, instances, library
 from . import machine as machines
-from .branches import Flow
+from .branches import Flow, Raised
 from .budget import MAX_DEPTH, Stalled
 from .definitions import parameters_of
 from .values import (
@@ -107,6 +107,9 @@ def _call_function(machine: Machine, function: Function, args: list[Value], name
                 return machine.evaluate(node.body, scope)
             if machine.execute(node.body, scope) is Flow.NEXT or not frame.returns:
                 frame.returns.append((tuple(machine.branches.active[frame.depth :]), None))
+    except Raised:
+        if not frame.returns:
+            raise
     except Stalled:
         if not machine.budget.is_to_blame(started_at):
             raise

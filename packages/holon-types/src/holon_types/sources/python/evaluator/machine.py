@@ -62,9 +62,9 @@ class Machine:
         self.project = project
         self.budget = budget
         self.branches = Branches()
-        self.importer = Importer(self)
+        self.importer: Importer = Importer(self)
         self.frames = [Frame()]
-        self.place = Place("", 0)
+        self.place: Place = Place("", 0)
         self.scope = Module("", project.top, "").scope
         """For classes that no `class` statement made."""
         self.gaps: list[Gap] = []

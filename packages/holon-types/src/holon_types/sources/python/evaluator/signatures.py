@@ -75,7 +75,7 @@ def _as_written(function: Function) -> Signature | None:
         return None
     if unknown := next((key for key in hints if isinstance(key, Unknown)), None):
         hints = {arg.arg: unknown for arg in parameters_of(spec)} | hints
-    kinds = {
+    kinds: dict[object, str] = {
         **dict.fromkeys(spec.posonlyargs, "POSITIONAL_ONLY"),
         **dict.fromkeys(spec.kwonlyargs, "KEYWORD_ONLY"),
         spec.vararg: "VAR_POSITIONAL",

@@ -257,7 +257,12 @@ class _Loop:
             arms: list[Arm] = [(conditions, body), ((skipped,), lambda: Flow.NEXT)]
             self._flow = branches.fork(arms, self._scope.names)
         else:
-            self._flow = body()
+            try:
+                self._flow = body()
+            except Raised:
+                if len(branches.active) == depth:
+                    raise
+                self._flow = Flow.CONTINUE
         if self._exits() == exits:
             del branches.active[depth:]
         return self._flow in (Flow.NEXT, Flow.CONTINUE)
@@ -337,8 +342,8 @@ def _with(machine: Machine, node: ast.With, scope: Scope) -> Flow:
         manager = likeliest(machine.evaluate(item.context_expr, scope))
         value: Value = Unknown(origin_of(manager))
         if isinstance(manager, Record) and manager.name == "contextlib.suppress":
-            suppressing = ast.ExceptHandler(ast.Tuple(getattr(item.context_expr, "args", [])))
-            suppressing.name, suppressing.body = None, []
+            errors = ast.Tuple(getattr(item.context_expr, "args", []))
+            suppressing = ast.ExceptHandler(errors, None, [])
             return _try(machine, ast.Try(node.body, [suppressing], [], []), scope)
         for name in ("__enter__", "__aenter__"):
             if (enter := attributes.find(machine, manager, name)) is not MISSING:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,7 +16,7 @@ Value: TypeAlias = Any
 Names: TypeAlias = dict[str, Value]
 Conditions: TypeAlias = tuple["Condition", ...]
 
-MISSING: Any = inspect.Parameter.empty
+MISSING: Any = object()
 SCALARS = (type(None), bool, int, float, str, bytes)
 SPREAD = "**"
 """The keyword under which a call carries the keywords that can't be known."""

@@ -80,7 +80,13 @@ def rebuild(rebuilder: Rebuilder, cls: Class, args: tuple[Any, ...], site: Site)
         is_model = any(isinstance(k, type) and issubclass(k, pydantic.BaseModel) for k in known)
         is_model |= cls.inherits(*instances.MODELS)
         sites: _Sites = {}
-        _place(rebuilder, cls, args, site.but(owner=cls, in_model=site.in_model or is_model), sites)
+        _place(
+            rebuilder,
+            cls,
+            args,
+            site.but(owner=(cls, args), in_model=site.in_model or is_model),
+            sites,
+        )
         if cls.inherits(*ENUMS):
             return _enum(cls)
         if is_model:
@@ -218,11 +224,13 @@ def _serializers(rebuilder: Rebuilder, cls: Class, sites: _Sites) -> dict[str, A
                 getter = property(lambda self: None, doc=method.attributes["__doc__"])
                 stubs[name] = pydantic.computed_field(**options)(getter)
             elif kind == "model_serializer":
-                stubs[name] = pydantic.model_serializer(**options)(lambda self: None)
+                stub: Any = lambda self: None  # noqa: E731 (a return annotation would count)
+                stubs[name] = pydantic.model_serializer(**options)(stub)
             else:
                 options["check_fields"] = False
                 decorate = pydantic.field_serializer(*fields.exactly(mark.args), **options)
-                stubs[name] = decorate(lambda self, value: None)
+                stub = lambda self, value: None  # noqa: E731
+                stubs[name] = decorate(stub)
     return stubs
 
 
@@ -231,7 +239,7 @@ def _typed_dict(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> A
     for key, owner, real, _ in _declared(rebuilder, cls, sites):
         is_optional = owner.keywords.get("total") is False and not _is_qualified(real)
         keys[key] = typing_extensions.NotRequired[real] if is_optional else real
-    make: Callable[..., Any] = typing_extensions.TypedDict
+    make: Any = typing_extensions.TypedDict
     return _finish(rebuilder, make(name, keys), cls, sites)
 
 

@@ -53,11 +53,13 @@ class Sdk:
             if typing.get_origin(bare) is dict and not isinstance(bare, types.GenericAlias):
                 returns = _wrapper(returns)
         try:
-            return Tool.from_function(
-                _stub((), returns), structured_output=structured
-            ).output_schema
+            tool = Tool.from_function(_stub((), returns), structured_output=structured)
         except (InvalidSignature, pydantic.PydanticSchemaGenerationError):
             return None
+        if tool.output_schema and self.release < (2,):
+            for schema in (tool.output_schema, *tool.output_schema.get("$defs", {}).values()):
+                _as_in_sdk_1(schema)
+        return tool.output_schema
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ class FastMcp:
     def input_schema(self, parameters: Sequence[inspect.Parameter]) -> JsonObject:
         schema = pydantic.TypeAdapter(_stub(parameters)).json_schema(schema_generator=_Untitled)
         if self.release < (3,):
-            schema.pop("additionalProperties", None)
+            for each in (schema, *schema.get("$defs", {}).values()):
+                if each.get("additionalProperties") is False:
+                    del each["additionalProperties"]
         return schema
 
     def output_schema(self, returns: Any, structured: bool | None) -> JsonObject | None:
@@ -135,7 +139,23 @@ class _AliasesOnRequest(_Untitled):
         return generated
 
 
-def _stub(parameters: Sequence[inspect.Parameter], returns: Any = _EMPTY) -> Callable[..., Any]:
+def _as_in_sdk_1(schema: JsonObject) -> None:
+    """Turn the schema of one of our SDK's content classes into that of its 1.x namesake."""
+    cls = getattr(mcp.types, schema.get("title", ""), None)
+    names = {field.alias or name for name, field in getattr(cls, "model_fields", {}).items()}
+    properties = schema.get("properties", {})
+    if not names or names != set(properties):
+        return
+    schema["additionalProperties"] = True
+    for newer in ("lastModified", "theme"):
+        properties.pop(newer, None)
+    if "uri" in properties:
+        properties["uri"] |= {"format": "uri", "minLength": 1}
+    if "type" in properties:
+        schema["required"] = ["type", *schema.get("required", ())]
+
+
+def _stub(parameters: Sequence[inspect.Parameter], returns: Any = _EMPTY) -> Any:
     def tool() -> None: ...
 
     hints = {parameter.name: parameter.annotation for parameter in parameters} | {"return": returns}

@@ -121,8 +121,9 @@ def _loose(
 
 
 def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return inspect.Parameter(name, kind, annotation=annotation, default=default)
+    given = {"annotation": annotation, "default": default}
+    present = {key: value for key, value in given.items() if value is not MISSING}
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, **present)
 
 
 def _optional() -> Any:

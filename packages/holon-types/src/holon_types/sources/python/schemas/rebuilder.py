@@ -51,7 +51,8 @@ class Site:
     scope: Scope | None = None
     bindings: dict[Record, Any] = field(default_factory=dict)
     """The real type of each type variable."""
-    owner: Class | None = None
+    owner: tuple[Class, tuple[Any, ...]] | None = None
+    """What `Self` means: a class and its type arguments."""
     in_model: bool = False
     """Inside a pydantic model, any type is known to have a schema."""
 
@@ -147,7 +148,7 @@ class Rebuilder:
             case None:
                 return None
             case External(name="typing.Self") if site.owner:
-                return self._type(site.owner, site)
+                return classes.rebuild(self, *site.owner, site)
             case External(name=name) if name in catalog.TYPES:
                 return catalog.TYPES[name]
             case Class():
@@ -189,7 +190,7 @@ class Rebuilder:
 
     def _maybe_recursive(self, value: Applied, site: Site) -> Any:
         """An alias such as `Json = int | list["Json"]` needs a name to refer to itself by."""
-        key = (value, repr(site.bindings), site.owner, site.subject)
+        key = (value, repr([*site.bindings.values()]), site.subject)
 
         def build() -> Any:
             real = self._applied(value, site.but(scope=value.scope))

@@ -194,7 +194,7 @@ def _after(switch: Switch, selected: bool | None, state: Conditions | None) -> C
 def _selects(machine: Machine, switch: Switch, kind: Kind, record: Record) -> bool | None:
     name = record.attributes.get(kind.key)
     noun = kind.name.lower()
-    offered = {
+    offered: dict[str, list[Value]] = {
         "names": [name],
         "keys": [f"{noun}:{name}", f"{noun}:{name}@"],
         "tags": [tag for _, tag in machine.items(record.attributes.get("tags") or ())],

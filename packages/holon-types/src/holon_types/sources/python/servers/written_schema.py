@@ -1,4 +1,4 @@
-"""A schema that the source spells out as a dict, as JSON. A part that can't be known is loosened."""
+"""A schema that the source holds as a dict, as JSON. A part that can't be known is loosened."""
 
 from __future__ import annotations
 
