@@ -1,0 +1,1 @@
+"""Halo format v1: canonical bytes, nodes, trees and envelopes."""

@@ -1,0 +1,1 @@
+"""Refs: JMESPath over stored values, with the differences that protect a model."""

@@ -1,0 +1,424 @@
+"""Evaluating a ref. Its tree becomes closures, which read from the store as they go."""
+
+import contextlib
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from halo_format._errors import InvalidRef, WrongKind
+from halo_format._query.budget import Budget
+from halo_format._query.functions import Expression, Functions
+from halo_format._query.missing import FieldUse, look_up, no_such_key
+from halo_format._query.names import clip, identifier, step
+from halo_format._query.syntax import BARE_DIGITS, WORD, Ref, Step
+from halo_format._values.stored import MISSING, Stored, Window, all_pieces, item_of, kind, load
+
+Node = dict[str, Any]
+
+_ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+_NUMBERS = (int, float)
+_BLOCK = 1024
+
+
+class Roots(Protocol):
+    def __call__(self, name: str) -> Any:
+        """The value of a map or handle. Raises `UnknownHandle` if there is none."""
+
+
+@dataclass(frozen=True)
+class Result:
+    value: Any
+    """Plain, `Stored` or a `Window`."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class _Word:
+    """What was seen of a double-quoted word where text would make sense."""
+
+    is_field: bool = False
+    seen_as_key: bool = False
+    matched_as_text: bool = False
+    matched_as_field: bool = False
+
+
+def evaluate(ref: Ref, roots: Roots, budget: Budget) -> Result:
+    """Raises a `HaloError` whose message is the hint."""
+    if ref.path:
+        return _follow(ref.path, roots)
+    words: dict[str, _Word] = {}
+    with contextlib.suppress(_ReadAgain):
+        return _Compiler(roots, budget, words).run(ref.tree)
+    result = _Compiler(roots, budget, words).run(ref.tree)
+    for text, word in words.items():
+        if word.is_field and word.matched_as_text and not word.matched_as_field:
+            raise InvalidRef(
+                f'"{clip(text, 40)}" in double quotes is the field of that name, and matched'
+                f" nothing. For the text, write '{clip(text, 40)}'."
+            )
+    return result
+
+
+def _follow(path: tuple[Step, ...], roots: Roots) -> Result:
+    where = identifier(str(path[0].key))
+    value = roots(str(path[0].key))
+    rest = list(path[1:])
+    while rest:
+        if value is None:
+            return Result(None, (f"{where} is null.",))
+        first = rest.pop(0)
+        key = first.key
+        if isinstance(key, int):
+            member = item_of(value, key) if kind(value) == "array" else MISSING
+            if member is MISSING:
+                return Result(None, (_no_such_item(value, where),))
+        else:
+            is_digits = first.is_bare and key.removeprefix("-").isdecimal()
+            member = look_up(value, key, is_digits)
+            while member is MISSING and first.is_bare and rest and rest[0].is_bare:
+                key = f"{key}.{rest.pop(0).key}"
+                member = look_up(value, key, False)
+            if member is MISSING:
+                raise no_such_key(str(first.key), [value], where)
+        value, where = member, where + step(key)
+    return Result(value)
+
+
+def _no_such_item(value: Any, where: str) -> str:
+    if kind(value) == "array":
+        return f"{where} has {len(value)} items, numbered from 0."
+    advice = " Use .* for its values." if kind(value) == "object" else ""
+    return f"{where} is of type {kind(value)}, not an array.{advice}"
+
+
+class _ReadAgain(Exception):
+    """A word that was read as text turned out to be a field."""
+
+
+_TOP: Any = object()
+"""The current value at the start of a ref, whose fields are the maps."""
+
+
+def _is_true(value: Any) -> bool:
+    if value is True or value is False:
+        return value
+    return type(value) in _NUMBERS or bool(load(value) if type(value) is Window else value)
+
+
+def _identity(value: Any) -> Any:
+    if value is _TOP:
+        raise InvalidRef("A ref starts with a map, as in m1 or length(m1.rows).")
+    return value
+
+
+class _Compiler:
+    def __init__(self, roots: Roots, budget: Budget, words: dict[str, _Word]) -> None:
+        self._roots, self._budget, self._words = roots, budget, words
+        self._notes: dict[str, None] = {}
+        self._functions = Functions(budget, self._notes)
+        self._uses: list[FieldUse] = []
+
+    def run(self, tree: Node) -> Result:
+        expression = self.compile(tree)
+        is_first_reading = not any(word.is_field for word in self._words.values())
+        failure = None
+        try:
+            value = expression(_TOP)
+        except (WrongKind, InvalidRef) as error:
+            failure = error
+        if is_first_reading and any(word.seen_as_key for word in self._words.values()):
+            for word in self._words.values():
+                word.is_field = word.seen_as_key
+            raise _ReadAgain
+        # A missing key comes first, as it is the likely cause of a wrong type.
+        for use in self._uses:
+            if use.failed:
+                raise use.error()
+        if failure:
+            raise failure
+        self._budget.weigh(value.source if isinstance(value, Window) else value)
+        return Result(value, tuple(self._notes))
+
+    def compile(self, node: Node) -> Expression:
+        build: Callable[[Node], Expression] = getattr(self, f"_{node['type']}")
+        return build(node)
+
+    def _children(self, node: Node) -> list[Expression]:
+        return [self.compile(child) for child in node["children"]]
+
+    def _identity(self, node: Node) -> Expression:
+        return _identity
+
+    _current = _identity
+
+    def _literal(self, node: Node) -> Expression:
+        constant = node["value"]
+        return lambda _: constant
+
+    def _expref(self, node: Node) -> Expression:
+        raise InvalidRef("& belongs before a function's argument, as in sort_by(m1.rows, &total).")
+
+    def _field(self, node: Node, is_compared: bool = False) -> Expression:
+        name, may_index = node["value"], node["value"].startswith(BARE_DIGITS)
+        may_index = may_index and name[1:].removeprefix("-").isdecimal()
+        name = name[1:] if may_index else name
+        use = FieldUse(name, is_compared)
+        self._uses.append(use)
+
+        def field(value: Any) -> Any:
+            if type(value) is dict:
+                member = value.get(name, MISSING)
+            elif value is _TOP:
+                return self._roots(name)
+            else:
+                member = look_up(value, name, may_index)
+            if member is MISSING:
+                return use.note_absence(value)
+            use.found = True
+            return member
+
+        return field
+
+    def _subexpression(self, node: Node) -> Expression:
+        steps = self._children(node)
+
+        def chain(value: Any) -> Any:
+            for each in steps:
+                value = each(value)
+            return value
+
+        return chain
+
+    _pipe = _index_expression = _subexpression
+
+    def _array(self, value: Any) -> bool:
+        """Whether it is one. JMESPath answers null for anything else, so we say why."""
+        if type(value) is list or kind(_identity(value)) == "array":
+            return True
+        if value is not None:
+            self._notes[_no_such_item(value, "Something indexed, filtered or projected")] = None
+        return False
+
+    def _index(self, node: Node) -> Expression:
+        def index(value: Any) -> Any:
+            if not self._array(value):
+                return None
+            item = item_of(load(value) if type(value) is Window else value, node["value"])
+            return None if item is MISSING else item
+
+        return index
+
+    def _slice(self, node: Node) -> Expression:
+        span = slice(*node["children"])
+        if span.step == 0:
+            raise InvalidRef("A slice's step cannot be 0.")
+
+        def take(value: Any) -> Any:
+            if kind(value) != "string" and not self._array(value):
+                return None
+            if span.step not in (None, 1):
+                return load(value)[span]
+            value = load(value) if type(value) is Window else value
+            start, stop, _ = span.indices(len(value))
+            return Window(value, start, max(start, stop))
+
+        return take
+
+    def _blocks(self, sequence: Any) -> Iterator[list[Any]]:
+        for piece in [sequence] if type(sequence) is list else all_pieces(sequence):
+            items = list(piece.values()) if type(piece) is dict else piece
+            for start in range(0, len(items), _BLOCK):
+                block = items[start : start + _BLOCK]
+                self._budget.build(8 * len(block))
+                yield block
+
+    def _flatten(self, node: Node) -> Expression:
+        [source] = self._children(node)
+
+        def flatten(value: Any) -> Any:
+            if not self._array(value := source(value)):
+                return None
+            flat: list[Any] = []
+            for block in self._blocks(value):
+                for item in map(load, block):
+                    if type(item) is list:
+                        self._budget.build(8 * len(item))
+                        flat += item
+                    else:
+                        flat.append(item)
+            return flat
+
+        return flatten
+
+    def _projection(self, node: Node) -> Expression:
+        left, right, *conditions = node["children"]
+        source = self.compile(left)
+        first_use = len(self._uses)
+        operands: list[Expression] = []
+        keeps = self._condition(conditions[0], operands) if conditions else None
+        each = self.compile(right)
+        uses = self._uses[first_use:]
+        is_slice = left["type"] == "index_expression" and left["children"][-1]["type"] == "slice"
+        is_slice = is_slice and node["type"] == "projection"
+        over_object = node["type"] == "value_projection"
+
+        def project(value: Any) -> Any:
+            value = source(value)
+            if is_slice and kind(value) == "string":
+                return each(value)
+            if kind(value) != "object" if over_object else not self._array(value):
+                return None
+            if is_slice and each is _identity and type(value) is Window:
+                return replace(value, drops_nulls=True)
+            results: list[Any] = []
+            try:
+                for block in self._blocks(value):
+                    kept = [item for item in block if _is_true(keeps(item))] if keeps else block
+                    results += [load(found) for found in map(each, kept) if found is not None]
+            except WrongKind:
+                self._look_further(uses, [*operands, each], value)
+                raise
+            if keeps or is_slice:
+                whole = value.source if is_slice and type(value) is Window else value
+                self._look_further(uses, [*operands, each], whole)
+            return results
+
+        return project
+
+    _filter_projection = _value_projection = _projection
+
+    def _look_further(self, uses: list[FieldUse], parts: list[Expression], items: Any) -> None:
+        """A field is only missing if the items that were skipped lack it too."""
+        if not (doubted := [use for use in uses if use.failed]):
+            return
+        untried = [use for use in uses if not use.lacking]
+        notes = dict(self._notes)
+        for item in (item for block in self._blocks(items) for item in block):
+            for part in parts:
+                with contextlib.suppress(WrongKind):
+                    part(item)
+            if all(use.found for use in doubted):
+                break
+        for use in untried:
+            use.lacking.clear()
+        self._notes.clear()
+        self._notes.update(notes)
+
+    def _condition(self, node: Node, operands: list[Expression]) -> Expression:
+        """Compile a filter's test, gathering the parts that `&&` and `||` may skip."""
+        if node["type"] not in ("and_expression", "or_expression"):
+            operands.append(self.compile(node))
+            return operands[-1]
+        left, right = (self._condition(child, operands) for child in node["children"])
+        return _either(left, right, stop_on=node["type"] == "or_expression")
+
+    def _or_expression(self, node: Node) -> Expression:
+        left, right = self._children(node)
+        return _either(left, right, stop_on=node["type"] == "or_expression")
+
+    _and_expression = _or_expression
+
+    def _not_expression(self, node: Node) -> Expression:
+        [operand] = self._children(node)
+        return lambda value: not _is_true(operand(value))
+
+    def _comparator(self, node: Node) -> Expression:
+        first, second = node["children"]
+        left = self.compile(first)
+        is_bare = second["type"] == "field"
+        right = self._field(second, is_compared=True) if is_bare else self.compile(second)
+        if order := _ORDERINGS.get(node["value"]):
+            return lambda value: _ordered(order, load(left(value)), load(right(value)))
+        is_negated: bool = node["value"] == "ne"
+        word = self._words[second["children"][0]["value"]] if _is_word(second) else _Word()
+
+        def compare(value: Any) -> bool:
+            if not self._equal(left(value), right(value)):
+                return is_negated
+            if word.is_field:
+                word.matched_as_field |= right(value) is not None
+            else:
+                word.matched_as_text = True
+            return not is_negated
+
+        return compare
+
+    def _equal(self, left: Any, right: Any) -> bool:
+        if type(left) is type(right) and type(left) in (str, int):
+            return bool(left == right)
+        if kind(left) != kind(right):
+            if {kind(left), kind(right)} in ({"string", "number"}, {"string", "boolean"}):
+                self._note_mismatch(left, right)
+            return False
+        left, right = load(left), load(right)
+        if isinstance(left, (list, dict)) and left and right:
+            self._budget.weigh(right)
+        return bool(left == right)
+
+    def _note_mismatch(self, left: Any, right: Any) -> None:
+        if str(left).lower() == str(right).lower():
+            note = f"A {kind(left)} never equals a {kind(right)}: '7' is text, and 7 a number."
+            self._notes[note] = None
+
+    def _multi_select_list(self, node: Node) -> Expression:
+        parts = self._children(node)
+
+        def select(value: Any) -> Any:
+            self._budget.build(8 * len(parts))
+            return None if value is None else [load(part(value)) for part in parts]
+
+        return select
+
+    def _multi_select_dict(self, node: Node) -> Expression:
+        names = [pair["value"] for pair in node["children"]]
+        select = self._multi_select_list({"children": [p["children"][0] for p in node["children"]]})
+        return lambda value: None if value is None else dict(zip(names, select(value), strict=True))
+
+    def _function_expression(self, node: Node) -> Expression:
+        if _is_word(node):
+            return self._word(node["children"][0]["value"])
+        call = self._functions.bind(node["value"], len(node["children"]))
+        arguments = [
+            self._literal({"value": self.compile(child["children"][0])})
+            if child["type"] == "expref"
+            else self.compile(child)
+            for child in node["children"]
+        ]
+        return lambda value: call([argument(value) for argument in arguments])
+
+    def _word(self, text: str) -> Expression:
+        word = self._words.setdefault(text, _Word())
+        if word.is_field:
+            field = self._field({"value": text})
+            self._uses.pop()
+            return lambda value: text if value is _TOP else field(value)
+
+        def as_text(value: Any) -> str:
+            if type(value) in (dict, Stored) and look_up(value, text, False) is not MISSING:
+                word.seen_as_key = True
+            return text
+
+        return as_text
+
+
+def _is_word(node: Node) -> bool:
+    if node["type"] != "function_expression" or node["value"] != WORD:
+        return False
+    return [type(child.get("value")) for child in node["children"]] == [str]
+
+
+def _either(left: Expression, right: Expression, stop_on: bool) -> Expression:
+    def either(value: Any) -> Any:
+        first = left(value)
+        return first if _is_true(first) is stop_on else right(value)
+
+    return either
+
+
+def _ordered(order: Callable[[Any, Any], bool], left: Any, right: Any) -> bool | None:
+    if (type(left) in _NUMBERS and type(right) in _NUMBERS) or type(left) is type(right) is str:
+        return order(left, right)
+    if {kind(left), kind(right)} == {"number", "string"}:
+        raise WrongKind("Cannot order a string and a number: write [?to_number(field) > 5].")
+    return None

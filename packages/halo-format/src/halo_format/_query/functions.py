@@ -1,0 +1,273 @@
+"""The functions of a ref: ours, and the standard ones where we must differ or keep count.
+
+To add one, give `Functions` a method with `@_function`.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.functions import Functions as StandardFunctions
+
+from halo_format._errors import InvalidRef, WrongKind
+from halo_format._query import text
+from halo_format._query.budget import Budget
+from halo_format._query.missing import suggest
+from halo_format._query.names import preview
+from halo_format._values.plain import compact
+from halo_format._values.stored import Stored, Window, kind, load
+
+Expression = Callable[[Any], Any]
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+_STANDARD: Any = StandardFunctions()
+_SEQUENCE = "array|string|object"
+_NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class _Signature:
+    example: str
+    kinds: tuple[str, ...]
+    """Each argument's types; `&` is an expression, `*` anything, and a trailing `?` optional."""
+    reads_lazily: bool
+
+
+_SIGNATURES: dict[str, _Signature] = {}
+
+
+def _function(example: str, *kinds: str, lazy: bool = False) -> Callable[[_Method], _Method]:
+    def register(method: _Method) -> _Method:
+        _SIGNATURES[method.__name__.rstrip("_")] = _Signature(example, kinds, lazy)
+        return method
+
+    return register
+
+
+class Functions:
+    """One query's functions. `notes` gathers warnings about answers that may mislead."""
+
+    def __init__(self, budget: Budget, notes: dict[str, None]) -> None:
+        self._budget = budget
+        self._notes = notes
+        self._searches: dict[str, text.Search] = {}
+
+    def bind(self, name: str, count: int) -> Callable[[list[Any]], Any]:
+        """The function of this name, for `count` arguments."""
+        if name not in _SIGNATURES:
+            if name not in _STANDARD.FUNCTION_TABLE:
+                known = sorted({*_SIGNATURES, *_STANDARD.FUNCTION_TABLE})
+                advice = "Use length." if name in ("count", "size") else None
+                advice = advice or suggest(name, known, "Functions")
+                raise InvalidRef(f"There is no function {name}. {advice}")
+            return lambda arguments: self._call_standard(name, [*map(load, arguments)])
+        signature = _SIGNATURES[name]
+        method = getattr(self, f"{name}_")
+        required = sum(not each.endswith("?") for each in signature.kinds)
+        if not required <= count <= len(signature.kinds):
+            raise InvalidRef(f"Wrong number of arguments: write {signature.example}.")
+        allowed = [each.rstrip("?").split("|") for each in signature.kinds]
+
+        def call(arguments: list[Any]) -> Any:
+            for kinds, argument in zip(allowed, arguments, strict=False):
+                actual = "&" if callable(argument) else kind(argument)
+                if actual not in kinds and (kinds != ["*"] or actual == "&"):
+                    raise _wrong_type(name, actual, kinds, f"Write {signature.example}.")
+            if signature.reads_lazily:
+                return method(*(load(a) if isinstance(a, Window) else a for a in arguments))
+            return self._counted(method(*map(load, arguments)))
+
+        return call
+
+    def _call_standard(self, name: str, arguments: list[Any]) -> Any:
+        if any(map(callable, arguments)):
+            raise InvalidRef(f"{name} takes no &expression: write {name}(m1.rows[].field).")
+        if name in ("to_string", "join", "contains"):
+            self._budget.weigh(arguments[0] if name != "join" else arguments[-1:] and arguments)
+        if name == "join" and [kind(each) for each in arguments] == ["string", "array"]:
+            self._budget.build(len(arguments[0]) * len(arguments[1]))
+        self._budget.spend(sum(len(each) for each in arguments if isinstance(each, (list, str))))
+        try:
+            result = _STANDARD.call_function(name, arguments)
+        except JMESPathTypeError as error:
+            value: Any = error.current_value
+            advice = "Convert text with to_number, as in rows[].to_number(n)."
+            advice = advice if isinstance(value, str) else f"It was {preview(value, 40)}."
+            raise _wrong_type(
+                name, kind(value), [*map(str, error.expected_types)], advice
+            ) from None
+        except (JMESPathError, ArithmeticError, TypeError, ValueError) as error:
+            raise InvalidRef(f"{name}: {error}.") from None
+        if name in ("min", "max"):
+            self._note_numerals(arguments[0])
+        return self._counted(result)
+
+    def _counted(self, result: Any) -> Any:
+        if isinstance(result, (str, list, dict)):
+            self._budget.build(len(result) * (1 if isinstance(result, str) else 8))
+        return result
+
+    def _each(self, items: list[Any], expression: Expression | None) -> list[Any]:
+        if expression is None:
+            return items
+        results = []
+        for item in items:
+            self._budget.spend(4)
+            results.append(load(expression(item)))
+        return results
+
+    def _ranks(self, name: str, items: list[Any], key: Expression | None) -> dict[int, Any]:
+        """What each item is sorted by, under its index, leaving out nulls."""
+        ranks = {at: rank for at, rank in enumerate(self._each(items, key)) if rank is not None}
+        kinds = {kind(rank) for rank in ranks.values()}
+        if kinds not in (set(), {"number"}, {"string"}):
+            actual = " and ".join(sorted(kinds))
+            raise WrongKind(f"{name} orders numbers or strings, one or the other, not {actual}.")
+        self._note_numerals(list(ranks.values()))
+        return ranks
+
+    def _note_numerals(self, ranks: list[Any]) -> None:
+        if ranks and all(isinstance(each, str) and _NUMERAL.fullmatch(each) for each in ranks[:50]):
+            self._notes["These are strings, ordered as text: use to_number to order by size."] = (
+                None
+            )
+
+    def _label(self, value: Any) -> str:
+        if isinstance(value, (list, dict)):
+            self._budget.build(self._budget.weigh(value))
+        return value if isinstance(value, str) else compact(value)
+
+    def _search(self, pattern: str) -> text.Search:
+        if pattern not in self._searches:
+            self._budget.build(100_000)
+            self._searches[pattern] = text.searcher(pattern)
+        return self._searches[pattern]
+
+    @_function("length(m1.rows)", _SEQUENCE, lazy=True)
+    def length_(self, value: Any) -> int:
+        return len(value)
+
+    @_function("keys(m1)", "object", lazy=True)
+    def keys_(self, value: Stored | dict[str, Any]) -> Any:
+        return self._counted(list(value.keys()))
+
+    @_function("type(m1)", "*", lazy=True)
+    def type_(self, value: Any) -> str:
+        return kind(value)
+
+    @_function("map(&name, m1.rows)", "&", "array")
+    def map_(self, expression: Expression, items: list[Any]) -> list[Any]:
+        return self._each(items, expression)
+
+    @_function("sort(m1.rows[].total)", "array")
+    def sort_(self, items: list[Any]) -> list[Any]:
+        return self.sort_by_(items, None)
+
+    @_function("sort_by(m1.rows, &total)", "array", "&")
+    def sort_by_(self, items: list[Any], key: Expression | None) -> list[Any]:
+        ranks = self._ranks("sort", items, key)
+        unranked = [item for at, item in enumerate(items) if at not in ranks]
+        if unranked and ranks:
+            self._notes[
+                f"{len(unranked)} null(s) sorted last. To leave them out: [?field!=null]."
+            ] = None
+        return [items[at] for at in sorted(ranks, key=ranks.__getitem__)] + unranked
+
+    @_function("max_by(m1.rows, &total)", "array", "&")
+    def max_by_(self, items: list[Any], key: Expression) -> Any:
+        ranks = self._ranks("max_by", items, key)
+        return items[max(ranks, key=ranks.__getitem__)] if ranks else None
+
+    @_function("min_by(m1.rows, &total)", "array", "&")
+    def min_by_(self, items: list[Any], key: Expression) -> Any:
+        ranks = self._ranks("min_by", items, key)
+        return items[min(ranks, key=ranks.__getitem__)] if ranks else None
+
+    @_function("count_by(m1.rows, &status)", "array", "&?")
+    def count_by_(self, items: list[Any], key: Expression | None = None) -> dict[str, int]:
+        return dict(Counter(map(self._label, self._each(items, key))).most_common())
+
+    @_function("group_by(m1.rows, &status)", "array", "&")
+    def group_by_(self, items: list[Any], key: Expression) -> dict[str, list[Any]]:
+        groups: dict[str, list[Any]] = {}
+        for item, label in zip(items, self._each(items, key), strict=True):
+            groups.setdefault(self._label(label), []).append(item)
+        return groups
+
+    @_function("unique(m1.rows[].status)", "array", "&?")
+    def unique_(self, items: list[Any], key: Expression | None = None) -> list[Any]:
+        values = self._each(items, key)
+        self._budget.weigh(values)
+        firsts: dict[Any, Any] = {}
+        for value in values:
+            firsts.setdefault(comparable(value), value)
+        return list(firsts.values())
+
+    @_function("items(m1.by_name)", "object")
+    def items_(self, members: dict[str, Any]) -> list[list[Any]]:
+        return [[key, value] for key, value in members.items()]
+
+    @_function("slice(m1.rows, 0, 20)", _SEQUENCE, "number", "number?", lazy=True)
+    def slice_(self, value: Any, start: float, stop: float | None = None) -> Window:
+        return Window(value, *_bounds(len(value), start, stop))
+
+    @_function("fields(m1.by_name, 100)", "array|object", "number?", "number?", lazy=True)
+    def fields_(self, value: Any, start: float = 0, stop: float | None = None) -> Window:
+        return Window(value, *_bounds(len(value), start, stop), as_fields=True)
+
+    @_function("chars(m1, 0, 500)", "string", "number", "number?", lazy=True)
+    def chars_(self, value: Any, start: float, stop: float | None = None) -> Window:
+        return self.slice_(value, start, stop)
+
+    @_function("lines(m1, 100, 140)", "string", "number?", "number?")
+    def lines_(self, value: str, first: float = 1, last: float | None = None) -> list[str]:
+        lines = text.split_lines(value)
+        self._budget.spend(len(value))
+        stop = None if last in (None, -1) else last + (last < 0)
+        return lines[slice(*_bounds(len(lines), first - (first > 0), stop))]
+
+    @_function("m1.rows[?matches(name, '(?i)smith')]", "string|null", "string")
+    def matches_(self, value: str | None, pattern: str) -> bool:
+        self._budget.spend(len(value or "") * 8)
+        return value is not None and self._search(pattern)(value) is not None
+
+    # The parser adds the first argument: the ref of the second.
+    @_function("grep(m1, 'regex')", "string", "*", "string")
+    def grep_(self, where: str, value: Any, pattern: str) -> list[dict[str, Any]]:
+        return text.grep(value, where, self._search(pattern), self._budget)
+
+    @_function("json(m1.body)", "string")
+    def json_(self, value: str) -> Any:
+        self._budget.build(len(value))
+        return text.read_json(value)
+
+    @_function("csv(m1)", "string", "string?")
+    def csv_(self, value: str, delimiter: str | None = None) -> Any:
+        self._budget.build(len(value))
+        return text.read_csv(value, delimiter)
+
+
+def comparable(value: Any) -> Any:
+    """A hashable form that is equal for equal JSON values, in which true is not 1."""
+    if isinstance(value, list):
+        return tuple(map(comparable, value))
+    if isinstance(value, dict):
+        return frozenset(zip(value, map(comparable, value.values()), strict=True))
+    return (bool, value) if isinstance(value, bool) else value
+
+
+def _bounds(length: int, start: float, stop: float | None) -> tuple[int, int]:
+    if start % 1 != 0 or (stop is not None and stop % 1 != 0):
+        raise InvalidRef("Positions must be whole numbers.")
+    first, last, _ = slice(int(start), None if stop is None else int(stop)).indices(length)
+    return first, max(first, last)
+
+
+def _wrong_type(name: str, actual: str, expected: list[str], advice: str) -> WrongKind:
+    wanted = " or ".join(expected).replace("&", "an &expression").replace("array-", "array of ")
+    if actual == "null":
+        advice += " Leave out nulls with a filter: [?field && …]."
+    return WrongKind(f"{name} takes {wanted}, not {actual}. {advice}")

@@ -1,0 +1,1 @@
+"""Sessions: maps, their shape maps, bounded answers and the audit trail."""

@@ -1,0 +1,148 @@
+"""Reading and verifying a session's audit trail."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from halo_format._errors import HaloError, StoreError
+from halo_format._format.nodes import children_of, hash_bytes
+from halo_format._format.store import Store, read_bytes, verified
+from halo_format._session.coverage import Coverage, cover
+from halo_format._session.log import AuditEntry, hash_of, read_entry
+from halo_format._session.maps import Maps
+from halo_format._session.records import Record
+
+_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What `Audit.verify` found. It is true if there are no problems."""
+
+    problems: tuple[str, ...]
+    head: str | None
+    entries: int
+    nodes: int
+    """How many nodes were read and matched their hashes."""
+    dropped: tuple[str, ...]
+    """The maps whose nodes could not be checked, because they were dropped."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+class Audit:
+    """A session's hash-chained log. Any method may raise `StoreError`."""
+
+    def __init__(self, maps: Maps) -> None:
+        self._maps = maps
+
+    @property
+    def head(self) -> str | None:
+        """The hash of the last entry, which commits to all before it. `None` if there is none."""
+        last = self._maps.catalog.read_log(self._maps.session, last_only=True)
+        return hash_of(last[0]) if last else None
+
+    def entries(self) -> list[AuditEntry]:
+        """The log, oldest first, as stored: `verify` checks it.
+
+        Raises:
+            HaloError: An entry is malformed.
+        """
+        return [read_entry(each) for each in self._maps.catalog.read_log(self._maps.session)]
+
+    def coverage(self, id: str) -> Coverage:
+        """Which parts of a map the logged reads touched, as a tree. This is not itself logged.
+
+        Raises:
+            UnknownHandle: There is no such map, or it was dropped.
+            HaloError: An entry or a node is damaged.
+        """
+        return cover(self._maps.store, id, self._maps.record(id).root, self.entries())
+
+    def verify(self, head: str | None = None) -> Verification:
+        """Check the chain, each map against its entry, and every node of the maps that remain.
+
+        With `head`, also check that the log still holds the entry that had this hash.
+        """
+        catalog, session = self._maps.catalog, self._maps.session
+        # Maps are read on both sides of the log, since other writers may be at work.
+        earlier = catalog.get_maps(session)
+        stored = catalog.read_log(session)
+        records = catalog.get_maps(session)
+        entries: list[AuditEntry] = []
+        problems = list(self._check_chain(stored, entries))
+        hashes = [hash_of(each) for each in stored]
+        if head is not None and head not in hashes:
+            problems.append(f"no entry has the hash {head}: the log was cut short or rewritten")
+        problems += self._check_maps(earlier, records, entries)
+        checked: set[str] = set()
+        for id, data in records.items():
+            found = [] if data is None else list(_check_nodes(self._maps.store, id, data, checked))
+            if found and catalog.get_maps(session, [id]).get(id) is not None:
+                problems += found
+        dropped = tuple(id for id, data in records.items() if data is None)
+        last = hashes[-1] if hashes else None
+        return Verification(tuple(problems), last, len(stored), len(checked), dropped)
+
+    def _check_chain(self, stored: list[bytes], entries: list[AuditEntry]) -> Iterator[str]:
+        expected: tuple[int, str | None] = (0, None)
+        for position, data in enumerate(stored):
+            number, actual = expected[0], hash_of(data)
+            try:
+                entry = read_entry(data)
+            except HaloError as error:
+                if isinstance(error, StoreError) and data.startswith(actual.encode()):
+                    raise
+                yield f"entry {number} is malformed"
+            else:
+                entries.append(entry)
+                may_start_late = position == 0 and self._maps.catalog.has_evicted
+                if entry.hash != actual:
+                    yield f"entry {number} was changed: it does not match its hash"
+                elif entry.session != self._maps.session:
+                    yield f"entry {number} belongs to the session {entry.session!r}"
+                elif (entry.number, entry.previous) != expected and not may_start_late:
+                    yield f"entry {entry.number} does not follow from the entry before it"
+                number = entry.number if entry.hash == actual else number
+            expected = (number + 1, actual)
+
+    def _check_maps(
+        self,
+        earlier: dict[str, bytes | None],
+        records: dict[str, bytes | None],
+        entries: list[AuditEntry],
+    ) -> Iterator[str]:
+        ingested = {str(e.details.get("id")): e.details for e in entries if e.event == "ingest"}
+        dropped = {str(e.details.get("id")) for e in entries if e.event == "drop"}
+        may_forget = self._maps.catalog.has_evicted
+        for id, details in ingested.items():
+            if (data := records.get(id)) is None:
+                if id not in dropped and earlier.get(id) is None and not may_forget:
+                    yield f"map {id!r} is gone, and the log does not say that it was dropped"
+            elif details.get("record") != hash_bytes(data):
+                yield f"map {id!r} is not the one that the log says was ingested"
+        for id, data in earlier.items():
+            if data is not None and id not in ingested and not may_forget:
+                yield f"map {id!r} has no entry in the log"
+
+
+def _check_nodes(store: Store, id: str, data: bytes, checked: set[str]) -> Iterator[str]:
+    try:
+        record = Record.read(id, data)
+    except HaloError as error:
+        yield str(error)
+        return
+    pending = [record.root, record.shape]
+    while pending:
+        batch = [each for each in dict.fromkeys(pending[-_BATCH:]) if each not in checked]
+        del pending[-_BATCH:]
+        for handle, node in zip(batch, read_bytes(store, batch), strict=True):
+            try:
+                pending += children_of(verified(handle, node))
+                checked.add(handle)
+            except HaloError as error:
+                yield f"map {id!r}: {error}"

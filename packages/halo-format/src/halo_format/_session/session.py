@@ -1,0 +1,295 @@
+"""`HaloSession`: results go in, and shape maps and answers come out."""
+
+import contextlib
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timezone
+from typing import Any, TypedDict
+
+from halo_format._errors import HaloError, InvalidRef, LimitExceeded, UnknownHandle, WrongKind
+from halo_format._format.envelope import Envelope, build_envelope
+from halo_format._format.nodes import check_alg, decode, hash_bytes, is_handle, leaf_node, serialize
+from halo_format._format.store import Store
+from halo_format._query.budget import MAX_SECONDS, Budget
+from halo_format._query.evaluate import Result, evaluate
+from halo_format._query.names import literal
+from halo_format._query.syntax import Ref, parse
+from halo_format._session import reply, shape
+from halo_format._session.answers import Answer, answer_for, failure
+from halo_format._session.audit import Audit
+from halo_format._session.log import next_entry, summarise_reads
+from halo_format._session.maps import Maps
+from halo_format._session.records import MapInfo, Record
+from halo_format._stores.memory import MemoryStore
+from halo_format._stores.protocol import Collected, NextEntry
+from halo_format._values.layout import lay_out
+from halo_format._values.plain import clean_text, compact, json_text, parse_losslessly, plain_json
+from halo_format._values.stored import Reader, load
+
+KeyOf = Callable[[str, Any], str | int | None]
+
+_DEFAULT_MAX_BYTES = 2**30
+_MAX_NAME_LENGTH = 64
+_MAX_LOGGED_ARGS = 2000
+_CALL_SECONDS = 3 * MAX_SECONDS
+_LEAST_SECONDS = 0.2
+
+
+class Ingested(TypedDict):
+    envelope: Envelope
+    id: str
+
+
+class HaloSession:
+    """The maps of one conversation. It may be used from many threads at once.
+
+    Args:
+        store: Where they are kept. By default, a `MemoryStore` capped at 1 GiB.
+        key_of: Names a map from `(tool, args)`. Where it gives `None`, the id is `m1`, `m2`, ….
+        alg: The hash algorithm; format v1 has only `sha256`.
+        now: Gives the time to record, as ISO 8601 text or a `datetime`.
+        name: Sessions with the same name and store share their maps. By default it is unique.
+
+    Raises:
+        ValueError: `alg` is unknown, or `name` is empty.
+        TypeError: `store` is not a store.
+    """
+
+    def __init__(
+        self,
+        store: Store | None = None,
+        key_of: KeyOf | None = None,
+        alg: str = "sha256",
+        now: Callable[[], str | datetime] | None = None,
+        *,
+        name: str | None = None,
+    ) -> None:
+        check_alg(alg)
+        if name is not None and not (isinstance(name, str) and name):
+            raise ValueError(f"a session's name must be a string that is not empty, got {name!r}")
+        if store is None:
+            store = MemoryStore(max_bytes=_DEFAULT_MAX_BYTES)
+        if not (hasattr(store, "put") and hasattr(store, "get")):
+            raise TypeError(f"{type(store).__name__} is not a store: for a URL, use open_store")
+        self._key_of, self._now = key_of, now
+        self._maps = Maps(store, clean_text(name or uuid.uuid4().hex))
+
+    @property
+    def store(self) -> Store:
+        return self._maps.store
+
+    @property
+    def name(self) -> str:
+        return self._maps.session
+
+    @property
+    def audit(self) -> Audit:
+        """The log of what was ingested and read."""
+        return Audit(self._maps)
+
+    def ingest(self, tool: str, args: Any, value: object, *, parse: bool = True) -> Ingested:
+        """Keep a tool's result as a new map.
+
+        A string that holds a JSON object or array is parsed, unless `parse` is false or parsing
+        would lose something. If this raises, there is no new map.
+
+        Raises:
+            CanonicalizationError: Part of the value has no JSON form.
+            LimitExceeded: It is too large or too deep.
+            StoreError: The store could not be written.
+        """
+        key = self._key_of(tool, args) if self._key_of else None
+        name = None if key is None else clean_text(str(key))[:_MAX_NAME_LENGTH] or None
+        tool, ts = clean_text(str(tool)), self._timestamp()
+        parsed = parse_losslessly(value) if parse and isinstance(value, str) else value
+        tree = lay_out(parsed)
+        replaced = min(tree.size, len(value)) if isinstance(value, str) else tree.size
+        outline = serialize(leaf_node(shape.outline(tree.value, tree.size, replaced, tool, name)))
+        record = Record(tree.root, hash_bytes(outline), tool, ts, tree.size).to_bytes()
+        details = {"tool": tool, "root": tree.root, "record": hash_bytes(record), **_logged(args)}
+        id = self._maps.add(
+            name,
+            record,
+            tree.nodes | {hash_bytes(outline): outline},
+            lambda id: next_entry(self.name, ts, "ingest", {"id": id, **details}),
+        )
+        envelope = build_envelope(tree.root, decode(tree.nodes[tree.root]))
+        envelope["source"] = {"id": id, "tool": tool, "args": args, "ts": ts}
+        return {"envelope": envelope, "id": id}
+
+    def shape_map(self, id: str) -> str:
+        """What to show a model in place of the result: at most 3,000 bytes.
+
+        Raises:
+            UnknownHandle: The session has no such map, or it was dropped.
+            HaloError: The store is damaged or could not be read.
+        """
+        outline = Reader(self.store).open(self._maps.record(id).shape)
+        if not isinstance(outline, str):
+            raise HaloError(f"the store's shape map of {literal(id)} is malformed")
+        return shape.render(id, outline)
+
+    def fetch(self, refs: Sequence[str] | str) -> dict[str, dict[str, Any]]:
+        """Answer each ref, for a model: at most 32,000 bytes in all.
+
+        It does not raise. Each answer is `{"ok": True, "value": …}`,
+        `{"ok": True, "kind": "branch", "fields": […]}` or `{"ok": False, "error": …, "hint": …}`.
+        One that was cut has `next`, a ref that continues it.
+        """
+        admitted, refusal = reply.admit(reply.read_refs(refs))
+        deadline = time.thread_time() + _CALL_SECONDS
+        answers: dict[str, Answer] = {}
+        reads = []
+        for key, ref in admitted.items():
+            seconds = min(MAX_SECONDS, max(deadline - time.thread_time(), _LEAST_SECONDS))
+            reading = _Reading(self._maps, key, seconds)
+            try:
+                if not isinstance(ref, str):
+                    raise reply.not_text(ref)
+                with _depth_as_limit():
+                    answers[key] = answer_for(*reading.evaluate(ref))
+            except HaloError as error:
+                answers[key] = failure(error)
+            reads.append(reading)
+        answered = reply.assemble(answers | refusal)
+        try:
+            logged = [each.logged(answered[each.ref].get("error")) for each in reads]
+            self._log("fetch", {"reads": logged, "digest": _digest(answered)})
+        except HaloError as error:
+            # No data leaves without its entry.
+            return reply.assemble(dict.fromkeys(answered, failure(error)))
+        return answered
+
+    def value(self, ref: str, *, passed_to: str | None = None) -> Any:
+        """All of a ref's value, for a program. `passed_to` logs it as handed to that tool.
+
+        Raises:
+            UnknownHandle: A map, key or node is missing. `MapDropped` is one of these.
+            InvalidRef, WrongKind, LimitExceeded: The query cannot be evaluated.
+            HashMismatch, StoreError, HaloError: The store is damaged, or failed.
+        """
+        if not isinstance(ref, str):
+            raise reply.not_text(ref)
+        reading = _Reading(self._maps, reply.key_for(ref), MAX_SECONDS)
+        with _depth_as_limit():
+            parsed, result = reading.evaluate(ref)
+            if parsed.path:
+                reading.lift_limits()
+            value = load(result.value) if parsed.path else plain_json(load(result.value))
+        details = {"reads": [reading.logged(None)], "digest": _digest(value)}
+        if passed_to is None:
+            self._log("value", details)
+        else:
+            self._log("pass", {"tool": clean_text(passed_to), **details})
+        return value
+
+    def maps(self) -> list[MapInfo]:
+        """The maps that have not been dropped, oldest first.
+
+        Raises:
+            HaloError: The store is damaged or could not be read.
+        """
+        return [Record.read(id, data).info(id) for id, data in self._maps.live().items()]
+
+    def drop(self, id: str) -> None:
+        """Drop a map, leaving its nodes to `gc`. Dropping it again does nothing.
+
+        Raises:
+            UnknownHandle: The session never had such a map.
+            StoreError: The store could not be written.
+        """
+        if id not in self._maps.catalog.get_maps(self.name, [id]):
+            self._maps.record(id)
+        self._maps.catalog.drop_map(self.name, id, self._entry("drop", {"id": id}))
+
+    def drop_session(self) -> None:
+        """Drop every map, leaving their nodes to `gc`, and delete the audit log.
+
+        Raises:
+            StoreError: The store could not be written.
+        """
+        self._maps.catalog.drop_session(self.name)
+
+    def gc(self) -> Collected:
+        """Remove the nodes that only dropped maps used, in any session of this store.
+
+        Raises:
+            StoreError: The store could not be written.
+        """
+        return self._maps.catalog.gc()
+
+    def _timestamp(self) -> str:
+        moment = self._now() if self._now else datetime.now(timezone.utc)
+        return moment.isoformat() if isinstance(moment, datetime) else str(moment)
+
+    def _entry(self, event: str, details: dict[str, Any]) -> NextEntry:
+        return next_entry(self.name, self._timestamp(), event, details)
+
+    def _log(self, event: str, details: dict[str, Any]) -> None:
+        self._maps.catalog.append_log(self.name, self._entry(event, details))
+
+
+class _Reading:
+    """The evaluation of one ref, and what it read."""
+
+    def __init__(self, maps: Maps, ref: str, seconds: float) -> None:
+        self.ref = ref
+        self._maps = maps
+        self._reader = Reader(maps.store)
+        self._budget = Budget(self._reader, seconds)
+        self._roots: dict[str, Any] = {}
+
+    def evaluate(self, text: str) -> tuple[Ref, Result]:
+        try:
+            ref = parse(text)
+            return ref, evaluate(ref, self._root, self._budget)
+        except (InvalidRef, UnknownHandle, WrongKind):
+            # An id that is no identifier may be given as it is.
+            if text in self._roots or self.ref not in self._maps.catalog.get_maps(
+                self._maps.session, [self.ref]
+            ):
+                raise
+        ref = parse(literal(text))
+        return ref, evaluate(ref, self._root, self._budget)
+
+    def lift_limits(self) -> None:
+        """A map that was within the limits going in must come out whole."""
+        self._reader.on_read = lambda size: None
+
+    def logged(self, error: str | None) -> dict[str, Any]:
+        read = {
+            "ref": self.ref,
+            "maps": list(self._roots),
+            **summarise_reads(self._reader.children),
+        }
+        return read | ({"error": error} if error else {})
+
+    def _root(self, name: str) -> Any:
+        if name not in self._roots:
+            handle = name if is_handle(name) else self._maps.record(name).root
+            self._roots[name] = self._reader.open(handle)
+        return self._roots[name]
+
+
+@contextlib.contextmanager
+def _depth_as_limit() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise LimitExceeded("the ref, or the value that it reads, is nested too deeply") from None
+
+
+def _digest(plain: Any) -> str:
+    return hash_bytes(compact(plain).encode())
+
+
+def _logged(args: Any) -> dict[str, str]:
+    """A call's arguments as JSON text, or only their digest if they are long."""
+    try:
+        text = json_text(args)
+    except HaloError:
+        text = compact(clean_text(repr(args)))
+    if len(text) > _MAX_LOGGED_ARGS:
+        return {"args_digest": hash_bytes(text.encode())}
+    return {"args": text}

@@ -1,0 +1,76 @@
+"""What sessions need of a store, beyond nodes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from halo_format._format.store import Store
+
+NextEntry = Callable[[int, bytes | None], bytes]
+"""Makes a log's next entry from the log's length and its last entry. It may be called again."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    """What `gc` removed."""
+
+    nodes: int
+    bytes: int
+
+
+@runtime_checkable
+class SessionStore(Store, Protocol):
+    """A store that also keeps each session's maps and audit log.
+
+    Records and entries are opaque to it. Each method that changes a map or a log does all of
+    its work or none, whoever else is writing, and any method may raise `StoreError`.
+    """
+
+    @property
+    def has_evicted(self) -> bool:
+        """Whether the store has let go of maps or log entries by itself, to stay under a cap."""
+
+    def add_map(
+        self,
+        session: str,
+        name: str | None,
+        record: bytes,
+        nodes: Mapping[str, bytes],
+        entry: Callable[[str], NextEntry],
+    ) -> str:
+        """Keep a map's nodes and record under an id that was never used, log it, and return the id.
+
+        The id is `m1`, `m2`, … or, given a name, `NAME`, `NAME_2`, ….
+        """
+
+    def get_maps(self, session: str, ids: Sequence[str] | None = None) -> dict[str, bytes | None]:
+        """The records of these ids, or of all from oldest to newest. A dropped map's is `None`."""
+
+    def drop_map(self, session: str, id: str, entry: NextEntry) -> None:
+        """Forget a map's record, leave its nodes to `gc`, and log it."""
+
+    def drop_session(self, session: str) -> None:
+        """Drop all of a session's maps, and delete its log."""
+
+    def sessions(self) -> list[str]:
+        """The names of the sessions that have a log, sorted."""
+
+    def append_log(self, session: str, entry: NextEntry) -> None:
+        """Add an entry to a session's log."""
+
+    def read_log(self, session: str, *, last_only: bool = False) -> list[bytes]:
+        """A session's log, oldest first."""
+
+    def gc(self) -> Collected:
+        """Remove the nodes of dropped maps that nothing else uses."""
+
+
+def id_series(name: str | None) -> str:
+    """The key of the counter that numbers a name's ids. No name is empty."""
+    return name or ""
+
+
+def nth_id(name: str | None, count: int) -> str:
+    if not name:
+        return f"m{count}"
+    return name if count == 1 else f"{name}_{count}"

@@ -1,0 +1,109 @@
+"""The atomic steps of `RedisStore`, in Lua.
+
+A map's row is its entry's number (12 digits), its claim (32), and its record, which a dropped
+map lacks. A claim is in `writing` until its map appears, and in `dropped` once it has gone.
+"""
+
+NUMBER_WIDTH = 12
+RECORD_OFFSET = NUMBER_WIDTH + 32
+
+VERSION = """
+redis.call('SETNX', KEYS[1], ARGV[1])
+return redis.call('GET', KEYS[1])
+"""
+
+TAIL = "return {redis.call('LLEN', KEYS[1]), redis.call('LINDEX', KEYS[1], -1) or ''}"
+
+# Keys: ids, counters, writing, manifests, log. Values: name, claim, handles.
+BEGIN = """
+local name, id = ARGV[1]
+repeat
+    local count = redis.call('HINCRBY', KEYS[2], name, 1)
+    if name == '' then id = 'm' .. count
+    elseif count == 1 then id = name
+    else id = name .. '_' .. count end
+until redis.call('SADD', KEYS[1], id) == 1
+redis.call('ZADD', KEYS[3], redis.call('TIME')[1], ARGV[2])
+redis.call('HSET', KEYS[4], ARGV[2], ARGV[3])
+return {id, redis.call('LLEN', KEYS[5]), redis.call('LINDEX', KEYS[5], -1) or ''}
+"""
+
+# A script that logs starts with the keys log and sessions, and the values session, expected
+# length and entry. It returns nothing when done, or the log's tail if that has moved.
+_CHECK_TAIL = f"if redis.call('LLEN', KEYS[1]) ~= tonumber(ARGV[2]) then {TAIL} end"
+_PUSH = """
+redis.call('RPUSH', KEYS[1], ARGV[3])
+redis.call('SADD', KEYS[2], ARGV[1])
+"""
+_DROP_ROW = f"""
+local function drop(id, row)
+    redis.call('SADD', KEYS[3], string.sub(row, {NUMBER_WIDTH + 1}, {RECORD_OFFSET}))
+    redis.call('HSET', KEYS[4], id, string.sub(row, 1, {RECORD_OFFSET}))
+end
+"""
+
+APPEND = f"{_CHECK_TAIL} {_PUSH} return {{}}"
+
+# Further keys: writing, maps. Further values: id, claim, record. A client may send it twice.
+COMMIT = f"""
+if redis.call('HEXISTS', KEYS[4], ARGV[4]) == 1 then return {{}} end
+if not redis.call('ZSCORE', KEYS[3], ARGV[5]) then
+    return redis.error_reply('the ingest was given up as abandoned, or the server lost it')
+end
+{_CHECK_TAIL} {_PUSH}
+local number = string.format('%0{NUMBER_WIDTH}d', ARGV[2])
+redis.call('HSET', KEYS[4], ARGV[4], number .. ARGV[5] .. ARGV[6])
+redis.call('ZREM', KEYS[3], ARGV[5])
+return {{}}
+"""
+
+# Further keys: dropped, maps. Further value: id.
+DROP = f"""{_DROP_ROW}
+local row = redis.call('HGET', KEYS[4], ARGV[4])
+if not row or #row <= {RECORD_OFFSET} then return {{}} end
+{_CHECK_TAIL} {_PUSH}
+drop(ARGV[4], row)
+return {{}}
+"""
+
+# Keys: log, sessions, dropped, maps. Value: session.
+DROP_SESSION = f"""{_DROP_ROW}
+redis.call('DEL', KEYS[1])
+redis.call('SREM', KEYS[2], ARGV[1])
+local rows = redis.call('HGETALL', KEYS[4])
+for at = 1, #rows, 2 do
+    if #rows[at + 1] > {RECORD_OFFSET} then drop(rows[at], rows[at + 1]) end
+end
+"""
+
+# Keys: writing, dropped. Value: claim.
+ABANDON = (
+    "if redis.call('ZREM', KEYS[1], ARGV[1]) == 1 then redis.call('SADD', KEYS[2], ARGV[1]) end"
+)
+
+# Keys: writing, dropped. Value: the age at which a writer is taken for dead.
+EXPIRE = """
+local before = redis.call('TIME')[1] - ARGV[1]
+for _, claim in ipairs(redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', before)) do
+    redis.call('ZREM', KEYS[1], claim)
+    redis.call('SADD', KEYS[2], claim)
+end
+return redis.call('SMEMBERS', KEYS[2])
+"""
+
+# Keys: dropped, manifests. Value: claim.
+FORGET = "redis.call('SREM', KEYS[1], ARGV[1]) redis.call('HDEL', KEYS[2], ARGV[1])"
+
+# Key: a node. Value: claim. Returns the bytes freed.
+RELEASE = """
+if redis.call('HDEL', KEYS[1], ARGV[1]) == 0 or redis.call('HLEN', KEYS[1]) > 1 then return 0 end
+local size = redis.call('HSTRLEN', KEYS[1], 'data')
+if size > 0 then redis.call('DEL', KEYS[1]) end
+return size
+"""
+
+# Key: a node. Returns whether it was collectable.
+KEEP = """
+if redis.call('EXISTS', KEYS[1]) == 0 then return 0 end
+return redis.call('HSETNX', KEYS[1], 'permanent', 1)
+"""

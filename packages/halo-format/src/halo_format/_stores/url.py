@@ -1,0 +1,49 @@
+"""Opening a store from its URL."""
+
+import re
+from urllib.parse import parse_qsl, unquote
+from urllib.request import url2pathname
+
+from halo_format._stores.file import FileStore
+from halo_format._stores.memory import MemoryStore
+from halo_format._stores.redis import SCHEMES, RedisStore
+from halo_format._stores.sqlite import SQLiteStore
+
+_FORMS = "memory:, sqlite:///PATH, file:///PATH, redis://HOST:PORT or redis+cluster://HOST:PORT"
+
+
+def open_store(url: str) -> MemoryStore | FileStore | SQLiteStore | RedisStore:
+    """The store at a URL.
+
+    `memory:` (with `?max_bytes=N`), `sqlite:///PATH`, `file:///PATH`, or any URL that
+    `RedisStore` takes. After three slashes a path is absolute; `sqlite:halo.db` is relative.
+
+    Raises:
+        ValueError: The URL is of no known form. The message never repeats it.
+        StoreError: The store cannot be opened.
+    """
+    scheme, colon, rest = url.partition(":")
+    scheme = scheme.lower()
+    if scheme == "memory" and re.fullmatch(r"(//)?(\?max_bytes=[0-9]+)?", rest):
+        options = dict(parse_qsl(rest.partition("?")[2]))
+        return MemoryStore(max_bytes=int(options["max_bytes"]) if options else None)
+    if colon and scheme in ("sqlite", "file"):
+        return (SQLiteStore if scheme == "sqlite" else FileStore)(_path(scheme, rest))
+    if colon and scheme in SCHEMES:
+        return RedisStore(url)
+    raise ValueError(f"not a store's URL: expected {_FORMS}")
+
+
+def _path(scheme: str, rest: str) -> str:
+    if rest.startswith("//"):
+        host, slash, path = rest[2:].partition("/")
+        if host in (".", "..", "~"):
+            return unquote(rest[2:])
+        if host not in ("", "localhost"):
+            raise ValueError(f"write {scheme}:///PATH for an absolute path, or {scheme}:PATH")
+        if path.startswith(("./", "../", "~/")):
+            return unquote(path)
+        rest = slash + path.lstrip("/")
+    if not rest.strip("/"):
+        raise ValueError(f"the URL has no path: write {scheme}:///PATH")
+    return url2pathname(rest)

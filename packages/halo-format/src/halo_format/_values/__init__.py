@@ -1,0 +1,1 @@
+"""A tool's result as plain JSON, laid out in nodes for reading, and read back in parts."""

@@ -1,0 +1,234 @@
+"""Carving a value for reading: every node is bounded, and each branch says what it is.
+
+| Summary | Children |
+|---|---|
+| `object with N keys` | one a key |
+| `array of N items` | one an item, by index |
+| `array of N items, in parts` | arrays, by the index of their first item |
+| `string of N characters, in parts` | strings, by the offset of their first character |
+| `object with N keys, in parts` | objects, by `POSITION:PREFIX` of their first key |
+| `big integers` | `value`, with those as strings, and `at`, their paths in it |
+
+An array that holds a null says `, some null` after its count.
+"""
+
+import operator
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from halo_format._errors import CanonicalizationError
+from halo_format._format.canonical import (
+    MAX_SAFE_INTEGER,
+    Writer,
+    sorted_names,
+    write_plain,
+    writer_for,
+)
+from halo_format._format.nodes import branch_node, leaf_bytes
+from halo_format._format.survey import check_size, survey
+from halo_format._values.limits import MAX_NESTING, MAX_PAYLOAD_BYTES
+from halo_format._values.plain import checked_integer, convert
+
+BIG_INTEGERS = "big integers"
+SUMMARY = re.compile(
+    r"(?P<kind>object|array|string) (?:with|of) (?P<length>[0-9]{1,12}) (?:keys|items|characters)"
+    r"(?P<nulls>, some null)?(?P<parts>, in parts)?"
+)
+
+_LEAF_BYTES = 16_384
+_RECORD_BYTES = 4096
+"""An object of a few keys is split sooner, so that reading one field leaves the others unread."""
+_FANOUT = 64
+_NOUNS = {
+    "object": "object with {} keys",
+    "array": "array of {} items",
+    "string": "string of {} characters",
+}
+
+
+@dataclass(frozen=True)
+class LaidOut:
+    value: Any
+    """The plain value that the nodes hold."""
+    root: str
+    nodes: dict[str, bytes]
+    size: int
+    """About the length of the value's compact JSON."""
+
+
+class _Part(NamedTuple):
+    start: int
+    name: str
+    handle: str
+
+
+def lay_out(value: object) -> LaidOut:
+    """The nodes of a value, which is copied only if it is not plain JSON already.
+
+    Raises:
+        CanonicalizationError, LimitExceeded: As `plain_json` does.
+    """
+    found = survey(value, MAX_NESTING, MAX_PAYLOAD_BYTES)
+    if found.plain:
+        try:
+            return _Layout(writer_for(found)).of(value)
+        except CanonicalizationError:
+            # The survey leaves keys and surrogates unchecked.
+            pass
+    value = convert(value)
+    return _Layout(writer_for(survey(value, MAX_NESTING, MAX_PAYLOAD_BYTES))).of(value)
+
+
+class _Layout:
+    def __init__(self, write: Writer) -> None:
+        self._write = write
+        self._nodes: dict[str, bytes] = {}
+        self._size = 0
+
+    def of(self, value: Any) -> LaidOut:
+        root = self._add(value)
+        return LaidOut(value, root, self._nodes, self._size)
+
+    def _add(self, value: Any) -> str:
+        is_record = isinstance(value, dict) and len(value) <= _FANOUT
+        if not _is_surely_large(value):
+            data, integers = self._serialise(value)
+            if len(data) <= (_RECORD_BYTES if is_record else _LEAF_BYTES):
+                return self._add_leaf(data, integers)
+        if isinstance(value, str):
+            step = _LEAF_BYTES if value.isascii() else _LEAF_BYTES // 3
+            parts = [
+                _Part(at, "", self._add_leaf(self._write(value[at : at + step]), []))
+                for at in range(0, len(value), step)
+            ]
+            return self._add_index("string", len(value), parts)
+        if not isinstance(value, dict):
+            parts = self._add_runs(value, lambda start, stop: value[start:stop], None)
+            return self._add_index("array", len(value), parts, has_nulls=None in value)
+        keys = sorted_names(value)
+        if is_record and sum(map(len, keys)) <= _RECORD_BYTES:
+            return self._add_members([value[key] for key in keys], keys)
+        parts = self._add_runs(
+            [value[key] for key in keys],
+            lambda start, stop: {key: value[key] for key in keys[start:stop]},
+            keys,
+        )
+        return self._add_index("object", len(keys), parts)
+
+    def _add_runs(
+        self, members: Sequence[Any], run: Callable[[int, int], Any], keys: list[str] | None
+    ) -> list[_Part]:
+        """Fill leaves with runs of members, guessing each run's length from the one before."""
+        parts = []
+        start, count = 0, 1
+        while start < len(members):
+            stop = min(start + count, len(members))
+            handle = None
+            if count > 1 or not _is_surely_large(members[start]):
+                data, integers = self._serialise(run(start, stop))
+                count = (stop - start) * _LEAF_BYTES * 7 // 8 // len(data)
+                count = max(1, min(count, (stop - start) * 8))
+                if len(data) <= _LEAF_BYTES:
+                    handle = self._add_leaf(data, integers)
+                elif stop - start > 1:
+                    continue
+            if handle is None:
+                handle = self._add_members(members[start:stop], keys and keys[start:stop])
+            parts.append(_Part(start, _separator(keys, start), handle))
+            start = stop
+        return parts
+
+    def _add_members(self, members: Sequence[Any], keys: list[str] | None) -> str:
+        branches = {}
+        for name, member in zip(keys or map(str, range(len(members))), members, strict=True):
+            branches[name] = self._add(member)
+        self._size += sum(len(key) + 4 for key in keys or ())
+        return self._add_branch(
+            _NOUNS["object" if keys else "array"].format(len(members)), branches
+        )
+
+    def _add_index(
+        self, kind: str, length: int, parts: list[_Part], has_nulls: bool = False
+    ) -> str:
+        while len(parts) > _FANOUT:
+            groups = [parts[at : at + _FANOUT] for at in range(0, len(parts), _FANOUT)]
+            ends = [group[0].start for group in groups[1:]] + [length]
+            parts = [
+                group[0]._replace(handle=self._add_index(kind, end - group[0].start, group))
+                for group, end in zip(groups, ends, strict=True)
+            ]
+        summary = _NOUNS[kind].format(length) + (", some null" if has_nulls else "")
+        branches = {f"{part.start - parts[0].start}{part.name}": part.handle for part in parts}
+        return self._add_branch(f"{summary}, in parts", branches)
+
+    def _serialise(self, value: Any) -> tuple[bytes, list[list[str | int]]]:
+        try:
+            return self._write(value), []
+        except CanonicalizationError:
+            paths: list[list[str | int]] = []
+            data = self._write(_spell_big_integers(value, [], paths))
+            return data, sorted(paths)
+
+    def _add_leaf(self, data: bytes, integers: list[list[str | int]]) -> str:
+        self._size += len(data) - 2 * len(integers)
+        check_size(self._size, MAX_PAYLOAD_BYTES)
+        handle = self._keep(leaf_bytes(data))
+        if not integers:
+            return handle
+        at = self._keep(leaf_bytes(write_plain(integers)))
+        return self._add_branch(BIG_INTEGERS, {"value": handle, "at": at})
+
+    def _add_branch(self, summary: str, branches: dict[str, str]) -> str:
+        return self._keep(write_plain(branch_node(summary, branches)))
+
+    def _keep(self, data: bytes) -> str:
+        handle = "h:" + sha256(data).hexdigest()
+        self._nodes[handle] = data
+        return handle
+
+
+def _is_surely_large(value: Any) -> bool:
+    """A bounded look, to spare serialising megabytes only to learn that they must be split."""
+    size = 0
+    level = [value]
+    while level and size <= _LEAF_BYTES:
+        below: list[Any] = []
+        for each in level:
+            if isinstance(each, str):
+                size += len(each)
+            elif isinstance(each, (dict, list, tuple)):
+                size += 2 * len(each)
+                if len(below) + len(each) <= _FANOUT:
+                    below += each.values() if isinstance(each, dict) else each
+        level = below
+    return size > _LEAF_BYTES
+
+
+def _separator(keys: list[str] | None, start: int) -> str:
+    """The least of a part's first key that tells it from the key before."""
+    if keys is None:
+        return ""
+    if start == 0:
+        return ":"
+    before, first = keys[start - 1 : start + 1]
+    shared = sum(1 for _ in takewhile(bool, map(operator.eq, before, first)))
+    return f":{first[: shared + 1]}"
+
+
+def _spell_big_integers(value: Any, path: list[str | int], found: list[list[str | int]]) -> Any:
+    if type(value) is int and abs(value) > MAX_SAFE_INTEGER:
+        found.append(path)
+        return str(checked_integer(value))
+    if isinstance(value, dict):
+        sorted_names(value)
+        return {
+            key: each if type(each) is str else _spell_big_integers(each, [*path, key], found)
+            for key, each in value.items()
+        }
+    if isinstance(value, (list, tuple)):
+        return [_spell_big_integers(each, [*path, at], found) for at, each in enumerate(value)]
+    return value
