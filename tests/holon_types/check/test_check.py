@@ -5,7 +5,7 @@ import venv
 
 import pytest
 
-from support.projects import holon, tool, write
+from support.projects import holon, record, tool, write
 
 SHOP = {"shop.json": [tool("buy", {"sku": {"type": "string"}}, ["sku"])]}
 
@@ -44,6 +44,16 @@ def test_the_other_call_form_points_to_the_setting(tmp_path, style, arguments, o
     assert outcome.status == 1
     assert f"a.py:3 is in the {other} form" in outcome.err
     assert f'call-style = "{other}"' in outcome.err
+
+
+def test_a_wrong_key_deep_in_an_argument_is_named(tmp_path):
+    lines = {"anyOf": [{"type": "array", "items": record(sku="string")}, {"type": "null"}]}
+    write(tmp_path, {"shop.json": [tool("buy", {"cart": record(lines=lines)})]})
+    write(tmp_path, {"a.py": calling("cart={'lines': [{'sku': 'a'}, {'skus': 'b'}]}")})
+    assert holon(tmp_path, "check", "shop.json").err.splitlines() == [
+        'note: a.py:3: cart.lines[1] has no key "skus"; did you mean "sku"?',
+        'note: a.py:3: cart.lines[1] needs the key "sku"',
+    ]
 
 
 def test_no_generate_needs_the_module(tmp_path):

@@ -1,6 +1,7 @@
-"""The 20 public servers, as one project, under both type checkers."""
+"""The 20 public servers under both type checkers. DRAWS=20 makes the search deeper."""
 
 import json
+import os
 import typing
 
 import pytest
@@ -20,59 +21,57 @@ def contracts():
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory, contracts):
+def projects(tmp_path_factory, contracts):
     folder = tmp_path_factory.mktemp("real")
-    outcome = holon(folder, "generate", *(f"{file.stem}={file}" for file in contracts))
-    assert (outcome.status, outcome.err) == (0, "")
+    for file in contracts:
+        (project := folder / identifier(file.stem)).mkdir()
+        outcome = holon(project, "generate", file)
+        assert (outcome.status, outcome.err) == (0, "")
     return folder
 
 
-def test_every_tool_has_a_method_and_types_that_resolve(project, contracts, monkeypatch):
-    module = load_apps(project, monkeypatch)
-    methods = [
-        (identifier(file.stem), method)
-        for file, tools in contracts.items()
-        for method in identifiers(tool["name"] for tool in tools).values()
-    ]
-    assert (len(contracts), len(set(methods))) == (20, 930)
-    for app, method in methods:
-        assert callable(getattr(getattr(module.apps, app).tools, method))
-        assert callable(getattr(getattr(module.sync_apps, app).tools, method))
-        typing.get_type_hints(getattr(getattr(module.Inputs, app), method))
+def test_every_tool_has_a_method_and_types_that_resolve(projects, contracts, monkeypatch):
+    methods = set()
+    for file, tools in contracts.items():
+        app = identifier(file.stem)
+        module = load_apps(projects / app, monkeypatch)
+        for method in identifiers(tool["name"] for tool in tools).values():
+            assert callable(getattr(getattr(module.apps, app).tools, method))
+            assert callable(getattr(getattr(module.sync_apps, app).tools, method))
+            typing.get_type_hints(getattr(getattr(module.Inputs, app), method))
+            methods.add((app, method))
+    assert (len(contracts), len(methods)) == (20, 930)
 
 
-def test_the_module_and_drawn_values_pass_both_checkers(project, contracts):
-    lines = ["from holon.apps import Inputs, Outputs, sync_apps"]
+def test_the_modules_and_drawn_values_pass_both_checkers(projects, contracts):
     for file, tools in contracts.items():
         app, methods = identifier(file.stem), identifiers(tool["name"] for tool in tools)
+        lines = ["from .holon.apps import Inputs, Outputs, sync_apps"]
         for tool in tools:
             method = methods[tool["name"]]
-            for arguments in _drawn(tool["inputSchema"]):
+            for arguments in _drawn(tool["inputSchema"] | {"additionalProperties": False}):
                 keywords = ", ".join(f"{identifier(k)}={v!r}" for k, v in arguments.items())
                 lines.append(f"def f{len(lines)}() -> Inputs.{app}.{method}:")
                 lines.append(f"    sync_apps.{app}.tools.{method}({keywords})")
                 lines.append(f"    return {arguments!r}")
             for output in _drawn(tool["outputSchema"]) if "outputSchema" in tool else ():
                 lines.append(f"def f{len(lines)}() -> Outputs.{app}.{method}: return {output!r}")
-    assert len(lines) > 3 * 930
-    write(project, {"drawn.py": "\n".join(lines)})
-    assert mypy_errors(project) == []
-    assert pyright_errors(project) == []
+        assert len(lines) > 3 * len(tools)
+        write(projects / app, {"drawn.py": "\n".join(lines)})
+    assert mypy_errors(projects) == []
+    assert pyright_errors(projects) == []
 
 
 def _drawn(schema):
     values = []
 
-    @settings(max_examples=EXAMPLES, phases=[Phase.generate])
+    @settings(max_examples=int(os.environ.get("DRAWS", "2")), phases=[Phase.generate])
     @given(from_schema(_drawable(without_prose(schema), schema, ())))
     def draw(value):
         values.append(value)
 
     draw()
     return values[1:] or values  # The first is always the smallest.
-
-
-EXAMPLES = 3
 
 
 def _drawable(schema, root, followed):
@@ -97,6 +96,6 @@ def _drawable(schema, root, followed):
             kept[keyword.replace("oneOf", "anyOf")] = _drawable(value, root, followed)
         elif keyword in ("type", "enum", "const", "required", "minItems", "maxItems"):
             kept[keyword] = value
-    if schema.get("properties") or (schema is not root and schema.keys() == root.keys()):
+    if schema.get("properties"):
         kept["additionalProperties"] = False
     return kept

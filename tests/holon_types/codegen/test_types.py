@@ -45,6 +45,7 @@ def fields(text, name):
         ({"items": STRING}, "list[str]"),
         ({"type": "array", "prefixItems": [STRING, INTEGER], "items": False}, "list[str | int]"),
         ({"type": "array", "prefixItems": [STRING]}, "list[Any]"),
+        ({"anyOf": [{"items": STRING}, {"items": INTEGER}]}, "Sequence[str | int]"),
         ({"type": "object"}, "dict[str, Any]"),
         ({"type": "object", "additionalProperties": INTEGER}, "dict[str, int]"),
         ({"patternProperties": {"^a": STRING}, "additionalProperties": False}, "dict[str, str]"),

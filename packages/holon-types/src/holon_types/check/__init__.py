@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -10,9 +11,11 @@ from holon_types import console
 from holon_types.check import mypy, wheel
 from holon_types.check.calls import Call, calls_in
 from holon_types.check.environment import Environment
+from holon_types.check.keys import wrong_keys
 from holon_types.errors import InputError
 from holon_types.files import read_text, shown
 from holon_types.project.layout import Project
+from holon_types.project.lock import Lock
 
 _OPTIONS = {"timeout", "elicit", "input_responses", "request_state", "meta", "progress"}
 
@@ -24,27 +27,39 @@ def check(project: Project) -> bool:
     environment = Environment.of(project)
     report = mypy.run(project, environment, colour=sys.stdout.isatty())
     click.echo(report.text, nl=False)
-    style = _generated_style(project)
-    for file in dict.fromkeys(error.file for error in report.errors):
-        lines = {error.line for error in report.errors if error.file == file}
-        for call in calls_in(project.root, file):
-            if _is_other_form(call, style) and not lines.isdisjoint(call.lines):
-                other = "mapping" if style == "keywords" else "keywords"
-                console.note(
-                    f"{file}:{call.lines[0]} is in the {other} form, which runs, but the types "
-                    f'describe the {style} form; set call-style = "{other}" under [tool.holon] '
-                    "in pyproject.toml to switch"
-                )
-                break
+    if calls := list(_failed_calls(project, report.errors)):
+        _point_to_call_style(project, calls)
+        _name_wrong_keys(project, calls)
     if problem := wheel.omission(project):
         console.warn(problem)
     return report.passed
 
 
-def _is_other_form(call: Call, style: str) -> bool:
-    in_mapping, in_keywords = call.mapping.keys() - _OPTIONS, call.keywords.keys() - _OPTIONS
-    return bool(in_mapping and not in_keywords) if style == "keywords" else bool(in_keywords)
+def _failed_calls(project: Project, errors: Sequence[mypy.Error]) -> Iterator[Call]:
+    for file in dict.fromkeys(error.file for error in errors):
+        lines = {error.line for error in errors if error.file == file}
+        yield from (
+            call for call in calls_in(project.root, file) if not lines.isdisjoint(call.lines)
+        )
 
 
-def _generated_style(project: Project) -> str:
-    return "mapping" if '\n    call_style="mapping",' in read_text(project.module) else "keywords"
+def _point_to_call_style(project: Project, calls: Sequence[Call]) -> None:
+    is_mapping = '\n    call_style="mapping",' in read_text(project.module)
+    style, other = ("mapping", "keywords") if is_mapping else ("keywords", "mapping")
+    for call in calls:
+        in_mapping, in_keywords = call.mapping.keys() - _OPTIONS, call.keywords.keys() - _OPTIONS
+        if (in_keywords and not in_mapping) if is_mapping else (in_mapping and not in_keywords):
+            console.note(
+                f"{call.file}:{call.lines[0]} is in the {other} form, which runs, but the types "
+                f'describe the {style} form; set call-style = "{other}" under [tool.holon] '
+                "in pyproject.toml to switch"
+            )
+            return
+
+
+def _name_wrong_keys(project: Project, calls: Sequence[Call]) -> None:
+    lock = Lock.read(project.lock)
+    for call in calls:
+        if len(found := list(call.tools(lock))) == 1:
+            for problem in wrong_keys(call, found[0][1]):
+                console.note(f"{call.file}:{call.lines[0]}: {problem}")

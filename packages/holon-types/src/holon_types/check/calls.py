@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from holon_types.codegen.text import identifier, identifiers
+from holon_types.contract import Tool
+from holon_types.project.lock import Lock
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,23 @@ class Call:
     mapping: dict[str, ast.expr]
     is_opaque: bool
     """Whether it may pass arguments that it doesn't spell out."""
+
+    def may_be_to(self, alias: str, lock: Lock) -> bool:
+        """False if it is spelled with another dependency's alias."""
+        named = [other for other in lock.entries if self.app in (other, identifier(other))]
+        return alias in named or not named
+
+    def tools(self, lock: Lock) -> Iterator[tuple[str, Tool]]:
+        """The tools that it may call, each with its alias."""
+        for alias, entry in lock.entries.items():
+            if entry.contract and self.may_be_to(alias, lock):
+                methods = identifiers(tool.name for tool in entry.contract.tools)
+                for tool in entry.contract.tools:
+                    if (self.kind, self.name) in (
+                        ("tools", methods[tool.name]),
+                        ("call_tool", tool.name),
+                    ):
+                        yield alias, tool
 
 
 def calls_in(root: Path, file: str) -> list[Call]:

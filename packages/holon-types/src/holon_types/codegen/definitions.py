@@ -10,7 +10,9 @@ from holon_types.codegen.spelling import MODULE_OF, Speller
 from holon_types.codegen.text import INDENT, bracketed, docstring, identifier, string
 
 _NAMES_IN_RECORDS = {
-    name for name, module in MODULE_OF.items() if module in ("builtins", "typing")
+    name
+    for name, module in MODULE_OF.items()
+    if module in ("builtins", "collections.abc", "typing")
 } - {"property"}
 
 

@@ -112,7 +112,9 @@ class _Reader:
         if records:
             return records[0] if len(records) == 1 else _merge(records)
         shape = Shape.of(node)
-        maps = [v for v in variants if isinstance(v, model.Generic) and v.name == "dict"]
+        maps = [
+            v for v in variants if isinstance(v, model.Generic) and v.name in ("dict", "Mapping")
+        ]
         if not (shape.values("additionalProperties") or shape.patterned() or shape.required()):
             return Record(())
         return maps[0] if maps else model.dict_of(ANY)

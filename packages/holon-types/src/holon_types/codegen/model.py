@@ -93,6 +93,7 @@ def union(types: Iterable[Type]) -> Type:
         return ANY
     sources = dict.fromkeys(s for m in flat if isinstance(m, Constants) for s in m.sources)
     rest: list[Type] = [m for m in flat if not isinstance(m, Constants)]
+    rest = _merged(_merged(rest, "list", "Sequence"), "dict", "Mapping")
     if "True" in sources and "False" in sources and Plain("bool") not in rest:
         rest.append(Plain("bool"))
     plain = {m.name for m in rest if isinstance(m, Plain)}
@@ -100,6 +101,15 @@ def union(types: Iterable[Type]) -> Type:
     rest.sort(key=lambda member: member == NONE)
     result = [Constants(kept), *rest] if kept else rest
     return Union(tuple(result)) if len(result) > 1 else result[0] if result else NEVER
+
+
+def _merged(types: list[Type], concrete: str, abstract: str) -> list[Type]:
+    """`list[A] | list[B]` as `Sequence[A | B]`: mypy can't check a literal against the former."""
+    alike = [t for t in types if isinstance(t, Generic) and t.name in (concrete, abstract)]
+    if len(alike) < 2:
+        return types
+    arguments = (*alike[0].arguments[:-1], union(t.arguments[-1] for t in alike))
+    return [*(t for t in types if t not in alike), Generic(abstract, arguments)]
 
 
 def class_of(source: str) -> str:

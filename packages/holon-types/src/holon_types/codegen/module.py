@@ -19,7 +19,7 @@ _OPENING = f'''\
 {HEADER} Do not edit: the next run rewrites this file.
 # fmt: off
 # ruff: noqa
-# mypy: disable-error-code="explicit-any"
+# mypy: allow-any-explicit
 """Typed clients for the MCP servers that this project calls."""
 '''
 

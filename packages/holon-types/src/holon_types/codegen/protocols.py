@@ -18,6 +18,8 @@ from holon_types.contract import Prompt
 CallStyle = Literal["keywords", "mapping"]
 
 _DEPTH = 2  # Methods of a class under `if TYPE_CHECKING:`.
+# mypy reports it when it stops comparing overloads with each other. Ours differ in a literal.
+_MANY_OVERLOADS = 50
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,7 @@ class Protocols:
         speller: Speller,
     ) -> list[str]:
         def own(name: str) -> str:
-            return unused(f"{name}_", taken) if name in taken else name
+            return unused(f"_{name}", taken) if name in taken else name
 
         return [
             own("self"),
@@ -180,7 +182,7 @@ class Protocols:
         if isinstance(body, Record) and any(field.required for field in body.fields):
             arguments = speller.type(input_)
         else:
-            arguments = f"{speller.type(input_)} | None = None"
+            arguments = f"{speller.type(input_)} = ..."
         options = speller.type(Generic("Unpack", (self._options_type,)))
         return ["self", f"arguments: {arguments}", "/", f"**options: {options}"]
 
@@ -200,6 +202,8 @@ def _functions(heading: str, signatures: list[_Signature], speller: Speller) -> 
     for signature in signatures:
         if len(signatures) > 1:
             lines.append(f"{INDENT * _DEPTH}@{speller.name('overload')}")
+        if len(lines) == 1 and len(signatures) >= _MANY_OVERLOADS:
+            lines[0] += "  # type: ignore[performance-limit, unused-ignore]"
         doc = docstring(signature.doc, _DEPTH + 1)
         closing = f") -> {signature.returns}:" + ("" if doc else " ...")
         lines += bracketed(f"{heading}(", signature.parameters, closing, _DEPTH)

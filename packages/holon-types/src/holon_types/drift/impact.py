@@ -21,7 +21,7 @@ from holon_types import console
 from holon_types.check import mypy
 from holon_types.check.calls import Call, calls_in
 from holon_types.check.environment import Environment
-from holon_types.codegen.text import identifier, identifiers
+from holon_types.codegen.text import identifier
 from holon_types.drift.contracts import Change
 from holon_types.errors import InputError
 from holon_types.files import write_text
@@ -82,9 +82,8 @@ def _new_type_errors(project: Project, old: Lock, new: Lock) -> list[Line]:
 
 
 def _trace(call: Call, changes: Sequence[Change], old: Lock, new: Lock) -> Iterator[Line]:
-    aliases = {name: alias for alias in old.entries for name in (alias, identifier(alias))}
     for change in changes:
-        if aliases.get(call.app, change.app) != change.app or not _calls(call, change, old):
+        if not _concerns(call, change, old):
             continue
         finding = change.finding
         is_certain = finding.verdict == "breaking" and not finding.path
@@ -101,13 +100,13 @@ def _trace(call: Call, changes: Sequence[Change], old: Lock, new: Lock) -> Itera
         yield Line(call.file, call.lines[0], f"{change.where}: {finding.text}", is_certain)
 
 
-def _calls(call: Call, change: Change, lock: Lock) -> bool:
-    if call.kind == "tools" and change.subject == "tool":
-        contract = lock.entries[change.app].contract
-        methods = identifiers(tool.name for tool in (contract.tools if contract else ()))
-        return methods.get(change.name) == call.name
-    kinds = {"tool": "call_tool", "prompt": "get_prompt", "resource": "read_resource"}
-    return kinds.get(change.subject) == call.kind and change.name == call.name
+def _concerns(call: Call, change: Change, lock: Lock) -> bool:
+    if change.subject == "tool":
+        return any(
+            (alias, tool.name) == (change.app, change.name) for alias, tool in call.tools(lock)
+        )
+    kind = "get_prompt" if change.subject == "prompt" else "read_resource"
+    return (call.kind, call.name) == (kind, change.name) and call.may_be_to(change.app, lock)
 
 
 def _fits(value: ast.expr, argument: str, change: Change, lock: Lock) -> bool | None:
