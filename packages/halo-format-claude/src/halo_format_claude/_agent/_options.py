@@ -1,0 +1,127 @@
+"""What Halo adds to the user's options."""
+
+import dataclasses
+import json
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, TypeVar
+
+from anyio import to_thread
+from claude_agent_sdk import (
+    AgentDefinition,
+    ClaudeAgentOptions,
+    SdkPluginConfig,
+    create_sdk_mcp_server,
+    tool,
+)
+from mcp.types import ToolAnnotations
+
+from halo_format.hosts import FETCH_TOOL, Gate, fetch_schema
+from halo_format_claude._agent._hooks import FETCH, SERVER, Hooks, taken_apart
+
+T = TypeVar("T")
+
+_PLUGIN: SdkPluginConfig = {"type": "local", "path": str(Path(__file__).with_name("plugin"))}
+_SKILL = "halo:halo"
+_CLI_AGENTS_WITH_MCP_TOOLS = {"general-purpose", "claude", "Explore", "Plan"}
+
+_BUFFER_BYTES = 1 << 30
+_TOKEN_LIMIT = "MAX_MCP_OUTPUT_TOKENS"
+# A result under the token limit travels through the buffer, and one that overflows it ends the
+# run. A result over the limit is saved to a file, which the hook reads.
+_BUFFER_BYTES_PER_TOKEN = 32
+_CLI_TOKEN_LIMIT = 25_000
+
+
+def installed_in(options: ClaudeAgentOptions) -> Hooks | None:
+    return taken_apart(options.hooks or {})[1]
+
+
+def with_halo(
+    options: ClaudeAgentOptions, gate: Gate, exclude: Sequence[str]
+) -> ClaudeAgentOptions:
+    """Raises ValueError, as `install_halo` describes."""
+    their_hooks, earlier = taken_apart(options.hooks or {})
+    servers = _servers(options)
+    if SERVER in servers and earlier is None:
+        raise ValueError(f"Halo needs the MCP server name {SERVER!r}; give yours another name")
+    if _forbids_fetch(options.disallowed_tools):
+        raise ValueError(f"disallowed_tools covers {FETCH}, so the model could not read a map")
+
+    agents = {name: _with_fetch(agent) for name, agent in (options.agents or {}).items()}
+    able = {name for name, agent in agents.items() if not _forbids_fetch(agent.disallowedTools)}
+    hooks = Hooks(gate, exclude, able | (_CLI_AGENTS_WITH_MCP_TOOLS - agents.keys()))
+    # Beside `can_use_tool`, the SDK warns of every entry in `allowed_tools`.
+    permit_by_hook = options.can_use_tool is not None
+    buffer = options.max_buffer_size or _BUFFER_BYTES
+    skills = options.skills
+    return dataclasses.replace(
+        options,
+        hooks=hooks.added_to(their_hooks, permit=permit_by_hook),
+        mcp_servers={**servers, SERVER: _fetch_server(gate)},
+        allowed_tools=_including(options.allowed_tools, *([] if permit_by_hook else [FETCH])),
+        plugins=_including(options.plugins, _PLUGIN),
+        skills=_including(skills, _SKILL) if isinstance(skills, list) and skills else skills,
+        agents=agents or options.agents,
+        env={**_token_limit(buffer), **options.env},
+        max_buffer_size=buffer,
+    )
+
+
+def _fetch_server(gate: Gate) -> Any:
+    schema = fetch_schema()
+    # The SDK checks arguments against the schema, and a model may send one ref as a string.
+    schema["properties"]["refs"]["type"] = ["array", "string"]
+    read_only: Any = ToolAnnotations.model_validate({"readOnlyHint": True, "openWorldHint": False})
+
+    @tool(FETCH_TOOL, gate.description, schema, read_only)
+    async def fetch(arguments: dict[str, Any]) -> dict[str, Any]:
+        reply = await to_thread.run_sync(gate.fetch, arguments["refs"])
+        return {"content": [{"type": "text", "text": reply}]}
+
+    # Otherwise the CLI hides the tool until the model spends a turn searching for it.
+    return {**create_sdk_mcp_server(SERVER, tools=[fetch]), "alwaysLoad": True}
+
+
+def _servers(options: ClaudeAgentOptions) -> dict[str, Any]:
+    given = options.mcp_servers
+    if not isinstance(given, str | os.PathLike):
+        return dict(given or {})
+    if not given:
+        return {}
+    is_inline = isinstance(given, str) and given.lstrip().startswith("{")
+    path = Path(options.cwd or "", given)
+    # Inline JSON may hold secrets, so it is never quoted.
+    source = "the JSON in mcp_servers" if is_inline else f"the MCP config {path}"
+    try:
+        config = json.loads(str(given) if is_inline else path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ValueError(f"cannot read {source}: {error.strerror}") from error
+    except ValueError as error:
+        raise ValueError(f"{source} is not valid JSON: {error}") from None
+    if not isinstance(config, dict) or not isinstance(config.get("mcpServers"), dict):
+        raise ValueError(f'{source} has no "mcpServers" object')
+    return dict(config["mcpServers"])
+
+
+def _token_limit(buffer: int) -> dict[str, str]:
+    tokens = buffer // _BUFFER_BYTES_PER_TOKEN
+    if _TOKEN_LIMIT in os.environ or tokens <= _CLI_TOKEN_LIMIT:
+        return {}
+    return {_TOKEN_LIMIT: str(tokens)}
+
+
+def _with_fetch(agent: AgentDefinition) -> AgentDefinition:
+    if not agent.tools:
+        return agent
+    return dataclasses.replace(agent, tools=_including(agent.tools, FETCH))
+
+
+def _forbids_fetch(rules: list[str] | None) -> bool:
+    return any(rule == f"mcp__{SERVER}" or fnmatchcase(FETCH, rule) for rule in rules or ())
+
+
+def _including(items: list[T], *more: T) -> list[T]:
+    return [*items, *(item for item in more if item not in items)]

@@ -1,0 +1,82 @@
+"""`install_halo`, which can be imported without the Agent SDK."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from halo_format import HaloSession, KeyOf, Store
+from halo_format.hosts import DEFAULT_THRESHOLD, Gate
+from halo_format_claude._settings import session_from
+
+if TYPE_CHECKING:
+    from claude_agent_sdk import ClaudeAgentOptions
+
+
+@dataclass(frozen=True)
+class InstallHaloResult:
+    options: ClaudeAgentOptions
+    """The options to run the agent with."""
+
+    session: HaloSession
+    """Holds the results that the model is shown as maps."""
+
+
+def install_halo(
+    options: ClaudeAgentOptions | None = None,
+    *,
+    threshold: int | None = None,
+    exclude: Iterable[str] | None = None,
+    by_reference: bool | None = None,
+    store: Store | None = None,
+    name: str | None = None,
+    key_of: KeyOf | None = None,
+    alg: str | None = None,
+    now: Callable[[], str | datetime] | None = None,
+    session: HaloSession | None = None,
+) -> InstallHaloResult:
+    """A copy of the options under which large tool results reach the model as maps.
+
+    Options that already have Halo keep their session and settings, apart from those given here.
+
+    Args:
+        options: Left unchanged.
+        threshold: Results of fewer bytes pass unchanged. 2048 by default.
+        exclude: Tools to leave alone, by name or pattern: `Read`, `mcp__github__*`.
+        by_reference: Replace `{"$halo": REF}` in the arguments of MCP tools. Off by default.
+        store, name, key_of, alg, now: For a new `HaloSession`.
+        session: A session to use in place of a new one.
+
+    Raises:
+        ImportError: The `agent-sdk` extra is not installed.
+        ValueError: The MCP config cannot be read or has a server named `halo`,
+            `disallowed_tools` covers the fetch tool, `threshold` is negative, or `session` is
+            given beside settings for a new one.
+    """
+    if importlib.util.find_spec("claude_agent_sdk") is None:
+        raise ImportError(
+            "install_halo needs the Claude Agent SDK: install halo-format-claude[agent-sdk]",
+            name="claude_agent_sdk",
+        )
+    from claude_agent_sdk import ClaudeAgentOptions
+
+    from halo_format_claude._agent._options import installed_in, with_halo
+
+    options = ClaudeAgentOptions() if options is None else options
+    earlier = installed_in(options)
+    settings = {"store": store, "name": name, "key_of": key_of, "alg": alg, "now": now}
+    if earlier and session is None and all(value is None for value in settings.values()):
+        session = earlier.gate.session
+    if threshold is None:
+        threshold = earlier.gate.threshold if earlier else DEFAULT_THRESHOLD
+    if by_reference is None:
+        by_reference = earlier.gate.by_reference if earlier else False
+    if exclude is None:
+        exclude = earlier.exclude if earlier else ()
+
+    gate = Gate(session_from(session, **settings), threshold=threshold, by_reference=by_reference)
+    patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+    return InstallHaloResult(with_halo(options, gate, patterns), gate.session)

@@ -1,0 +1,86 @@
+"""Tools for the `anthropic` package's tool runner. The only module that imports that package."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, cast
+
+from anthropic.lib.tools import (
+    BetaAsyncBuiltinFunctionTool,
+    BetaAsyncFunctionTool,
+    BetaBuiltinFunctionTool,
+    BetaFunctionTool,
+    BetaFunctionToolResultType,
+    ToolError,
+)
+from anthropic.types.beta import BetaToolUnionParam
+from anyio import to_thread
+
+from halo_format import HaloError
+
+if TYPE_CHECKING:
+    from halo_format_claude.raw import RawHalo
+
+_SYNC = (BetaFunctionTool, BetaBuiltinFunctionTool)
+_ASYNC = (BetaAsyncFunctionTool, BetaAsyncBuiltinFunctionTool)
+
+
+def wrapped(halo: "RawHalo", tools: Iterable[Any]) -> list[Any]:
+    tools = list(tools)
+    is_async = any(isinstance(tool, _ASYNC) for tool in tools)
+
+    def wrap(tool: Any) -> Any:
+        if isinstance(tool, _ASYNC):
+            return _AsyncTool(halo, tool)
+        return _Tool(halo, tool) if isinstance(tool, _SYNC) else tool
+
+    return [*map(wrap, tools), _AsyncFetch(halo) if is_async else _Fetch(halo)]
+
+
+class _Wrapper:
+    def __init__(self, halo: "RawHalo", tool: Any) -> None:
+        self._halo = halo
+        self._tool = tool
+
+    def to_dict(self) -> BetaToolUnionParam:
+        return cast(BetaToolUnionParam, self._tool.to_dict())
+
+    def _arguments(self, given: object) -> Any:
+        try:
+            return self._halo.resolve(self._tool.name, given)
+        except HaloError as error:
+            raise ToolError(str(error)) from error
+
+    def _content(self, given: object, value: object) -> BetaFunctionToolResultType:
+        result = self._halo.tool_result({"id": "", "name": self._tool.name, "input": given}, value)
+        content = result["content"]
+        if result.get("is_error"):
+            raise ToolError(content)
+        return content
+
+
+class _Tool(_Wrapper, BetaBuiltinFunctionTool):
+    def call(self, input: object) -> BetaFunctionToolResultType:
+        return self._content(input, self._tool.call(self._arguments(input)))
+
+
+class _AsyncTool(_Wrapper, BetaAsyncBuiltinFunctionTool):
+    async def call(self, input: object) -> BetaFunctionToolResultType:
+        value = await self._tool.call(await to_thread.run_sync(self._arguments, input))
+        return await to_thread.run_sync(self._content, input, value)
+
+
+class _Fetcher:
+    def __init__(self, halo: "RawHalo") -> None:
+        self._halo = halo
+
+    def to_dict(self) -> BetaToolUnionParam:
+        return cast(BetaToolUnionParam, self._halo.tool_def)
+
+
+class _Fetch(_Fetcher, BetaBuiltinFunctionTool):
+    def call(self, input: object) -> str:
+        return self._halo.fetch(input)
+
+
+class _AsyncFetch(_Fetcher, BetaAsyncBuiltinFunctionTool):
+    async def call(self, input: object) -> str:
+        return await to_thread.run_sync(self._halo.fetch, input)

@@ -1,0 +1,172 @@
+"""Halo for a loop of your own on the Messages API, or for the `anthropic` package's tool runner."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from halo_format import HaloSession, KeyOf, Store
+from halo_format.hosts import (
+    DEFAULT_THRESHOLD,
+    FETCH_TOOL,
+    GUIDANCE,
+    Gate,
+    as_json,
+    as_result,
+    as_text,
+    fetch_schema,
+    parts_of,
+)
+from halo_format_claude._blocks import Block, for_messages_api, text_block
+from halo_format_claude._settings import session_from
+
+if TYPE_CHECKING:
+    from anthropic.types import ToolParam, ToolResultBlockParam
+
+__all__ = ["RawHalo", "create_raw_halo"]
+
+logger = logging.getLogger("halo_format")
+
+_Arguments = TypeVar("_Arguments")
+
+
+class RawHalo:
+    """Made by `create_raw_halo`. One serves one conversation, from any number of threads."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+
+    @property
+    def session(self) -> HaloSession:
+        """Holds the results that the model is shown as maps."""
+        return self._gate.session
+
+    @property
+    def tool_def(self) -> ToolParam:
+        """The fetch tool, for `tools`. It never changes, so it does not break prompt caching."""
+        description = self._gate.description
+        return {"name": FETCH_TOOL, "description": description, "input_schema": fetch_schema()}
+
+    @property
+    def guidance(self) -> str:
+        """A few sentences for the system prompt. They never change."""
+        return GUIDANCE
+
+    def is_fetch(self, name: str) -> bool:
+        """Whether a tool call is for `fetch` to answer."""
+        return name == FETCH_TOOL
+
+    def fetch(self, refs: object) -> str:
+        """JSON text for the `tool_result`, given the call's `refs` or its whole input.
+
+        It raises nothing: whatever goes wrong is in the reply, for the model to read.
+        """
+        return self._gate.fetch(refs)
+
+    def encode_result(self, name: str, args: object, value: object) -> str:
+        """A map of a tool's result, or the result as JSON text if it is small or can't be stored.
+
+        What stands beside the text of an MCP result (its error flag, images, other fields)
+        follows the map as JSON. The model cannot see an image that way: use `tool_result`.
+        """
+        if self.is_fetch(name):
+            return as_text(value)
+        result = as_result(value)
+        if result is None:
+            return self._gate.encode(name, args, value) or as_json(value)
+        mapped = self._gate.encode_result(name, args, result)
+        blocks, fields = parts_of(mapped or result)
+        texts = [as_text(block["text"]) for block in blocks if block["type"] == "text"]
+        if others := [block for block in blocks if block["type"] != "text"]:
+            logger.warning("%s returned blocks that are not text; use tool_result for it", name)
+            fields["content"] = others
+        if mapped:
+            return "\n".join([*texts, *([self._text(name, args, fields)] if fields else [])])
+        if not fields:
+            return as_json("\n".join(texts))
+        return self._text(name, args, {**fields, "content": blocks})
+
+    def tool_result(
+        self, tool_use: object, value: object, *, is_error: bool = False
+    ) -> ToolResultBlockParam:
+        """The whole `tool_result` block for a `tool_use` block, with its images and error flag.
+
+        Large text and data become maps. Small text stays as it is, and small data becomes JSON.
+        """
+        id, name, args = (_field(tool_use, key) for key in ("id", "name", "input"))
+        result = as_result(value)
+        content: str | list[Block]
+        if self.is_fetch(name):
+            content = as_text(value)
+        elif result is None:
+            content = self._text(name, args, value)
+        else:
+            blocks, fields = parts_of(self._gate.encode_result(name, args, result) or result)
+            is_error = fields.pop("isError", False) or is_error
+            if fields:
+                blocks.append(text_block(self._text(name, args, fields)))
+            content = [
+                converted
+                for block in blocks
+                for converted in for_messages_api(block, lambda b: self._text(name, args, b))
+            ]
+        block = {"type": "tool_result", "tool_use_id": id, "content": content}
+        return cast("ToolResultBlockParam", {**block, "is_error": True} if is_error else block)
+
+    def resolve(self, name: str, args: _Arguments) -> _Arguments:
+        """A tool's arguments with each `{"$halo": REF}` replaced by its verified value.
+
+        `args` is not changed. Without `by_reference` it is returned as it is.
+
+        Raises:
+            HaloError: A reference has no value. Send the message to the model as an error
+                result, and don't call the tool.
+        """
+        return self._gate.resolve(name, args)
+
+    def wrap_tools(self, tools: Iterable[object]) -> list[Any]:
+        """Tools for `client.beta.messages.tool_runner`: these behind Halo, and the fetch tool.
+
+        The fetch tool is async if any of the tools is. Server tools and toolsets pass unchanged.
+
+        Raises:
+            ImportError: The `anthropic` package is not installed.
+        """
+        from halo_format_claude._runner import wrapped
+
+        return wrapped(self, tools)
+
+    def _text(self, name: str, args: object, value: object) -> str:
+        return self._gate.encode(name, args, value) or as_text(value)
+
+
+def create_raw_halo(
+    *,
+    threshold: int = DEFAULT_THRESHOLD,
+    by_reference: bool = False,
+    store: Store | None = None,
+    name: str | None = None,
+    key_of: KeyOf | None = None,
+    alg: str | None = None,
+    now: Callable[[], str | datetime] | None = None,
+    session: HaloSession | None = None,
+) -> RawHalo:
+    """Halo for one conversation.
+
+    Args:
+        threshold: Results of fewer bytes pass unchanged.
+        by_reference: Tell the model about `{"$halo": REF}`, and let `resolve` replace it.
+        store, name, key_of, alg, now: For a new `HaloSession`.
+        session: A session to use in place of a new one.
+
+    Raises:
+        ValueError: `threshold` is negative, or `session` is given beside settings for a new one.
+    """
+    session = session_from(session, store=store, name=name, key_of=key_of, alg=alg, now=now)
+    return RawHalo(Gate(session, threshold=threshold, by_reference=by_reference))
+
+
+def _field(block: object, key: str) -> Any:
+    return block[key] if isinstance(block, Mapping) else getattr(block, key)

@@ -1,0 +1,5 @@
+import sys
+
+from halo_format.cli import main
+
+sys.exit(main())

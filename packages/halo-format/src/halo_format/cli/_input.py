@@ -1,0 +1,119 @@
+"""Reading a file as people and their programs save them."""
+
+import codecs
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from halo_format import HaloError, plain_json
+
+FORMATS = ("json", "jsonl", "text")
+
+_FORMAT_OF_SUFFIX = {
+    ".json": "json",
+    ".geojson": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "text",
+    ".tsv": "text",
+}
+# UTF-32's marks first, since one starts with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_NOT_TEXT = {
+    b"\x1f\x8b": "is compressed with gzip: pipe it through `gunzip` to `halo encode -`",
+    b"PK\x03\x04": "is a zip file or a spreadsheet: unpack it, or export it as CSV",
+    b"%PDF-": "is a PDF: extract its text first",
+}
+_LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
+_SPACE = re.compile(r"[ \t\r\n\ufeff\x1e]*")
+_INEXACT = "a duplicate key, NaN, a number too long for a float, or very deep nesting"
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    value: Any
+    size: int
+    remark: str | None = None
+
+
+def read(file: str, format: str | None, encoding: str | None) -> Input:
+    """Raises HaloError, naming the file and the cause."""
+    name = "standard input" if file == "-" else file
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+    except OSError as error:
+        raise HaloError(f"cannot read {name}: {error.strerror}") from error
+    try:
+        text = _decoded(data, encoding)
+        value, remark = _value(text, format or _FORMAT_OF_SUFFIX.get(Path(file).suffix.lower()))
+    except ValueError as error:
+        raise HaloError(f"{name} {error}") from error
+    return Input(name, value, len(data), remark and f"{name} {remark}")
+
+
+def _decoded(data: bytes, encoding: str | None) -> str:
+    for start, problem in _NOT_TEXT.items():
+        if data.startswith(start):
+            raise ValueError(problem)
+    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    if not (encoding or marked) and b"\0" in data[:4]:
+        raise ValueError("is binary, or UTF-16 with no byte order mark: try --encoding utf-16-le")
+    encoding = encoding or marked or "utf-8"
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise ValueError(f"cannot be read as {encoding!r}: there is no such encoding") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"is not {encoding} text (byte 0x{data[error.start]:02x} on line {line}):"
+            " name its encoding, as in --encoding cp1252"
+        ) from None
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+def _value(text: str, format: str | None) -> tuple[Any, str | None]:
+    if format == "text" or (format is None and not text.lstrip().startswith(("{", "["))):
+        return text, None
+    if format != "jsonl" and not isinstance(value := plain_json(text, parse=True), str):
+        return value, None
+    try:
+        documents = _documents(text)
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON: {error.msg} on line {error.lineno}, column {error.colno}"
+        if format is not None:
+            raise ValueError(f"{problem}. To store it as text, add --format text") from None
+        return text, f"{problem}. It is stored as text" if _LOOKS_LIKE_JSON.match(text) else None
+    except (ValueError, RecursionError):
+        documents = []
+    values = plain_json(f"[{','.join(documents)}]", parse=True)
+    if not documents or isinstance(values, str):
+        return text, f"is stored as text, since parsing would change it: it has {_INEXACT}"
+    return (values if format == "jsonl" or len(values) > 1 else values[0]), None
+
+
+def _documents(text: str) -> list[str]:
+    """The text of each JSON value in a run of them: one a line, or as `jq` prints them."""
+    decoder, documents = json.JSONDecoder(), []
+    start = _after_space(text, 0)
+    while start < len(text):
+        end = decoder.raw_decode(text, start)[1]
+        documents.append(text[start:end])
+        start = _after_space(text, end)
+    return documents
+
+
+def _after_space(text: str, start: int) -> int:
+    space = _SPACE.match(text, start)
+    return space.end() if space else start

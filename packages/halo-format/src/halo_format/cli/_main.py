@@ -1,0 +1,105 @@
+"""The command line's grammar, and the exit status."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from halo_format import HaloError
+from halo_format.cli import _maps, _proxy, _retention, _trail
+from halo_format.cli._input import FORMATS
+from halo_format.cli._output import note
+from halo_format.hosts import DEFAULT_THRESHOLD
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. The status is 0, 1 if a ref or a check failed, or 2 for bad input."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    logging.basicConfig(format="halo: %(message)s")
+    unset = argparse.Namespace(store=None, session=None, json=False)
+    options = _parser().parse_args(argv, unset)
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+    except HaloError as error:
+        note(str(error))
+        return 2
+    except BrokenPipeError:
+        # The reader has had enough. Python flushes again at exit, and must not fail then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    # With no defaults of their own, these may stand before or after the command's name.
+    where = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    where.add_argument(
+        "--store", metavar="URL", help="a store's URL or a SQLite file (default: $HALO_STORE)"
+    )
+    where.add_argument("--session", metavar="NAME", help="the session to work in")
+    shared = argparse.ArgumentParser(add_help=False, parents=[where])
+    shared.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+
+    parser = argparse.ArgumentParser(
+        prog="halo", description="Keep large results out of a model's context.", parents=[shared]
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(
+        run: Callable[[argparse.Namespace], int], parent: argparse.ArgumentParser = shared
+    ) -> Callable[..., object]:
+        summary = (run.__doc__ or "").strip()
+        sub = commands.add_parser(run.__name__, help=summary, description=summary, parents=[parent])
+        sub.set_defaults(run=run)
+        return sub.add_argument
+
+    add = command(_maps.encode)
+    add("file", metavar="FILE", help="JSON, JSON Lines, CSV or text; - for standard input")
+    add("--name", help="the map's id, in place of m1, m2, ...")
+    add("--format", choices=FORMATS, help="by default, told from the file's name and content")
+    add("--encoding", help="by default UTF-8, or what a byte order mark says")
+
+    add = command(_maps.show)
+    add("ids", metavar="ID", nargs="*")
+
+    add = command(_maps.fetch)
+    add("refs", metavar="REF", nargs="+", help="such as 'm1.rows[0]' or 'length(m1.rows)'")
+    add("--whole", action="store_true", help="whole values, without a model's size limit")
+
+    add = command(_trail.audit)
+    add("ids", metavar="ID", nargs="*", help="only these maps")
+
+    add = command(_trail.verify)
+    add("--head", metavar="HASH", help="a head that you kept: detects a cut or rewritten log")
+
+    command(_retention.sessions)
+
+    add = command(_retention.drop)
+    add("ids", metavar="ID", nargs="*")
+    add("--all", action="store_true", help="every map of the session, and its audit log")
+
+    add = command(_retention.gc)
+    add("--idle", metavar="DAYS", type=_count, help="first drop sessions unused for this long")
+
+    add = command(_proxy.proxy, where)
+    add("target", metavar="URL | -- COMMAND", nargs="*", help="the server")
+    add("--threshold", metavar="BYTES", type=_count, default=DEFAULT_THRESHOLD, help="default 2048")
+    add("--exclude", metavar="TOOL", action="append", default=[], help="leave this tool alone")
+    add("--by-reference", action="store_true", help='replace {"$halo": REF} in arguments')
+    add("--header", metavar="'NAME: VALUE'", action="append", default=[], help="${VAR} is expanded")
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, got {text!r}")
+    return int(text)

@@ -1,0 +1,89 @@
+"""`halo encode`, `show` and `fetch`."""
+
+import dataclasses
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from halo_format import HaloError, HaloSession
+from halo_format.cli._input import read
+from halo_format.cli._output import counted, note, one_line, say, say_json, table
+from halo_format.cli._place import session_of
+
+
+def encode(options: Namespace) -> int:
+    """Store a file, and print its map and the bytes saved."""
+    given = read(options.file, options.format, options.encoding)
+    if given.remark:
+        note(given.remark)
+    source = "stdin" if options.file == "-" else Path(options.file).name
+    with session_of(options, create=True, key_of=lambda tool, args: options.name) as session:
+        ingested = session.ingest(source, {"file": options.file}, given.value, parse=False)
+        shape_map = session.shape_map(ingested["id"])
+    size = len(shape_map.encode())
+    saved = given.size - size
+    if options.json:
+        ids = {"id": ingested["id"], "session": session.name, "root": ingested["envelope"]["root"]}
+        sizes = {"input_bytes": given.size, "map_bytes": size, "saved_bytes": saved}
+        say_json({**ids, "map": shape_map, **sizes})
+        return 0
+    share = saved * 1000 // given.size / 10
+    outcome = f"{counted(saved, 'byte')} saved ({share}%)" if saved > 0 else "nothing saved"
+    say(f"{shape_map}\n\n{counted(given.size, 'byte')} in, {size:,} in the map: {outcome}")
+    return 0
+
+
+def show(options: Namespace) -> int:
+    """Print maps, or with no id list them."""
+    with session_of(options) as session:
+        if options.ids:
+            maps = {id: session.shape_map(id) for id in options.ids}
+            say_json(maps) if options.json else say("\n\n".join(maps.values()))
+            return 0
+        infos = session.maps()
+    if options.json:
+        say_json([dataclasses.asdict(info) for info in infos])
+    elif infos:
+        rows = [(info.id, f"{info.size:,}", info.tool, info.ts) for info in infos]
+        say(table([("ID", "BYTES", "FROM", "STORED"), *rows]))
+    else:
+        note(f"the session {session.name!r} has no maps; `halo sessions` lists the sessions")
+    return 0
+
+
+def fetch(options: Namespace) -> int:
+    """Answer refs, as the fetch tool answers a model."""
+    with session_of(options) as session:
+        if options.whole:
+            reply = {ref: _whole(session, ref) for ref in options.refs}
+        else:
+            reply = session.fetch(options.refs)
+    if options.json:
+        say_json(reply)
+    else:
+        for ref, answer in reply.items():
+            if len(reply) > 1:
+                say(f"# {one_line(ref)}")
+            _print_answer(ref, answer)
+    return 0 if all(answer["ok"] for answer in reply.values()) else 1
+
+
+def _whole(session: HaloSession, ref: str) -> dict[str, Any]:
+    try:
+        return {"ok": True, "value": session.value(ref)}
+    except HaloError as error:
+        return {"ok": False, "error": type(error).__name__, "hint": str(error)}
+
+
+def _print_answer(ref: str, answer: dict[str, Any]) -> None:
+    if not answer["ok"]:
+        note(f"{ref}: {answer['error']}: {answer['hint']}")
+    elif "value" not in answer:
+        say(table([tuple(str(cell) for cell in field.values()) for field in answer["fields"]]))
+        note(f"{ref} is large, so these are its parts; --whole prints all of it")
+    elif isinstance(answer["value"], str):
+        say(answer["value"])
+    else:
+        say_json(answer["value"])
+    if "next" in answer:
+        note(f"the answer was cut: add --whole, or go on with {answer['next']}")

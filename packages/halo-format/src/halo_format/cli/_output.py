@@ -1,0 +1,41 @@
+"""Printing. Results go to standard output, and remarks to standard error."""
+
+import json
+import re
+import sys
+
+# All control characters but tab and line feed.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str) -> None:
+    """Stored text is not trusted with a terminal; a pipe gets it exactly."""
+    print(_harmless(text) if sys.stdout.isatty() else text, end="" if text.endswith("\n") else "\n")
+
+
+def say_json(value: object) -> None:
+    say(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def note(text: str) -> None:
+    sys.stdout.flush()
+    print(f"halo: {_harmless(text)}", file=sys.stderr)
+
+
+def one_line(text: str) -> str:
+    """A name or ref that someone else chose, unable to pose as a line of ours."""
+    return text if text.isprintable() else json.dumps(text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def table(rows: list[tuple[str, ...]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _harmless(text: str) -> str:
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))

@@ -1,0 +1,72 @@
+"""Which store and session a command works in."""
+
+import contextlib
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from halo_format import (
+    FileStore,
+    HaloError,
+    HaloSession,
+    KeyOf,
+    MemoryStore,
+    RedisStore,
+    SQLiteStore,
+    StoreError,
+    open_store,
+)
+
+AnyStore = MemoryStore | FileStore | SQLiteStore | RedisStore
+
+_DEFAULT_SESSION = "default"
+# Two letters at least, or `C:\halo.db` would be a URL.
+_URL = re.compile(r"[A-Za-z][\w+.-]+:")
+
+
+def chosen_store(options: Namespace) -> str | None:
+    return options.store or os.environ.get("HALO_STORE") or None
+
+
+def opened(location: str | None, *, create: bool = False) -> AnyStore:
+    """Raises HaloError."""
+    try:
+        if location is None:
+            return SQLiteStore(_default_path())
+        if _URL.match(location):
+            return open_store(location)
+        path = Path(location).expanduser()
+        if not create and not path.exists():
+            raise StoreError(f"there is no store at {path}")
+        return FileStore(path) if path.is_dir() else SQLiteStore(path)
+    except (ValueError, ImportError, OSError, RuntimeError) as error:
+        raise StoreError(f"cannot open the store: {error}") from error
+
+
+@contextlib.contextmanager
+def session_of(
+    options: Namespace, *, create: bool = False, key_of: KeyOf | None = None
+) -> Iterator[HaloSession]:
+    """Raises HaloError."""
+    name = options.session or os.environ.get("HALO_SESSION") or _DEFAULT_SESSION
+    with opened(chosen_store(options), create=create) as store:
+        yield HaloSession(store, key_of, name=name)
+
+
+def unknown_session(session: HaloSession) -> HaloError:
+    return HaloError(f"the store has no session {session.name!r}: `halo sessions` lists them")
+
+
+def _default_path() -> Path:
+    if chosen := os.environ.get("XDG_DATA_HOME"):
+        folder = Path(chosen)
+    elif sys.platform == "win32":
+        folder = Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
+    elif sys.platform == "darwin":
+        folder = Path.home() / "Library" / "Application Support"
+    else:
+        folder = Path.home() / ".local" / "share"
+    return folder / "halo" / "halo.db"

@@ -1,0 +1,78 @@
+"""`halo sessions`, `drop` and `gc`."""
+
+import contextlib
+from argparse import Namespace
+from datetime import datetime, timezone
+
+from halo_format import HaloError, HaloSession
+from halo_format.cli._output import counted, note, say, say_json, table
+from halo_format.cli._place import chosen_store, opened, session_of, unknown_session
+
+_SECONDS_A_DAY = 86_400
+
+
+def sessions(options: Namespace) -> int:
+    """List the store's sessions."""
+    with opened(chosen_store(options)) as store:
+        found = [HaloSession(store, name=name) for name in store.sessions()]
+        rows = [(each.name, len(each.maps()), _last_used(each)) for each in found]
+    if options.json:
+        say_json([dict(zip(("name", "maps", "last_used"), row, strict=True)) for row in rows])
+    elif rows:
+        say(table([("NAME", "MAPS", "LAST USED"), *(tuple(map(str, row)) for row in rows)]))
+    else:
+        note("the store has no sessions")
+    return 0
+
+
+def drop(options: Namespace) -> int:
+    """Drop maps, or a whole session. `gc` then frees their space."""
+    if bool(options.ids) == options.all:
+        raise HaloError("give the ids of the maps to drop, or --all")
+    with session_of(options) as session:
+        live = [info.id for info in session.maps()]
+        if options.all:
+            if session.audit.head is None:
+                raise unknown_session(session)
+            session.drop_session()
+        elif unknown := [id for id in options.ids if id not in live]:
+            raise HaloError(f"the session has no map {unknown[0]!r}, so nothing was dropped")
+        for id in options.ids:
+            session.drop(id)
+    dropped = options.ids or live
+    say_json({"dropped": dropped}) if options.json else say(
+        f"Dropped {counted(len(dropped), 'map')}."
+    )
+    return 0
+
+
+def gc(options: Namespace) -> int:
+    """Remove the stored nodes that only dropped maps used."""
+    dropped = []
+    with opened(chosen_store(options)) as store:
+        for name in store.sessions() if options.idle is not None else ():
+            session = HaloSession(store, name=name)
+            if _days_idle(session) >= options.idle:
+                session.drop_session()
+                dropped.append(name)
+        freed = store.gc()
+    if options.json:
+        say_json({"dropped_sessions": dropped, "nodes": freed.nodes, "bytes": freed.bytes})
+        return 0
+    if options.idle is not None:
+        say(f"Dropped {counted(len(dropped), 'idle session')}.")
+    say(f"Removed {counted(freed.nodes, 'node')}, {counted(freed.bytes, 'byte')}.")
+    return 0
+
+
+def _last_used(session: HaloSession) -> str:
+    entries = session.audit.entries()
+    return entries[-1].ts if entries else ""
+
+
+def _days_idle(session: HaloSession) -> float:
+    """Below zero if the last time cannot be read, so that such a session is kept."""
+    with contextlib.suppress(ValueError):
+        last = datetime.fromisoformat(_last_used(session).replace("Z", "+00:00")).astimezone()
+        return (datetime.now(timezone.utc) - last).total_seconds() / _SECONDS_A_DAY
+    return -1

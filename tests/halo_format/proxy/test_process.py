@@ -1,0 +1,173 @@
+"""The proxy as a host sees it: lines in, lines out, an exit status."""
+
+import contextlib
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from halo_format import HaloSession, SQLiteStore
+from support.halo_proxy import HALO
+from support.halo_results import map_id, rows
+from support.programs import clean_environment
+
+# Answers each request with the line in its `reply` parameter.
+PARROT = """
+import json, sys
+for line in sys.stdin.buffer:
+    sys.stdout.buffer.write(json.loads(line)["params"]["reply"].encode() + b"\\n")
+    sys.stdout.flush()
+"""
+LARGE = {"content": [{"type": "text", "text": json.dumps(rows(9_000))}]}
+
+
+@contextlib.contextmanager
+def proxy(home, *options, server=PARROT):
+    command = [*HALO, "proxy", *options, "--", sys.executable, "-c", server]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, env=clean_environment(home), **pipes) as process:
+        yield process
+
+
+def send(process, reply, method="tools/call", **params):
+    if isinstance(reply, dict):
+        reply = json.dumps({"jsonrpc": "2.0", "id": 1, "result": reply})
+    params = {"name": "get", "reply": reply, **params}
+    request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    process.stdin.write(json.dumps(request).encode() + b"\n")
+    process.stdin.flush()
+
+
+def exchange(process, reply, method="tools/call", **params):
+    send(process, reply, method, **params)
+    return json.loads(process.stdout.readline())["result"]
+
+
+def halo(home, *words):
+    return subprocess.run(
+        [*HALO, *words],
+        env=clean_environment(home),
+        input="",
+        capture_output=True,
+        encoding="utf-8",
+    )
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    with proxy(tmp_path_factory.mktemp("home"), "--exclude", "raw_*") as process:
+        yield process
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"id": 1,  "result": {"n": 1.10, "big": 1234567890123456789012345, "cut": "\\ud83d"}}',
+        '{"id": "1", "result": ' + json.dumps(LARGE) + "}",
+        '{"id": 1, "method": "sampling/createMessage", "params": ' + json.dumps(LARGE) + "}",
+        '{"id": 1, "error": {"code": 1, "message": "' + "long " * 1000 + '"}}',
+        '{"id": 1, "result": {"content": "' + "malformed " * 1000 + '"}}',
+        '{"id": [], "result": 7}',
+        "[" * 5000,
+        "Server started, é",
+    ],
+    ids=lambda line: line[:32],
+)
+def test_what_is_not_a_large_result_passes_byte_for_byte(running, line):
+    send(running, line)
+    assert running.stdout.readline() == line.encode() + b"\n"
+
+
+def test_fields_beside_the_content_survive(running):
+    result = exchange(running, {**LARGE, "_meta": {"n": 2**70, "cut": "\ud83d"}, "extra": None})
+    assert result.pop("content")[0]["text"].startswith("[halo] map")
+    assert result == {"_meta": {"n": 2**70, "cut": "\ud83d"}, "extra": None}
+
+
+def test_an_excluded_tool_keeps_its_result_and_its_schema(running):
+    tool = {"name": "raw_rows", "outputSchema": {"type": "object"}}
+    assert exchange(running, {"tools": [tool]}, "tools/list")["tools"][0] == tool
+    assert exchange(running, LARGE, name="raw_rows") == LARGE
+
+
+def test_the_fetch_tool_is_on_the_first_page_only(running):
+    first = exchange(running, {"tools": [], "nextCursor": ""}, "tools/list")
+    assert [tool["name"] for tool in first["tools"]] == ["halo_fetch"]
+    assert exchange(running, {"tools": []}, "tools/list", cursor="") == {"tools": []}
+
+
+def test_a_server_that_has_halo_already_is_left_alone(tmp_path):
+    with proxy(tmp_path) as process:
+        listing = {"tools": [{"name": "halo_fetch"}]}
+        assert exchange(process, listing, "tools/list") == listing
+        assert exchange(process, LARGE) == exchange(process, LARGE, name="halo_fetch") == LARGE
+
+
+def test_no_two_proxies_share_an_id_and_each_clears_up_after_itself(tmp_path):
+    with proxy(tmp_path) as one, proxy(tmp_path) as other:
+        ids = [map_id(exchange(each, LARGE)["content"][0]["text"]) for each in (one, other)]
+        reply = exchange(other, "", name="halo_fetch", arguments={"refs": ids[:1]})
+    assert ids == ["m1", "m2"]
+    assert json.loads(reply["content"][0]["text"])["m1"]["ok"] is False
+    with SQLiteStore(next(tmp_path.rglob("*.db"))) as store:
+        assert store.sessions() == []
+        assert store.gc().nodes == 0
+
+
+def test_a_named_session_outlasts_the_proxy_and_the_last_answer_is_delivered(tmp_path):
+    with proxy(tmp_path, "--store", str(tmp_path / "kept.db"), "--session", "kept") as process:
+        send(process, LARGE)
+        output, _ = process.communicate()
+    assert process.returncode == 0 and b"[halo] map" in output
+    with SQLiteStore(tmp_path / "kept.db") as store:
+        assert HaloSession(store, name="kept").value("m1") == rows(9_000)
+
+
+def test_with_no_place_for_the_default_store_it_uses_memory(tmp_path):
+    (tmp_path / "file").touch()
+    with proxy(tmp_path / "file") as process:
+        assert "[halo] map" in exchange(process, LARGE)["content"][0]["text"]
+        assert b"memory" in process.communicate()[1]
+
+
+def test_the_servers_last_words_and_status_are_the_proxys(tmp_path):
+    with proxy(tmp_path, server="import sys; print('no key', file=sys.stderr); sys.exit(7)") as p:
+        assert p.wait() == 7
+        assert p.stderr.read().strip() == b"no key"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal to handle")
+def test_ending_the_proxy_ends_a_server_that_ignores_its_input(tmp_path):
+    server = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
+    with proxy(tmp_path, server=server) as process:
+        child = psutil.Process(int(process.stdout.readline()))
+        process.send_signal(signal.SIGTERM)
+        assert process.wait() == 0
+    assert not child.is_running()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "give a URL, or a command after --"),
+        (["--", "no-such-server"], "cannot start 'no-such-server'"),
+        (["--header", "A: b", "--", "server"], "--header is for a URL"),
+        (["--header", "secret", "http://127.0.0.1:1/"], "NAME: VALUE"),
+        (["--header", "A: ${UNSET}", "http://127.0.0.1:1/"], "UNSET is not set"),
+        (["http://"], "not a valid URL"),
+    ],
+)
+def test_bad_usage_is_named(tmp_path, words, message):
+    done = halo(tmp_path, "proxy", *words)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr and "secret" not in done.stderr
+
+
+def test_without_the_extra_it_says_which_to_install(tmp_path):
+    code = "import sys; sys.modules['mcp'] = None; from halo_format.cli import main; exit(main())"
+    command = [sys.executable, "-c", code, "proxy", "--", "server"]
+    done = subprocess.run(command, env=clean_environment(tmp_path), capture_output=True)
+    assert done.returncode == 2 and b"halo-format[mcp]" in done.stderr

@@ -1,0 +1,83 @@
+"""The official client, through the proxy, to the official example servers."""
+
+import collections
+import json
+
+import pytest
+from mcp import types
+
+from support.data import shared
+from support.halo_proxy import HALO, connected, fetched
+from support.halo_results import map_id
+from support.programs import clean_environment, loopback_only, node, node_packages
+
+pytestmark = pytest.mark.anyio
+
+SERVERS = [
+    f"@modelcontextprotocol/server-{name}@2026.8.31" for name in ("everything", "filesystem")
+]
+
+
+def proxied(name, *args, options=()):
+    script = node_packages(*SERVERS) / f"@modelcontextprotocol/server-{name}/dist/index.js"
+    return loopback_only(*HALO, "proxy", *options, "--", node(), script, *args)
+
+
+async def test_a_question_about_a_large_real_file_takes_one_fetch(tmp_path):
+    payloads = shared("payloads")
+    matches = json.loads((payloads / "football.json").read_bytes())
+    log = (payloads / "ci-job.log").read_bytes()
+    command = proxied("filesystem", payloads, tmp_path, options=["--by-reference"])
+
+    async with connected(command, clean_environment(tmp_path)) as client:
+
+        async def read(name):
+            result = await client.call_tool("read_text_file", {"path": str(payloads / name)})
+            assert len(result.model_dump_json()) < 7_000
+            return map_id(result.content[0].text)
+
+        counts = await fetched(client, f"count_by({await read('football.json')}, &division)")
+        assert counts == collections.Counter(match["division"] for match in matches)
+
+        copy = {"path": str(tmp_path / "copy.log"), "content": {"$halo": await read("ci-job.log")}}
+        assert not (await client.call_tool("write_file", copy)).is_error
+        assert (tmp_path / "copy.log").read_bytes() == log
+
+        refused = await client.call_tool("read_text_file", {"path": str(tmp_path / "absent")})
+        assert refused.is_error and "ENOENT" in refused.content[0].text
+
+
+async def test_everything_else_passes(tmp_path):
+    questions, progress = [], []
+
+    async def decline(context, params):
+        questions.append(params.message)
+        return types.ElicitResult(action="decline")
+
+    async def note(done, total, message):
+        progress.append(done)
+
+    environment = clean_environment(tmp_path)
+    command = proxied("everything", "stdio")
+    async with connected(command, environment, elicitation_callback=decline) as client:
+        assert "halo_fetch" in [tool.name for tool in (await client.list_tools()).tools]
+
+        assert (await client.call_tool("echo", {"message": "hi"})).content[0].text == "Echo: hi"
+        long = await client.call_tool("echo", {"message": "ho " * 5000})
+        assert await fetched(client, f"length({map_id(long.content[0].text)})") == 15_006
+
+        weather = await client.call_tool("get-structured-content", {"location": "Chicago"})
+        assert weather.structured_content.keys() == {"temperature", "conditions", "humidity"}
+        image = await client.call_tool("get-tiny-image")
+        assert [block.type for block in image.content] == ["text", "image", "text"]
+
+        steps = {"duration": 0.3, "steps": 3}
+        await client.call_tool("trigger-long-running-operation", steps, progress_callback=note)
+        assert progress[:2] == [1, 2]
+
+        declined = await client.call_tool("trigger-elicitation-request")
+        assert len(questions) == 1 and "declined" in declined.content[0].text
+
+        resource = (await client.list_resources()).resources[0]
+        assert "[halo]" not in (await client.read_resource(resource.uri)).contents[0].text
+        assert (await client.get_prompt("simple-prompt")).messages[0].role == "user"
