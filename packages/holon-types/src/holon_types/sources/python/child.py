@@ -39,6 +39,7 @@ _LISTS = {
     "resourceTemplates": "list_resource_templates",
 }
 _FACTORIES = ("create_server", "build_server", "make_server", "get_server", "create_mcp")
+_USAGE_ERROR = 2
 _MAX_PAGES = 1000
 
 
@@ -72,7 +73,7 @@ class Child:
         if not request["needs_start"] and (server := self._named(module)):
             return server
         try:
-            self._start(module)
+            self._start_with_arguments(module)
         except (Exception, SystemExit) as error:
             if not request["factory"] and getattr(error, "code", 1) not in (0, None):
                 raise
@@ -94,6 +95,17 @@ class Child:
         loader.exec_module(module)
         self._request["module"], self._request["variable"] = loader.name, None
         return module
+
+    def _start_with_arguments(self, module: Any) -> None:
+        """Start the program; if it answers with its usage, try the words that mean "serve"."""
+        for words in ([], ["stdio"], ["serve"]):
+            sys.argv[1:] = words
+            try:
+                return self._start(module)
+            except SystemExit as error:
+                if error.code != _USAGE_ERROR:
+                    raise
+        raise Failure("it needs arguments; give its whole command as stdio:COMMAND ARGS instead")
 
     def _start(self, module: Any) -> None:
         request = self._request

@@ -22,6 +22,7 @@ class Project:
     def __init__(self, start: Path, folder: Path) -> None:
         self.folder = folder
         self._start = start
+        self._found: dict[object, Path | None] = {}
         self._here = start if start.is_dir() else start.parent
         upward = [self._here, *self._here.parents][:_MAX_CLIMB]
         self.site = next((path for path in upward if path.name in _SITES), None)
@@ -80,8 +81,12 @@ class Project:
 
     def find(self, name: str, extra_roots: Sequence[Path] = ()) -> Path | None:
         """A top-level module or package of its own."""
-        if name in _NEVER_OWN:
-            return None
+        key = (name, *extra_roots)
+        if key not in self._found:
+            self._found[key] = None if name in _NEVER_OWN else self._search(name, extra_roots)
+        return self._found[key]
+
+    def _search(self, name: str, extra_roots: Sequence[Path]) -> Path | None:
         namesakes = [p.parent for p in (self._here, *self._here.parents) if p.name == name]
         roots = [*extra_roots, *self.roots, *(p for p in namesakes if p.is_relative_to(self.top))]
         # A file in a package may be run as a script, and then sees its neighbours.
@@ -95,7 +100,7 @@ class Project:
         if not name.replace("-", "_").isidentifier() or len(name) > 200 or not folder.is_dir():
             return None
         # Listing the folder keeps `Server` from finding server.py where case is ignored.
-        listed = {entry.name for entry in folder.glob(f"{name}*")}
+        listed = os.listdir(folder)
         package = folder / name
         if name in listed and (package / "__init__.py").is_file():
             return package

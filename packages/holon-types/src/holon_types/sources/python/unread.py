@@ -3,70 +3,65 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from .evaluator.expressions import source_text
 from .evaluator.machine import Machine
-from .evaluator.values import Function, Gap, Place
+from .evaluator.values import Function, Gap, Module, Place
 
-_CALLS = {"tool", "add_tool"}
-_DECORATORS = {"tool", "list_tools", "prompt", "resource"}
+_CALLS = ("tool", "add_tool")
+_DECORATORS = ("tool", "list_tools", "prompt", "resource")
+_MAY_REGISTER = re.compile(rf"\.\s*({'|'.join(_CALLS + _DECORATORS)})\b".encode())
 
 
 def registrations(machine: Machine) -> Iterator[Gap]:
-    trees = {
-        module.label: module.tree for module in machine.importer.modules.values() if module.tree
-    }
-    mentioned: set[str] = set()
-    sites: dict[ast.AST, Place] = {}
-    for label, tree in trees.items():
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Name | ast.Attribute):
-                mentioned.add(node.id if isinstance(node, ast.Name) else node.attr)
-            elif isinstance(node, ast.Call | ast.FunctionDef | ast.AsyncFunctionDef):
-                sites |= {site: Place(label, site.lineno) for site in _sites_at(node)}
+    sources = {m: m.path.read_bytes() for m in machine.importer.modules.values() if m.tree}
+    suspects = [module for module, source in sources.items() if _MAY_REGISTER.search(source)]
+    sites = {site: Place(m.label, site.lineno) for m in suspects for site in _sites(m)}
 
     for site, place in sites.items():
-        if site in machine.blind_spots and isinstance(site, ast.Attribute):
-            receiver = source_text(site.value)
-            yield Gap(
-                place,
-                f"{receiver} is no server that could be traced; this {_noun(site)} is missing",
-            )
+        if site in machine.blind_spots:
+            noun = site.attr.removeprefix("add_").replace("list_tools", "list of tools")
+            text = f"{source_text(site.value)} is no server that could be traced"
+            yield Gap(place, f"{text}; this {noun} is missing")
 
-    holders = {place.file for place in sites.values()}
     for node, function in machine.defined.items():
-        if node in machine.called or function.place.file not in holders:
+        name = getattr(node, "name", "a lambda")
+        # An override such as `add_tool` only passes on what it is given.
+        if node in machine.called or function.scope.module not in suspects or name in _CALLS:
             continue
-        name = getattr(node, "name", "")
-        if name not in mentioned and not getattr(node, "decorator_list", None):
-            continue
-        inside = (part for statement in _body(function) for part in ast.walk(statement))
-        if any(part in sites for part in inside) and not _only_forwards(function):
+        if any(part in sites for part in _inside(function)) and _is_used(function, sources):
             text = f"{name} registers something but was not seen to be called; that is missing"
             yield Gap(function.place, text)
 
 
-def _sites_at(node: ast.Call | ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[ast.Attribute]:
-    if isinstance(node, ast.Call):
-        if isinstance(node.func, ast.Attribute) and node.func.attr in _CALLS:
-            yield node.func
-        return
-    for decorator in node.decorator_list:
-        callee = decorator.func if isinstance(decorator, ast.Call) else decorator
-        if isinstance(callee, ast.Attribute) and callee.attr in _DECORATORS:
-            yield callee
+def _sites(module: Module) -> Iterator[ast.Attribute]:
+    for node in ast.walk(module.tree) if module.tree else ():
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            if node.func.attr in _CALLS:
+                yield node.func
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            for decorator in node.decorator_list:
+                callee = decorator.func if isinstance(decorator, ast.Call) else decorator
+                if isinstance(callee, ast.Attribute) and callee.attr in _DECORATORS:
+                    yield callee
 
 
-def _noun(site: ast.Attribute) -> str:
-    return site.attr.removeprefix("add_").replace("list_tools", "list of tools")
-
-
-def _body(function: Function) -> list[ast.AST]:
+def _inside(function: Function) -> Iterator[ast.AST]:
     body = function.node.body
-    return [*body] if isinstance(body, list) else [body]
+    for statement in body if isinstance(body, list) else [body]:
+        yield from ast.walk(statement)
 
 
-def _only_forwards(function: Function) -> bool:
-    """An override such as `add_tool` registers nothing of its own."""
-    return getattr(function.node, "name", "") in _CALLS
+def _is_used(function: Function, sources: dict[Module, bytes]) -> bool:
+    """Whether anything could call it. Dead code is no gap."""
+    node = function.node
+    if isinstance(node, ast.Lambda) or node.decorator_list or node.name.startswith("__"):
+        return True
+    return any(
+        getattr(part, "id", None) == node.name or getattr(part, "attr", None) == node.name
+        for module, source in sources.items()
+        if module.tree and node.name.encode() in source
+        for part in ast.walk(module.tree)
+    )

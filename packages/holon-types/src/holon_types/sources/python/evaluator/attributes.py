@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from .machine import Machine
 
 _PROPERTIES = ("builtins.property", "functools.cached_property", "pydantic.computed_field")
+_USUAL = ("__name__", "__qualname__", "__doc__", "__module__", "__annotations__", "name")
 _EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol")
 
 
@@ -101,8 +103,20 @@ def is_closed(owner: Value) -> bool:
     return not isinstance(owner, Unknown | External | Record | Either | Applied)
 
 
+def is_foreign(owner: Value) -> bool:
+    """Whether it is surely none of the source's own functions, even in a wrapper."""
+    if isinstance(owner, Unknown):
+        package = owner.origin.partition(".")[0]
+        return (
+            package in ("loguru", "structlog", *sys.stdlib_module_names) and package != "functools"
+        )
+    return isinstance(owner, External | Applied)
+
+
 def assign(machine: Machine, owner: Value, name: str, value: Value) -> None:
     for _, each in options_of(owner):
+        if isinstance(each, Function | Class) and name not in _USUAL:
+            machine.markers.add(name)
         if isinstance(each, Record):
             write(machine, each.attributes, machine.frameworks.field_name(each, name), value)
         elif isinstance(each, Instance | Class | Module | Function | Bound):

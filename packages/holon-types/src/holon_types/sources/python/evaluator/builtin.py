@@ -179,10 +179,14 @@ def _get_attribute(machine: Machine, owner: Value, name: Value, default: Value =
     def one(owner: Value, name: Value) -> Value:
         if not isinstance(name, str):
             return Unknown(origin_of(name))
-        value = attributes.find(machine, owner, name)
+        is_foreign = name in machine.markers and attributes.is_foreign(owner)
+        value = MISSING if is_foreign else attributes.find(machine, owner, name)
         if value is not MISSING:
             return value
-        is_absent = default is not MISSING and attributes.is_closed(owner)
+        is_closed = attributes.is_closed(owner) or (
+            name in machine.markers and isinstance(owner, Class | Instance | Record)
+        )
+        is_absent = default is not MISSING and (is_foreign or is_closed)
         return default if is_absent else Unknown(f"{origin_of(owner)}.{name}")
 
     return lift(one, owner, lift(lambda text: compute(str, [text], {}), name))
@@ -194,7 +198,7 @@ def _has_attribute(machine: Machine, owner: Value, name: Value) -> Value:
     def verdict(value: Value) -> Value:
         return Unknown(origin_of(value)) if isinstance(value, Unknown) else value is not absent
 
-    if isinstance(owner, External):
+    if isinstance(owner, External) and not (isinstance(name, str) and name in machine.markers):
         return Unknown(owner.path)
     return lift(verdict, _get_attribute(machine, owner, name, absent))
 
@@ -207,7 +211,7 @@ def _set_attribute(machine: Machine, owner: Value, name: Value, value: Value) ->
 def _type_of(value: Value) -> Value:
     if isinstance(value, Instance):
         return value.cls
-    if isinstance(value, (*SCALARS, *CONTAINERS)):
+    if type(value) in (*SCALARS, *CONTAINERS):
         return External(f"builtins.{type(value).__name__}")
     if isinstance(value, Record):
         return External(value.name)

@@ -88,7 +88,7 @@ def _call_function(machine: Machine, function: Function, args: list[Value], name
         return machine.cached_results[node]
     # Recursion that turns on something unknown would never end, and shows nothing new.
     depths = {f.depth for f in machine.frames if f.function and f.function.node is node}
-    if len(depths | {len(machine.branches.active)}) > 2:
+    if len(depths | {len(machine.branches.active)}) > 2 or node in machine.abandoned:
         return Unknown(f"{name}(...)")
     if len(machine.frames) > MAX_DEPTH:
         return _give_up(machine, function, "its calls go too deep")
@@ -133,6 +133,7 @@ def _give_up(machine: Machine, function: Function, reason: str) -> Unknown:
     name = getattr(function.node, "name", "a lambda")
     text = f"{name} was not read to its end, as {reason}; whatever it registers is missing"
     machine.gaps.append(Gap(function.place, text))
+    machine.abandoned.add(function.node)
     return Unknown(f"{name}(...)")
 
 

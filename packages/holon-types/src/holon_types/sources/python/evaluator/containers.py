@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .branches import Raised
 from .budget import MAX_ITEMS
-from .data import CONTAINERS, NotPlain, compute, lift, plain
+from .data import CONTAINERS, Keys, NotPlain, compute, lift, plain
 from .operators import contains
 from .values import (
     MISSING,
@@ -236,7 +236,7 @@ def keywords_from(machine: Machine, mapping: Value) -> Names:
         if not isinstance(key, str):
             keywords[SPREAD] = Unknown(origin_of(key))
         elif conditions:
-            other = keywords.get(key, Unknown(describe(conditions)))
+            other = keywords.get(key)
             keywords[key] = either([(conditions, value), (_otherwise(conditions), other)])
         else:
             keywords[key] = value
@@ -366,7 +366,7 @@ _DICT_METHODS: _Methods = {
     "pop": ((1, 2), _pop_key),
     "setdefault": ((1, 2), _set_default),
     "update": ((1,), update),
-    "keys": ((0,), entries),
+    "keys": ((0,), lambda machine, mapping: Keys(entries(machine, mapping))),
     "items": ((0,), lambda machine, mapping: collect(machine, pairs(machine, mapping))),
     "values": ((0,), lambda m, mapping: collect(m, ((c, p[1]) for c, p in pairs(m, mapping)))),
     "clear": ((0,), _clear),

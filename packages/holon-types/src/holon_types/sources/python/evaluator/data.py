@@ -28,6 +28,10 @@ _MAX_NODES = 200_000
 _WIDE_FORMAT = re.compile(r"[:%][^{}%\s]{0,4}(\d{5,}|[{*])")
 
 
+class Keys(list[Value]):
+    """What `dict.keys` gives: ordered like a list, compared and combined like a set."""
+
+
 class NotPlain(Exception):
     """A value holds a stand-in, or is too large to handle."""
 
@@ -52,6 +56,8 @@ def plain(value: Value, convert: Callable[[Value], Any] | None = None) -> Any:
             return item
         if isinstance(item, dict):
             return {copy(k, depth + 1): copy(v, depth + 1) for k, v in item.items()}
+        if isinstance(item, Keys) and not convert:
+            return dict.fromkeys(copy(each, depth + 1) for each in item).keys()
         if isinstance(item, CONTAINERS):
             return type(item)(copy(each, depth + 1) for each in item)
         if convert:

@@ -145,6 +145,8 @@ class Importer:
 
     def dynamically(self, name: Value, package: Value = None) -> Value:
         """`importlib.import_module`."""
+        if name is None:
+            raise Raised("TypeError")
         if not isinstance(name, str):
             self._machine.gap(
                 f"the module imported here depends on {origin_of(name)}; "

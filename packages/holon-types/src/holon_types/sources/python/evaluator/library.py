@@ -29,6 +29,7 @@ from .values import (
     Unknown,
     Value,
     likeliest,
+    options_of,
     origin_of,
     setting,
 )
@@ -116,6 +117,11 @@ def _wraps(machine: Machine, wrapped: Value, *_: Value, **__: Value) -> Value:
 
 def _run(machine: Machine, function: Value, *args: Value, **_: Value) -> Value:
     return machine.call(function, *args)
+
+
+def _import_module(machine: Machine, name: Value, package: Value = None) -> Value:
+    load = partial(machine.importer.dynamically, package=likeliest(package))
+    return machine.branches.choose([(c, partial(load, each)) for c, each in options_of(name)])
 
 
 def _modules(machine: Machine, path: Value, prefix: Value = "", *, deep: bool = False) -> Value:
@@ -251,6 +257,7 @@ def _functions() -> dict[str, builtin.Handler]:
 
     adapted: dict[str, Callable[..., Value]] = {
         "anyio.run": _run,
+        "anyio.to_thread.run_sync": _run,
         "asyncio.create_task": first,
         "asyncio.run": first,
         "asyncio.to_thread": _run,
@@ -260,9 +267,7 @@ def _functions() -> dict[str, builtin.Handler]:
         "functools.partial": lambda m, function, /, *args, **named: Bound(function, args, named),
         "functools.update_wrapper": _update_wrapper,
         "functools.wraps": _wraps,
-        "importlib.import_module": lambda m, name, package=None: lift(
-            m.importer.dynamically, name, package
-        ),
+        "importlib.import_module": _import_module,
         "importlib.metadata.version": _version,
         "inspect.getdoc": lambda m, owner: lift(
             lambda doc: doc and compute(inspect.cleandoc, [doc], {}), m.attribute(owner, "__doc__")

@@ -70,6 +70,9 @@ class Machine:
         self.gaps: list[Gap] = []
         self.defined: dict[ast.AST, Function] = {}
         self.called: set[ast.AST] = set()
+        self.abandoned: set[ast.AST] = set()
+        self.markers: set[str] = set()
+        """Attributes that the source puts on its functions, to find them again later."""
         self.cached_results: dict[ast.AST, Value] = {}
         self.blind_spots: dict[ast.Attribute, Place] = {}
         """Attributes that were read from something unknown."""

@@ -10,8 +10,10 @@ from .definitions import parameters_of
 from .values import (
     MISSING,
     Bound,
+    Either,
     External,
     Function,
+    Gap,
     Instance,
     Maybe,
     Names,
@@ -20,6 +22,7 @@ from .values import (
     Record,
     Unknown,
     Value,
+    describe,
     likeliest,
     name_of,
     origin_of,
@@ -47,6 +50,8 @@ class Signature:
     returns: Value
     place: Place
     marks: tuple[Value, ...] = ()
+    doubt: Gap | None = None
+    """Set if it varies; this is then its likeliest form."""
 
 
 def signature_of(machine: Machine, callee: Value, depth: int = 0) -> Signature | None:
@@ -57,6 +62,10 @@ def signature_of(machine: Machine, callee: Value, depth: int = 0) -> Signature |
     marks = callee.marks if isinstance(callee, Function) else ()
     if (declared := likeliest(attributes.get("__signature__"))) is not None:
         found = _from_record(machine, declared)
+        if found and isinstance(attributes["__signature__"], Either):
+            found = dataclasses.replace(
+                found, doubt=_varies(declared, origin_of(attributes["__signature__"]))
+            )
     elif "__wrapped__" in attributes:
         found = signature_of(machine, attributes["__wrapped__"], depth + 1)
     elif isinstance(callee, Instance):
@@ -152,26 +161,37 @@ def _signature(machine: Machine, place: Place, parameters: Value, returns: Value
         return _signature(machine, place, new, keywords.get("return_annotation", returns))
 
     fields = {"parameters": by_name, "return_annotation": returns, "empty": EMPTY}
-    return Record("inspect.Signature", place, (), fields | {"replace": Native(replace)})
+    return Record(
+        "inspect.Signature", machine.place, (place,), fields | {"replace": Native(replace)}
+    )
 
 
 def _from_record(machine: Machine, record: Value) -> Signature | None:
     if name_of(record) != "inspect.Signature" or not isinstance(record, Record):
         return None
-    parameters = []
+    parameters, depends_on = [], ""
     for conditions, name in machine.items(record.attributes["parameters"]):
         parameter = likeliest(record.attributes["parameters"].get(name))
         if not isinstance(name, str) or not isinstance(parameter, Record):
             return None
         fields = parameter.attributes
         default = _hidden(fields["default"])
-        if conditions and default is MISSING:
-            default = Unknown(conditions[0].text)
+        depends_on = depends_on or describe(conditions)
+        if any(c.likely is False for c in conditions):
+            continue
+        if default is MISSING and not all(c.likely for c in conditions):
+            default = Unknown(depends_on)
         kind = origin_of(fields["kind"]).removeprefix(_KINDS)
         annotation = _hidden(fields["annotation"])
         parameters.append(Parameter(name, kind, annotation, default, parameter.place))
     returns = _hidden(record.attributes["return_annotation"])
-    return Signature(tuple(parameters), returns, record.place)
+    doubt = _varies(record, depends_on) if depends_on else None
+    return Signature(tuple(parameters), returns, record.args[0], (), doubt)
+
+
+def _varies(record: Record, cause: str) -> Gap:
+    text = f"the signature made here depends on {cause}; tools that have it get the usual one"
+    return Gap(record.place, text)
 
 
 def _unwrapped(value: Value) -> Value:

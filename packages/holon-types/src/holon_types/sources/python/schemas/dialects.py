@@ -68,11 +68,7 @@ class FastMcp:
 
     def input_schema(self, parameters: Sequence[inspect.Parameter]) -> JsonObject:
         schema = pydantic.TypeAdapter(_stub(parameters)).json_schema(schema_generator=_Untitled)
-        if self.release < (3,):
-            for each in (schema, *schema.get("$defs", {}).values()):
-                if each.get("additionalProperties") is False:
-                    del each["additionalProperties"]
-        return schema
+        return self._pruned(schema)
 
     def output_schema(self, returns: Any, structured: bool | None) -> JsonObject | None:
         if self.release < (2, 10) or returns in (_EMPTY, None, Any) or self._is_opaque(returns):
@@ -108,11 +104,18 @@ class FastMcp:
     def _serialized(self, real: Any, returns: Any) -> JsonObject:
         models = (arm for arm in _arms(returns) if hasattr(arm, "model_config"))
         config = getattr(next(models, None), "model_config", {})
-        return pydantic.TypeAdapter(real).json_schema(
+        schema = pydantic.TypeAdapter(real).json_schema(
             mode="serialization",
             by_alias=self.release < (3,) or config.get("serialize_by_alias") is not False,
             schema_generator=_AliasesOnRequest if self.release >= (4,) else _Untitled,
         )
+        return self._pruned(schema)
+
+    def _pruned(self, schema: JsonObject) -> JsonObject:
+        for each in (schema, *schema.get("$defs", {}).values()) if self.release < (3,) else ():
+            if each.get("additionalProperties") is False:
+                del each["additionalProperties"]
+        return schema
 
 
 class _Untitled(GenerateJsonSchema):

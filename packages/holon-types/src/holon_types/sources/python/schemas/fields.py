@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 import pydantic
 
-from holon_types.sources.python.evaluator import files, instances
+from holon_types.sources.python.evaluator import containers, files, instances
 from holon_types.sources.python.evaluator.data import NotPlain, plain
 from holon_types.sources.python.evaluator.values import (
     MISSING,
@@ -135,7 +136,7 @@ def options(rebuilder: Rebuilder, given: Names, site: Site) -> dict[str, Any]:
             elif key in _TYPE_OPTIONS:
                 made[key] = rebuilder.type(value, site)
             elif key == "json_schema_extra" and isinstance(value, Function | Bound):
-                raise NotPlain(Unknown("a function"))
+                made[key] = partial(_edit_schema, rebuilder, value, site)
             else:
                 made[key] = usually(value) if key.startswith("example") else exactly(value)
         except NotPlain as error:
@@ -162,6 +163,18 @@ def never_called(value: Any) -> Any:
 
 def no_default() -> None:
     """As a `default_factory`, makes a field optional without giving its schema a default."""
+
+
+def _edit_schema(rebuilder: Rebuilder, function: Value, site: Site, schema: dict[str, Any]) -> None:
+    edited = containers.deep_copy(rebuilder.machine, schema)
+    rebuilder.machine.call(function, edited)
+    try:
+        result = plain(edited)
+    except NotPlain as error:
+        rebuilder.gap(site, f"its json_schema_extra depends on {error.origin}, so it is left out")
+    else:
+        schema.clear()
+        schema.update(result)
 
 
 def _constraint(rebuilder: Rebuilder, record: Record, site: Site) -> Any:

@@ -6,6 +6,7 @@ import inspect
 import re
 
 from holon_types.sources.python.evaluator import containers
+from holon_types.sources.python.evaluator.data import lift
 from holon_types.sources.python.evaluator.machine import Machine
 from holon_types.sources.python.evaluator.signatures import Signature, signature_of
 from holon_types.sources.python.evaluator.values import (
@@ -38,7 +39,7 @@ def from_function(
 ) -> Record:
     """A tool, prompt or resource. One whose name can't be known has an unknown name."""
     machine.budget.progress()
-    name = options.get("name") or machine.attribute(function, "__name__")
+    name = _given(options, "name", machine.attribute(function, "__name__"))
     label = likeliest(name)
     label = label.value if isinstance(label, Member) else label
     subject = f"{kind.name.lower()} {label}" if isinstance(label, str) else f"a {kind.name.lower()}"
@@ -48,9 +49,9 @@ def from_function(
     site = Site(signature.place if signature else machine.place, subject, scope)
     rebuilder = Rebuilder(machine, text_describes=isinstance(dialect, FastMcp))
 
-    description = options.get("description") or machine.attribute(function, "__doc__")
-    if signature is None and not options.get("description"):
-        description = None
+    description = _given(
+        options, "description", signature and machine.attribute(function, "__doc__")
+    )
     text = fields.text(rebuilder, description, site) or ""
     attributes = {
         **{key: options.get(key) for key in ("annotations", "title", "meta", "uri")},
@@ -69,12 +70,18 @@ def from_function(
         attributes["arguments"] = _arguments(rebuilder, dialect, signature, site)
     elif isinstance(uri := likeliest(options.get("uri")), str) and "{" in uri:
         kind, attributes["uri_template"] = Kind.TEMPLATE, options["uri"]
-    return Record(kind.value, machine.place, (), attributes, rebuilder.gaps)
+    return Record(kind.value, site.place, (), attributes, rebuilder.gaps)
 
 
 def copy(machine: Machine, record: Record, changes: Names) -> Record:
-    attributes = containers.deep_copy(machine, record.attributes) | changes
+    machine.budget.progress()
+    kept = {key: value for key, value in record.attributes.items() if key not in changes}
+    attributes = containers.deep_copy(machine, kept) | changes
     return Record(record.name, record.place, record.args, attributes, list(record.gaps))
+
+
+def _given(options: Names, key: str, fallback: Value) -> Value:
+    return lift(lambda value: value or fallback, options.get(key))
 
 
 def _schemas(
@@ -88,6 +95,8 @@ def _schemas(
     if signature is None:
         rebuilder.gap(site, f"the signature of {origin_of(function)} is unknown, so it is untyped")
         return {"input_schema": generation.open_object(), "output_schema": None}
+    if signature.doubt:
+        rebuilder.gaps.append(signature.doubt)
     for mark in signature.marks:
         if isinstance(mark, Unknown) and not _KEEPS_SIGNATURES.match(mark.origin):
             decorator = mark.origin.removesuffix("(...)")

@@ -19,7 +19,9 @@ from holon_types.sources.python.evaluator.values import (
     Function,
     Gap,
     Instance,
+    Member,
     Native,
+    Place,
     Record,
     Unknown,
     Value,
@@ -34,6 +36,7 @@ from .state import Kind, Mount, Server, Switch
 
 _OVERRIDES = ("_list_{}_mcp", "_mcp_list_{}", "list_{}")
 _UNFOLLOWED = ("_list_tools", "get_tools", "_handle_list_tools", "_on_list_tools")
+_SCHEMAS = ("input_schema", "output_schema")
 _MAX_NESTING = 12
 
 
@@ -79,6 +82,7 @@ def registered(machine: Machine, instance: Instance, kind: Kind, depth: int = 0)
         for outer, (_, entry) in containers.pairs(machine, table)
         for inner, record in options_of(entry)
     ]
+    found = _usual_forms(server, kind, found, None)
     for mount in server.mounts if depth < _MAX_NESTING else ():
         for conditions, record in answer(machine, mount.child, kind, depth + 1):
             renamed = _renamed(machine, mount, kind, record)
@@ -112,7 +116,34 @@ def _through(
     if unknown is not None:
         text = f"{kind.plural} that come from {origin_of(unknown)} are missing"
         server.gaps.append(Gap(place, text.replace("resource_t", "resource t")))
-    return [(conditions, value) for conditions, value in found if isinstance(value, Record)]
+    records = [(conditions, value) for conditions, value in found if isinstance(value, Record)]
+    return _usual_forms(server, kind, records, place)
+
+
+def _usual_forms(server: Server, kind: Kind, found: list[Item], place: Place | None) -> list[Item]:
+    """Where settings decide which form of a tool is listed, keep the form that it has by default."""
+    forms: dict[Value, list[Item]] = {}
+    for item in found:
+        key = item[1].attributes.get(kind.key) if isinstance(item[1], Record) else None
+        forms.setdefault(key if isinstance(key, str | Member) else object(), []).append(item)
+    kept: list[Item] = []
+    for each in forms.values():
+        usual = [item for item in each if all(c.likely is not False for c in item[0])] or each
+        conditions, record = usual[0]
+        for item in each:
+            if item is usual[0]:
+                continue
+            is_alike = all(item[1].attributes.get(k) == record.attributes.get(k) for k in _SCHEMAS)
+            if not is_alike and any(item is other for other in usual):
+                kept.append(item)
+                continue
+            conditions = containers.any_of(conditions, item[0])
+            if not is_alike:
+                cause = next(c.text for c in item[0] if c.likely is False)
+                text = f"a tool's schema differs when {cause}; it is given as it is by default"
+                server.gaps.append(Gap(place or record.place, text))
+        kept.append((conditions, record))
+    return kept
 
 
 def _through_middleware(

@@ -129,6 +129,9 @@ class ServerObject:
     def _inner_object(self, name: str) -> Value:
         if name in ("local_provider", "_local_provider"):
             return self._instance
+        if name == "_components":
+            tools = self._server.registered[Kind.TOOL].items()
+            return {f"tool:{key}@": tool for key, tool in tools if isinstance(key, str)}
         if name not in _MANAGERS:
             return MISSING
         kind = _MANAGERS[name]

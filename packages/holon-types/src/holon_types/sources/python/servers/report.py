@@ -29,7 +29,7 @@ from holon_types.sources.python.schemas.rebuilder import Rebuilder, Site
 
 from . import listing
 from .state import Kind, Server
-from .written_schema import SchemaReader
+from .written_schema import INFORMATIVE, SchemaReader
 
 _HINTS = ("title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
@@ -121,7 +121,7 @@ class Report:
         one, other = (tool.input_schema.get("properties", {}) for tool in (first, second))
         inputs = {**second.input_schema, **first.input_schema}
         inputs["properties"] = {
-            key: schema if other.get(key, schema) == schema else {}
+            key: schema if _demands(other.get(key, schema)) == _demands(schema) else {}
             for key, schema in (other | one).items()
         }
         required = second.input_schema.get("required", ())
@@ -182,6 +182,12 @@ def _fields(value: Value) -> Names:
 def _annotations(value: Value) -> dict[str, Any]:
     given = {to_camel(to_snake(k)): v for k, v in _fields(value).items() if isinstance(k, str)}
     return {key: given[key] for key in _HINTS if isinstance(given.get(key), bool | str)}
+
+
+def _demands(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    return {key: value for key, value in schema.items() if key not in INFORMATIVE}
 
 
 def _schemas(tool: Tool) -> tuple[Any, Any]:

@@ -21,7 +21,7 @@ from holon_types.sources.python.schemas import fields
 _MAPS = {"properties", "$defs", "definitions", "patternProperties", "dependentSchemas"}
 _SCHEMAS = {"items", "additionalProperties", "propertyNames", "contains"}
 _LISTS = {"allOf", "anyOf", "oneOf", "prefixItems", "items"}
-_INFORMATIVE = {"description", "title", "default", "examples"}
+INFORMATIVE = {"description", "title", "default", "examples"}
 
 
 class SchemaReader:
@@ -74,7 +74,7 @@ class SchemaReader:
             if unsure := [name for name in names if isinstance(name, Maybe | Either | Unknown)]:
                 self._report(f"some of what {path} requires depends on settings, and is optional")
             return _as_json(fields.exactly([name for name in names if name not in unsure]))
-        if key in _INFORMATIVE:
+        if key in INFORMATIVE:
             if sketch := getattr(likeliest(value), "sketch", None):
                 self._report(
                     f"the {key} of {path} depends on {origin_of(value)}; that part reads '...'"

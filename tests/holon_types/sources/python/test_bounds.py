@@ -1,0 +1,98 @@
+"""Reading runs none of the source, and ends whatever the source does."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from holon_types.sources.python import read_source
+from support.data import ROOT
+
+GOOD = "\n@server.tool()\ndef good(n: int) -> int: ...\n"
+
+
+def test_nothing_is_run(read, tmp_path):
+    marker = tmp_path / "ran"
+    code = f"__import__('pathlib').Path({str(marker)!r}).touch()"
+    contract = read(f"""
+        import dataclasses, typing
+        {code}
+        open({str(marker)!r}, "w").write("x")
+        T = typing.TypeVar("T", bound="{code}")
+        class Model(BaseModel):
+            a: "{code}"
+            b: list["{code}"] = Field(default_factory=lambda: {code})
+            c: typing.ForwardRef("{code}")
+            d: T
+        @dataclasses.dataclass
+        class Data:
+            a: typing.Optional["{code}"]
+        Keys = typing.TypedDict("Keys", {{"a": "{code}"}})
+        @server.tool()
+        def f(a: "{code}", b: Model, c: Data, d: Keys, e: Annotated["{code}", 1]) -> "{code}": ...
+    """)
+    assert not marker.exists()
+    assert contract.tools[0].input_schema["required"] == ["a", "b", "c", "d", "e"]
+
+
+def test_files_outside_the_source_and_hidden_ones_are_not_read(read, write, tmp_path):
+    (tmp_path / "outside.txt").write_text("secret", encoding="utf-8")
+    write({".env": "secret", "about.txt": "Public."})
+    contract = read(f"""
+        from pathlib import Path
+        here = Path(__file__).parent
+        paths = [here / "about.txt", here / ".env", here / ".." / "outside.txt"]
+        for n, path in enumerate([*paths, Path({str(tmp_path / "outside.txt")!r})]):
+            server.add_tool(lambda: 0, f"t{{n}}", description=path.read_text())
+    """)
+    assert [tool.description for tool in contract.tools] == ["Public.", "", "", ""]
+    assert tmp_path.name not in json.dumps(contract.to_json())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "while True: pass",
+        "def f(): f()\nf()",
+        "def f(n): return f(n + 1) + f(n + 1)\nf(0)",
+        "n = 0\nwhile n >= 0: n += 1",
+        "x = 9 ** 9 ** 9 ** 9",
+        "x = 'a' * 10 ** 12; y = [0] * 10 ** 12; z = list(range(10 ** 12))",
+        "x = f'{1:>99999999999}' + '%99999999999d' % 1 + '{:>99999999999}'.format(1)",
+        "x = 'ab'\nfor _ in range(99): x += x",
+        "x = [1]\nfor _ in range(99): x = [x, x]\ny = str(x) == x",
+        "x = [1]\nfor _ in range(99): x.extend(x)",
+        "x = (1,)\nfor _ in range(99): x = (x, x)\ny = {x: 1}",
+        "import copy\nx = []\nx.append(x)\ny = copy.deepcopy(x)",
+        "x = " + "1 + " * 900 + "1",
+        "class A:\n  def __getattr__(self, name): return self.other\nA().a",
+        "return\nbreak",
+    ],
+    ids=lambda source: source[:40],
+)
+def test_runaway_code_costs_no_other_tool(read, source):
+    assert [tool.name for tool in read(source + GOOD).tools] == ["good"]
+
+
+def test_giving_up_is_a_gap(read):
+    [gap] = read("def spin(n):\n  while n: n += 1\nspin(1)" + GOOD).gaps
+    assert gap.startswith("server.py:6: spin was not read to its end")
+
+
+def test_a_type_that_never_stops_growing(read):
+    contract = read("""
+        import typing
+        T = typing.TypeVar("T")
+        class Nest(BaseModel, typing.Generic[T]):
+            inner: "Nest[list[T]] | None"
+        @server.tool()
+        def f(n: int, nest: Nest[int]): ...
+    """)
+    assert contract.tools[0].input_schema["required"] == ["n", "nest"]
+    assert contract.gaps
+
+
+def test_threads_get_the_same_contract():
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(read_source, [ROOT / "tests/fixtures/source/signatures.py"] * 3)
+    assert others == [first, first]

@@ -1,0 +1,150 @@
+"""What can't be known costs only its own field or tool, and is owned up to."""
+
+import pytest
+
+from holon_types.errors import InputError
+
+GOOD = "@server.tool()\ndef good(n: int) -> int: ...\n"
+
+
+def test_an_outside_type_costs_one_argument(read):
+    contract = read("""
+        from elsewhere import Thing
+        @server.tool()
+        def use(
+            n: int,
+            thing: Thing,
+        ) -> str: ...
+    """)
+    [tool] = contract.tools
+    assert tool.input_schema["properties"] == {"n": {"type": "integer"}, "thing": {}}
+    assert tool.input_schema["required"] == ["n", "thing"]
+    assert tool.output_schema["required"] == ["result"]
+    assert contract.gaps == (
+        "server.py:10: tool use, argument thing: the type elsewhere.Thing is not defined in the "
+        "source, so any value is accepted there",
+    )
+
+
+def test_an_outside_type_costs_one_field_of_a_model(read):
+    models = "import bson, pydantic\nclass Doc(pydantic.BaseModel):\n  id: bson.Id\n  n: int"
+    contract = read("from models import Doc\n@server.tool()\ndef get() -> Doc: ...", models=models)
+    assert contract.tools[0].output_schema["properties"] == {"id": {}, "n": {"type": "integer"}}
+    assert [gap.partition(": the type")[0] for gap in contract.gaps] == ["models.py:3: Doc.id"]
+
+
+@pytest.mark.parametrize("result", ["x.Thing", "list[x.Thing]", "Derived", "x.Thing | None"])
+def test_a_result_that_may_be_unstructured_gets_no_schema(read, result):
+    contract = read(
+        f"import x\nclass Derived(x.Base): ...\n@server.tool()\ndef f() -> {result}: ..."
+    )
+    assert contract.tools[0].output_schema is None
+    [gap] = contract.gaps
+    assert gap.startswith("server.py:9: tool f, result: ")
+    assert gap.endswith("so it is untyped")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "schema"),
+    [
+        ("a: int = Field(1, ge=0, le=x.limit())", {"type": "integer", "default": 1, "minimum": 0}),
+        ("a: int = Field(1, le=int(os.getenv('MAX', '5')))", {"type": "integer", "default": 1}),
+        ("a: Literal[tuple(x.names())] = 'b'", {"default": "b"}),
+        ("a: str = x.today()", {"type": "string"}),
+        ("a: str = __file__", {"type": "string"}),
+        (
+            "a: str = Field('', description=f'Up to {x.n()}')",
+            {"type": "string", "default": "", "description": "Up to ..."},
+        ),
+        ("a: Annotated[str, Field(pattern='(')] = ''", {}),
+        ("a: Opaque = None", {}),
+    ],
+)
+def test_an_unknown_detail_is_left_out(read, parameter, schema):
+    contract = read(f"import x\nclass Opaque: ...\n@server.tool()\ndef f(n: int, {parameter}): ...")
+    assert contract.tools[0].input_schema["properties"] == {"n": {"type": "integer"}, "a": schema}
+    assert contract.tools[0].input_schema["required"] == ["n"]
+    [gap] = contract.gaps
+    assert gap.startswith("server.py:9: tool f, argument a: ")
+
+
+def test_a_default_from_the_environment_is_the_usual_one(read, monkeypatch):
+    monkeypatch.setenv("LIMIT", "99")
+    contract = read("@server.tool()\ndef f(n: int = int(os.getenv('LIMIT', '5'))): ...")
+    assert contract.tools[0].input_schema["properties"]["n"]["default"] == 5
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("import x\nserver.tool(name=x.name())(good)", "a tool's name depends on x.name(...)"),
+        ("import x\nfor f in x.tools(): server.add_tool(f)", "a tool's name depends on"),
+        ("import x\nx.register(server)", "the server is handed to x.register"),
+        (
+            "import x\nx.get_server().tool()(good)",
+            "x.get_server() is no server that could be traced",
+        ),
+        ("import importlib, x\nimportlib.import_module(x.name())", "the module imported here"),
+        ("import x\ndef later(): server.add_tool(good, 'b')\nx.on_start(later)", "later registers"),
+        ("pass\nfrom .gone import tools", ".gone is not in the source"),
+        ("pass\nexec('server.add_tool(good)')", "code in a string is not read"),
+    ],
+)
+def test_a_tool_that_may_be_missing_is_warned_of(read, source, words):
+    contract = read(GOOD + source)
+    assert [tool.name for tool in contract.tools] == ["good"]
+    [gap] = contract.gaps
+    assert gap.startswith(f"server.py:9: {words}")
+    assert gap.endswith("missing")
+
+
+def test_an_outside_decorator_is_doubted_unless_it_is_well_known(read):
+    contract = read("""
+        import tenacity, x
+        @server.tool()
+        @x.inject
+        def doubted(n: int): ...
+        @server.tool()
+        @tenacity.retry(stop=3)
+        def trusted(n: int): ...
+    """)
+    assert [tool.input_schema["required"] for tool in contract.tools] == [["n"], ["n"]]
+    [gap] = contract.gaps
+    assert "tool doubted: @x.inject is assumed to keep its signature" in gap
+
+
+def test_a_broken_module_costs_only_what_it_defines(read):
+    contract = read(GOOD + "import broken", broken="x = 1\ndef (")
+    assert [tool.name for tool in contract.tools] == ["good"]
+    assert contract.gaps[0].startswith("broken.py:2: syntax error")
+
+
+def test_a_written_schema_is_loosened_where_it_is_unknown(read):
+    contract = read("""
+        import x
+        from mcp import server as low, types
+        colour = {"type": "string", "enum": x.colours()}
+        schema = {"type": "object", "properties": {"colour": colour, "b": x.B}, "required": ["b"]}
+        async def listing(ctx, params):
+            return types.ListToolsResult(tools=[types.Tool(name="paint", inputSchema=schema), *x.MORE])
+        server = low.Server("low", on_list_tools=listing)
+    """)
+    assert contract.tools[0].input_schema == {
+        "type": "object",
+        "properties": {"colour": {"type": "string"}, "b": {}},
+        "required": ["b"],
+    }
+    assert len(contract.gaps) == 3
+    assert "server.py:10: tools that come from x.MORE are missing" in contract.gaps
+
+
+def test_a_server_whose_tools_are_all_unknown_is_an_error(read):
+    with pytest.raises(InputError, match=r"no tools .* handed to x\.register.*--import"):
+        read("import x\nx.register(server)")
+
+
+@pytest.mark.parametrize("pin", ["mcp==1.6.0", "mcp[cli]>=1.2,<1.10"])
+def test_an_sdk_from_before_structured_output_has_none(write, read, pin):
+    write({"pyproject.toml": f"[project]\ndependencies = ['{pin}']"})
+    contract = read("from mcp.server.fastmcp import FastMCP\nserver = FastMCP('old')\n" + GOOD)
+    assert contract.tools[0].output_schema is None

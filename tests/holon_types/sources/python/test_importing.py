@@ -1,0 +1,80 @@
+"""`--import`. How its lists compare with reading is in test_frameworks.py."""
+
+import os
+import sys
+import venv
+
+import psutil
+import pytest
+
+from holon_types.errors import InputError, Unreachable
+from holon_types.sources.python import import_source
+
+HEAD = "import os, sys\nfrom mcp.server import MCPServer\napp = MCPServer('one', version='2')\n"
+OURS = {"VIRTUAL_ENV": sys.prefix}
+
+
+def imported(path, **env):
+    return import_source(path, timeout=240, env=OURS | env)
+
+
+def test_lists_what_reading_cannot_know_and_starts_nothing(write):
+    source = """
+        print("noise on stdout")
+        for name in os.environ["NAMES"].split():
+            app.add_tool(lambda: 0, name)
+        if __name__ == "__main__":
+            raise SystemExit("started")
+    """.replace("\n        ", "\n")
+    folder = write({"my.server.py": HEAD + source})
+    contract = imported(folder / "my.server.py", NAMES="a b")
+    assert (contract.name, contract.version, contract.gaps) == ("one", "2", ())
+    assert [tool.name for tool in contract.tools] == ["a", "b"]
+    assert [path.name for path in folder.iterdir()] == ["my.server.py"]
+
+
+def test_an_entry_point_that_adds_tools_is_run_but_never_serves(write):
+    main = "def main():\n  app.add_tool(lambda: 0, 'late')\n  app.run('streamable-http', port=-1)"
+    assert [tool.name for tool in imported(write({"server.py": HEAD + main})).tools] == ["late"]
+
+
+def test_a_factory_is_called(write):
+    source = """
+        from mcp.server import MCPServer
+        def assemble(name="made"):
+            app = MCPServer(name)
+            app.add_tool(lambda: 0, "ping")
+            return app
+    """
+    assert imported(write({"server.py": source})).name == "made"
+
+
+def test_a_failure_names_its_cause_and_line(write):
+    with pytest.raises(Unreachable, match=r"No module named 'absent' \(server\.py:4\)$"):
+        imported(write({"server.py": HEAD + "import absent"}))
+
+
+def test_an_exit_quotes_the_last_words(write):
+    source = HEAD + "print('KEY is not set', file=sys.stderr)\nsys.exit(3)"
+    with pytest.raises(Unreachable, match=r"exited with 3; its last words were: KEY is not set"):
+        imported(write({"server.py": source}))
+
+
+def test_the_project_environment_comes_first(write):
+    folder = write({"server.py": HEAD})
+    venv.create(folder / ".venv", symlinks=os.name != "nt")
+    with pytest.raises(Unreachable, match=r"\.venv.* neither mcp nor fastmcp is installed"):
+        imported(folder)
+
+
+def test_a_server_that_hangs_is_ended(write):
+    folder = write({"server.py": "import threading\nthreading.Event().wait()"})
+    before = set(psutil.Process().children())
+    with pytest.raises(Unreachable, match=r"listed nothing within 0\.3 s"):
+        import_source(folder, timeout=0.3, env=OURS)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_folder_without_python(tmp_path):
+    with pytest.raises(InputError, match="found no Python file"):
+        import_source(tmp_path)
