@@ -46,7 +46,8 @@ def survey(value: object, max_depth: int, max_size: int | None = None) -> Survey
         if not types <= _PLAIN:
             return Survey(plain=False)
         if max_size is not None:
-            size += sum(map(length_hint, values))
+            # A sample still gives a lower bound, and catches what is far past the limit.
+            size += len(values) + sum(map(length_hint, values[:: 1 if len(values) < 64 else 7]))
             check_size(size, max_size)
         if types <= _INERT:
             continue

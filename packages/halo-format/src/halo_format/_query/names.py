@@ -13,7 +13,10 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\U00
 
 def literal(value: Any) -> str:
     """Compact JSON that stays on one line."""
-    return _UNSAFE.sub(lambda match: json.dumps(match[0])[1:-1], clean_text(compact(value)))
+    text = compact(value)
+    if text.isprintable():
+        return text
+    return _UNSAFE.sub(lambda match: json.dumps(match[0])[1:-1], clean_text(text))
 
 
 def identifier(key: str) -> str:

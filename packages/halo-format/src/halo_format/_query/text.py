@@ -165,6 +165,8 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
 def _guess_delimiter(text: str) -> str:
     header = text[:4096].lstrip().partition("\n")[0]
     present = [each for each in _DELIMITERS if each in header] or [","]
+    if len(present) == 1:
+        return present[0]
     return max(present, key=lambda each: (_regular_width(text, each), header.count(each)))
 
 

@@ -4,14 +4,13 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
-from halo_format._format.survey import expanded_size
 from halo_format._query.names import literal, preview, step
 from halo_format._query.text import read_csv, read_json, table_width
-from halo_format._values.limits import MAX_NESTING
 from halo_format._values.plain import plain_json
 
 ROOT = "\0"
@@ -21,8 +20,8 @@ _MAX_ITEMS = 100_000
 _SAMPLE_BLOCKS = 100
 _MAX_KEY_LENGTH = 120
 _MAX_PARSED_TEXT = 4_000_000
-_TABLE_SAMPLE = 32_000
-_FEW_VALUES = 8
+_TABLE_SAMPLE = 8000
+_FEW_VALUES = 10
 _WIDE_OBJECT = 30
 _WIDTH = 60
 _KINDS = {
@@ -68,8 +67,8 @@ def _member(ref: str, value: Any) -> Line:
     if not isinstance(value, (dict, list, tuple)):
         return Line(f"{ref}  {kind_of(value)}  {preview(value, 2 * _WIDTH)}")
     shape = f"object{{{len(value)}}}" if isinstance(value, dict) else f"array[{len(value)}]"
-    if len(value) <= 10 and expanded_size(value, MAX_NESTING) <= _WIDTH:
-        return Line(f"{ref}  {shape}  {preview(value, 2 * _WIDTH)}")
+    if len(value) <= 10 and "…" not in (whole := preview(value, 3 * _WIDTH // 2)):
+        return Line(f"{ref}  {shape}  {whole}")
     if isinstance(value, dict):
         return _object(f"{ref}  {shape}", ref, value)
     return _array(ref, value)
@@ -121,10 +120,9 @@ def _column(opening: str, ref: str, values: Sequence[Any], total: int) -> Line:
         return Line(text)
     if "null" in kinds:
         values = [value for value in values if value is not None]
-    if kinds[0] == "array" and set(kinds) <= {"array", "null"}:
+    if set(kinds) <= {"array", "null"} and type(next(chain.from_iterable(values), None)) is dict:
         inner = list(islice(chain.from_iterable(values), _MAX_ITEMS))
-        if inner and all(type(item) is dict for item in inner):
-            return _fields(f"{text} of object", f"{ref}[]", inner)
+        return _fields(f"{text} of object", f"{ref}[]", _only(dict, inner))
     if dict in types:
         return _fields(text, ref, values if len(types) == 1 else _only(dict, values))
     return Line(f"{text}  {_examples(values, types - {type(None)})}".rstrip())
@@ -135,33 +133,38 @@ def _only(kind: type, values: Sequence[Any]) -> list[Any]:
 
 
 def _fields(text: str, ref: str, rows: Sequence[dict[str, Any]]) -> Line:
-    keys = dict.fromkeys(chain.from_iterable(rows))
+    keys = list(rows[0])
+    rest = f"keys({ref} | [?type(@)=='object'] | [0])"
+    if len(set().union(*rows)) > len(keys):
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
+        rest = f"unique({ref} | [?type(@)=='object'].keys(@)[])"
 
     def lines() -> Iterator[Line]:
         for key in keys:
             if len(key) <= _MAX_KEY_LENGTH:
-                values = [row[key] for row in rows if key in row]
-                yield _column(f"{ref}{step(key)}  ", ref + step(key), values, len(rows))
+                yield _column(f"{ref}{step(key)}  ", ref + step(key), _cells(rows, key), len(rows))
 
-    rest = f"unique({ref} | [?type(@)=='object'].keys(@)[])"
-    if (
-        len(keys) == len(rows[0])
-        and ref.count("[]") == 1
-        and ref.endswith("[]")
-        and "of object" in text
-    ):
-        rest = f"keys({ref[:-2]}[0])"
     return Line(text, lines(), len(keys), rest, urgency=0.3)
+
+
+def _cells(rows: Sequence[dict[str, Any]], key: str) -> list[Any]:
+    try:
+        return list(map(itemgetter(key), rows))
+    except KeyError:
+        return [row[key] for row in rows if key in row]
 
 
 def _examples(values: Sequence[Any], types: set[type]) -> str:
     if types == {bool}:
         return "" if len(set(values)) > 1 else literal(values[0])
-    if types.isdisjoint((list, tuple)) and len(set(values[:100])) <= _FEW_VALUES:
+    if (
+        types.isdisjoint((list, tuple))
+        and len(set(values[:: len(values) // 50 + 1])) <= _FEW_VALUES
+    ):
         distinct = dict.fromkeys(values)
         if len(distinct) <= _FEW_VALUES and (len(distinct) < len(values) or len(values) == 1):
             listed = " | ".join(preview(each, _WIDTH // 2 + 10) for each in distinct)
-            if len(listed) <= 3 * _WIDTH:
+            if len(listed) <= 4 * _WIDTH:
                 return listed
     if types <= {int, float}:
         return f"{preview(min(values), 24)} to {preview(max(values), 24)}"

@@ -85,7 +85,9 @@ class RedisStore(BaseStore):
             self._log(session, entry(id.decode()), scripts.COMMIT, keys, [id, claim, record], tail)
         except StoreError:
             with contextlib.suppress(StoreError):
-                self._run(scripts.ABANDON, ["writing", "dropped"], claim)
+                self._run(
+                    scripts.ABANDON, ["writing", "dropped", "manifests"], claim, " ".join(nodes)
+                )
             raise
         return str(id.decode())
 

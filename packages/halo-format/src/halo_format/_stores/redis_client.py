@@ -53,6 +53,7 @@ class Connection:
             options = self._redis.connection.parse_url(self._url)
             # An `@` further on means that part of a password would be taken for the host.
             is_valid = "@" not in parts.path + parts.fragment + "".join(query)
+            is_valid = is_valid and ("@" in parts.netloc or "@" not in parts.query)
             is_valid = is_valid and bool(parts.path if parts.scheme == "unix" else parts.hostname)
         except (ValueError, KeyError):
             is_valid = False

@@ -76,10 +76,13 @@ for at = 1, #rows, 2 do
 end
 """
 
-# Keys: writing, dropped. Value: claim.
-ABANDON = (
-    "if redis.call('ZREM', KEYS[1], ARGV[1]) == 1 then redis.call('SADD', KEYS[2], ARGV[1]) end"
-)
+# Keys: writing, dropped, manifests. Values: claim, handles. Unless its commit went through
+# unheard, a writer that failed hands its nodes to gc, even if gc has been there already.
+ABANDON = """
+if redis.call('ZREM', KEYS[1], ARGV[1]) + redis.call('HSETNX', KEYS[3], ARGV[1], ARGV[2]) > 0 then
+    redis.call('SADD', KEYS[2], ARGV[1])
+end
+"""
 
 # Keys: writing, dropped. Value: the age at which a writer is taken for dead.
 EXPIRE = """

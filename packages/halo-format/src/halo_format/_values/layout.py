@@ -14,10 +14,10 @@ An array that holds a null says `, some null` after its count.
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from halo_format._errors import CanonicalizationError
@@ -93,12 +93,14 @@ class _Layout:
         root = self._add(value)
         return LaidOut(value, root, self._nodes, self._size)
 
-    def _add(self, value: Any) -> str:
+    def _add(self, value: Any, is_modest: bool = False) -> str:
+        """`is_modest` says that the value is known to be cheap to serialise."""
         is_record = isinstance(value, dict) and len(value) <= _FANOUT
-        if not _is_surely_large(value):
+        if is_modest or not self._is_surely_large(value):
             data, integers = self._serialise(value)
             if len(data) <= (_RECORD_BYTES if is_record else _LEAF_BYTES):
                 return self._add_leaf(data, integers)
+            is_modest = len(data) <= 4 * _LEAF_BYTES
         if isinstance(value, str):
             step = _LEAF_BYTES if value.isascii() else _LEAF_BYTES // 3
             parts = [
@@ -111,7 +113,7 @@ class _Layout:
             return self._add_index("array", len(value), parts, has_nulls=None in value)
         keys = sorted_names(value)
         if is_record and sum(map(len, keys)) <= _RECORD_BYTES:
-            return self._add_members([value[key] for key in keys], keys)
+            return self._add_members([value[key] for key in keys], keys, is_modest)
         parts = self._add_runs(
             [value[key] for key in keys],
             lambda start, stop: {key: value[key] for key in keys[start:stop]},
@@ -128,7 +130,7 @@ class _Layout:
         while start < len(members):
             stop = min(start + count, len(members))
             handle = None
-            if count > 1 or not _is_surely_large(members[start]):
+            if count > 1 or not self._is_surely_large(members[start]):
                 data, integers = self._serialise(run(start, stop))
                 count = (stop - start) * _LEAF_BYTES * 7 // 8 // len(data)
                 count = max(1, min(count, (stop - start) * 8))
@@ -142,10 +144,12 @@ class _Layout:
             start = stop
         return parts
 
-    def _add_members(self, members: Sequence[Any], keys: list[str] | None) -> str:
+    def _add_members(
+        self, members: Sequence[Any], keys: list[str] | None, is_modest: bool = False
+    ) -> str:
         branches = {}
         for name, member in zip(keys or map(str, range(len(members))), members, strict=True):
-            branches[name] = self._add(member)
+            branches[name] = self._add(member, is_modest)
         self._size += sum(len(key) + 4 for key in keys or ())
         return self._add_branch(
             _NOUNS["object" if keys else "array"].format(len(members)), branches
@@ -164,6 +168,32 @@ class _Layout:
         summary = _NOUNS[kind].format(length) + (", some null" if has_nulls else "")
         branches = {f"{part.start - parts[0].start}{part.name}": part.handle for part in parts}
         return self._add_branch(f"{summary}, in parts", branches)
+
+    def _is_surely_large(self, value: Any) -> bool:
+        """A brief look, to spare serialising megabytes only to learn that they must be split."""
+        size = 0
+        seen = [value]
+        for each in seen:
+            if isinstance(each, (str, dict, list, tuple)):
+                size += len(each)
+                if size > _LEAF_BYTES:
+                    return True
+                if isinstance(each, str):
+                    continue
+                members = each.values() if isinstance(each, dict) else each
+                if len(each) > _FANOUT:
+                    size += self._least_size(iter(members))
+                elif len(seen) < _FANOUT:
+                    seen += members
+        return size > _LEAF_BYTES
+
+    def _least_size(self, members: Iterator[Any]) -> int:
+        """The size of ever longer runs of members, until it is past what a leaf holds."""
+        size, count = 0, 1
+        while size <= _LEAF_BYTES and (run := list(islice(members, count))):
+            size += len(self._serialise(run)[0]) - 2
+            count *= 4
+        return size
 
     def _serialise(self, value: Any) -> tuple[bytes, list[list[str | int]]]:
         try:
@@ -189,23 +219,6 @@ class _Layout:
         handle = "h:" + sha256(data).hexdigest()
         self._nodes[handle] = data
         return handle
-
-
-def _is_surely_large(value: Any) -> bool:
-    """A bounded look, to spare serialising megabytes only to learn that they must be split."""
-    size = 0
-    level = [value]
-    while level and size <= _LEAF_BYTES:
-        below: list[Any] = []
-        for each in level:
-            if isinstance(each, str):
-                size += len(each)
-            elif isinstance(each, (dict, list, tuple)):
-                size += 2 * len(each)
-                if len(below) + len(each) <= _FANOUT:
-                    below += each.values() if isinstance(each, dict) else each
-        level = below
-    return size > _LEAF_BYTES
 
 
 def _separator(keys: list[str] | None, start: int) -> str:
