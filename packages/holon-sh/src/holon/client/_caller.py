@@ -8,7 +8,7 @@ from typing import Any
 
 from mcp.server.auth.middleware.auth_context import auth_context_var, get_access_token
 from mcp.server.sse import SseServerTransport
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
 
 PROGRAM = "the program itself"
 ANONYMOUS = "an anonymous HTTP request"
@@ -49,6 +49,7 @@ def _mark_requests(owner: type, method: str) -> None:
 
 
 # The SDK leaves no trace of an HTTP request that has no token, so its handlers would pass for
-# the program itself and strangers would share one session. These are its two HTTP entry points.
+# the program itself and strangers would share one session. These are its HTTP entry points.
+_mark_requests(StreamableHTTPASGIApp, "__call__")
 _mark_requests(StreamableHTTPSessionManager, "handle_request")
 _mark_requests(SseServerTransport, "handle_post_message")

@@ -38,7 +38,7 @@ class Connector:
         if isinstance(place, Endpoint):
             self.link = HttpLink(place, http_client)
         elif isinstance(place, Command):
-            self.link = StdioLink(target.app, place, on_exit)
+            self.link = StdioLink(target, place, on_exit)
 
     @asynccontextmanager
     async def connect(self, mode: str) -> AsyncIterator[Client]:

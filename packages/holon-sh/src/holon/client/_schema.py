@@ -23,6 +23,19 @@ _DRAFTS = {
 _UNSTATED = ("2020-12", "07", "04")
 
 
+class _Note:
+    """A keyword that only describes, although jsonschema-rs asserts it in the older drafts."""
+
+    def __init__(self, *place: object) -> None:
+        pass
+
+    def validate(self, value: object) -> None:
+        pass
+
+
+_NOTES = {"contentEncoding": _Note, "contentMediaType": _Note}
+
+
 class SchemaError(ValueError):
     """The schema can't be compiled."""
 
@@ -69,7 +82,7 @@ class Validator:
 
         kind = getattr(jsonschema_rs, _DRAFTS[self._draft])
         try:
-            self._fast = kind(self._schema, validate_formats=False, offline=True)
+            self._fast = kind(self._schema, validate_formats=False, offline=True, keywords=_NOTES)
         except jsonschema_rs.ValidationError as error:
             if error.kind.name == "$ref" or isinstance(
                 error.kind, jsonschema_rs.ValidationErrorKind.Referencing

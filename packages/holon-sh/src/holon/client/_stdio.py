@@ -12,7 +12,7 @@ import anyio
 from anyio.abc import ObjectReceiveStream
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
-from holon.client._target import Command
+from holon.client._target import Command, Target
 
 logger = logging.getLogger("holon.client.stderr")
 
@@ -23,8 +23,8 @@ _LINE_BYTES = 2000
 class StdioLink:
     """One child process."""
 
-    def __init__(self, app: str, command: Command, on_exit: Callable[[], None]) -> None:
-        self._app = app
+    def __init__(self, target: Target, command: Command, on_exit: Callable[[], None]) -> None:
+        self._target = target
         self._command = command
         self._on_exit = on_exit
         self._lines: deque[str] = deque(maxlen=_LINES_KEPT)
@@ -61,7 +61,7 @@ class StdioLink:
         def keep(line: bytes) -> None:
             if text := line[:_LINE_BYTES].decode("utf-8", "replace").strip():
                 lines.append(text)
-                logger.info("%s: %s", self._app, text)
+                logger.info("%s: %s", self._target.app, self._target.redact(text))
 
         rest = b""
         try:

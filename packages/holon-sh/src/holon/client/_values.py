@@ -1,6 +1,7 @@
 """From the Python values that people hold to JSON."""
 
 import math
+import os
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
@@ -24,7 +25,7 @@ def to_json(value: Any, *, loose: bool = False, path: Path = ()) -> Any:
     """A copy of `value` in plain JSON types.
 
     Two things have a second spelling, which `loose` picks: a `Decimal` is a number rather than a
-    string, and a model's field that was left at `None` is absent rather than null.
+    string if no digit is lost, and a model's field left at `None` is absent rather than null.
 
     Raises:
         NotJson: Part of the value has no JSON form, or one that would lose something.
@@ -63,7 +64,12 @@ def _simplify(value: Any, loose: bool, path: Path) -> Any:
     if isinstance(value, Secret | SecretStr | SecretBytes):
         raise NotJson(path, "is a secret, which would go as asterisks; use get_secret_value()")
     if loose and isinstance(value, Decimal) and value.is_finite():
-        return int(value) if value == value.to_integral_value() else float(value)
+        if value == value.to_integral_value():
+            return int(value)
+        if Decimal(repr(float(value))) == value:
+            return float(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     try:
         if not isinstance(value, BaseModel):
             return to_jsonable_python(value, by_alias=True)
@@ -73,7 +79,7 @@ def _simplify(value: Any, loose: bool, path: Path) -> Any:
         given = value.model_dump(mode="json", by_alias=True, exclude_unset=True)
         return _without_unset_nulls(whole, given)
     except ValueError as error:
-        raise NotJson(path, f"is a {type(value).__name__}, which has no JSON form") from error
+        raise NotJson(path, f"has no JSON form: its type is {type(value).__name__}") from error
 
 
 def _without_unset_nulls(whole: Any, given: Any) -> Any:

@@ -1,0 +1,52 @@
+import itertools
+import sys
+
+import pytest
+
+from holon.client.generated import create_apps
+from support import shop as shop_module
+from support.catalogs import shop_catalog
+from support.gateway import running_gateway
+
+_paths = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def shared_gateway():
+    with running_gateway() as gateway:
+        yield gateway
+
+
+@pytest.fixture
+def gateway(shared_gateway):
+    """A 2026 server at a URL that the runtime has not seen."""
+    shared_gateway.reset()
+    shared_gateway.url = f"{shared_gateway.origin}/mcp/{next(_paths)}"
+    return shared_gateway
+
+
+@pytest.fixture(params=["2026", "2025"])
+def generation(request, gateway):
+    gateway.generation = request.param
+    return request.param
+
+
+@pytest.fixture
+def bind():
+    """Makes the shop's client from a binding's keys."""
+    return lambda **binding: create_apps(shop_catalog(), {"shop": binding}).shop
+
+
+@pytest.fixture
+def shop(gateway, bind):
+    return bind(endpoint=gateway.url)
+
+
+@pytest.fixture
+def stdio():
+    return {"command": sys.executable, "args": [shop_module.__file__, "stdio"]}
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("holon.client._delivery.BACKOFF_SECONDS", (0.001,) * 3)

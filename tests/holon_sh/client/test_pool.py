@@ -1,0 +1,197 @@
+import asyncio
+import subprocess
+import sys
+import textwrap
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from holon.testing import as_principal
+from support.data import ROOT
+
+pytestmark = pytest.mark.anyio
+
+
+def sessions(gateway):
+    return [call.headers.get("mcp-session-id") for call in gateway.calls()]
+
+
+async def test_a_2026_call_is_one_request_on_a_kept_socket(shop, gateway):
+    for _ in range(5):
+        await shop.tools.lookup(id="A7")
+    assert gateway.methods() == ["server/discover", *["tools/call"] * 5]
+    assert len({seen.port for seen in gateway.seen}) == 1
+
+
+async def test_2025_calls_share_one_session_even_when_they_start_together(shop, gateway):
+    gateway.generation = "2025"
+    await asyncio.gather(*(shop.tools.lookup(id="A7") for _ in range(10)))
+    assert gateway.methods().count("initialize") == 1
+    assert len(set(sessions(gateway))) == 1
+
+
+async def test_streamed_results_keep_their_sockets(shop, gateway, monkeypatch):
+    monkeypatch.setattr("holon.client._http._DRAIN_SECONDS", 60)
+    gateway.generation = "2025"
+    for _ in range(20):
+        await shop.tools.lookup(id="A7")
+    assert len({call.port for call in gateway.calls()}) < 10
+
+
+async def test_without_reuse_each_call_ends_its_own_session(bind, gateway):
+    gateway.generation = "2025"
+    shop = bind(endpoint=gateway.url, reuse=False)
+    await shop.tools.lookup(id="A7")
+    await shop.tools.lookup(id="A7")
+    one_call = ["initialize", "notifications/initialized", "tools/call", "DELETE"]
+    assert gateway.methods() == ["server/discover", *one_call, *one_call]
+
+
+async def test_the_pool_is_bounded_and_drops_the_least_recent(shop, gateway, monkeypatch):
+    gateway.generation = "2025"
+    monkeypatch.setattr("holon.client._pool.MAX_CONNECTIONS", 2)
+    for user in "abaca":
+        with as_principal(user):
+            await shop.tools.lookup(id="A7")
+    a, b, *_ = sessions(gateway)
+    assert sessions(gateway)[::2] == [a, a, a]
+    while b not in [s.headers["mcp-session-id"] for s in gateway.seen if s.method == "DELETE"]:
+        await gateway.until("DELETE", gateway.events.count("DELETE") + 1)
+
+
+def test_an_idle_session_is_ended(shop, gateway, monkeypatch):
+    gateway.generation = "2025"
+    monkeypatch.setattr("holon.client._pool.IDLE_SECONDS", 0.05)
+
+    async def main():
+        await shop.tools.wait(seconds=0.1)
+        await gateway.until("DELETE")
+        await shop.tools.lookup(id="A7")
+
+    asyncio.run(main())
+    assert len(set(sessions(gateway))) == 2
+
+
+def test_repeated_loops_and_several_threads(shop, gateway, generation):
+    def run(id):
+        return asyncio.run(shop.tools.lookup(id=id))["id"]
+
+    assert run("first") == "first"
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(run, "abcdefgh")) == list("abcdefgh")
+    assert gateway.methods().count("server/discover") == 1
+    assert set(sessions(gateway)) - {None} <= {
+        seen.headers["mcp-session-id"] for seen in gateway.seen if seen.method == "DELETE"
+    }
+
+
+# A stdio server that starts at once, and stays after its stdin closes unless it is killed.
+STUBBORN = """
+import json, os, sys, time
+for line in sys.stdin:
+    asked = json.loads(line)
+    if asked.get("method") == "initialize":
+        about = {"name": "stubborn", "version": "1"}
+        result = {"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": about}
+    else:
+        result = {"content": [], "structuredContent": {"pid": os.getpid()}}
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
+time.sleep(100)
+"""
+
+PROGRAM = """
+import asyncio, gc, os, sys, warnings
+import mcp.client.stdio
+from holon.client.generated import create_apps, create_sync_apps
+from support.catalogs import catalog_of
+
+mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT = 0.1
+child = {"command": sys.executable, "args": ["-S", "-c", sys.argv[2]]}
+bindings = [{"shop": {"endpoint": sys.argv[1]}}, {"shop": child}]
+web, local = (create_apps(catalog_of(None), each).shop for each in bindings)
+sync_web, sync_local = (create_sync_apps(catalog_of(None), each).shop for each in bindings)
+
+async def use():
+    await web.call_tool("about")
+    print((await local.call_tool("about")).structured_content["pid"], flush=True)
+
+def use_sync():
+    sync_web.call_tool("about")
+    print(sync_local.call_tool("about").structured_content["pid"], flush=True)
+"""
+
+
+def run_program(gateway, code):
+    """The children that the program used, once it has ended silently and left none behind."""
+    url = gateway.url.replace("127.0.0.1", "localhost")
+    command = [sys.executable, "-W", "error", "-c", PROGRAM + textwrap.dedent(code), url, STUBBORN]
+    done = subprocess.run(command, cwd=ROOT / "tests", capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stderr) == (0, "")
+    pids = [int(line) for line in done.stdout.split()]
+    assert not any(map(psutil.pid_exists, pids))
+    return pids
+
+
+def test_nothing_is_left_however_a_loop_ends(gateway):
+    gateway.generation = "2025"
+    code = """
+        asyncio.run(use())
+        gc.collect()
+
+        closed = asyncio.new_event_loop()
+        closed.run_until_complete(use())
+        closed.close()
+        del closed
+        gc.collect()
+
+        async def leave_while_closing():
+            once = create_apps(catalog_of(None), {"shop": {**child, "reuse": False}}).shop
+            print((await once.call_tool("about")).structured_content["pid"], flush=True)
+
+        import holon.client._call
+        holon.client._call._CLOSE_SECONDS = 0.01
+        asyncio.run(leave_while_closing())
+
+        use_sync()
+        warnings.filterwarnings("ignore", "unclosed event loop")
+        never_closed = asyncio.new_event_loop()
+        never_closed.run_until_complete(use())
+    """
+    assert len(set(run_program(gateway, code))) == 5
+    assert gateway.methods().count("DELETE") == gateway.methods().count("initialize") == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can fork a process with threads")
+def test_a_forked_child_gets_its_own_connections_and_spares_its_parents(gateway):
+    gateway.generation = "2025"
+    code = """
+        warnings.filterwarnings("ignore", ".*fork")
+        use_sync()
+        if os.fork() == 0:
+            gc.collect()
+            use_sync()
+            asyncio.run(use())
+            sys.exit()
+        assert os.wait()[1] == 0
+        use_sync()
+    """
+    before, child, _, after = run_program(gateway, code)
+    assert before == after != child
+    first, second, _, last = sessions(gateway)
+    assert first == last != second
+
+
+def test_a_child_is_kept_and_restarted_when_it_dies(bind):
+    shop = bind(command=sys.executable, args=["-S", "-c", STUBBORN.replace("100", "0")])
+
+    async def main():
+        first = (await shop.tools.about())["pid"]
+        assert (await shop.tools.about())["pid"] == first
+        psutil.Process(first).kill()
+        time.sleep(0.2)  # The loop is kept from noticing.
+        assert (await shop.tools.about())["pid"] != first
+
+    asyncio.run(main())

@@ -1,0 +1,15 @@
+import asyncio
+
+import pytest
+
+from support.soak import soak
+
+
+@pytest.mark.parametrize("generation", ["2026", "2025"])
+def test_calls_survive_a_restart(generation, tmp_path):
+    outcome = asyncio.run(soak(tmp_path, calls=300, concurrency=20, generation=generation))
+    assert outcome.answered + outcome.errors.total() == 300
+    assert set(outcome.errors) <= {"ConnectFailed", "ConnectionClosedError"}
+    assert outcome.answered_after_restart > 50
+    assert (outcome.wrong_answers, outcome.ran_twice) == (0, 0)
+    assert outcome.descriptors[1] <= outcome.descriptors[0] + 40
