@@ -38,6 +38,14 @@ AWS = {
 CLICKHOUSE = {"CLICKHOUSE_HOST": "127.0.0.1", "CLICKHOUSE_USER": "x", "CLICKHOUSE_PASSWORD": "x"}
 MYSQL = {"MYSQL_HOST": "127.0.0.1", "MYSQL_USER": "x", "MYSQL_PASSWORD": "x", "MYSQL_DATABASE": "x"}
 GOOGLE = {"GOOGLE_OAUTH_CLIENT_ID": "dummy", "GOOGLE_OAUTH_CLIENT_SECRET": "dummy"}
+SDK_1 = ("mcp==1.30.0",)
+OPENSEARCH = {"OPENSEARCH_URL": "http://127.0.0.1:9", "OPENSEARCH_NO_AUTH": "true"}
+SERVICENOW = {
+    "SERVICENOW_INSTANCE_URL": "http://127.0.0.1:9",
+    "SERVICENOW_AUTH_TYPE": "basic",
+    "SERVICENOW_USERNAME": "dummy",
+    "SERVICENOW_PASSWORD": "dummy",
+}
 DUCKDB = {"MCP_READ_WRITE": "true"}
 ATLASSIAN = {
     "JIRA_URL": "https://dummy.atlassian.net",
@@ -91,6 +99,20 @@ SERVERS = [
     Published("mysql-mcp-server==0.4.4", "mysql_mcp_server", "mysql_mcp_server", MYSQL),
     Published("workspace-mcp==2.2.1", "main.py", env=GOOGLE),
     Published("duckduckgo-mcp-server==0.7.0", "duckduckgo_mcp_server"),
+    aws("aws-pricing", "1.1.1"),
+    aws("aws-dataprocessing", "0.2.2"),
+    Published(
+        "mcp-server-duckdb==1.1.0", "mcp_server_duckdb", args=("--db-path", "x.db"), also=SDK_1
+    ),
+    Published("blender-mcp==2.0.0", "blender_mcp", "mcp-for-blender", {"DISABLE_TELEMETRY": "1"}),
+    Published("astro-airflow-mcp==0.9.1", "astro_airflow_mcp", args=("--transport", "stdio")),
+    Published("notebooklm-mcp-cli==0.15.8", "notebooklm_tools", "notebooklm-mcp"),
+    Published(
+        "office-powerpoint-mcp-server==2.0.7", "ppt_mcp_server.py", "ppt_mcp_server", also=SDK_1
+    ),
+    Published("opensearch-mcp-server-py==0.12.0", "mcp_server_opensearch", env=OPENSEARCH),
+    Published("mcp-yahoo-finance==0.2.0", "mcp_yahoo_finance"),
+    Published("mfa-servicenow-mcp==1.25.4", "servicenow_mcp", "servicenow-mcp", SERVICENOW),
 ]
 
 

@@ -57,7 +57,9 @@ def import_source(
         reply = Path(scratch, "reply.json")
         request = {
             "reply": str(reply),
-            "first_paths": [] if project.site else [str(root) for root in project.roots],
+            "first_paths": []
+            if project.site and project.environment
+            else [str(root) for root in project.roots],
             "last_paths": [str(root) for root in (*project.roots, *beside)],
             "file": str(entry.file),
             "module": name,

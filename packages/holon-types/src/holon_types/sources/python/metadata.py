@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -37,21 +38,21 @@ def of_project(home: Path) -> About:
     lines = (
         declared if isinstance(declared, list) else _text(home / "requirements.txt").splitlines()
     )
-    matches = (_REQUIREMENT.match(line) for line in lines if isinstance(line, str))
     return About(
         name=normalized(name) if isinstance(name, str) else None,
         version=version if isinstance(version, str) else None,
         scripts={k: v for k, v in _table(project, "scripts").items() if isinstance(v, str)},
-        requirements={normalized(match[1]): match[2] for match in matches if match},
+        requirements=_requirements(lines),
     )
 
 
 def of_installed(site: Path, path: Path) -> About:
     """The distribution that installed a file or folder."""
     prefix = path.relative_to(site).as_posix() + ("/" if path.is_dir() else ",")
-    for folder in sorted(site.glob("*.dist-info")):
+    folders = sorted(site.glob("*.dist-info"))
+    for folder in folders:
         record = _text(folder / "RECORD").splitlines()
-        if any(line.startswith(prefix) for line in record):
+        if len(folders) == 1 or any(line.startswith(prefix) for line in record):
             distribution = PathDistribution(folder)
             scripts = distribution.entry_points.select(group="console_scripts")
             name, _, version = folder.stem.partition("-")
@@ -59,6 +60,7 @@ def of_installed(site: Path, path: Path) -> About:
                 name=normalized(name),
                 version=version,
                 scripts={script.name: script.value for script in scripts},
+                requirements=_requirements(distribution.requires or ()),
                 top_level=frozenset(re.split("[/,]", line)[0] for line in record),
             )
     return About()
@@ -77,8 +79,8 @@ def installed_releases(site: Path) -> dict[str, tuple[int, ...]]:
     }
 
 
-def declared_releases(home: Path, about: About) -> dict[str, tuple[int, ...]]:
-    """The locked release of each framework, else the highest that its requirement allows."""
+def highest_releases(about: About) -> dict[str, tuple[int, ...]]:
+    """The highest release of each framework that the requirements allow, if they limit it."""
     releases = {}
     for name in _FRAMEWORKS:
         if ceiling := _CEILING.search(about.requirements.get(name, "")):
@@ -88,11 +90,21 @@ def declared_releases(home: Path, about: About) -> dict[str, tuple[int, ...]]:
                     release = release[:-1]
                 release = (*release[:-1], release[-1] - 1, _LATEST)
             releases[name] = (*release, _LATEST) if ceiling[3] else release
+    return releases
+
+
+def locked_releases(home: Path) -> dict[str, tuple[int, ...]]:
+    releases = {}
     for lock in ("poetry.lock", "uv.lock"):
         pattern = r'^name = "(mcp|fastmcp)"\r?\nversion = "([^"]+)"'
         found = re.findall(pattern, _text(home / lock), re.MULTILINE)
         releases |= {name: _release(version) for name, version in found}
     return releases
+
+
+def _requirements(lines: Iterable[object]) -> dict[str, str]:
+    matches = (_REQUIREMENT.match(line) for line in lines if isinstance(line, str))
+    return {normalized(match[1]): match[2] for match in matches if match}
 
 
 def _release(version: str) -> tuple[int, ...]:

@@ -25,7 +25,7 @@ class Project:
         self._found: dict[object, Path | None] = {}
         self._here = start if start.is_dir() else start.parent
         upward = [self._here, *self._here.parents][:_MAX_CLIMB]
-        self.site = next((path for path in upward if path.name in _SITES), None)
+        self.site = next((path for path in upward if _holds_installs(path)), None)
         self.home = self.site or next(
             (path for path in upward if any((path / name).is_file() for name in _MARKERS)), None
         )
@@ -134,4 +134,11 @@ class Project:
     def _releases(self) -> dict[str, tuple[int, ...]]:
         site = self.site or (self.environment and metadata.site_of(self.environment))
         installed = metadata.installed_releases(site) if site else {}
-        return installed | (metadata.declared_releases(self.home, self.about) if self.home else {})
+        releases = metadata.highest_releases(self.about)
+        releases |= {name: min(it, releases.get(name, it)) for name, it in installed.items()}
+        return releases | (metadata.locked_releases(self.home) if self.home else {})
+
+
+def _holds_installs(folder: Path) -> bool:
+    is_project = (folder / "pyproject.toml").is_file()
+    return folder.name in _SITES or (not is_project and any(folder.glob("*.dist-info/RECORD")))

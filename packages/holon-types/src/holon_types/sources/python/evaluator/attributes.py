@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import containers, files, instances, library, texts
+from . import containers, files, instances, library, patterns, texts
 from .data import CONTAINERS
 from .values import (
     MISSING,
@@ -80,6 +80,8 @@ def find(machine: Machine, owner: Value, name: str) -> Value:
         case Bound():
             own = {"__func__": owner.function, "func": owner.function, **owner.attributes}
             return own[name] if name in own else find(machine, owner.function, name)
+        case Record(name="re.compile"):
+            return patterns.method(owner, name)
         case Record():
             value = owner.attributes.get(machine.frameworks.field_name(owner, name), MISSING)
             return machine.frameworks.attribute(owner, name) if value is MISSING else value

@@ -211,8 +211,9 @@ def _set_attribute(machine: Machine, owner: Value, name: Value, value: Value) ->
 def _type_of(value: Value) -> Value:
     if isinstance(value, Instance):
         return value.cls
-    if type(value) in (*SCALARS, *CONTAINERS):
-        return External(f"builtins.{type(value).__name__}")
+    for kind in (*SCALARS, *CONTAINERS):
+        if isinstance(value, kind):
+            return External(f"builtins.{kind.__name__}")
     if isinstance(value, Record):
         return External(value.name)
     kinds = {Function: "types.FunctionType", Module: "types.ModuleType", Class: "builtins.type"}

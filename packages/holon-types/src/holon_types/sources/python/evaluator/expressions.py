@@ -96,8 +96,6 @@ def _subscript(machine: Machine, node: ast.Subscript, scope: Scope) -> Value:
             return machine.call(External(f"{owner.path}.__getitem__"), key)
         if isinstance(owner, Class) and owner.members:
             return lift(partial(containers.lookup, machine, owner.members), key)
-        if isinstance(owner, External) and owner.path == "sys.version_info":
-            return Unknown(owner.path)
         if isinstance(owner, External | Class | Applied | Record):
             return Applied(owner, key if isinstance(key, tuple) else (key,), scope)
         if isinstance(owner, Instance):

@@ -172,8 +172,10 @@ class Importer:
         try:
             with machine.branches.under():
                 yield
-        except Raised:
-            pass
+        except Raised as error:
+            if error.kind != "SystemExit":
+                text = f"this seems to raise {error.kind}; whatever it would register is missing"
+                machine.gaps.append(Gap(place, text))
         except (Stalled, RecursionError) as error:
             if isinstance(error, Stalled) and not machine.budget.is_to_blame(started_at):
                 raise

@@ -11,8 +11,8 @@ from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import builtin, containers, definitions, files, signatures
-from .data import compute, lift
+from . import builtin, containers, definitions, files, patterns, signatures
+from .data import DefaultDict, compute, lift
 from .values import (
     MISSING,
     Applied,
@@ -47,10 +47,16 @@ DECORATORS = {
     *("pydantic.field_validator", "pydantic.model_serializer", "pydantic.model_validator"),
     *("pydantic.validate_call", "pydantic.with_config", "warnings.deprecated"),
 }
-_RECORDS = {"contextlib.suppress", "dataclasses.field", "enum.auto", "re.compile"}
+_RECORDS = {
+    *("contextlib.suppress", "dataclasses.field", "enum.auto", "re.compile"),
+    *("datetime.date", "datetime.datetime", "datetime.time", "datetime.timedelta"),
+    *("decimal.Decimal", "uuid.UUID"),
+}
 _RECORD_PACKAGES = ("annotated_types.", "fastmcp.", "mcp.", "pydantic.", "types.", "typing.")
 _CONSTANTS = {
     "typing.TYPE_CHECKING": False,
+    # Which Python will run the server is unknown, and a recent one takes the main path.
+    "sys.version_info": (3, 13, 0),
     "os.sep": "/",
     "os.path.sep": "/",
     "inspect.Signature.empty": signatures.EMPTY,
@@ -124,6 +130,20 @@ def _import_module(machine: Machine, name: Value, package: Value = None) -> Valu
     return machine.branches.choose([(c, partial(load, each)) for c, each in options_of(name)])
 
 
+def _module_from_spec(machine: Machine, spec: Value) -> Value:
+    file = files.real(machine, spec.argument(0, "location")) if isinstance(spec, Record) else None
+    if file and file.is_file():
+        return machine.importer.load(file)
+    return machine.importer.dynamically(Unknown("a path"))
+
+
+def _default_dict(machine: Machine, factory: Value = None, source: Value = ()) -> Value:
+    result = machine.branches.born(DefaultDict())
+    result.factory = factory
+    containers.update(machine, result, source)
+    return result
+
+
 def _modules(machine: Machine, path: Value, prefix: Value = "", *, deep: bool = False) -> Value:
     found = []
     for _, entry in machine.items(path):
@@ -191,7 +211,8 @@ def _functional_class(
     if isinstance(spec, str):
         spec = spec.replace(",", " ").split()
     if isinstance(spec, list | tuple) and all(isinstance(entry, str) for entry in spec):
-        spec = {entry: Record("enum.auto", machine.place) for entry in spec}
+        blank = Record("enum.auto", machine.place) if base in definitions.ENUMS else _ANY
+        spec = dict.fromkeys(spec, blank)
     found = containers.pairs(machine, spec)
     if not isinstance(name, str) or any(c or not isinstance(pair[0], str) for c, pair in found):
         return Unknown(f"{base}(...)")
@@ -244,6 +265,7 @@ def _dumps(value: Value, indent: Value = None, **options: Value) -> str:
     return json.dumps(value, indent=indent and min(indent, 16), sort_keys="sort_keys" in options)
 
 
+_ANY = External("typing.Any")
 _NAMED_TUPLE = External("typing.NamedTuple")
 
 
@@ -261,6 +283,8 @@ def _functions() -> dict[str, builtin.Handler]:
         "asyncio.create_task": first,
         "asyncio.run": first,
         "asyncio.to_thread": _run,
+        "collections.defaultdict": _default_dict,
+        "collections.namedtuple": partial(_functional_class, "typing.NamedTuple"),
         "copy.copy": _replace,
         "copy.deepcopy": containers.deep_copy,
         "dataclasses.replace": _replace,
@@ -268,6 +292,10 @@ def _functions() -> dict[str, builtin.Handler]:
         "functools.update_wrapper": _update_wrapper,
         "functools.wraps": _wraps,
         "importlib.import_module": _import_module,
+        "importlib.util.module_from_spec": _module_from_spec,
+        "importlib.util.spec_from_file_location": lambda m, name, location: Record(
+            "importlib.ModuleSpec", m.place, (location,)
+        ),
         "importlib.metadata.version": _version,
         "inspect.getdoc": lambda m, owner: lift(
             lambda doc: doc and compute(inspect.cleandoc, [doc], {}), m.attribute(owner, "__doc__")
@@ -322,6 +350,7 @@ def _functions() -> dict[str, builtin.Handler]:
     return {
         **builtin.FUNCTIONS,
         **files.FUNCTIONS,
+        **patterns.FUNCTIONS,
         **{name: builtin.adapt(function) for name, function in adapted.items()},
         **{name: builtin.inspecting(test) for name, test in tests.items()},
         **{name: builtin.pure(function) for name, function in pure.items()},

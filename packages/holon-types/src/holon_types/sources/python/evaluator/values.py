@@ -203,6 +203,8 @@ class Native:
     """A function whose behaviour we supply."""
 
     run: Callable[[list[Value], Names], Value]
+    receiver: Value = None
+    """The server that it changes, if it is a method of one."""
 
 
 @dataclass(eq=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from functools import partial
 from pathlib import PurePosixPath
@@ -76,6 +77,9 @@ def usually(value: Value) -> Any:
             return usually(likeliest(item))
         if isinstance(item, Member):
             return usually(item.value)
+        if isinstance(item, Record) and item.name.startswith(("datetime.", "decimal.", "uuid.")):
+            with contextlib.suppress(ArithmeticError, AttributeError, TypeError, ValueError):
+                return catalog.TYPES[item.name](*plain(item.args), **plain(item.attributes))
         raise NotPlain(item)
 
     data = plain(value, convert)

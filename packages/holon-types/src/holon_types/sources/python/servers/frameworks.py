@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from pydantic.alias_generators import to_snake
@@ -134,18 +134,21 @@ class Frameworks:
         return _SYNONYMS.get(name) or to_snake(name)
 
     def escape(self, callee: Value, arguments: Iterable[Value]) -> None:
-        """Note that servers among these arguments are handed to code that we can't see."""
+        """Note that these arguments are handed to code that we can't see."""
+        machine = self._machine
         origin = name_of(callee) or origin_of(callee)
+        is_harmless = _ONLY_USES.match(origin)
         for argument in arguments:
-            for _, each in options_of(argument):
-                if not (isinstance(each, Instance) and each.server):
-                    continue
+            for server in _servers_in(argument):
                 if origin.endswith("SessionManager"):
-                    each.server.runs.append(tuple(self._machine.branches.active))
-                elif not _ONLY_USES.match(origin):
+                    server.runs.append(tuple(machine.branches.active))
+                elif not is_harmless:
                     text = f"the server is handed to {origin}; whatever that registers is missing"
-                    each.server.gaps.append(Gap(self._machine.place, text))
-                    each.server.changes += 1
+                    server.gaps.append(Gap(machine.place, text))
+                    server.changes += 1
+            # An empty list is most likely handed over to be filled.
+            if argument == [] and isinstance(callee, External) and not is_harmless:
+                containers.extend(machine, argument, Unknown(f"{origin}(...)"))
 
     def _class(self, base: External) -> Class:
         machine = self._machine
@@ -222,3 +225,12 @@ class Frameworks:
         key = "uri" if name == "fastmcp.resource" else "name"
         options = keywords if first is None else {key: first, **keywords}
         return Native(lambda args, _: self._leave_options(name, args, options))
+
+
+def _servers_in(argument: Value) -> Iterator[Server]:
+    held = argument.values() if isinstance(argument, dict) else argument
+    for entry in held if isinstance(argument, list | tuple | dict) else [argument]:
+        for _, each in options_of(containers.split(entry)[1]):
+            owner = each.receiver if isinstance(each, Native) else each
+            if isinstance(owner, Instance) and owner.server:
+                yield owner.server

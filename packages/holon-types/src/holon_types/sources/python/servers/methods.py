@@ -67,7 +67,7 @@ class ServerObject:
         if name in _PASS_THROUGH:
             return Native(lambda args, keywords: Native(lambda args, _: args[0] if args else None))
         run = self._low_level(name) if is_low_level else self._high_level(name)
-        return Native(run) if run else self._inner_object(name)
+        return Native(run, self._instance) if run else self._inner_object(name)
 
     def initialize(self, args: list[Value], keywords: Names) -> None:
         server = self._server
