@@ -55,7 +55,9 @@ def survey(value: object, max_depth: int, max_size: int | None = None) -> Survey
             values = [each for each in values if type(each) not in _INERT]
             types -= _INERT
         for kind in types:
-            group = values if len(types) == 1 else [each for each in values if type(each) is kind]
+            group: list[Any] = (
+                values if len(types) == 1 else [each for each in values if type(each) is kind]
+            )
             if kind is float:
                 if not all(map(math.isfinite, group)):
                     return Survey(plain=False)

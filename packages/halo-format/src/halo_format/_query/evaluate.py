@@ -1,6 +1,7 @@
 """Evaluating a ref. Its tree becomes closures, which read from the store as they go."""
 
 import contextlib
+import copy
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -153,8 +154,8 @@ class _Compiler:
     _current = _identity
 
     def _literal(self, node: Node) -> Expression:
-        constant = node["value"]
-        return lambda _: constant
+        # jmespath caches its trees, and the caller may change the value that it gets.
+        return _constantly(copy.deepcopy(node["value"]))
 
     def _expref(self, node: Node) -> Expression:
         raise InvalidRef("& belongs before a function's argument, as in sort_by(m1.rows, &total).")
@@ -197,7 +198,8 @@ class _Compiler:
         if type(value) is list or kind(_identity(value)) == "array":
             return True
         if value is not None:
-            self._notes[_no_such_item(value, "Something indexed, filtered or projected")] = None
+            fault = _no_such_item(value, "What [] was applied to")
+            self._notes[f"{fault} To index a filter's result, pipe first: [?…] | [0]."] = None
         return False
 
     def _index(self, node: Node) -> Expression:
@@ -267,7 +269,7 @@ class _Compiler:
             value = source(value)
             if is_slice and kind(value) == "string":
                 return each(value)
-            if kind(value) != "object" if over_object else not self._array(value):
+            if not (kind(value) == "object" if over_object else self._array(value)):
                 return None
             if is_slice and each is _identity and type(value) is Window:
                 return replace(value, drops_nulls=True)
@@ -380,7 +382,7 @@ class _Compiler:
             return self._word(node["children"][0]["value"])
         call = self._functions.bind(node["value"], len(node["children"]))
         arguments = [
-            self._literal({"value": self.compile(child["children"][0])})
+            _constantly(self.compile(child["children"][0]))
             if child["type"] == "expref"
             else self.compile(child)
             for child in node["children"]
@@ -406,6 +408,10 @@ def _is_word(node: Node) -> bool:
     if node["type"] != "function_expression" or node["value"] != WORD:
         return False
     return [type(child.get("value")) for child in node["children"]] == [str]
+
+
+def _constantly(constant: Any) -> Expression:
+    return lambda _: constant
 
 
 def _either(left: Expression, right: Expression, stop_on: bool) -> Expression:

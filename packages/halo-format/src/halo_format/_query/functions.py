@@ -86,10 +86,9 @@ class Functions:
         if any(map(callable, arguments)):
             raise InvalidRef(f"{name} takes no &expression: write {name}(m1.rows[].field).")
         if name in ("to_string", "join", "contains"):
-            self._budget.weigh(arguments[0] if name != "join" else arguments[-1:] and arguments)
+            self._budget.weigh(arguments)
         if name == "join" and [kind(each) for each in arguments] == ["string", "array"]:
             self._budget.build(len(arguments[0]) * len(arguments[1]))
-        self._budget.spend(sum(len(each) for each in arguments if isinstance(each, (list, str))))
         try:
             result = _STANDARD.call_function(name, arguments)
         except JMESPathTypeError as error:
@@ -106,8 +105,8 @@ class Functions:
         return self._counted(result)
 
     def _counted(self, result: Any) -> Any:
-        if isinstance(result, (str, list, dict)):
-            self._budget.build(len(result) * (1 if isinstance(result, str) else 8))
+        length = len(result) if isinstance(result, (str, list, dict)) else 0
+        self._budget.build(length if isinstance(result, str) else 8 * length)
         return result
 
     def _each(self, items: list[Any], expression: Expression | None) -> list[Any]:
@@ -115,7 +114,7 @@ class Functions:
             return items
         results = []
         for item in items:
-            self._budget.spend(4)
+            self._budget.tick()
             results.append(load(expression(item)))
         return results
 
@@ -143,7 +142,7 @@ class Functions:
     def _search(self, pattern: str) -> text.Search:
         if pattern not in self._searches:
             self._budget.build(100_000)
-            self._searches[pattern] = text.searcher(pattern)
+            self._searches[pattern] = text.searcher(pattern, self._budget)
         return self._searches[pattern]
 
     @_function("length(m1.rows)", _SEQUENCE, lazy=True)
@@ -225,13 +224,11 @@ class Functions:
     @_function("lines(m1, 100, 140)", "string", "number?", "number?")
     def lines_(self, value: str, first: float = 1, last: float | None = None) -> list[str]:
         lines = text.split_lines(value)
-        self._budget.spend(len(value))
         stop = None if last in (None, -1) else last + (last < 0)
         return lines[slice(*_bounds(len(lines), first - (first > 0), stop))]
 
     @_function("m1.rows[?matches(name, '(?i)smith')]", "string|null", "string")
     def matches_(self, value: str | None, pattern: str) -> bool:
-        self._budget.spend(len(value or "") * 8)
         return value is not None and self._search(pattern)(value) is not None
 
     # The parser adds the first argument: the ref of the second.
@@ -247,7 +244,7 @@ class Functions:
     @_function("csv(m1)", "string", "string?")
     def csv_(self, value: str, delimiter: str | None = None) -> Any:
         self._budget.build(len(value))
-        return text.read_csv(value, delimiter)
+        return text.read_csv(value, delimiter, self._budget.build)
 
 
 def comparable(value: Any) -> Any:

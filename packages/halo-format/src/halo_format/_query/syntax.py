@@ -12,7 +12,9 @@ from halo_format._errors import InvalidRef, LimitExceeded
 from halo_format._format.store import unknown_handle
 from halo_format._query.names import clip
 
-MAX_REF_LENGTH = 2000
+_MAX_OWN_LENGTH = 2000
+MAX_REF_LENGTH = _MAX_OWN_LENGTH + 40
+"""With room for the range that `next` adds."""
 
 BARE_DIGITS = "\0"
 """Marks the name in `rows.3`, which may be a key or an index."""
@@ -81,8 +83,9 @@ class Ref:
 
 def parse(text: str) -> Ref:
     """Raises `InvalidRef`, `LimitExceeded`, or `UnknownHandle` for a malformed handle."""
+    too_long = LimitExceeded(f"a ref may be {_MAX_OWN_LENGTH:,} characters long")
     if len(text) > MAX_REF_LENGTH:
-        raise LimitExceeded(f"a ref may be {MAX_REF_LENGTH:,} characters long")
+        raise too_long
     text = text.strip()
     if text.startswith("h:") and not re.match(r"h:[0-9a-f]{64}\b", text):
         raise unknown_handle(text)
@@ -92,7 +95,10 @@ def parse(text: str) -> Ref:
         tree: Any = jmespath.compile(standard).parsed
     except JMESPathError as error:
         raise InvalidRef(f"{_complaint(error)} {_FORMS}") from None
-    return Ref(text, tree, _path(tokens), _sliced(text, tokens))
+    sliced = _sliced(text, tokens)
+    if len(sliced or text) > _MAX_OWN_LENGTH:
+        raise too_long
+    return Ref(text, tree, _path(tokens), sliced)
 
 
 def _tokenise(text: str) -> list[_Token]:

@@ -1,6 +1,7 @@
 """Parts and readings of text."""
 
 import csv
+import functools
 import io
 import json
 import math
@@ -19,12 +20,13 @@ REGEX_SECONDS = 1.0
 _MAX_REPEATS = 100_000
 _REPEAT = re.compile(r"([)}?+]?)\{([0-9]+)[,}]")
 _EXCERPT = 400
+_DOCUMENT_LINE = 32_000
 _DELIMITERS = ",\t;|"
 
 Search = Callable[..., "regex.Match[str] | None"]
 
 
-def searcher(pattern: str) -> Search:
+def searcher(pattern: str, budget: Budget) -> Search:
     """A search that gives up, for a pattern that takes bounded memory to compile."""
     repeats = _REPEAT.findall(re.sub(r"\s+", "", pattern))
     nested = math.prod(max(int(count), 1) for after, count in repeats if after)
@@ -36,6 +38,7 @@ def searcher(pattern: str) -> Search:
         raise InvalidRef(f"Bad regex: {error}. Put \\ before any of ()[]{{}}.*+?^$|") from None
 
     def search(text: str, position: int = 0) -> "regex.Match[str] | None":
+        budget.tick()
         try:
             return compiled.search(text, position, timeout=REGEX_SECONDS + len(text) / 5e6)
         except (TimeoutError, MemoryError):
@@ -58,6 +61,10 @@ def grep(value: Any, where: str, search: Search, budget: Budget) -> list[dict[st
     found: list[dict[str, Any]] = []
     path: list[str | int] = []
 
+    @functools.lru_cache(maxsize=4096)
+    def matches(text: str) -> bool:
+        return search(text) is not None
+
     def note(**match: Any) -> None:
         ref = where + "".join(map(step, path))
         budget.build(len(ref) + 64)
@@ -65,19 +72,19 @@ def grep(value: Any, where: str, search: Search, budget: Budget) -> list[dict[st
 
     def visit(member: Any, key_matches: bool) -> None:
         if isinstance(member, (dict, list)):
-            budget.spend(len(member) * 4)
+            budget.tick()
             if key_matches:
                 note(kind="object" if isinstance(member, dict) else "array")
             for key, each in member.items() if isinstance(member, dict) else enumerate(member):
                 path.append(key)
-                visit(each, isinstance(key, str) and search(key) is not None)
+                visit(each, isinstance(key, str) and matches(key))
                 path.pop()
         elif isinstance(member, str) and (len(member) > _EXCERPT or "\n" in member):
             if key_matches:
                 note(kind="string")
             for match in _grep_text(member, search, budget):
                 note(**match)
-        elif key_matches or search(member if isinstance(member, str) else compact(member)):
+        elif key_matches or matches(member if isinstance(member, str) else compact(member)):
             note(value=member)
 
     visit(value, False)
@@ -85,12 +92,14 @@ def grep(value: Any, where: str, search: Search, budget: Budget) -> list[dict[st
 
 
 def _grep_text(text: str, search: Search, budget: Budget) -> Iterator[dict[str, Any]]:
-    """Of a long line, an excerpt around each match, with the offset that `chars` takes."""
+    """One entry a line, so that counting them counts lines, unless a line is a whole document.
+
+    Of a long line it is an excerpt around the match, with the offset that `chars` takes.
+    """
     offset = 0
     lines = text.split("\n")
     for number, line in enumerate(lines if lines[-1] else lines[:-1], 1):
         content = line.removesuffix("\r")
-        budget.spend(len(line))
         match = search(content)
         if match and len(content) <= 2 * _EXCERPT:
             yield {"line": number, "text": content}
@@ -100,12 +109,17 @@ def _grep_text(text: str, search: Search, budget: Budget) -> Iterator[dict[str, 
             stop = start + _EXCERPT
             budget.build(_EXCERPT)
             yield {"line": number, "offset": offset + start, "text": content[start:stop]}
-            match = search(content, max(stop - _EXCERPT // 4, match.end(), match.start() + 1))
-            while match and match.end() <= stop and match.end() > match.start():
-                match = search(content, match.end())
-            if stop >= len(content):
+            if stop >= len(content) or len(content) <= _DOCUMENT_LINE:
                 break
+            match = _next_match(search, content, match)
+            # Later matches that this excerpt already shows get none of their own.
+            while match and match.end() < stop:
+                match = _next_match(search, content, match)
         offset += len(line) + 1
+
+
+def _next_match(search: Search, text: str, last: "regex.Match[str]") -> "regex.Match[str] | None":
+    return search(text, max(last.end(), last.start() + 1)) if last.end() < len(text) else None
 
 
 def read_json(text: str) -> Any:
@@ -129,8 +143,13 @@ def read_json(text: str) -> Any:
     raise WrongKind(f"The text is neither JSON nor JSON Lines ({fault}): try grep or lines.")
 
 
-def read_csv(text: str, delimiter: str | None = None) -> list[dict[str, str | None]]:
-    """Rows as objects of strings. Every cell gets a key, whatever the header is like."""
+def read_csv(
+    text: str, delimiter: str | None = None, reserve: Callable[[int], None] = lambda size: None
+) -> list[dict[str, str | None]]:
+    """Rows as objects of strings. Every cell gets a key, whatever the header is like.
+
+    `reserve` is told the size of the result before it is built.
+    """
     text = text.removeprefix("\ufeff")
     if declared := re.match(r"sep=(.)\r?\n", text):
         text, delimiter = text[declared.end() :], delimiter or declared[1]
@@ -142,6 +161,7 @@ def read_csv(text: str, delimiter: str | None = None) -> list[dict[str, str | No
         raise WrongKind(f"The text is not CSV ({error}): try grep or lines.") from None
     if not rows:
         return []
+    reserve(8 * len(rows) * len(rows[0]))
     width = max(map(len, rows))
     names: dict[str, None] = {}
     for number, name in enumerate(rows[0] + [""] * (width - len(rows[0])), 1):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from halo_format._errors import HaloError
+from halo_format._errors import HaloError, LimitExceeded
 from halo_format._format.survey import expanded_size
 from halo_format._query.evaluate import Result
 from halo_format._query.names import clip, preview, step
@@ -32,7 +32,8 @@ def wire_size(value: Any) -> int:
 def failure(error: HaloError) -> Answer:
     def fit(room: int) -> dict[str, Any]:
         hint = clean_text(str(error))
-        answer = {"ok": False, "error": type(error).__name__, "hint": clip(hint, 600)}
+        name = "LimitExceeded" if isinstance(error, LimitExceeded) else type(error).__name__
+        answer = {"ok": False, "error": name, "hint": clip(hint, 600)}
         while wire_size(answer) > room and len(hint) > 20:
             answer["hint"] = hint = clip(hint, min(len(hint), 600) * 3 // 4)
         return answer

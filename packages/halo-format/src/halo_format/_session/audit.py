@@ -69,16 +69,17 @@ class Audit:
         With `head`, also check that the log still holds the entry that had this hash.
         """
         catalog, session = self._maps.catalog, self._maps.session
-        # Maps are read on both sides of the log, since other writers may be at work.
-        earlier = catalog.get_maps(session)
-        stored = catalog.read_log(session)
+        # Other writers may be at work. The maps are as they were at some point between these two.
+        last_before = self.head
         records = catalog.get_maps(session)
+        stored = catalog.read_log(session)
         entries: list[AuditEntry] = []
         problems = list(self._check_chain(stored, entries))
         hashes = [hash_of(each) for each in stored]
         if head is not None and head not in hashes:
             problems.append(f"no entry has the hash {head}: the log was cut short or rewritten")
-        problems += self._check_maps(earlier, records, entries)
+        settled = hashes.index(last_before) + 1 if last_before in hashes else 0
+        problems += self._check_maps(records, entries, entries[:settled])
         checked: set[str] = set()
         for id, data in records.items():
             found = [] if data is None else list(_check_nodes(self._maps.store, id, data, checked))
@@ -111,23 +112,24 @@ class Audit:
             expected = (number + 1, actual)
 
     def _check_maps(
-        self,
-        earlier: dict[str, bytes | None],
-        records: dict[str, bytes | None],
-        entries: list[AuditEntry],
+        self, records: dict[str, bytes | None], entries: list[AuditEntry], settled: list[AuditEntry]
     ) -> Iterator[str]:
-        ingested = {str(e.details.get("id")): e.details for e in entries if e.event == "ingest"}
-        dropped = {str(e.details.get("id")) for e in entries if e.event == "drop"}
-        may_forget = self._maps.catalog.has_evicted
-        for id, details in ingested.items():
-            if (data := records.get(id)) is None:
-                if id not in dropped and earlier.get(id) is None and not may_forget:
-                    yield f"map {id!r} is gone, and the log does not say that it was dropped"
-            elif details.get("record") != hash_bytes(data):
+        """`settled` are the entries that were made before the records were read."""
+        ingested, dropped = _by_id(entries, "ingest"), _by_id(entries, "drop")
+        live = {id: data for id, data in records.items() if data is not None}
+        for id in [id for id in live if id in ingested]:
+            if ingested[id].details.get("record") != hash_bytes(live[id]):
                 yield f"map {id!r} is not the one that the log says was ingested"
-        for id, data in earlier.items():
-            if data is not None and id not in ingested and not may_forget:
-                yield f"map {id!r} has no entry in the log"
+        if self._maps.catalog.has_evicted:
+            return
+        for id in _by_id(settled, "ingest"):
+            if id not in live and id not in dropped:
+                yield f"map {id!r} is gone, and the log does not say that it was dropped"
+        yield from (f"map {id!r} has no entry in the log" for id in live if id not in ingested)
+
+
+def _by_id(entries: list[AuditEntry], event: str) -> dict[str, AuditEntry]:
+    return {str(entry.details.get("id")): entry for entry in entries if entry.event == event}
 
 
 def _check_nodes(store: Store, id: str, data: bytes, checked: set[str]) -> Iterator[str]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from halo_format._errors import HaloError
+from halo_format._format.nodes import is_handle
 from halo_format._format.store import Store, read_node
 from halo_format._query.names import identifier, step
 from halo_format._session.log import AuditEntry
@@ -31,13 +33,15 @@ class _Range:
 
 
 def cover(store: Store, id: str, root: str, entries: Iterable[AuditEntry]) -> Coverage:
-    survey = _Walk(store)
-    for entry in entries:
-        for read in entry.details.get("reads", ()):
-            if id in read["maps"] or read["ref"].startswith("h:"):
-                survey.nodes.update(read["nodes"])
-                survey.trees.update(read["trees"])
-    return survey.cover(identifier(id), root)
+    walk = _Walk(store)
+    try:
+        for read in (read for entry in entries for read in entry.details.get("reads", ())):
+            if id in read["maps"] or any(map(is_handle, read["maps"])):
+                walk.nodes.update(read["nodes"])
+                walk.trees.update(read["trees"])
+    except (KeyError, TypeError):
+        raise HaloError("the audit log has a malformed entry") from None
+    return walk.cover(identifier(id), root)
 
 
 class _Walk:

@@ -71,10 +71,11 @@ class MemoryStore(BaseStore):
 
     def put_many(self, nodes: Mapping[str, bytes]) -> None:
         with self._lock:
-            self._write(nodes)
+            # First, since making room could otherwise evict what the new nodes stand on.
             if self._users:
                 self._make_permanent(list(nodes))
                 self._keep_descendants(nodes.values(), nodes)
+            self._write(nodes)
 
     def get_many(self, handles: Sequence[str]) -> list[bytes | None]:
         return [self._nodes.get(handle) for handle in handles]

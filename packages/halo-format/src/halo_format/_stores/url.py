@@ -1,8 +1,8 @@
 """Opening a store from its URL."""
 
+import os
 import re
 from urllib.parse import parse_qsl, unquote
-from urllib.request import url2pathname
 
 from halo_format._stores.file import FileStore
 from halo_format._stores.memory import MemoryStore
@@ -46,4 +46,5 @@ def _path(scheme: str, rest: str) -> str:
         rest = slash + path.lstrip("/")
     if not rest.strip("/"):
         raise ValueError(f"the URL has no path: write {scheme}:///PATH")
-    return url2pathname(rest)
+    has_drive = os.name == "nt" and re.match(r"/[A-Za-z]:", rest)
+    return unquote(rest[1:] if has_drive else rest)

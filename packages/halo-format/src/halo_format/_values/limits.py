@@ -2,5 +2,5 @@
 
 MAX_NESTING = 200
 MAX_PAYLOAD_BYTES = 512 * 2**20
-MAX_INTEGER_BITS = 14_000
-"""Just under the 4,300 digits that Python will print."""
+MAX_INTEGER_DIGITS = 4300
+"""As many as Python will parse or print."""

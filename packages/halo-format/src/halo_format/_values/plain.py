@@ -19,8 +19,9 @@ import orjson
 
 from halo_format._errors import CanonicalizationError, LimitExceeded
 from halo_format._format.survey import check_size, survey, too_deep
-from halo_format._values.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PAYLOAD_BYTES
+from halo_format._values.limits import MAX_INTEGER_DIGITS, MAX_NESTING, MAX_PAYLOAD_BYTES
 
+_TOO_LONG = 10**MAX_INTEGER_DIGITS
 _OPENS_A_CONTAINER = re.compile(r"\ufeff?[ \t\r\n]*[\[{]")
 _PRINTED_TYPES = (
     Decimal,
@@ -54,7 +55,9 @@ def plain_json(value: object, *, parse: bool = False) -> Any:
             pass
         else:
             return value
-    return convert(value)
+    plain = convert(value)
+    survey(plain, MAX_NESTING, MAX_PAYLOAD_BYTES)
+    return plain
 
 
 def json_text(value: object) -> str:
@@ -161,8 +164,8 @@ class _Converter:
 
 
 def checked_integer(number: int) -> int:
-    if number.bit_length() > MAX_INTEGER_BITS:
-        raise LimitExceeded(f"an integer is longer than the limit of {MAX_INTEGER_BITS:,} bits")
+    if abs(number) >= _TOO_LONG:
+        raise LimitExceeded(f"an integer is longer than the limit of {MAX_INTEGER_DIGITS:,} digits")
     return number
 
 

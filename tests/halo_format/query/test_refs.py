@@ -1,0 +1,188 @@
+import pytest
+
+from halo_format import HaloSession
+from halo_format._session import session as session_module
+from support.halo_values import ask, orders
+
+LOG = "start\r\nERROR disk\r\nok\r\nerror net\r\n"
+DOCUMENT = {
+    "rows": orders(900),
+    "fill-opacity": 0.5,
+    "time": {"5.4.2": "then", "$ref": "#", "名": 1},
+    "people": [
+        {"name": "Ada", "age": 36, "kind": "name", "on": True, "2019": 1},
+        {"name": "Bo", "age": None, "kind": "x", "on": False, "2019": 5},
+        {"name": "Cy", "age": 7, "kind": "x", "on": None, "2019": 9},
+    ],
+    "log": LOG,
+    "body": '\ufeff{"id": 9007199254740993}',
+    "lines": '{"a": 1}\n\n{"a": 2}\n',
+    "table": '\ufeffid;name;id\r\n1;"a;\nb";x\r\n\r\n2;c\r\n3;d;y;extra\r\n',
+    "gaps": [1, None, 2],
+}
+
+
+@pytest.fixture(scope="module")
+def session():
+    session = HaloSession(key_of=lambda tool, args: args)
+    session.ingest("tool", None, DOCUMENT)
+    session.ingest("tool", 7, {"name": "seven"})
+    session.ingest("tool", "a b/c", "a" * 60 + "!")
+    return session
+
+
+@pytest.mark.parametrize(
+    ("ref", "expected"),
+    [
+        ("m1.rows[?id==7].name", ["order 7"]),
+        ("m1.rows[?id = 7].name", ["order 7"]),
+        ("m1.rows[?total===1.5 or id>898].id", [1, 899]),
+        ("m1.rows[?2>id && id != -1e3].id", [0, 1]),
+        ("m1.people[?on==true].name", ["Ada"]),
+        ("m1.people[?on==False].name", ["Bo"]),
+        ("m1.people[?age!=null].name", ["Ada", "Cy"]),
+        ("m1.people[?2019>4].name", ["Bo", "Cy"]),
+        ("sum(m1.people[].2019)", 15),
+        ('m1.people[?name=="Bo"].kind', ["x"]),
+        ('m1.people[?name!="Bo"].name', ["Ada", "Cy"]),
+        ('m1.people[?"name"=="Nobody"]', []),
+        ('m1.people[?name>"B"].name', ["Bo", "Cy"]),
+        ('m1.people[?contains(name, "d")].age', [36]),
+        ("m1.people[?name==`Bo`].kind", ["x"]),
+        ("m1.fill-opacity", 0.5),
+        ("[m1.fill-opacity, m1.time.$ref, m1.time.名]", [0.5, "#", 1]),
+        ('m1.time."5.4.2"', "then"),
+        ("m1.time.5.4.2", "then"),
+        ("""m1["time"]['5.4.2']""", "then"),
+        ("m1.rows.3.name", "order 3"),
+        (" m1.rows[-1].id ", 899),
+        ("7.name", "seven"),
+        ('"7".name', "seven"),
+        ("a b/c", "a" * 60 + "!"),
+        ("m1.log[0:5]", "start"),
+        ("m1.people[].name[:1]", ["A", "B", "C"]),
+        ("sort_by(m1.people, &age)[].name", ["Cy", "Ada", "Bo"]),
+        ("sort(m1.gaps)", [1, 2, None]),
+        ("max_by(m1.people, &age).name", "Ada"),
+        ("count_by(m1.rows, &status)", {"open": 300, "paid": 300, "sent": 300}),
+        ("count_by(m1.people, &on)", {"true": 1, "false": 1, "null": 1}),
+        ("group_by(m1.people, &kind).x[].name", ["Bo", "Cy"]),
+        ("unique(`[1, true, 1.0, [1], [1], {}, null]`)", [1, True, [1], {}, None]),
+        ("items(m1.time)[0]", ["$ref", "#"]),
+        ("m1.people[?matches(name, '^[A-B]')].name", ["Ada", "Bo"]),
+        ("slice(m1.gaps, 1)", [None, 2]),
+        ("lines(m1.log, 2, 3)", ["ERROR disk", "ok"]),
+        ("lines(m1.log, `-2`)", ["ok", "error net"]),
+        ("chars(m1.log, 7, 12)", "ERROR"),
+        ("grep(m1.log, '(?i)^error')[].line", [2, 4]),
+        ('grep(m1.log, "\\bnet$")', [{"line": 4, "text": "error net"}]),
+        ('grep(m1, "r 89\\d")[0]', {"ref": "m1.rows[890].name", "value": "order 890"}),
+        ("grep(m1, 'disk|opac')[].ref", ['m1."fill-opacity"', "m1.log"]),
+        ("grep(m1.people[?on], 'Ada')[].ref", ["m1.people[?on] | @[0].name"]),
+        ("m1.people[?on] | @[0].name", "Ada"),
+        ("json(m1.body).id", 2**53 + 1),
+        ("json(m1.lines)[].a", [1, 2]),
+        (
+            "csv(m1.table)[0:2]",
+            [{"id": "1", "name": "a;\nb", "id_3": "x"}, {"id": "2", "name": "c", "id_3": None}],
+        ),
+        ("csv(m1.table)[2].column_4", "extra"),
+        ("to_number('inf')", "Infinity"),
+    ],
+)
+def test_answers(session, ref, expected):
+    assert ask(session, ref).get("value") == expected == session.value(ref)
+
+
+@pytest.mark.parametrize(
+    ("ref", "error", "hint"),
+    [
+        ("m1.rwos", "UnknownHandle", "Did you mean rows?"),
+        ("sum(m1.rows[].totl)", "UnknownHandle", "Did you mean total?"),
+        ("length(m1.Rows)", "UnknownHandle", "rows?"),
+        ("count_by(m1.rows, &state)", "UnknownHandle", "status"),
+        ("m1.rows[?id==1].nmae", "UnknownHandle", "name?"),
+        ("m1.rows[?status==open]", "UnknownHandle", "write 'open'"),
+        ('m1.people[?kind=="name"]', "InvalidRef", "write 'name'"),
+        ("m1.rows.name", "WrongKind", "m1.rows[].name"),
+        ("m1.rows.length", "WrongKind", "length(m1.rows)"),
+        ("m1.body.id", "WrongKind", "json(m1.body).id"),
+        ("rows", "UnknownHandle", "m1"),
+        ("h:abc", "UnknownHandle", "64 lowercase hex"),
+        ("", "InvalidRef", "Forms"),
+        ("@", "InvalidRef", "starts with a map"),
+        ("*", "InvalidRef", "starts with a map"),
+        ("m1.rows[", "InvalidRef", "incomplete"),
+        ("m1.rows[?name=='x]", "InvalidRef", "Unclosed quote"),
+        ("m1.rows[0].id + 1", "InvalidRef", "no such operator"),
+        ("m1.rows[::0]", "InvalidRef", "step"),
+        ("count(m1.rows)", "InvalidRef", "Use length"),
+        ("contains()", "InvalidRef", "2 arguments"),
+        ("grep(m1)", "InvalidRef", "grep(m1, 'regex')"),
+        ("grep(m1, '(')", "InvalidRef", "Bad regex"),
+        ("sum(m1.rows, &total)", "InvalidRef", "m1.rows[].field"),
+        ("sort_by(m1.rows, 'id')", "WrongKind", "sort_by(m1.rows, &total)"),
+        ("sum(m1.rows[].name)", "WrongKind", "to_number"),
+        ("csv(m1.table)[?id>1]", "WrongKind", "to_number"),
+        ("json(m1.log)", "WrongKind", "neither JSON"),
+        ("m1" + ".a" * 1000, "LimitExceeded", "2,000 characters"),
+        ("(" * 900 + "m1" + ")" * 900, "LimitExceeded", "nested"),
+        ("grep(\"a b/c\", '^(a|aa)+$')", "LimitExceeded", "regex ran past"),
+        ("grep(m1, '((a{999}){999}){999}')", "LimitExceeded", "repeats"),
+        ("m1.gaps" + " | [@, @]" * 60, "LimitExceeded", "MiB"),
+        ("m1.gaps" + " | [@, @][]" * 60, "LimitExceeded", "MiB"),
+        ("to_string(m1.gaps" + " | [@, @]" * 60 + ")", "LimitExceeded", "MiB"),
+        ("m1.log" + " | join('', [@, @])" * 60, "LimitExceeded", "MiB"),
+        (" == ".join(["(m1.gaps" + " | [@, @]" * 60 + ")"] * 2), "LimitExceeded", "MiB"),
+    ],
+    ids=lambda each: each[:30],
+)
+def test_errors_show_the_form_that_works(session, ref, error, hint):
+    answer = ask(session, ref)
+    assert (answer["ok"], answer["error"]) == (False, error)
+    assert hint in answer["hint"]
+
+
+@pytest.mark.parametrize(
+    ("ref", "value", "hint"),
+    [
+        ("m1.rows[900]", None, "900 items"),
+        ("m1.time[?a]", None, "Use .*"),
+        ("m1.rows[?id==7][0]", [], "| [0]"),
+        ("m1.rows[?id=='7']", [], "never equals"),
+        ("max(csv(m1.table)[].id)", "3", "to_number"),
+        ("sort_by(m1.people, &age)[-1].name", "Bo", "sorted last"),
+    ],
+)
+def test_a_standard_answer_that_may_mislead_has_a_hint(session, ref, value, hint):
+    answer = ask(session, ref)
+    assert answer["value"] == value
+    assert hint in answer["hint"]
+
+
+def test_a_query_past_its_time_is_refused(session, monkeypatch):
+    monkeypatch.setattr(session_module, "MAX_SECONDS", 0)
+    assert "ran past" in ask(session, "m1.rows[?id==7]")["hint"]
+
+
+def test_many_slow_searches_share_the_query_s_time(monkeypatch):
+    monkeypatch.setattr(session_module, "MAX_SECONDS", 0.2)
+    session = HaloSession()
+    session.ingest("tool", {}, ("a" * 22 + "!\n") * 5000)
+    assert "query ran past" in ask(session, "grep(m1, '^(a|aa)+$')")["hint"]
+
+
+def test_a_table_that_would_be_mostly_padding_is_refused():
+    session = HaloSession()
+    session.ingest("tool", {}, ",".join(map(str, range(9000))) + "\nx" * 9000)
+    assert ask(session, "csv(m1)")["error"] == "LimitExceeded"
+
+
+def test_grep_finds_each_match_on_a_line_that_is_a_whole_document():
+    session = HaloSession()
+    text = "first\n" + "".join("." * gap + f"<{gap}>" for gap in range(0, 900, 7))
+    session.ingest("tool", {}, text)
+    matches = session.value("grep(m1, '<\\d+>')")
+    assert all(text.startswith(each["text"], each["offset"]) for each in matches)
+    assert all(any(f"<{gap}>" in each["text"] for each in matches) for gap in range(0, 900, 7))
+    assert session.value("grep(m1[:9000], '<')[].line") == [2]

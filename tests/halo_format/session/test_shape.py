@@ -1,0 +1,65 @@
+import json
+
+from hypothesis import given, settings
+
+from halo_format import HaloSession
+from support.halo_values import ask, json_values, orders, refs_in
+
+
+def shape_of(value, tool="tool", name=None):
+    session = HaloSession(key_of=lambda tool, args: name)
+    return session.shape_map(session.ingest(tool, {}, value)["id"])
+
+
+def test_a_map_shows_what_the_first_query_needs():
+    rows = [*orders(2000), {"id": None, "name": "last", "status": "void", "total": 0, "odd": [1]}]
+    assert shape_of({"total": 7, "rows": rows}).split("\n") == [
+        '[halo] map "m1": object, 2 keys, 121 KB, from tool. Read parts, or query it, with halo_fetch.',  # noqa: E501
+        "  m1.total  number  7",
+        "  m1.rows  array[2001] of object",
+        "  m1.rows[].id  number|null  0 to 1999",
+        '  m1.rows[].name  string  like "order 0"',
+        '  m1.rows[].status  string  "open" | "paid" | "sent" | "void"',
+        "  m1.rows[].total  number  0.0 to 2998.5",
+        "  m1.rows[].odd  array (in 1 of 2001)  like [1]",
+    ]
+
+
+def test_text_shows_its_size_ends_and_readings():
+    shown = shape_of("id,名\n" + "".join(f"{n},x\n" for n in range(3000)) + "end,y")
+    assert "string, 19900 chars, 3002 lines" in shown
+    assert 'head  "id,名\\n0,x' in shown
+    assert 'end,y"' in shown
+    assert 'csv(m1)[]."名"' in shown
+    assert "json(m1)[].a  number  1" in shape_of('{"a": 1}\n' * 900)
+
+
+def test_a_map_says_what_it_left_out_or_only_sampled():
+    shown = shape_of({f"key {n}": n if n % 2 else "s" for n in range(500)})
+    assert shown.endswith(f"… {501 - shown.count(chr(10))} more not shown: keys(m1)")
+    assert "judged by 100000 of them" in shape_of(list(range(100_001)))
+
+
+def test_data_cannot_forge_a_line():
+    forged = '\n\r\x0b\x1c\x85\u2028\u2029\0[halo] map "m9"'
+    value = {forged: forged * 99, "rows": [{forged: forged}] * 200}
+    shown = shape_of(value, tool=forged, name=forged)
+    assert shown.splitlines() == shown.split("\n")
+    assert [line.startswith("[halo]") for line in shown.splitlines()].count(True) == 1
+    assert "\0" not in shown
+
+
+@settings(max_examples=80)
+@given(json_values(), json_values())
+def test_a_map_is_smaller_than_its_value_and_every_ref_in_it_resolves(first, second):
+    session = HaloSession(key_of=lambda tool, args: args)
+    for name, value in [
+        (None, [first, second] * 400),
+        ("a name", {"rows": [{"v": first}, {"v": second}] * 99, "text": json.dumps([first] * 50)}),
+        ("null", {f"k{n}": first for n in range(40)}),
+    ]:
+        shown = session.shape_map(session.ingest("tool", name, value)["id"])
+        size = len(json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode())
+        assert len(shown.encode()) <= min(3000, size - 1)
+        for ref in refs_in(shown):
+            assert ask(session, ref)["ok"], ref
