@@ -226,7 +226,7 @@ def built_in_run():
         env={"NODE_EXTRA_CA_CERTS": certificate},
     )
     halo = install_halo(options)
-    grep = {"pattern": ".", "output_mode": "content", "head_limit": 0}
+    grep = {"pattern": "nothing|WANTED", "output_mode": "content", "head_limit": 0}
     exact = write("exact.json", EXACT)
     transcript = converse(
         halo.options,

@@ -21,7 +21,6 @@ class Transcript:
 
     turns: list = field(default_factory=list)
     sizes: list = field(default_factory=list)
-    asides: list = field(default_factory=list)
 
     def results(self, step):
         """The `tool_result` blocks for the calls of a step, in the order of the calls."""
@@ -59,14 +58,13 @@ def scripted_api(*steps, aside="Noted."):
     """Play the steps, one a request; yields the base URL and the transcript.
 
     A step is a text, a `call`, a list of calls, or a function from the transcript to one of
-    these. Past the last step the answer is "Done.". A request that offers no tools is not part of
-    the conversation (a host asking for a summary, say), and gets `aside`.
+    these. Past the last step the answer is "Done.". A request that offers no tools and continues
+    no thread is not part of the conversation (a host asking for a summary, say), and gets `aside`.
     """
     transcript = Transcript()
 
     def answer(request, size):
-        if not request.get("tools"):
-            transcript.asides.append(request)
+        if not request.get("tools") and "thread" not in request:
             return [{"type": "text", "text": aside}]
         number = len(transcript.turns)
         transcript.turns.append(request)

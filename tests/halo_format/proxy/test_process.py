@@ -139,6 +139,14 @@ def test_the_servers_last_words_and_status_are_the_proxys(tmp_path):
         assert p.stderr.read().strip() == b"no key"
 
 
+def test_the_servers_arguments_reach_it_unchanged(tmp_path):
+    words = ["--", "--store", "a b", "--"]
+    done = halo(
+        tmp_path, "proxy", "--", sys.executable, "-c", "import sys; print(sys.argv)", *words
+    )
+    assert done.stdout.strip() == repr(["-c", *words])
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal to handle")
 def test_ending_the_proxy_ends_a_server_that_ignores_its_input(tmp_path):
     server = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"

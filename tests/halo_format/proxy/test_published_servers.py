@@ -1,14 +1,18 @@
-"""The official client, through the proxy, to the official example servers."""
+"""The official client and the Claude CLI, through the proxy, to the official example servers."""
 
 import collections
 import json
+from pathlib import Path
 
 import pytest
+from claude_agent_sdk import ClaudeAgentOptions
 from mcp import types
 
+from support.claude_cli import converse, isolated
 from support.data import shared
 from support.halo_proxy import HALO, connected, fetched
-from support.halo_results import map_id
+from support.halo_results import answers, map_id, rows, wanted_note
+from support.messages_api import call
 from support.programs import clean_environment, loopback_only, node, node_packages
 
 pytestmark = pytest.mark.anyio
@@ -20,14 +24,14 @@ SERVERS = [
 
 def proxied(name, *args, options=()):
     script = node_packages(*SERVERS) / f"@modelcontextprotocol/server-{name}/dist/index.js"
-    return loopback_only(*HALO, "proxy", *options, "--", node(), script, *args)
+    return [*HALO, "proxy", *options, "--", node(), str(script), *args]
 
 
 async def test_a_question_about_a_large_real_file_takes_one_fetch(tmp_path):
     payloads = shared("payloads")
     matches = json.loads((payloads / "football.json").read_bytes())
     log = (payloads / "ci-job.log").read_bytes()
-    command = proxied("filesystem", payloads, tmp_path, options=["--by-reference"])
+    command = loopback_only(*proxied("filesystem", payloads, tmp_path, options=["--by-reference"]))
 
     async with connected(command, clean_environment(tmp_path)) as client:
 
@@ -58,7 +62,7 @@ async def test_everything_else_passes(tmp_path):
         progress.append(done)
 
     environment = clean_environment(tmp_path)
-    command = proxied("everything", "stdio")
+    command = loopback_only(*proxied("everything", "stdio"))
     async with connected(command, environment, elicitation_callback=decline) as client:
         assert "halo_fetch" in [tool.name for tool in (await client.list_tools()).tools]
 
@@ -81,3 +85,25 @@ async def test_everything_else_passes(tmp_path):
         resource = (await client.list_resources()).resources[0]
         assert "[halo]" not in (await client.read_resource(resource.uri)).contents[0].text
         assert (await client.get_prompt("simple-prompt")).messages[0].role == "user"
+
+
+def claude_run():
+    file = Path("rows.json").resolve()
+    file.write_text(json.dumps(rows(3_000_000, "marker-file")), encoding="utf-8")
+    program, *args = json.loads(Path("../command.json").read_bytes())
+    options = ClaudeAgentOptions(
+        mcp_servers={"files": {"command": program, "args": args, "alwaysLoad": True}},
+        allowed_tools=["mcp__files"],
+        env={"MCP_TIMEOUT": "120000", "MCP_CONNECT_TIMEOUT_MS": "120000"},
+    )
+    read = call("mcp__files__read_text_file", path=str(file))
+    return converse(options, read, call("mcp__files__halo_fetch", refs=[wanted_note("m1")]))
+
+
+def test_the_claude_cli_as_host_accepts_a_map_and_fetches_from_it(tmp_path):
+    command = proxied("filesystem", str(tmp_path))
+    (tmp_path / "command.json").write_text(json.dumps(command), encoding="utf-8")
+    seen = isolated(claude_run, tmp_path)
+    assert "[halo] map" in seen.texts(0)[0]
+    assert answers(seen.texts(1)[0])[0]["ok"]
+    assert seen.first_turn_with("marker-file") == 2

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,6 +15,8 @@ from halo_format_claude._settings import session_from
 
 if TYPE_CHECKING:
     from claude_agent_sdk import ClaudeAgentOptions
+
+logger = logging.getLogger("halo_format")
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,11 @@ def install_halo(
     settings = {"store": store, "name": name, "key_of": key_of, "alg": alg, "now": now}
     if earlier and session is None and all(value is None for value in settings.values()):
         session = earlier.gate.session
+    if (options.resume or options.continue_conversation) and session is None and store is None:
+        logger.warning(
+            "Halo starts again at m1 in a resumed conversation, so its earlier ids would mean other"
+            " results: give install_halo the earlier session, or a lasting store and a name"
+        )
     if threshold is None:
         threshold = earlier.gate.threshold if earlier else DEFAULT_THRESHOLD
     if by_reference is None:

@@ -1,6 +1,6 @@
 """Tools for the `anthropic` package's tool runner. The only module that imports that package."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 from anthropic.lib.tools import (
@@ -24,7 +24,8 @@ _ASYNC = (BetaAsyncFunctionTool, BetaAsyncBuiltinFunctionTool)
 
 
 def wrapped(halo: "RawHalo", tools: Iterable[Any]) -> list[Any]:
-    tools = list(tools)
+    tools = [tool.tool if isinstance(tool, _Wrapper) else tool for tool in tools]
+    tools = [tool for tool in tools if not isinstance(tool, _Fetcher)]
     is_async = any(isinstance(tool, _ASYNC) for tool in tools)
 
     def wrap(tool: Any) -> Any:
@@ -38,19 +39,21 @@ def wrapped(halo: "RawHalo", tools: Iterable[Any]) -> list[Any]:
 class _Wrapper:
     def __init__(self, halo: "RawHalo", tool: Any) -> None:
         self._halo = halo
-        self._tool = tool
+        self.tool = tool
 
     def to_dict(self) -> BetaToolUnionParam:
-        return cast(BetaToolUnionParam, self._tool.to_dict())
+        return cast(BetaToolUnionParam, self.tool.to_dict())
 
     def _arguments(self, given: object) -> Any:
         try:
-            return self._halo.resolve(self._tool.name, given)
+            return self._halo.resolve(self.tool.name, given)
         except HaloError as error:
             raise ToolError(str(error)) from error
 
     def _content(self, given: object, value: object) -> BetaFunctionToolResultType:
-        result = self._halo.tool_result({"id": "", "name": self._tool.name, "input": given}, value)
+        # The runner lets a tool yield its blocks.
+        value = list(value) if isinstance(value, Iterator) else value
+        result = self._halo.tool_result({"id": "", "name": self.tool.name, "input": given}, value)
         content = result["content"]
         if result.get("is_error"):
             raise ToolError(content)
@@ -59,12 +62,12 @@ class _Wrapper:
 
 class _Tool(_Wrapper, BetaBuiltinFunctionTool):
     def call(self, input: object) -> BetaFunctionToolResultType:
-        return self._content(input, self._tool.call(self._arguments(input)))
+        return self._content(input, self.tool.call(self._arguments(input)))
 
 
 class _AsyncTool(_Wrapper, BetaAsyncBuiltinFunctionTool):
     async def call(self, input: object) -> BetaFunctionToolResultType:
-        value = await self._tool.call(await to_thread.run_sync(self._arguments, input))
+        value = await self.tool.call(await to_thread.run_sync(self._arguments, input))
         return await to_thread.run_sync(self._content, input, value)
 
 

@@ -84,8 +84,10 @@ class RawHalo:
             fields["content"] = others
         if mapped:
             return "\n".join([*texts, *([self._text(name, args, fields)] if fields else [])])
-        if not fields:
-            return as_json("\n".join(texts))
+        if isinstance(value, dict | list) and not others:
+            return as_json(value)
+        if len(texts) == 1 and not fields:
+            return as_json(texts[0])
         return self._text(name, args, {**fields, "content": blocks})
 
     def tool_result(

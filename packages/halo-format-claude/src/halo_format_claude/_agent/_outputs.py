@@ -78,6 +78,9 @@ def _read(output: Output, encode: Encode) -> Output | None:
         file["content"] += (
             f"\nThis is lines {first}-{last} of the file's {total}; the map counts them from 1."
         )
+    else:
+        # The CLI still announces its cut of a long file, though we have undone it.
+        file["content"] += "\nThe map holds the whole file: there is no further page to read."
     return {**output, "file": {**file, "startLine": 1, "numLines": file["content"].count("\n") + 1}}
 
 

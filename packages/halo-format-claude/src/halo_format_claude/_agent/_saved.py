@@ -72,7 +72,8 @@ def _whole_read(response: dict[str, Any]) -> dict[str, Any]:
     if not content.startswith(file["content"]):
         return response
     kept = {key: value for key, value in file.items() if key != "truncatedByTokenCap"}
-    return {**response, "file": {**kept, "content": content, "numLines": content.count("\n") + 1}}
+    counts = {"numLines": content.count("\n") + 1, "totalLines": text.count("\n") + 1}
+    return {**response, "file": {**kept, "content": content, **counts}}
 
 
 def _saved_file(event: Event, claimed: str) -> Path:

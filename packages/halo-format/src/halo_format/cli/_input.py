@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError, plain_json
+from halo_format.cli._remarks import about_table, about_text
 
-FORMATS = ("json", "jsonl", "text")
+FORMATS = ("json", "jsonl", "csv", "text")
 
 _FORMAT_OF_SUFFIX = {
     ".json": "json",
     ".geojson": "json",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
-    ".csv": "text",
-    ".tsv": "text",
+    ".csv": "csv",
+    ".tsv": "csv",
 }
 # UTF-32's marks first, since one starts with UTF-16's.
 _MARKS = {
@@ -84,14 +85,18 @@ def _decoded(data: bytes, encoding: str | None) -> str:
 
 
 def _value(text: str, format: str | None) -> tuple[Any, str | None]:
+    if format == "csv":
+        return text, about_table(text)
     if format == "text" or (format is None and not text.lstrip().startswith(("{", "["))):
-        return text, None
+        return text, about_text(text)
     if format != "jsonl" and not isinstance(value := plain_json(text, parse=True), str):
         return value, None
     try:
         documents = _documents(text)
     except json.JSONDecodeError as error:
-        problem = f"is not valid JSON: {error.msg} on line {error.lineno}, column {error.colno}"
+        found = repr(text[error.pos : error.pos + 20]) if text[error.pos :].strip() else "the end"
+        place = f"line {error.lineno}, column {error.colno}"
+        problem = f"is not valid JSON at {place}: {error.msg.removesuffix(' at')}; found {found}"
         if format is not None:
             raise ValueError(f"{problem}. To store it as text, add --format text") from None
         return text, f"{problem}. It is stored as text" if _LOOKS_LIKE_JSON.match(text) else None
@@ -100,7 +105,8 @@ def _value(text: str, format: str | None) -> tuple[Any, str | None]:
     values = plain_json(f"[{','.join(documents)}]", parse=True)
     if not documents or isinstance(values, str):
         return text, f"is stored as text, since parsing would change it: it has {_INEXACT}"
-    return (values if format == "jsonl" or len(values) > 1 else values[0]), None
+    is_one_record = format == "jsonl" and not isinstance(values[0], list)
+    return (values if is_one_record or len(values) > 1 else values[0]), None
 
 
 def _documents(text: str) -> list[str]:

@@ -22,8 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     logging.basicConfig(format="halo: %(message)s")
-    unset = argparse.Namespace(store=None, session=None, json=False)
-    options = _parser().parse_args(argv, unset)
+    options = _parsed(list(sys.argv[1:] if argv is None else argv))
     try:
         status: int = options.run(options)
         sys.stdout.flush()
@@ -37,6 +36,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status
+
+
+def _parsed(words: list[str]) -> argparse.Namespace:
+    unset = argparse.Namespace(store=None, session=None, json=False)
+    end = words.index("--") if "--" in words else len(words)
+    if "proxy" not in words[:end]:
+        return _parser().parse_args(words, unset)
+    # Some versions of argparse would also remove a `--` that belongs to the server's command.
+    options = _parser().parse_args(words[:end], unset)
+    options.target = [*getattr(options, "target", []), *words[end + 1 :]]
+    return options
 
 
 def _parser() -> argparse.ArgumentParser:

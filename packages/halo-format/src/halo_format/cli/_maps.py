@@ -79,7 +79,8 @@ def _print_answer(ref: str, answer: dict[str, Any]) -> None:
     if not answer["ok"]:
         note(f"{ref}: {answer['error']}: {answer['hint']}")
     elif "value" not in answer:
-        say(table([tuple(str(cell) for cell in field.values()) for field in answer["fields"]]))
+        columns = ("ref", "kind", "preview")
+        say(table([tuple(field.get(key, "") for key in columns) for field in answer["fields"]]))
         note(f"{ref} is large, so these are its parts; --whole prints all of it")
     elif isinstance(answer["value"], str):
         say(answer["value"])

@@ -1,0 +1,156 @@
+import contextlib
+import json
+import sqlite3
+import subprocess
+
+import pytest
+
+from halo_format import HaloSession, SQLiteStore
+from support.halo_proxy import HALO
+from support.halo_results import log, rows
+from support.programs import clean_environment
+
+VALUE = {"title": "Orders", "log": log(100_000), **rows(200_000)}
+DATA = json.dumps(VALUE).encode()
+
+
+@pytest.fixture
+def stored(halo):
+    return halo("encode", "-", stdin=DATA)
+
+
+def edit_store(tmp_path, statement):
+    path = tmp_path / "data" / "halo" / "halo.db"
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        assert database.execute(statement).rowcount
+
+
+def test_encode_prints_the_map_and_the_bytes_saved(halo, stored):
+    shape_map = halo("show", "m1").out.removesuffix("\n")
+    assert stored.out.startswith(shape_map)
+    assert f"{len(DATA) - len(shape_map.encode()):,} bytes saved (99." in stored.out
+
+
+def test_encode_claims_no_saving_on_a_tiny_input(halo):
+    assert "nothing saved" in halo("encode", "-", stdin=b"hi").out
+
+
+def test_json_and_the_store_may_come_before_or_after_the_command(halo, tmp_path):
+    done = halo("--json", "--store", "a.db", "encode", "-", "--name", "orders", stdin=DATA).json
+    assert done["id"] == "orders"
+    assert done["saved_bytes"] == len(DATA) - len(done["map"].encode())
+    [info] = halo("show", "--store", f"sqlite:///{tmp_path.as_posix()}/a.db", "--json").json
+    assert (info["id"], info["tool"], info["root"]) == ("orders", "stdin", done["root"])
+    assert halo("show", "--json").json == []
+
+
+def test_the_environment_picks_the_store_and_session_that_a_program_wrote(halo, monkeypatch):
+    with SQLiteStore("agent.db") as store:
+        HaloSession(store, name="chat").ingest("tool", {}, VALUE)
+    monkeypatch.setenv("HALO_STORE", "agent.db")
+    assert [(each["name"], each["maps"]) for each in halo("sessions", "--json").json] == [
+        ("chat", 1)
+    ]
+    assert halo("fetch", "m1.title").status == 1
+    monkeypatch.setenv("HALO_SESSION", "chat")
+    assert halo("fetch", "m1.title").out == "Orders\n"
+
+
+def test_fetch_prints_each_answer_and_fails_if_any_ref_does(halo, stored):
+    done = halo("fetch", "m1.titel", "length(m1.rows)")
+    assert (done.status, done.out) == (1, "# m1.titel\n# length(m1.rows)\n2000\n")
+    assert "UnknownHandle" in done.err and "title" in done.err
+
+
+def test_fetch_says_when_it_shows_less_than_the_whole(halo, stored):
+    parts, cut = halo("fetch", "m1.rows"), halo("fetch", "m1.log")
+    assert parts.out.startswith("m1.rows[0:") and "--whole" in parts.err
+    assert len(cut.out) < 32_000 and "was cut" in cut.err
+    assert halo("fetch", "--whole", "m1.log").out == VALUE["log"]
+    assert halo("fetch", "--whole", "m1").json == VALUE
+
+
+def test_audit_draws_what_was_read_and_what_never_was(halo, stored):
+    halo("encode", "-", stdin=b"[1]")
+    halo("fetch", "m1.rows[1000].id", "m1.nothing")
+    shown = halo("audit").out
+    for line in ("ingest  m1 from stdin", "fetch   m1.rows[1000].id", "(UnknownHandle)"):
+        assert line in shown
+    assert (
+        "m1: partly read\n├─ m1.log: never read\n├─ m1.rows: partly read\n│  ├─ m1.rows[0:" in shown
+    )
+    assert shown.endswith("└─ m1.title: never read\n\nm2: never read\n")
+    only = halo("audit", "m2", "--json").json
+    assert (len(only["entries"]), only["maps"]["m2"]["read"]) == (1, "none")
+
+
+def test_a_ref_cannot_forge_a_line_of_the_audit(halo, stored):
+    halo("fetch", "'\nm9: never read\x1b[2J'")
+    shown = halo("audit").out
+    assert "\nm9" not in shown and "\x1b" not in shown
+
+
+def test_verify_finds_a_changed_node(halo, stored, tmp_path):
+    assert halo("verify").status == 0
+    edit_store(
+        tmp_path, "UPDATE nodes SET data = 'x' WHERE CAST(data AS TEXT) LIKE '%WANTED needle%'"
+    )
+    done = halo("verify")
+    assert done.status == 1 and done.out.startswith("FAILED, with 1 problem")
+
+
+def test_verify_finds_a_cut_log_given_the_head(halo, stored, tmp_path):
+    halo("fetch", "m1.title")
+    head = halo("verify", "--json").json["head"]
+    edit_store(tmp_path, "DELETE FROM log WHERE number = 1")
+    assert (halo("verify").status, halo("verify", "--head", head).status) == (0, 1)
+
+
+def test_gc_frees_only_what_was_dropped(halo, stored):
+    halo("encode", "-", stdin=VALUE["log"].encode())
+    assert halo("gc", "--json").json["nodes"] == 0
+    assert halo("drop", "m1", "m7").status == 2
+    assert halo("drop", "m1").out == "Dropped 1 map.\n"
+    assert 190_000 < halo("gc", "--json").json["bytes"] < 250_000
+    assert "MapDropped" in halo("fetch", "m1").err
+    assert halo("fetch", "--whole", "m2").out == VALUE["log"]
+    assert "Dropped, so not checked: m1" in halo("verify").out
+    assert halo("drop", "--all", "--json").json == {"dropped": ["m2"]}
+    assert halo("sessions", "--json").json == []
+
+
+def test_gc_drops_idle_sessions_when_asked(halo):
+    with SQLiteStore("a.db") as store:
+        for name, time in {"old": "2020-01-01T00:00:00Z", "undated": "noon", "new": None}.items():
+            HaloSession(store, name=name, now=time and time.__str__).ingest("tool", {}, [name])
+    assert halo("gc", "--store", "a.db", "--idle", "30", "--json").json["dropped_sessions"] == [
+        "old"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["verify"], "no session 'default'"),
+        (["audit", "--session", "other"], "no session 'other'"),
+        (["show", "m1"], "no map m1"),
+        (["show", "--store", "typo.db"], "no store at typo.db"),
+        (["show", "--store", "mongo://user:secret@host"], "not a store's URL"),
+        (["drop"], "or --all"),
+    ],
+)
+def test_bad_usage_is_named(halo, words, message):
+    done = halo(*words)
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err and "secret" not in done.err
+
+
+def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_no_error(tmp_path):
+    environment = clean_environment(tmp_path, LC_ALL="C", PYTHONIOENCODING="ascii")
+    text = "東京\n".encode() * 100_000
+    subprocess.run([*HALO, "encode", "-"], input=text, env=environment, capture_output=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*HALO, "fetch", "--whole", "m1"], env=environment, **pipes) as process:
+        assert process.stdout.readline() == "東京\n".encode()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

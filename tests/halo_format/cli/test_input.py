@@ -1,0 +1,92 @@
+import gzip
+
+import pytest
+
+RECORDS = [{"name": "Zoë", "n": 2**64}, {"name": "a\u2028b", "n": 1.5}]
+LINES = '{"name": "Zoë", "n": 18446744073709551616}\n{"name": "a\u2028b", "n": 1.5}\n'
+ARRAY = "[" + LINES.strip().replace("\n", ",") + "]"
+
+
+@pytest.fixture
+def encode(halo, tmp_path):
+    def run(name, data, *options):
+        data = data.encode() if isinstance(data, str) else data
+        if name != "-":
+            (tmp_path / name).write_bytes(data)
+        return halo("encode", name, *options, stdin=data)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "value"),
+    [
+        ("a.json", ARRAY, RECORDS),
+        ("a.JSON", ARRAY.encode("utf-8-sig"), RECORDS),
+        ("a.json", ARRAY.encode("utf-16"), RECORDS),
+        ("a.json", ARRAY.encode("utf-32"), RECORDS),
+        ("a.json", LINES, RECORDS),
+        ("a.json", '"[1]"', "[1]"),
+        ("a.jsonl", LINES, RECORDS),
+        ("a.jsonl", LINES.replace("\n", "\r\n\r\n"), RECORDS),
+        ("a.jsonl", ARRAY, RECORDS),
+        ("a.jsonl", '{"n": 1}', [{"n": 1}]),
+        ("-", ARRAY, RECORDS),
+        ("-", LINES.replace(", ", ",\n  "), RECORDS),
+        ("-", "1\n2\n", "1\n2\n"),
+        ("a.log", "[12:00] started\r\n", "[12:00] started\r\n"),
+        ("a.csv", "a,b\n007,2\n", "a,b\n007,2\n"),
+    ],
+)
+def test_a_file_gives_its_value_without_a_remark(halo, encode, name, data, value):
+    done = encode(name, data)
+    assert (done.status, done.err) == (0, "")
+    assert halo("fetch", "--whole", "--json", "m1").json["m1"]["value"] == value
+
+
+def test_the_format_and_encoding_can_be_named(halo, encode):
+    encode("a.json", '["é"]'.encode("cp1252"), "--format", "text", "--encoding", "cp1252")
+    assert halo("fetch", "m1").out == '["é"]\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "remark"),
+    [
+        ("a.json", '{"a": 1, "a": 2}', "duplicate key"),
+        ("a.jsonl", '{"a": NaN}\n{"a": 1}', "NaN"),
+        ("a.json", "[" * 5000 + "]" * 5000, "deep nesting"),
+        ("-", '{"rows": [1, 2', "found the end. It is stored as text"),
+        ("a.txt", "one\rtwo\r", "carriage return"),
+        ("a.csv", "Report\n\na,b\n1,2\n3,4\n", "title above the header"),
+        ("a.csv", "a, b\n1, 2\n", "spaces around its column names"),
+        ("a.csv", "a,b,c,d\n1,2,3,4\n1,2,3,4\nTotal,,,8\n", "mostly empty row at index 2"),
+    ],
+    ids=lambda each: each[:20],
+)
+def test_doubtful_text_is_stored_exactly_with_a_remark(halo, encode, name, text, remark):
+    done = encode(name, text)
+    assert done.status == 0 and remark in done.err
+    assert halo("fetch", "--whole", "--json", "m1").json["m1"]["value"] == text
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.json", " \n", "a.json is empty"),
+        ("a.json", "```json\n{}\n```", "line 1, column 1: Expecting value; found '```json"),
+        ("a.jsonl", '{"a": 1}\n{"a": }\n', "line 2, column 7"),
+        ("a.csv", "a\né".encode("cp1252"), "byte 0xe9 on line 2"),
+        ("a.csv", "a,b".encode("utf-16-le"), "UTF-16 with no byte order mark"),
+        ("a.json", gzip.compress(b"{}", mtime=0), "gzip"),
+        ("a.xlsx", b"PK\x03\x04", "spreadsheet"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(halo, encode, name, data, cause):
+    done = encode(name, data)
+    assert (done.status, done.out) == (2, "") and cause in done.err
+    assert halo("show", "--json").json == []
+
+
+def test_a_missing_file_and_an_unknown_encoding_are_named(halo, encode):
+    assert "cannot read absent.json: No such file" in halo("encode", "absent.json").err
+    assert "no such encoding" in encode("a.txt", "a", "--encoding", "klingon").err
