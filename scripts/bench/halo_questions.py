@@ -96,8 +96,8 @@ def github(calls):
 def kubernetes(listing):
     sets = listing["items"]
     yield "field", "m1.items[3].metadata.name", sets[3]["metadata"]["name"]
-    doubled = [each["metadata"]["name"] for each in sets if each["spec"]["replicas"] == 2]
-    yield "row", "m1.items[?spec.replicas==2].metadata.name", doubled
+    running = [each["metadata"]["name"] for each in sets if each["spec"]["replicas"] == 1]
+    yield "row", "m1.items[?spec.replicas==1].metadata.name", running
     yield "sum", "sum(m1.items[].spec.replicas)", sum(each["spec"]["replicas"] for each in sets)
 
 

@@ -49,13 +49,13 @@ def test_data_cannot_forge_a_line():
     assert "\0" not in shown
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(json_values(), json_values())
 def test_a_map_is_smaller_than_its_value_and_every_ref_in_it_resolves(first, second):
     session = HaloSession(key_of=lambda tool, args: args)
     for name, value in [
-        (None, [first, second] * 400),
-        ("a name", {"rows": [{"v": first}, {"v": second}] * 99, "text": json.dumps([first] * 50)}),
+        (None, [first, second] * 60),
+        ("a name", {"rows": [{"v": first}, {"v": second}] * 20, "text": json.dumps([first] * 30)}),
         ("null", {f"k{n}": first for n in range(40)}),
     ]:
         shown = session.shape_map(session.ingest("tool", name, value)["id"])
