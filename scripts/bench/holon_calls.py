@@ -12,8 +12,10 @@ from support.programs import python_with
 from support.servers import free_port, listening
 
 PARTS = Path(__file__).with_name("holon_calls_parts")
-ROUNDS = 7
-CALLS_PER_ROUND = {"tiny": 100, "large": 2}
+ROUNDS = 5
+CALLS_PER_ROUND = {"tiny": 150, "large": 3}
+# Loading certificates makes each of its calls as slow as twenty of the others'.
+FEWER_CALLS = {("holon_factory", "tiny"): 15}
 CONTENDERS = {
     "floor": "floor: a keep-alive httpx2 POST plus `json.loads`, unvalidated",
     "sdk": "a persistent `mcp.Client`, default settings",
@@ -21,6 +23,7 @@ CONTENDERS = {
     "holon": "**Holon** `apps`",
     "holon_sync": "Holon `sync_apps`",
     "holon_no_reuse": "Holon, `reuse: False`",
+    "holon_lean_factory": "Holon, an `http_client` factory that keeps its SSL context",
     "holon_factory": "Holon, `http_client: httpx2.AsyncClient`",
 }
 
@@ -48,7 +51,9 @@ def main():
         for _ in range(ROUNDS):
             for tool, count in CALLS_PER_ROUND.items():
                 for name, client in clients.items():
-                    times[name, tool].append(measure(client, tool, count))
+                    times[name, tool].append(
+                        measure(client, tool, FEWER_CALLS.get((name, tool), count))
+                    )
 
     median = {key: statistics.median(values) for key, values in times.items()}
     print(f"Client CPU per call in ms, the median of {ROUNDS} interleaved rounds.\n")

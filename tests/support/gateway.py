@@ -62,8 +62,10 @@ class Gateway:
         raw = await request.body()
         body = json.loads(raw or "{}")
         method = body.get("method", "answer") if request.method == "POST" else request.method
-        self.seen.append(Seen(method, dict(request.headers), request.client.port, body))
-        self.note(method)
+        # An earlier test's connections may still be closing.
+        if self.url.endswith(scope["path"]):
+            self.seen.append(Seen(method, dict(request.headers), request.client.port, body))
+            self.note(method)
         unread = [{"type": "http.request", "body": raw}]
 
         async def replay():

@@ -78,6 +78,11 @@ async def holon_factory(url, stack):
     return await holon(url, stack, http_client=httpx2.AsyncClient)
 
 
+async def holon_lean_factory(url, stack):
+    context = httpx2.create_ssl_context()
+    return await holon(url, stack, http_client=lambda: httpx2.AsyncClient(verify=context))
+
+
 async def holon_sync(url, stack):
     tools = await holon_tools(url, "create_sync_apps")
 

@@ -8,8 +8,10 @@ import httpx2
 import pytest
 from mcp import MCPError
 from mcp.server import MCPServer
+from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types import ElicitResult, InputRequiredResult
 from opentelemetry.sdk.trace import TracerProvider
+from starlette.responses import Response
 
 from holon.client import CallFormError, CallTimeout, ToolCallError
 from holon.client.generated import create_apps
@@ -134,6 +136,13 @@ async def test_an_error_in_elicit_is_the_calls_error(shop, generation):
         await shop.tools.ask({"elicit": fail}, topic="t")
     with pytest.raises(TypeError, match="elicit must return an ElicitResult, got dict"):
         await shop.tools.ask({"elicit": forget_to_wrap}, topic="t")
+
+
+async def test_an_answer_that_cannot_be_delivered_ends_the_call(shop, gateway):
+    gateway.generation = "2025"
+    gateway.faults["answer"] = [Response(status_code=503)]
+    with pytest.raises(ConnectionClosedError, match="may have run"):
+        await shop.tools.ask({"elicit": repeat_question}, topic="t")
 
 
 async def test_cancelling_a_call_cancels_its_question(shop, generation):

@@ -1,5 +1,6 @@
 import asyncio
 
+import httpx2
 import pytest
 from mcp import Client
 from mcp.client.sse import sse_client
@@ -56,6 +57,26 @@ async def test_an_in_process_server_does_not_see_the_token(bind):
     with as_principal("ada"):
         assert (await bind(server=make_shop()).tools.about())["subject"] is None
         assert get_access_token().subject == "ada"
+
+
+async def test_nor_does_one_behind_an_asgi_transport(bind):
+    server, seen_by_auth = make_shop(), []
+    transport = httpx2.ASGITransport(server.streamable_http_app())
+
+    class Exchanging(httpx2.Auth):
+        def auth_flow(self, request):
+            seen_by_auth.append(get_access_token().subject)
+            yield request
+
+    shop = bind(
+        endpoint="http://127.0.0.1:1/mcp",
+        auth=Exchanging(),
+        http_client=lambda: httpx2.AsyncClient(transport=transport),
+    )
+    async with server.session_manager.run():
+        with as_principal("ada"):
+            assert (await shop.tools.about())["subject"] is None
+    assert set(seen_by_auth) == {"ada"}
 
 
 def relay_to(shop):

@@ -34,16 +34,7 @@ def test_scenario(version, scenario, tmp_path):
     driver = shlex.join([sys.executable, str(Path(__file__).with_name("conformance_driver.py"))])
     choice = ["--scenario", scenario, "--spec-version", version, "--timeout", "120000"]
     command = loopback_only(runtime, suite, "client", "--command", driver, *choice)
-    # sse-retry measures a delay, which a busy machine can stretch.
-    for _ in range(3 if scenario == "sse-retry" else 1):
-        done = subprocess.run(
-            command,
-            cwd=tmp_path,
-            env=clean_environment(tmp_path),
-            capture_output=True,
-            encoding="utf-8",
-        )
-        if done.returncode == 0:
-            break
+    env = clean_environment(tmp_path)
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="utf-8")
     report = done.stdout + done.stderr
     assert done.returncode == 0 and "OVERALL: PASSED" in report, report

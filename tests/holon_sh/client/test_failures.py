@@ -94,8 +94,10 @@ async def test_a_result_that_breaks_the_protocol(shop, gateway, generation):
 
 
 async def test_a_result_with_no_type_is_complete(shop, gateway):
-    gateway.faults["tools/call"] = [rpc_result({"content": [{"type": "text", "text": "hi"}]})]
-    assert (await shop.tools.fill(size=1)).text == "hi"
+    gateway.faults["tools/call"] = [
+        rpc_result({"content": [], "structuredContent": {"result": "a"}})
+    ]
+    assert await shop.tools.charge(id="a") == {"result": "a"}
 
 
 async def test_a_broken_stream_is_not_resent(shop, gateway, generation):

@@ -32,6 +32,13 @@ async def test_2025_calls_share_one_session_even_when_they_start_together(shop, 
     assert len(set(sessions(gateway))) == 1
 
 
+async def test_a_sessions_shared_stream_opens_before_its_first_call(shop, gateway, monkeypatch):
+    monkeypatch.setattr("holon.client._http._LISTEN_SECONDS", 60)
+    gateway.generation = "2025"
+    await shop.tools.lookup(id="A7")
+    assert gateway.events.index("GET") < gateway.events.index("tools/call")
+
+
 async def test_streamed_results_keep_their_sockets(shop, gateway, monkeypatch):
     monkeypatch.setattr("holon.client._http._DRAIN_SECONDS", 60)
     gateway.generation = "2025"
@@ -57,8 +64,8 @@ async def test_the_pool_is_bounded_and_drops_the_least_recent(shop, gateway, mon
             await shop.tools.lookup(id="A7")
     a, b, *_ = sessions(gateway)
     assert sessions(gateway)[::2] == [a, a, a]
-    while b not in [s.headers["mcp-session-id"] for s in gateway.seen if s.method == "DELETE"]:
-        await gateway.until("DELETE", gateway.events.count("DELETE") + 1)
+    await gateway.until("DELETE")
+    assert [s.headers["mcp-session-id"] for s in gateway.seen if s.method == "DELETE"] == [b]
 
 
 def test_an_idle_session_is_ended(shop, gateway, monkeypatch):

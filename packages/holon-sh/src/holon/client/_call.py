@@ -112,7 +112,8 @@ class Call:
             finally:
                 # What is known by now is not lost to a timeout while the connection closes.
                 self._clock.pause()
-                await self._courier.finish(min(_CLOSE_SECONDS, max(self.time_left(), 0)))
+                patience = min(_CLOSE_SECONDS, max(self.time_left(), _UNWIND_SECONDS / 2))
+                await self._courier.finish(patience)
         except asyncio.CancelledError:
             self._outcome.cancel()
             raise

@@ -14,6 +14,7 @@ PROGRAM = "the program itself"
 ANONYMOUS = "an anonymous HTTP request"
 
 _without_token: ContextVar[Hashable] = ContextVar("holon.caller", default=PROGRAM)
+_outgoing: ContextVar[object] = ContextVar("holon.outgoing", default=None)
 
 
 def current_caller() -> Hashable:
@@ -34,16 +35,27 @@ def hide_token() -> None:
     auth_context_var.set(None)
 
 
+def note_outgoing() -> None:
+    """Keep the token, too, from a server that this task reaches through an ASGI transport.
+
+    It can't simply be hidden, as the binding's `auth` may exchange it for another.
+    """
+    _outgoing.set(auth_context_var.get())
+
+
 def _mark_requests(owner: type, method: str) -> None:
     serve = getattr(owner, method)
 
     @functools.wraps(serve)
     async def serve_marked(*args: Any, **kwargs: Any) -> Any:
+        user = auth_context_var.get()
+        seen = auth_context_var.set(None if user is _outgoing.get() else user)
         mark = _without_token.set(ANONYMOUS)
         try:
             return await serve(*args, **kwargs)
         finally:
             _without_token.reset(mark)
+            auth_context_var.reset(seen)
 
     setattr(owner, method, serve_marked)
 

@@ -29,16 +29,17 @@ class Connector:
         *,
         http_client: httpx2.AsyncClient | None = None,
         on_question: ElicitationFnT | None = None,
-        on_exit: Callable[[], None] = lambda: None,
+        wrap: Callable[[Any], Any] = lambda transport: transport,
     ) -> None:
         self._target = target
         self._on_question = on_question
+        self._wrap = wrap
         place = target.place
         self.link: HttpLink | StdioLink | None = None
         if isinstance(place, Endpoint):
             self.link = HttpLink(place, http_client)
         elif isinstance(place, Command):
-            self.link = StdioLink(target, place, on_exit)
+            self.link = StdioLink(target, place)
 
     @asynccontextmanager
     async def connect(self, mode: str) -> AsyncIterator[Client]:
@@ -65,7 +66,7 @@ class Connector:
     def _client(self, mode: str) -> Client:
         place: Any = self._target.place
         return Client(
-            place.server.value if self.link is None else self.link.transport(),
+            place.server.value if self.link is None else self._wrap(self.link.transport()),
             mode=mode,
             elicitation_callback=self._on_question,
             validate_tool_results=False,

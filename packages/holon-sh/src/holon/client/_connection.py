@@ -5,7 +5,7 @@ The SDK's client must be entered and left by one task, so each connection has a 
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import anyio
@@ -19,6 +19,7 @@ from holon.client._caller import hide_token
 from holon.client._connect import Connector
 from holon.client._failures import innermost
 from holon.client._http import Exchange, HttpLink, current_exchange
+from holon.client._inbound import watched
 from holon.client._questions import Questions, current_call
 from holon.client._stdio import StdioLink
 from holon.client._target import Command, Endpoint, InProcess, Place, Target
@@ -60,7 +61,7 @@ class Connection:
             target,
             http_client=http_client,
             on_question=self.questions.on_question,
-            on_exit=self._child_ended,
+            wrap=partial(watched, on_end=self._server_ended),
         )
         self.link = self.connector.link
         self.opening = Exchange()
@@ -97,7 +98,7 @@ class Connection:
         if self.client is None:
             self._scope.cancel()
 
-    def _child_ended(self) -> None:
+    def _server_ended(self) -> None:
         if self.client is not None:
             self.close()
 
@@ -111,10 +112,7 @@ class Connection:
             with self._scope:
                 async with self.connector.connect(mode) as client:
                     self._opened(client)
-                    # An in-process server's lifespan gets to end normally when the loop does.
-                    with suppress(asyncio.CancelledError):
-                        await self._stop.wait()
-                    self.is_closing = True
+                    await self._until_stopped()
         except Exception as error:
             self.failure = innermost(error)
         finally:
@@ -122,6 +120,14 @@ class Connection:
             self.failure = self.failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
             self._stop.set()
             self._settled.set()
+
+    async def _until_stopped(self) -> None:
+        try:
+            await self._stop.wait()
+        except asyncio.CancelledError:
+            # The loop is ending. Leaving normally lets an in-process server's lifespan finish.
+            self.is_closing = True
+            self.owner.uncancel()
 
     def _opened(self, client: Client) -> None:
         self.client = client

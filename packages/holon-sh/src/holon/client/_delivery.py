@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import random
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import anyio
@@ -14,7 +14,7 @@ from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp.types import HEADER_MISMATCH, INVALID_REQUEST, UNSUPPORTED_PROTOCOL_VERSION
 
-from holon.client._caller import current_caller, hide_token
+from holon.client._caller import current_caller, hide_token, note_outgoing
 from holon.client._connection import Connection, forget_mode
 from holon.client._errors import BindingError, RateLimited, ServerError
 from holon.client._failures import is_passing
@@ -61,6 +61,7 @@ class Delivery:
         Raises:
             MCPError: It failed for good.
         """
+        note_outgoing()
         pauses = iter(BACKOFF_SECONDS)
         mended: set[str] = set()
         while True:
@@ -97,18 +98,13 @@ class Delivery:
         current_call.set(self._call)
         if isinstance(self._target.place, InProcess):
             hide_token()
-        session = connection.client.session
+        slot = connection.slots if over_http else nullcontext()
+        questions = connection.questions
+        turn = nullcontext() if connection.is_modern else questions.turn(self._call, self._parent)
         try:
-            if connection.is_modern and not over_http:
+            async with slot, turn:
                 self.was_sent = True
-                return await send(session, request, round, progress)
-            async with connection.slots:
-                if connection.is_modern:
-                    self.was_sent = True
-                    return await send(session, request, round, progress)
-                async with connection.questions.turn(self._call, self._parent):
-                    self.was_sent = True
-                    return await send(session, request, round, progress)
+                return await send(connection.client.session, request, round, progress)
         except asyncio.CancelledError:
             if over_http and not connection.is_modern:
                 await _hang_up(exchange)

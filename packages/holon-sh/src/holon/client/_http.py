@@ -18,6 +18,7 @@ import httpx2
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared.inbound import MCP_METHOD_HEADER, MCP_PROTOCOL_VERSION_HEADER
 
+from holon.client._questions import current_call
 from holon.client._target import Endpoint
 
 MAX_RESPONSE_BYTES = 256 * 1024 * 1024
@@ -28,6 +29,7 @@ _MESSAGE_KIND = "mcp.message_kind"
 _REQUEST_TIMEOUTS = httpx2.Timeout(None, connect=20).as_dict()
 _NOTICE_TIMEOUTS = httpx2.Timeout(10).as_dict()
 _GOODBYE_SECONDS = 2
+_LISTEN_SECONDS = 0.5
 _DRAIN_SECONDS = 0.1
 # Common servers drop an idle socket at 5 s, and a request that crossed that could not be resent.
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=4)
@@ -75,6 +77,7 @@ class HttpLink:
         self._endpoint = endpoint
         self._borrowed = borrowed
         self._session_headers: dict[str, str] = {}
+        self._listening = asyncio.Event()
         self.probe_was_refused = False
         """The server's generation is in doubt: the probe failed for some other reason."""
 
@@ -125,13 +128,19 @@ class HttpLink:
 
     async def _send(self, send: _Send, request: httpx2.Request, **how: Any) -> httpx2.Response:
         exchange = current_exchange.get() or Exchange()
+        request.extensions["timeout"] = _REQUEST_TIMEOUTS
+        if request.method == "GET":
+            return await self._listen(partial(send, request, **how), exchange)
         if request.method != "POST":
-            request.extensions["timeout"] = _REQUEST_TIMEOUTS
             return await send(request, **how)
         if request.extensions.get(_MESSAGE_KIND, "request") != "request":
             return await self._send_notice(partial(send, request, **how), request, exchange)
 
-        request.extensions["timeout"] = _REQUEST_TIMEOUTS
+        if self.has_session and not self._listening.is_set():
+            # A question asked on the session's shared stream is lost if that is not open yet.
+            with anyio.move_on_after(_LISTEN_SECONDS):
+                await self._listening.wait()
+            self._listening.set()
         if exchange.headers:
             request.headers.update(exchange.headers)
         exchange.started, exchange.status, exchange.error = True, None, None
@@ -147,6 +156,16 @@ class HttpLink:
         _bound(response, exchange)
         return response
 
+    async def _listen(self, send: _Send, exchange: Exchange) -> httpx2.Response:
+        """Open the session's shared stream, or resume a call's own."""
+        try:
+            with exchange.unless_abandoned():
+                response = await send()
+        finally:
+            self._listening.set()
+        response.stream = _Body(response, exchange)
+        return response
+
     async def _send_notice(
         self, send: _Send, request: httpx2.Request, exchange: Exchange
     ) -> httpx2.Response:
@@ -156,13 +175,16 @@ class HttpLink:
         try:
             response = await send()
             await response.aread()
-            return response
         except Exception:
-            # The SDK would log a traceback and go on. A call that depended on it fails by itself.
-            return httpx2.Response(502, request=request)
-        finally:
-            if exchange.notice_sent is not None:
-                exchange.notice_sent.set()
+            # The SDK would only log a traceback.
+            response = httpx2.Response(502, request=request)
+        if exchange.notice_sent is not None:
+            exchange.notice_sent.set()
+        is_answer = request.extensions[_MESSAGE_KIND] == "response"
+        if is_answer and response.is_error and current_call.get() is not None:
+            # The tool would wait for this answer for ever.
+            exchange.abandon()
+        return response
 
     def _note(self, request: httpx2.Request, response: httpx2.Response, exchange: Exchange) -> None:
         status = response.status_code
@@ -180,8 +202,7 @@ def _bound(response: httpx2.Response, exchange: Exchange) -> None:
     is_small = length.isdecimal() and int(length) <= MAX_RESPONSE_BYTES
     if is_small and "content-encoding" not in response.headers:
         return
-    if isinstance(response.stream, httpx2.AsyncByteStream):
-        response.stream = _Body(response.stream, exchange)
+    response.stream = _Body(response, exchange)
     read = response.aiter_bytes
 
     async def read_bounded(chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
@@ -201,9 +222,10 @@ def _bound(response: httpx2.Response, exchange: Exchange) -> None:
 class _Body(httpx2.AsyncByteStream):
     """A streamed body that ends when its call is abandoned, and otherwise saves its socket."""
 
-    def __init__(self, stream: httpx2.AsyncByteStream, exchange: Exchange) -> None:
-        self._stream = stream
-        self._chunks = aiter(stream)
+    def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        self._stream = response.stream
+        self._chunks = aiter(self._stream)
         self._exchange = exchange
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

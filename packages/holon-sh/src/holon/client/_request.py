@@ -19,6 +19,8 @@ from mcp.types import (
 )
 from pydantic import TypeAdapter, ValidationError
 
+from holon.client._inbound import unseal
+
 Method = Literal["tools/call", "resources/read", "prompts/get"]
 
 _MAX_PAGES = 100
@@ -69,13 +71,16 @@ async def send(
         "_meta": round.meta,
     }
     try:
-        return await session.send_request(kind(params=params), results, progress_callback=progress)
+        result = await session.send_request(
+            kind(params=params), results, progress_callback=progress
+        )
     except ValidationError as error:
         # The protocol reads a missing `resultType` as "complete", but the SDK refuses it.
         for problem in error.errors():
             if problem["type"] == "missing" and problem["loc"][1:] == ("resultType",):
-                return results.validate_python(problem["input"], by_name=False)
+                return unseal(results.validate_python(problem["input"], by_name=False))
         raise
+    return unseal(result)
 
 
 async def list_until(session: ClientSession, tool: str) -> None:

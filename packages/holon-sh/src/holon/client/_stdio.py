@@ -1,15 +1,14 @@
-"""The SDK's stdio transport, watched for the child's end and its last words."""
+"""The SDK's stdio transport, with the child's stderr logged and its last words kept."""
 
 import logging
 import os
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import anyio
-from anyio.abc import ObjectReceiveStream
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 from holon.client._target import Command, Target
@@ -23,10 +22,9 @@ _LINE_BYTES = 2000
 class StdioLink:
     """One child process."""
 
-    def __init__(self, target: Target, command: Command, on_exit: Callable[[], None]) -> None:
+    def __init__(self, target: Target, command: Command) -> None:
         self._target = target
         self._command = command
-        self._on_exit = on_exit
         self._lines: deque[str] = deque(maxlen=_LINES_KEPT)
         self.stderr_closed = threading.Event()
         """Set from a thread, so it tells of a death that the event loop has yet to see."""
@@ -47,8 +45,8 @@ class StdioLink:
         ).start()
         async with AsyncExitStack() as stack:
             with open(writing, "w", encoding="utf-8") as errlog:
-                read, write = await stack.enter_async_context(stdio_client(parameters, errlog))
-            yield _Watched(read, self._on_exit), write
+                streams = await stack.enter_async_context(stdio_client(parameters, errlog))
+            yield streams
 
     async def last_words(self) -> str:
         """The end of what a child that has just died wrote to stderr, as one line."""
@@ -73,19 +71,3 @@ class StdioLink:
         finally:
             os.close(descriptor)
             closed.set()
-
-
-class _Watched(ObjectReceiveStream[Any]):
-    def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
-        self._stream = stream
-        self._on_end = on_end
-
-    async def receive(self) -> Any:
-        try:
-            return await self._stream.receive()
-        except (anyio.EndOfStream, anyio.ClosedResourceError):
-            self._on_end()
-            raise
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()

@@ -33,6 +33,7 @@ class _Background(threading.Thread):
         self._stopped = self.loop.create_future()
 
     def run(self) -> None:
+        # The runner's last step starts a thread, which some versions of Python refuse at exit.
         with suppress(RuntimeError), self._runner:
             while not self._stopped.done():
                 # asyncio lets these two out of any task; the caller has been given them too.
