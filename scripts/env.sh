@@ -1,5 +1,6 @@
 # Sourced by the other scripts: moves to the project's root and makes sure that uv is on PATH.
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+unset PYTHONDONTWRITEBYTECODE # The tests start many interpreters.
 PATH="$PWD/.tools/conda/bin:$PATH:$PWD/.tools/uv/bin:$PWD/.tools/uv/Scripts"
 
 if ! uv --version >/dev/null 2>&1; then

@@ -3,6 +3,7 @@
 Each figure is the median wall time of whole commands, interleaved, with bytecode cached.
 """
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 
 CONTRACT = Path(__file__).resolve().parents[3] / "shared/data/contracts/ms365.json"
 ROUNDS = 9
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 HOLON = ["-m", "holon_types", "types"]
 IMPORTS = """
 import time
@@ -47,7 +49,6 @@ with tempfile.TemporaryDirectory() as scratch:
     program = "from holon.apps import sync_apps\n\nsync_apps.ms365.tools.list_calendars()\n"
     (warm / "main.py").write_text(program, encoding="utf-8")
     first_check = run(warm, *HOLON, "check", CONTRACT)[0]
-    run(warm, "-m", "compileall", "-q", "holon")
     rounds = [one_round(fresh, warm) for _ in range(ROUNDS + 1)][1:]
 
 generate, mcp, module, mypy, check = map(statistics.median, zip(*rounds, strict=True))

@@ -33,6 +33,11 @@ from support.servers import serve
 
 PAGES = [ROOT / "README.md", *ROOT.glob("packages/*/README.md"), *ROOT.glob("docs/*.md")]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+INSTALL = re.compile(
+    r'uv (add|add --dev|tool install) "([\w-]+)(\[[\w,-]+\])? '
+    r'@ git\+\$REPO#subdirectory=packages/\2"'
+)
+RUN_BY_SMOKE = ("", "uv run holon types generate ../orders", "uv run holon types check")
 MARK = "--- next command ---"
 
 each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda p: str(p.relative_to(ROOT)))
@@ -156,9 +161,9 @@ def check_shell_line(line):
     line = line.partition("  #")[0].strip()
     if script := re.fullmatch(r"(?:uv run |\./)((?:scripts|docs)/[\w./]+|\.ci/\w+)( .*)?", line):
         assert (ROOT / script[1]).is_file()
-    elif line not in ("", "uv run holon types check"):
-        install = r'uv (add|add --dev|tool install) "([\w-]+)(\[[\w,-]+\])? @ git\+\$REPO#subdirectory=packages/\2"'
-        assert (found := re.fullmatch(install, line)), line
+    elif line not in RUN_BY_SMOKE:
+        found = INSTALL.fullmatch(line)
+        assert found, line
         project = tomllib.loads(
             (ROOT / "packages" / found[2] / "pyproject.toml").read_text("utf-8")
         )

@@ -73,10 +73,10 @@ def mypy_cache(purpose):
     return str(TOOLS / "mypy" / purpose / os.environ.get("PYTEST_XDIST_WORKER", "gw0"))
 
 
-def mypy_errors(project, *flags):
+def mypy_errors(project, *flags, cache="strict"):
     """`mypy --strict` on a folder, as (file, line, message)."""
     command = ["mypy", "--strict", "--explicit-package-bases", "--config-file=", *flags, "."]
-    done = _run(project, sys.executable, "-m", *command, f"--cache-dir={mypy_cache('strict')}")
+    done = _run(project, sys.executable, "-m", *command, f"--cache-dir={mypy_cache(cache)}")
     errors = re.findall(r"^(.+?):(\d+): error: (.*)$", done.stdout, re.MULTILINE)
     assert bool(errors) == bool(done.returncode), done.stdout + done.stderr
     return [(Path(file).as_posix(), int(line), message) for file, line, message in errors]

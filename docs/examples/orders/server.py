@@ -10,6 +10,8 @@ from pydantic import BaseModel
 
 server = MCPServer("orders", version="1.0.0", log_level="WARNING")
 
+Status = Literal["open", "paid", "shipped"]
+
 
 class Item(BaseModel):
     sku: str
@@ -18,7 +20,7 @@ class Item(BaseModel):
 
 class Order(BaseModel):
     id: str
-    status: Literal["open", "paid", "shipped"]
+    status: Status
     total: float
     items: list[Item]
 
@@ -37,7 +39,7 @@ class Approval(BaseModel):
 
 def order_number(number: int) -> Order:
     item = Item(sku=f"SKU-{number % 40:02}", quantity=1 + number % 3)
-    status = "open" if number % 10 == 0 else "paid" if number % 3 == 1 else "shipped"
+    status: Status = "open" if number % 10 == 0 else "paid" if number % 3 == 1 else "shipped"
     return Order(id=f"A{number}", status=status, total=item.quantity * 21.25, items=[item])
 
 

@@ -80,7 +80,8 @@ def _takes_request(command: _Command) -> _Command:
         timeout: float,
         **others: Any,
     ) -> int:
-        found = Project.find(project)
+        # Naming servers replaces a project's dependencies, so that never happens from afar.
+        found = Project.find(project or (Path() if servers or more or configs else None))
         settings = Settings(found.root, timeout, registry, run_packages)
         return command(Request(found, settings, servers + more, configs, import_sources), **others)
 

@@ -88,6 +88,8 @@ def members(type_: Type) -> tuple[Type, ...]:
 
 def union(types: Iterable[Type]) -> Type:
     """The simplest spelling of a union: flat, with one `Literal` first and `None` last."""
+    if len(types := list(types)) == 1:
+        return types[0]
     flat = dict.fromkeys(m for type_ in types for m in members(type_) if m != NEVER)
     if ANY in flat:
         return ANY

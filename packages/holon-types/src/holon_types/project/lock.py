@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import TypeAdapter, ValidationError
+from typing import get_origin, get_type_hints
 
 from holon_types.contract import Contract, JsonObject
 from holon_types.dependency import SOURCES, Source, checked_alias, settings_of
@@ -75,11 +74,21 @@ def _read_entry(entry: object) -> Entry:
 
 
 def _read_source(source: JsonObject) -> Source:
-    for kind in SOURCES:
-        if kind.kind == source.get("kind"):
-            try:
-                return TypeAdapter(kind).validate_python(source)
-            except ValidationError as error:
-                problem = error.errors()[0]
-                raise InputError(f"source.{problem['loc'][0]}: {problem['msg']}") from error
-    raise InputError(f"unknown kind of source {source.get('kind')!r}; upgrade holon-types")
+    kinds = {kind.kind: kind for kind in SOURCES}
+    if (kind := kinds.get(str(source.get("kind")))) is None:
+        raise InputError(f"unknown kind of source {source.get('kind')!r}; upgrade holon-types")
+    settings = {}
+    for name, hint in get_type_hints(kind).items():
+        if name != "kind" and name in source:
+            if not _is_a(source[name], get_origin(hint) or hint):
+                raise InputError(f"source.{name} is of the wrong type")
+            settings[name] = source[name]
+    try:
+        return kind(**settings)
+    except TypeError as error:
+        raise InputError("its source is incomplete") from error
+
+
+def _is_a(value: object, kind: type) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return isinstance(value, kind) and all(isinstance(item, str) for item in items)
