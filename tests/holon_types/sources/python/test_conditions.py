@@ -127,3 +127,23 @@ def test_a_form_that_needs_a_setting_gives_way_to_the_default_one(read):
     assert contract.tools[0].input_schema["properties"] == {"id": {"type": "string"}}
     assert conditions(contract) == {"find": None}
     assert "schema differs when os.getenv('V2')" in contract.gaps[0]
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import argparse\nparser = argparse.ArgumentParser()\n"
+        "parser.add_argument('-p', '--name-prefix', default='db')\n"
+        "register(parser.parse_args().name_prefix)",
+        "import click\n@click.group()\ndef cli(): ...\n"
+        "@cli.command()\n@click.option('--prefix', default='db')\n"
+        "def serve(prefix): register(prefix)",
+    ],
+)
+def test_command_line_options_have_their_defaults(read, start):
+    register = (
+        "def register(prefix):\n  server.add_tool(lambda: 0, f'{prefix}_get')\n  server.run()\n"
+    )
+    contract = read(register + start)
+    assert conditions(contract) == {"db_get": None}
+    assert "this is the default one" in contract.gaps[0]

@@ -48,15 +48,14 @@ def checked(path: Path) -> Path:
 def tiers(path: Path) -> Iterator[list[Entry]]:
     """Groups of places where the server may start, the likeliest group first."""
     if path.is_file():
-        scripts = _scripts(path, path.parent)
+        scripts = list(dict.fromkeys(_scripts(path, path.parent).values()))
         yield [next((entry for entry in scripts if entry.file == path), Entry(path))]
         # A file that only makes the server gets its tools when the project starts.
         yield [entry for entry in scripts if entry.file != path]
         yield [entry for entry in _usual(path.parent) if entry.file != path]
         return
     scripts = _scripts(path, path)
-    yield scripts[:1] if _has_namesake_script(path) else []
-    yield scripts
+    yield from _ranked(scripts, path)
     yield _usual(path)
     files = list(_files(path))
     for depth in range(2, _MAX_DEPTH):
@@ -69,29 +68,29 @@ def _usual(folder: Path) -> list[Entry]:
     return [Entry(folder / name) for name in _USUAL_NAMES if (folder / name).is_file()]
 
 
-def _scripts(path: Path, folder: Path) -> list[Entry]:
-    """The project's scripts that start in this folder, the one named after the project first."""
+def _scripts(path: Path, folder: Path) -> dict[str, Entry]:
+    """The project's scripts, by name. For a folder, only those that start in it."""
     project = Project(path, folder)
-    about, found = project.about, []
-    for name in sorted(about.scripts, key=lambda name: normalized(name) != about.name):
-        module, _, function = about.scripts[name].partition("[")[0].partition(":")
+    found = {}
+    for name, target in project.about.scripts.items():
+        module, _, function = target.partition("[")[0].partition(":")
         first, *rest = module.strip().split(".")
         file = project.find(first)
         for part in rest:
             file = file and project.child(file, part)
         file = file / "__init__.py" if file and file.is_dir() else file
-        if (
-            file
-            and file.is_file()
-            and (project.site or file.is_relative_to(folder) or path.is_file())
-        ):
-            found.append(Entry(file, function.strip() or None))
-    return list(dict.fromkeys(found))
+        is_near = project.site or path.is_file() or (file and file.is_relative_to(folder))
+        if file and file.is_file() and is_near:
+            found[name] = Entry(file, function.strip() or None)
+    return found
 
 
-def _has_namesake_script(folder: Path) -> bool:
-    about = Project(folder, folder).about
-    return any(normalized(script) == about.name for script in about.scripts)
+def _ranked(scripts: dict[str, Entry], folder: Path) -> Iterator[list[Entry]]:
+    """The script named after the project, then those named like servers, then the others."""
+    project = Project(folder, folder).about.name
+    yield [entry for name, entry in scripts.items() if normalized(name) == project]
+    yield [entry for name, entry in scripts.items() if re.search("mcp|serve", name)]
+    yield list(scripts.values())
 
 
 def _files(folder: Path) -> Iterator[Path]:

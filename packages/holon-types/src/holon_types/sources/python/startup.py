@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from holon_types.contract import Contract
 
 from . import unread
 from .entries import Entry
-from .evaluator import calls
+from .evaluator import calls, command_lines
 from .evaluator.budget import Budget
 from .evaluator.machine import Machine
 from .evaluator.values import (
@@ -27,8 +29,10 @@ from .evaluator.values import (
 )
 from .project import Project
 from .servers.frameworks import Frameworks
-from .servers.report import Report, family
+from .servers.report import Report, family, lines
 
+_SERVING_WORD = re.compile("run|serve|start|main|mcp|stdio|http")
+_FEW = 6
 _SERVER_CLASSES = {"FastMCP", "MCPServer", "Server"}
 
 
@@ -77,8 +81,7 @@ class Startup:
         files = frozenset(self.importer.modules)
         findings = []
         for server, report in reports.items():
-            gaps = tuple(map(str, sorted({*report.gaps, *shared})))
-            contract = Contract(**{**vars(report.contract), "gaps": gaps})
+            contract = dataclasses.replace(report.contract, gaps=lines([*report.gaps, *shared]))
             variable, factory = self._variable(server), self._factories.get(server)
             is_ready = server in at_import and at_import[server] == imported_later.get(server)
             place = report.server.place
@@ -104,12 +107,9 @@ class Startup:
 
     def _try_factories(self, entry: Module) -> None:
         """Call what a command-line library or a user would: commands, then server factories."""
-        for function in list(self._machine.defined.values()):
-            if self._served():
-                return
-            named = likeliest(function.scope.names.get(function.attributes["__name__"]))
-            if isinstance(named, Function) and calls.is_command(named) and self._is_unused(named):
-                self._start(named)
+        for command in self._commands():
+            if not self._served():
+                self._start(command)
         for module in [entry, *self.importer.modules.values()]:
             if self._served() or any(map(_changes, self._servers)):
                 return
@@ -121,6 +121,15 @@ class Startup:
                         self._start_object(result)
                     made = self._servers[known:]
                     self._factories |= dict.fromkeys(made, Reference(module.path, name))
+
+    def _commands(self) -> list[Function]:
+        """The commands not yet called; of a large command line, only those named for serving."""
+        defined = self._machine.defined.values()
+        named = (likeliest(f.scope.names.get(getattr(f.node, "name", ""))) for f in defined)
+        functions = (f for f in named if isinstance(f, Function) and self._is_unused(f))
+        commands = list(filter(command_lines.is_command, functions))
+        likely = [f for f in commands if _SERVING_WORD.search(getattr(f.node, "name", ""))]
+        return list(dict.fromkeys([*likely, *(commands if len(commands) <= _FEW else ())]))
 
     def _start_object(self, made: Value) -> None:
         for name in ("run", "serve", "start"):

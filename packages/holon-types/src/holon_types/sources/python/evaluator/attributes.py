@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import containers, files, instances, library, patterns, texts
+from . import command_lines, containers, files, instances, library, patterns, texts
 from .data import CONTAINERS
 from .values import (
     MISSING,
@@ -74,6 +74,8 @@ def find(machine: Machine, owner: Value, name: str) -> Value:
             start = lineage.index(after) + 1 if after in lineage else len(lineage)
             return _inherited(machine, receiver, lineage[start:], name)
         case Function():
+            if name in ("command", "group") and command_lines.is_command(owner):
+                return External(f"click.{name}")
             if name in ("setter", "deleter") and owner.is_marked(*_PROPERTIES):
                 return Native(lambda args, keywords: owner)
             return owner.attributes if name == "__dict__" else owner.attributes.get(name, MISSING)

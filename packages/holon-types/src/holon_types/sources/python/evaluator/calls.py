@@ -6,7 +6,7 @@ import ast
 from functools import partial
 from typing import TYPE_CHECKING
 
-from . import attributes, instances, library
+from . import attributes, command_lines, instances, library
 from . import machine as machines
 from .branches import Flow, Raised
 from .budget import MAX_DEPTH, Stalled
@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 _CACHES = ("functools.cache", "functools.lru_cache")
 _MANAGERS = ("contextlib.contextmanager", "contextlib.asynccontextmanager")
-_COMMAND_LINES = ("click.", "typer.", "cyclopts.", "rich_click.", "asyncclick.")
 
 
 def call(machine: Machine, callee: Value, args: list[Value], keywords: Names) -> Value:
@@ -69,11 +68,6 @@ def call(machine: Machine, callee: Value, args: list[Value], keywords: Names) ->
         return result
     machine.frameworks.escape(callee, [*args, *keywords.values()])
     return Unknown(f"{origin_of(callee)[:100]}(...)")
-
-
-def is_command(function: Function) -> bool:
-    """Whether a command-line library calls it, with arguments that we can't know."""
-    return any(origin_of(mark).startswith(_COMMAND_LINES) for mark in function.marks)
 
 
 def start(machine: Machine, callee: Value) -> Value:
@@ -158,12 +152,12 @@ def _bind_arguments(machine: Machine, function: Function, args: list[Value], nam
             bound[arg.arg] = named.pop(arg.arg)
     if spec.vararg:
         bound[spec.vararg.arg] = tuple(args[len(positional) :])
-    may_be_given = SPREAD in named or is_command(function)
+    may_be_given = SPREAD in named or command_lines.is_command(function)
     if spec.kwarg:
         rest = {(value if key == SPREAD else key): value for key, value in named.items()}
         bound[spec.kwarg.arg] = machine.branches.born(rest)
     for arg in parameters_of(spec):
         if arg.arg not in bound:
-            default = function.defaults.get(arg.arg, Unknown(arg.arg))
+            default = command_lines.default_of(function, arg.arg)
             bound[arg.arg] = setting(arg.arg, default) if may_be_given else default
     return bound

@@ -289,6 +289,8 @@ def extend(machine: Machine, container: Value, more: Value) -> None:
 def _pop_item(machine: Machine, container: Value, at: Value = -1) -> Value:
     if not container:
         raise Raised("IndexError")
+    if isinstance(container, set) and len(container) == 1:
+        return split(container.pop())[1]
     if not isinstance(container, list) or not isinstance(at, int) or abs(at) > len(container):
         return Unknown(".pop()")
     return split(container.pop(min(at, len(container) - 1)))[1]

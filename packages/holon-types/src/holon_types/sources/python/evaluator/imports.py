@@ -182,6 +182,10 @@ class Importer:
             machine.budget.progress()
             text = "this is too long or too deep to read; whatever it registers is missing"
             machine.gaps.append(Gap(place, text))
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # Source can combine values in more ways than the stand-ins foresee.
+            text = f"this can't be followed ({type(error).__name__}); what it registers is missing"
+            machine.gaps.append(Gap(machine.place, text))
         finally:
             machine.frames.pop()
 

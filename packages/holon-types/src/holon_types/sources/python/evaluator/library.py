@@ -11,8 +11,9 @@ from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import builtin, containers, definitions, files, patterns, signatures
+from . import builtin, command_lines, containers, definitions, files, patterns, signatures
 from .data import DefaultDict, compute, lift
+from .operators import UNION
 from .values import (
     MISSING,
     Applied,
@@ -29,6 +30,7 @@ from .values import (
     Unknown,
     Value,
     likeliest,
+    name_of,
     options_of,
     origin_of,
     setting,
@@ -46,17 +48,20 @@ DECORATORS = {
     *("pydantic.computed_field", "pydantic.dataclass", "pydantic.field_serializer"),
     *("pydantic.field_validator", "pydantic.model_serializer", "pydantic.model_validator"),
     *("pydantic.validate_call", "pydantic.with_config", "warnings.deprecated"),
+    "click.option",
 }
 _RECORDS = {
     *("contextlib.suppress", "dataclasses.field", "enum.auto", "re.compile"),
     *("datetime.date", "datetime.datetime", "datetime.time", "datetime.timedelta"),
-    *("decimal.Decimal", "uuid.UUID"),
+    *("decimal.Decimal", "typer.Option", "uuid.UUID"),
 }
 _RECORD_PACKAGES = ("annotated_types.", "fastmcp.", "mcp.", "pydantic.", "types.", "typing.")
 _CONSTANTS = {
     "typing.TYPE_CHECKING": False,
     # Which Python will run the server is unknown, and a recent one takes the main path.
     "sys.version_info": (3, 13, 0),
+    "types.NoneType": External("builtins.NoneType"),
+    "types.UnionType": UNION,
     "os.sep": "/",
     "os.path.sep": "/",
     "inspect.Signature.empty": signatures.EMPTY,
@@ -195,13 +200,24 @@ def _type_hints(machine: Machine, owner: Value, *_: Value, **__: Value) -> Value
     return machine.branches.born(resolved)
 
 
-def _type_part(part: str, absent: Value, machine: Machine, value: Value) -> Value:
-    def one(value: Value) -> Value:
-        if isinstance(value, Unknown | Deferred):
-            return Unknown(origin_of(value))
-        return getattr(value, part) if isinstance(value, Applied) else absent
-
-    return lift(one, value)
+def _type_parts(value: Value) -> tuple[Value, Value]:
+    """A type's origin and arguments, in the normal form that `typing` keeps."""
+    if isinstance(value, Unknown | Deferred):
+        return Unknown(origin_of(value)), Unknown(origin_of(value))
+    if not isinstance(value, Applied):
+        return None, ()
+    name = name_of(value)
+    if name in ("typing.Dict", "typing.List", "typing.Set", "typing.Tuple"):
+        return External(name.replace("typing", "builtins").lower()), value.args
+    if name not in ("typing.Optional", "typing.Union"):
+        return value.origin, value.args
+    arms: list[Value] = []
+    for arm in (*value.args, *((None,) if name == "typing.Optional" else ())):
+        origin, inner = _type_parts(arm)
+        arms += (
+            inner if origin is UNION else [External("builtins.NoneType") if arm is None else arm]
+        )
+    return UNION, tuple(arms)
 
 
 def _functional_class(
@@ -318,8 +334,8 @@ def _functions() -> dict[str, builtin.Handler]:
         "sys.path.insert": lambda machine, at, path: machine.importer.add_root(path),
         "types.MappingProxyType": first,
         "typing.cast": lambda machine, kind, value: value,
-        "typing.get_args": partial(_type_part, "args", ()),
-        "typing.get_origin": partial(_type_part, "origin", None),
+        "typing.get_args": lambda machine, value: lift(lambda each: _type_parts(each)[1], value),
+        "typing.get_origin": lambda machine, value: lift(lambda each: _type_parts(each)[0], value),
         "typing.get_type_hints": _type_hints,
         **{
             base: partial(_functional_class, base)
@@ -354,6 +370,7 @@ def _functions() -> dict[str, builtin.Handler]:
         **{name: builtin.adapt(function) for name, function in adapted.items()},
         **{name: builtin.inspecting(test) for name, test in tests.items()},
         **{name: builtin.pure(function) for name, function in pure.items()},
+        "argparse.ArgumentParser": command_lines.new_parser,
         "collections.OrderedDict": as_dict,
         "inspect.Parameter": signatures.new_parameter,
         "inspect.Signature": signatures.new_signature,

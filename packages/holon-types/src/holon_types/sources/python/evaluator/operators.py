@@ -153,9 +153,18 @@ def _equal(left: Value, right: Value, *, by_identity: bool = False) -> Value:
         try:
             return plain(left) == plain(right)
         except NotPlain as error:
-            return Unknown(error.origin)
+            return False if _surely_differ(left, right) else Unknown(error.origin)
     if isinstance(left, Member) or isinstance(right, Member):
         return left == right
     if type(left) is type(right) and isinstance(left, Instance | Record | Applied):
         return Unknown(origin_of(left))
     return False
+
+
+def _surely_differ(left: Value, right: Value) -> bool:
+    """For tuples that serve as keys, where one part that is known to differ is enough."""
+    if not (isinstance(left, tuple) and isinstance(right, tuple)):
+        return False
+    if any(isinstance(part, (Maybe, *CONTAINERS)) for part in (*left, *right)):
+        return False
+    return len(left) != len(right) or any(result is False for result in map(_equal, left, right))

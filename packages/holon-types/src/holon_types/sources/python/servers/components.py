@@ -70,7 +70,8 @@ def from_function(
         attributes["arguments"] = _arguments(rebuilder, dialect, signature, site)
     elif isinstance(uri := likeliest(options.get("uri")), str) and "{" in uri:
         kind, attributes["uri_template"] = Kind.TEMPLATE, options["uri"]
-    return Record(kind.value, site.place, (), attributes, rebuilder.gaps)
+    place = site.place if isinstance(label, str) else machine.place
+    return Record(kind.value, place, (), attributes, rebuilder.gaps)
 
 
 def copy(machine: Machine, record: Record, changes: Names) -> Record:

@@ -27,6 +27,7 @@ from holon_types.sources.python.evaluator.values import (
     Value,
     describe,
     likeliest,
+    name_of,
     options_of,
     origin_of,
 )
@@ -91,9 +92,8 @@ def registered(machine: Machine, instance: Instance, kind: Kind, depth: int = 0)
 
 
 def _handler(server: Server, kind: Kind) -> Value:
-    request = f"List{kind.plural.title().replace('_', '')}Request"
     for key, handler in reversed(server.handlers.items()):
-        if key in (kind, kind.method) or (isinstance(key, External) and key.name.endswith(request)):
+        if key == kind.method or name_of(key) == kind.request.name:
             return containers.split(handler)[1]
     return None
 
@@ -121,7 +121,7 @@ def _through(
 
 
 def _usual_forms(server: Server, kind: Kind, found: list[Item], place: Place | None) -> list[Item]:
-    """Where settings decide which form of a tool is listed, keep the form that it has by default."""
+    """Where settings decide which form of a tool is listed, keep its default form."""
     forms: dict[Value, list[Item]] = {}
     for item in found:
         key = item[1].attributes.get(kind.key) if isinstance(item[1], Record) else None

@@ -74,7 +74,7 @@ class ServerObject:
         server.settings |= dict(zip(("name",), args, strict=False)) | keywords
         for kind in Kind:
             if (handler := keywords.get(f"on_list_{kind.plural}")) is not None:
-                server.handlers[kind] = handler
+                server.handlers[kind.request] = handler
             if kind is not Kind.TEMPLATE:
                 self._each(keywords.get(kind.plural), partial(self._add_object, kind))
         self._each(keywords.get("middleware"), self._use)
@@ -94,7 +94,7 @@ class ServerObject:
             return handler
 
         if name in _LISTS:
-            return lambda args, keywords: Native(partial(handle, _LISTS[name]))
+            return lambda args, keywords: Native(partial(handle, _LISTS[name].request))
         if name == "add_request_handler":
             return lambda args, keywords: handle(args[0] if args else None, args, keywords)
         return None

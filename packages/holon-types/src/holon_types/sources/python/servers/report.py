@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic.alias_generators import to_camel, to_snake
@@ -18,6 +18,7 @@ from holon_types.sources.python.evaluator.values import (
     Instance,
     Member,
     Names,
+    Place,
     Record,
     Value,
     describe,
@@ -31,6 +32,7 @@ from . import listing
 from .state import Kind, Server
 from .written_schema import INFORMATIVE, SchemaReader
 
+_GAPS_SHOWN = 2
 _HINTS = ("title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
@@ -152,6 +154,20 @@ class Report:
 
     def _description(self, attributes: Names, site: Site) -> str:
         return fields.text(self._rebuilder, attributes.get("description"), site) or ""
+
+
+def lines(gaps: Iterable[Gap]) -> tuple[str, ...]:
+    """Gaps in order, each once. A tool with very many at one place gets a few and a count."""
+    groups: dict[tuple[Place, str], list[Gap]] = {}
+    for gap in sorted(set(gaps)):
+        groups.setdefault((gap.place, gap.text.partition(":")[0]), []).append(gap)
+    kept = []
+    for (place, subject), group in groups.items():
+        if (rest := len(group) - _GAPS_SHOWN) > 1:
+            summary = f"{subject}: {rest} more parts of it can't be known, and are loosened"
+            group[_GAPS_SHOWN:] = [Gap(place, summary)]
+        kept += group
+    return tuple(map(str, kept))
 
 
 def family(server: Server) -> list[Server]:

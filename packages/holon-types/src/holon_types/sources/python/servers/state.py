@@ -8,6 +8,7 @@ from typing import Any
 
 from holon_types.sources.python.evaluator.values import (
     Conditions,
+    External,
     Gap,
     Instance,
     Names,
@@ -32,6 +33,10 @@ class Kind(enum.Enum):
     @property
     def method(self) -> str:
         return "resources/templates/list" if self is Kind.TEMPLATE else f"{self.plural}/list"
+
+    @property
+    def request(self) -> External:
+        return External(f"mcp.types.List{self.plural.title().replace('_', '')}Request")
 
     @property
     def key(self) -> str:
@@ -64,7 +69,7 @@ class Server:
     settings: Names = field(default_factory=dict)
     registered: dict[Kind, dict[Any, Value]] = field(default_factory=dict)
     handlers: dict[Any, Value] = field(default_factory=dict)
-    """Functions that answer requests, by `Kind` or by whatever key the source used."""
+    """Functions that answer requests, by the request's class or its method."""
     mounts: list[Mount] = field(default_factory=list)
     switches: list[Switch] = field(default_factory=list)
     middleware: list[Value] = field(default_factory=list)

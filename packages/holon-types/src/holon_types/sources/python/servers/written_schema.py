@@ -31,7 +31,7 @@ class SchemaReader:
     def read(self, value: Value, path: str, depth: int = 0) -> Any:
         self._machine.budget.spend()
         value = self._settled(value)
-        if isinstance(value, Either) and depth == 0 and isinstance(likeliest(value), dict):
+        if isinstance(likeliest(value), dict) and _has_default(value, depth):
             self._report(f"{path} depends on {origin_of(value)}, so the likeliest one is used")
             value = likeliest(value)
         if isinstance(value, bool):
@@ -58,6 +58,8 @@ class SchemaReader:
         if key in _MAPS and isinstance(entries := likeliest(value), dict):
             if unknown := [name for name in entries if not isinstance(name, str)]:
                 self._report(f"{key} in {path} that come from {origin_of(unknown[0])} are missing")
+            if varying := self._varying(entries):
+                self._report(f"settings decide whether {path} has {varying[0]}; it is included")
             return {
                 str(getattr(name, "value", name)): self.read(
                     entry.value if isinstance(entry, Maybe) else entry, f"{path}.{name}", depth
@@ -83,11 +85,23 @@ class SchemaReader:
             return _as_json(fields.usually(value))
         return _as_json(fields.exactly(value))
 
+    def _varying(self, entries: dict[Value, Value]) -> list[str]:
+        named = ((name, entry) for name, entry in entries.items() if isinstance(name, str))
+        return [name for name, entry in named if isinstance(self._settled(entry), Maybe)]
+
     def _settled(self, value: Value) -> Value:
         branches = self._machine.branches
         if isinstance(value, Maybe) and all(c in branches.active for c in value.conditions):
             value = value.value
         return branches.narrow(value)
+
+
+def _has_default(value: Value, depth: int) -> bool:
+    """Whether to take the likeliest of several schemas. At the top there is no looser choice."""
+    if not isinstance(value, Either):
+        return False
+    others = (conditions for conditions, _ in value.options[1:])
+    return depth == 0 or all(any(c.likely is False for c in each) for each in others)
 
 
 def _as_json(data: Any) -> Any:
