@@ -99,6 +99,13 @@ def test_verify_finds_a_changed_node(halo, stored, tmp_path):
     assert done.status == 1 and done.out.startswith("FAILED, with 1 problem")
 
 
+def test_audit_draws_nothing_from_a_changed_log(halo, stored, tmp_path):
+    halo("fetch", "m1.title")
+    edit_store(tmp_path, "UPDATE log SET entry = replace(entry, 'm1.title', 'm1.rows')")
+    done = halo("audit")
+    assert (done.status, done.out) == (1, "") and "entry 1 was changed" in done.err
+
+
 def test_verify_finds_a_cut_log_given_the_head(halo, stored, tmp_path):
     halo("fetch", "m1.title")
     head = halo("verify", "--json").json["head"]

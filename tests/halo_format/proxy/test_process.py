@@ -174,8 +174,9 @@ def test_bad_usage_is_named(tmp_path, words, message):
     assert message in done.stderr and "secret" not in done.stderr
 
 
-def test_without_the_extra_it_says_which_to_install(tmp_path):
-    code = "import sys; sys.modules['mcp'] = None; from halo_format.cli import main; exit(main())"
-    command = [sys.executable, "-c", code, "proxy", "--", "server"]
+@pytest.mark.parametrize(("absent", "target"), [("anyio", "server"), ("mcp", "http://127.0.0.1:1")])
+def test_without_the_extra_it_says_which_to_install(tmp_path, absent, target):
+    code = f"import sys; sys.modules[{absent!r}] = None; import halo_format.cli.__main__"
+    command = [sys.executable, "-c", code, "proxy", target]
     done = subprocess.run(command, env=clean_environment(tmp_path), capture_output=True)
     assert done.returncode == 2 and b"halo-format[mcp]" in done.stderr

@@ -33,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has had enough. Python flushes again at exit, and must not fail then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:
+        note(str(error))
+        return 2
     except KeyboardInterrupt:
         return _INTERRUPTED
     return status

@@ -20,7 +20,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 def proxy(options: Namespace) -> int:
     """Put Halo in front of an MCP server, for a host that speaks stdio."""
-    if importlib.util.find_spec("mcp") is None:
+    if importlib.util.find_spec("anyio") is None:
         raise HaloError("the proxy needs the `mcp` extra: install halo-format[mcp]")
     from halo_format.proxy import run
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from halo_format import AuditEntry, Coverage
-from halo_format.cli._output import counted, one_line, say, say_json, table
+from halo_format.cli._output import counted, note, one_line, say, say_json, table
 from halo_format.cli._place import session_of, unknown_session
 
 _STATES = {"all": "read", "part": "partly read", "none": "never read"}
@@ -15,6 +15,10 @@ _MOST_UNREAD_SHOWN = 8
 def audit(options: Namespace) -> int:
     """Print the audit log, and a tree of what was read and what never was."""
     with session_of(options) as session:
+        # A tree drawn from a log that was tampered with would be believed.
+        if problems := session.audit.verify().problems:
+            note(f"the trail does not verify: {problems[0]}. `halo verify` lists every problem")
+            return 1
         entries = session.audit.entries()
         if not entries:
             raise unknown_session(session)

@@ -28,7 +28,7 @@ class Gate:
     nothing: they log the failure and return None, and the host sends the original.
 
     Raises:
-        ValueError: `threshold` is not a whole number of bytes.
+        ValueError: `threshold` is not a number of bytes.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class Gate:
         threshold: int = DEFAULT_THRESHOLD,
         by_reference: bool = False,
     ) -> None:
-        if not isinstance(threshold, int) or threshold < 0:
+        if not isinstance(threshold, int | float) or threshold < 0:
             raise ValueError(f"threshold must be a number of bytes, 0 or more, got {threshold!r}")
         self.session = session
         self.threshold = threshold

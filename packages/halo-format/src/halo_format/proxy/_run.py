@@ -12,6 +12,7 @@ from typing import Protocol
 
 import anyio
 
+from halo_format import HaloError
 from halo_format.hosts import Gate
 from halo_format.proxy._command import start
 from halo_format.proxy._lines import split_lines
@@ -39,13 +40,17 @@ def run(
     """Relay between our standard streams and a URL or command until either ends; the exit status.
 
     Raises:
-        HaloError: The command cannot be started.
+        HaloError: The command cannot be started, or the SDK that a URL needs is missing.
     """
     if isinstance(target, list):
         return anyio.run(_relay, start(target), gate, exclude)
     # Importing the SDK takes longer than all the rest of the start, and a command needs none of it.
-    from halo_format.proxy._endpoint import connect
-
+    try:
+        from halo_format.proxy._endpoint import connect
+    except ImportError as error:
+        raise HaloError(
+            "a URL needs mcp 2.4 or later, and so Python 3.11: install halo-format[mcp]"
+        ) from error
     return anyio.run(_relay, connect(target, headers), gate, exclude)
 
 
