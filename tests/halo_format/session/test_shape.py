@@ -37,6 +37,8 @@ def test_text_shows_its_size_ends_and_readings():
 def test_a_map_says_what_it_left_out_or_only_sampled():
     shown = shape_of({f"key {n}": n if n % 2 else "s" for n in range(500)})
     assert shown.endswith(f"… {501 - shown.count(chr(10))} more not shown: keys(m1)")
+    crowded = shape_of({f"k{n}": {"text": "x" * 500} for n in range(25)})
+    assert "  m1.k24  object{1}  …" in crowded
     assert "judged by 100000 of them" in shape_of(list(range(100_001)))
 
 

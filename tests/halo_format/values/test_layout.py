@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -61,6 +62,17 @@ def test_any_json_value_comes_back_equal(tiny_nodes, value):
     assert session.value("m1") == value
     for key in value if isinstance(value, dict) else ():
         assert session.value(f"m1.{json.dumps(key)}") == value[key]
+
+
+def test_ingest_adds_less_than_three_times_the_json_even_around_one_huge_member():
+    value = {f"k{n}": n for n in range(100)} | {"k50": {"rows": orders(20_000)}}
+    size = len(halo.json_text(value))
+    tracemalloc.start()
+    try:
+        HaloSession().ingest("tool", {}, value)
+        assert tracemalloc.get_traced_memory()[1] < 3 * size
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_branch_says_what_it_is():

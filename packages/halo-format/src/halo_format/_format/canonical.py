@@ -49,15 +49,20 @@ def writer_for(found: Survey) -> Writer:
     """The quickest function that gives canonical bytes for any part of a surveyed value."""
     if not found.plain:
         return _write_exactly
+    if not (found.whole_floats or found.rare_floats):
+        return write_plain
+    return lambda part: correct_floats(write_plain(part), found)
+
+
+def correct_floats(data: bytes, found: Survey) -> bytes:
+    """Make canonical what `write_plain` gave for a part of the surveyed value."""
     if found.rare_floats:
-        return lambda part: _respell(write_plain(part), _ODD_FLOAT, _respell_float)
-    if found.whole_floats:
-        return lambda part: _respell(write_plain(part), _WHOLE_FLOAT_ENDING, lambda _: b"")
-    return write_plain
+        return _respell(data, _ODD_FLOAT, _respell_float)
+    return _respell(data, _WHOLE_FLOAT_ENDING, lambda _: b"") if found.whole_floats else data
 
 
 def write_plain(value: Any) -> bytes:
-    """Canonical bytes of a value known to hold only JSON's own types and no odd floats."""
+    """The bytes of a value of JSON's own types: canonical, but for `correct_floats`."""
     try:
         data = orjson.dumps(value, None, _OPTIONS)
     except orjson.JSONEncodeError:

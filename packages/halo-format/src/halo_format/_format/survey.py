@@ -20,7 +20,8 @@ class Survey:
 
     plain: bool = True
     """Only JSON's own types and finite floats. If not, the other findings are incomplete."""
-    depth: int = 0
+    longest: int = 0
+    """The most members in one array or object. Found only along with a limit on size."""
     whole_floats: bool = False
     rare_floats: bool = False
     """Negative zero, or a float where orjson and ECMAScript disagree on using an exponent."""
@@ -63,7 +64,8 @@ def survey(value: object, max_depth: int, max_size: int | None = None) -> Survey
                     return Survey(plain=False)
                 _note_floats(found, group)
                 continue
-            found.depth = max(found.depth, depth + 1)
+            if max_size is not None:
+                found.longest = max(found.longest, max(map(len, group)))
             if depth >= max_depth:
                 raise too_deep(max_depth)
             if not is_measured and max_size is not None and _repeats_itself(group):

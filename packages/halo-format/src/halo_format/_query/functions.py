@@ -85,7 +85,7 @@ class Functions:
     def _call_standard(self, name: str, arguments: list[Any]) -> Any:
         if any(map(callable, arguments)):
             raise InvalidRef(f"{name} takes no &expression: write {name}(m1.rows[].field).")
-        if name in ("to_string", "join", "contains"):
+        if name in ("to_string", "join", "contains") and not all(map(_is_text, arguments)):
             self._budget.weigh(arguments)
         if name == "join" and [kind(each) for each in arguments] == ["string", "array"]:
             self._budget.build(len(arguments[0]) * len(arguments[1]))
@@ -245,6 +245,10 @@ class Functions:
     def csv_(self, value: str, delimiter: str | None = None) -> Any:
         self._budget.build(len(value))
         return text.read_csv(value, delimiter, self._budget.build)
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
 
 
 def comparable(value: Any) -> Any:

@@ -36,9 +36,13 @@ def searcher(pattern: str, budget: Budget) -> Search:
         compiled = regex.compile(pattern)
     except (regex.error, ValueError, KeyError) as error:
         raise InvalidRef(f"Bad regex: {error}. Put \\ before any of ()[]{{}}.*+?^$|") from None
+    # Keeping a timeout costs several times as much as a search for plain words.
+    can_backtrack = not set(pattern.removeprefix("(?i)")).isdisjoint("(*+?{")
 
     def search(text: str, position: int = 0) -> "regex.Match[str] | None":
         budget.tick()
+        if not can_backtrack and len(text) <= _DOCUMENT_LINE:
+            return compiled.search(text, position)
         try:
             return compiled.search(text, position, timeout=REGEX_SECONDS + len(text) / 5e6)
         except (TimeoutError, MemoryError):

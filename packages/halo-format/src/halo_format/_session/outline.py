@@ -162,7 +162,7 @@ def _examples(values: Sequence[Any], types: set[type]) -> str:
         and len(set(values[:: len(values) // 50 + 1])) <= _FEW_VALUES
     ):
         distinct = dict.fromkeys(values)
-        if len(distinct) <= _FEW_VALUES and (len(distinct) < len(values) or len(values) == 1):
+        if len(distinct) <= min(_FEW_VALUES, (len(values) + 1) * 2 // 3):
             listed = " | ".join(preview(each, _WIDTH // 2 + 10) for each in distinct)
             if len(listed) <= 4 * _WIDTH:
                 return listed

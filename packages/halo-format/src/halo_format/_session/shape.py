@@ -11,6 +11,8 @@ from halo_format._session.outline import ROOT, Line, describe_root
 
 MAX_MAP_BYTES = 3000
 _FULL_DETAIL_BYTES = 1024
+_CLOSED = "  …"
+_MAX_MISFITS = 12
 _ID_GROWTH = 8
 """An outline is made before its id is known, and the id may gain this many characters."""
 
@@ -55,7 +57,8 @@ class _Shown:
         return f"  … {left} more not shown: {self.line.rest}" if left > 0 else ""
 
     def lines(self) -> Iterator[str]:
-        yield f"  {self.line.text}" if self.depth else self.line.text
+        is_closed = self.line.count and not self.children
+        yield f"  {self.line.text}{_CLOSED if is_closed else ''}" if self.depth else self.line.text
         for child in self.children:
             yield from child.lines()
         if self.omission() and (self.children or not self.depth):
@@ -66,20 +69,24 @@ def _choose(top: _Shown, room: int, cost: Callable[[str], int]) -> None:
     """Shallow lines come before deep ones, but a long run of siblings gives way in the end."""
     order = itertools.count()
     queue = [(0.0, next(order), top)]
-    while queue and room > 20:
+    misfits = 0
+    while queue and misfits < _MAX_MISFITS:
         priority, _, parent = heapq.heappop(queue)
         if (line := next(parent.line.children, None)) is None:
             continue
         # A line that has any of its children shown also says how many are not.
         reserved = cost(parent.omission()) if parent.children or parent is top else 0
         parent.children.append(child := _Shown(line, priority + 1))
-        needed = cost(line.text) + 2 + cost(parent.omission()) - reserved
-        if needed > room:
+        needed = (
+            cost(f"  {line.text}{_CLOSED * bool(line.count)}") + cost(parent.omission()) - reserved
+        )
+        if needed <= room:
+            room -= needed
+            heapq.heappush(queue, (child.depth - line.urgency, next(order), child))
+        else:
             parent.children.pop()
-            continue
-        room -= needed
+            misfits += 1
         heapq.heappush(queue, (priority + (0.03 if parent is top else 0.06), next(order), parent))
-        heapq.heappush(queue, (child.depth - line.urgency, next(order), child))
 
 
 def _bytes(size: int) -> str:

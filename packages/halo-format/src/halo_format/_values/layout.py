@@ -23,13 +23,12 @@ from typing import Any, NamedTuple
 from halo_format._errors import CanonicalizationError
 from halo_format._format.canonical import (
     MAX_SAFE_INTEGER,
-    Writer,
+    correct_floats,
     sorted_names,
     write_plain,
-    writer_for,
 )
 from halo_format._format.nodes import branch_node, leaf_bytes
-from halo_format._format.survey import check_size, survey
+from halo_format._format.survey import Survey, check_size, survey
 from halo_format._values.limits import MAX_NESTING, MAX_PAYLOAD_BYTES
 from halo_format._values.plain import checked_integer, convert
 
@@ -75,17 +74,17 @@ def lay_out(value: object) -> LaidOut:
     found = survey(value, MAX_NESTING, MAX_PAYLOAD_BYTES)
     if found.plain:
         try:
-            return _Layout(writer_for(found)).of(value)
+            return _Layout(found).of(value)
         except CanonicalizationError:
             # The survey leaves keys and surrogates unchecked.
             pass
     value = convert(value)
-    return _Layout(writer_for(survey(value, MAX_NESTING, MAX_PAYLOAD_BYTES))).of(value)
+    return _Layout(survey(value, MAX_NESTING, MAX_PAYLOAD_BYTES)).of(value)
 
 
 class _Layout:
-    def __init__(self, write: Writer) -> None:
-        self._write = write
+    def __init__(self, found: Survey) -> None:
+        self._found = found
         self._nodes: dict[str, bytes] = {}
         self._size = 0
 
@@ -104,7 +103,7 @@ class _Layout:
         if isinstance(value, str):
             step = _LEAF_BYTES if value.isascii() else _LEAF_BYTES // 3
             parts = [
-                _Part(at, "", self._add_leaf(self._write(value[at : at + step]), []))
+                _Part(at, "", self._add_leaf(write_plain(value[at : at + step]), []))
                 for at in range(0, len(value), step)
             ]
             return self._add_index("string", len(value), parts)
@@ -129,8 +128,11 @@ class _Layout:
         start, count = 0, 1
         while start < len(members):
             stop = min(start + count, len(members))
+            if self._may_hide_a_giant(len(members)):
+                large = (at for at in range(start, stop) if self._is_surely_large(members[at]))
+                stop = max(next(large, stop), start + 1)
             handle = None
-            if count > 1 or not self._is_surely_large(members[start]):
+            if stop - start > 1 or not self._is_surely_large(members[start]):
                 data, integers = self._serialise(run(start, stop))
                 count = (stop - start) * _LEAF_BYTES * 7 // 8 // len(data)
                 count = max(1, min(count, (stop - start) * 8))
@@ -182,26 +184,36 @@ class _Layout:
                     continue
                 members = each.values() if isinstance(each, dict) else each
                 if len(each) > _FANOUT:
-                    size += self._least_size(iter(members))
+                    size += self._least_size(iter(members), len(each))
                 elif len(seen) < _FANOUT:
                     seen += members
         return size > _LEAF_BYTES
 
-    def _least_size(self, members: Iterator[Any]) -> int:
+    def _least_size(self, members: Iterator[Any], length: int) -> int:
         """The size of ever longer runs of members, until it is past what a leaf holds."""
         size, count = 0, 1
         while size <= _LEAF_BYTES and (run := list(islice(members, count))):
+            if self._may_hide_a_giant(length) and any(map(self._is_surely_large, run)):
+                return _LEAF_BYTES + 1
             size += len(self._serialise(run)[0]) - 2
             count *= 4
         return size
 
+    def _may_hide_a_giant(self, length: int) -> bool:
+        """Whether this many members are few enough, beside the longest list, to look at singly."""
+        return self._found.longest > 32 * length
+
     def _serialise(self, value: Any) -> tuple[bytes, list[list[str | int]]]:
+        """The bytes, and the paths of the big integers in them."""
+        paths: list[list[str | int]] = []
         try:
-            return self._write(value), []
+            data = write_plain(value)
         except CanonicalizationError:
-            paths: list[list[str | int]] = []
-            data = self._write(_spell_big_integers(value, [], paths))
-            return data, sorted(paths)
+            data = write_plain(_spell_big_integers(value, [], paths))
+        if len(data) > 4 * _LEAF_BYTES:
+            # No leaf will hold it, so only its length matters.
+            return data, []
+        return correct_floats(data, self._found), sorted(paths)
 
     def _add_leaf(self, data: bytes, integers: list[list[str | int]]) -> str:
         self._size += len(data) - 2 * len(integers)
