@@ -12,15 +12,18 @@ PROGRAMS = [
     "result = f'{1.5:.2f} {\"a\"!r} ' + '{} {name}'.format(1, name='n') + ', '.join(['a', 'b'])",
     "import re; result = re.sub(r'(?<!^)(?=[A-Z])', '_', 'getUserName').lower()",
     "result = [0 or 'a', 1 and 2, None or [], 1 < 2 < 3, 'a' not in ['b']]",
-    "result = []\nfor n in range(9):\n  if n == 1: continue\n  if n == 3: break\n  result.append(n)\n"
-    "else: result.append('end')",
+    "result = []\nfor n in range(9):\n  if n == 1: continue\n  if n == 3: break\n  "
+    "result.append(n)\nelse: result.append('end')",
     "n, result = 3, []\nwhile n: n -= 1; result += [n]",
     "def count():\n  n = 0\n  def up():\n    nonlocal n\n    n += 1\n    return n\n  return up\n"
     "up = count(); result = [up(), up()]",
-    "def f(a, /, b=2, *c, d, **e): return [a, b, list(c), d, e]\nresult = f(1, *[3, 4], d=5, **{'x': 6})",
+    "def f(a, /, b=2, *c, d, **e): return [a, b, list(c), d, e]\n"
+    "result = f(1, *[3, 4], d=5, **{'x': 6})",
     "def f():\n  try: raise KeyError\n  except KeyError: return 'caught'\nresult = f()",
-    "class A:\n  def f(self): return ['a']\nclass B(A):\n  def f(self): return ['b', *super().f()]\n"
-    "class C(A):\n  def f(self): return ['c', *super().f()]\nclass D(B, C): pass\nresult = D().f()",
+    "class A:\n  def f(self): return ['a']\n"
+    "class B(A):\n  def f(self): return ['b', *super().f()]\n"
+    "class C(A):\n  def f(self): return ['c', *super().f()]\n"
+    "class D(B, C): pass\nresult = D().f()",
     "import enum\nclass E(enum.Enum):\n  A = enum.auto()\n  B = enum.auto()\n"
     "result = [[e.name, e.value] for e in E] + [E(2).name, E['A'].value, str(E.A)]",
     "import collections\nd = collections.defaultdict(list)\nd['a'].append(1)\n"

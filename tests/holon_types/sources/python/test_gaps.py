@@ -126,7 +126,8 @@ def test_a_written_schema_is_loosened_where_it_is_unknown(read):
         colour = {"type": "string", "enum": x.colours()}
         schema = {"type": "object", "properties": {"colour": colour, "b": x.B}, "required": ["b"]}
         async def listing(ctx, params):
-            return types.ListToolsResult(tools=[types.Tool(name="paint", inputSchema=schema), *x.MORE])
+            paint = types.Tool(name="paint", inputSchema=schema)
+            return types.ListToolsResult(tools=[paint, *x.MORE])
         server = low.Server("low", on_list_tools=listing)
     """)
     assert contract.tools[0].input_schema == {

@@ -38,6 +38,22 @@ def test_an_entry_point_that_adds_tools_is_run_but_never_serves(write):
     assert [tool.name for tool in imported(write({"server.py": HEAD + main})).tools] == ["late"]
 
 
+def test_an_entry_point_that_reading_cannot_follow_is_run_with_the_word_it_asks_for(write):
+    main = """
+        import argparse, importlib, os
+        from core import app
+        def main():
+            parser = argparse.ArgumentParser()
+            parser.add_argument("transport", choices=["stdio"])
+            parser.parse_args()
+            importlib.import_module(os.environ["PLUGIN"])
+            app.run()
+    """
+    plugin = "from core import app\napp.add_tool(lambda: 0, 'plugged')"
+    folder = write({"main.py": main, "core.py": HEAD, "plugin.py": plugin})
+    assert [tool.name for tool in imported(folder, PLUGIN="plugin").tools] == ["plugged"]
+
+
 def test_a_factory_is_called(write):
     source = """
         from mcp.server import MCPServer

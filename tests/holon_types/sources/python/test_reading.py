@@ -55,11 +55,14 @@ FACTORY = """
         },
         {"server.py": FACTORY},
         {
-            "server.py": "import make, typer\ncli = typer.Typer()\n@cli.command()\ndef go(): make.build().run()",
+            "server.py": "import make, typer\ncli = typer.Typer()\n"
+            "@cli.command()\ndef go(): make.build().run()",
             "make.py": FACTORY,
         },
         {
-            "server.py": "from mcp.server import MCPServer\nclass Shop(MCPServer):\n  def __init__(self):\n    super().__init__('one')\n    self.add_tool(self.ping)\n  def ping(self): ..."
+            "server.py": "from mcp.server import MCPServer\nclass Shop(MCPServer):\n"
+            "  def __init__(self):\n    super().__init__('one')\n"
+            "    self.add_tool(self.ping)\n  def ping(self): ..."
         },
         {"server.py": server("two", "other") + server() + "if __name__ == '__main__': one.run()"},
     ],

@@ -54,8 +54,7 @@ def tiers(path: Path) -> Iterator[list[Entry]]:
         yield [entry for entry in scripts if entry.file != path]
         yield [entry for entry in _usual(path.parent) if entry.file != path]
         return
-    scripts = _scripts(path, path)
-    yield from _ranked(scripts, path)
+    yield from _ranked(_scripts(path, path), path)
     yield _usual(path)
     files = list(_files(path))
     for depth in range(2, _MAX_DEPTH):

@@ -66,7 +66,7 @@ def import_source(
             "function": entry.function,
             "variable": reference(finding.variable if finding else None),
             "factory": reference(finding.factory if finding else None),
-            "needs_start": bool(finding and finding.needs_start),
+            "needs_start": finding is None or finding.needs_start,
         }
         script = Path(__file__).with_name("child.py")
         python = _python(project, variables)

@@ -94,7 +94,7 @@ def highest_releases(about: About) -> dict[str, tuple[int, ...]]:
 
 
 def locked_releases(home: Path) -> dict[str, tuple[int, ...]]:
-    releases = {}
+    releases: dict[str, tuple[int, ...]] = {}
     for lock in ("poetry.lock", "uv.lock"):
         pattern = r'^name = "(mcp|fastmcp)"\r?\nversion = "([^"]+)"'
         found = re.findall(pattern, _text(home / lock), re.MULTILINE)

@@ -53,7 +53,12 @@ def find_server(path: Path) -> Finding:
             if entry in tried or is_covered:
                 continue
             tried.add(entry)
-            for finding in _follow(path, entry, folder, unreadable):
+            # A script that leads to a server says all there is to say about that server.
+            settled = [place for place, finding in found.items() if finding.entry.function]
+            startup = Startup(entry, folder)
+            findings = _follow(path, startup, settled)
+            unreadable += startup.importer.unreadable
+            for finding in findings:
                 if index and start.is_file() and all(finding.place != e.place for e in empty):
                     continue
                 if _size(finding) == 0:
@@ -74,18 +79,13 @@ def find_server(path: Path) -> Finding:
     )
 
 
-def _follow(
-    path: Path, entry: entries.Entry, folder: Path, unreadable: list[UnreadableSource]
-) -> list[Finding]:
-    startup = Startup(entry, folder)
+def _follow(path: Path, startup: Startup, settled: list[Place]) -> list[Finding]:
     try:
-        findings = startup.follow()
+        return startup.follow(settled)
     except (Exhausted, Stalled, RecursionError):
         raise InputError(f"{path}: the source is too intricate to read; try --import") from None
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}") from error
-    unreadable += startup.importer.unreadable
-    return findings
 
 
 def _only(path: Path, findings: list[Finding]) -> Finding:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,7 +56,7 @@ class Finding:
     variable: Reference | None
     factory: Reference | None
     needs_start: bool
-    """Whether importing it is not enough, since its entry point goes on to make or change it."""
+    """Whether importing it is not enough, since its entry point may make or change it."""
 
 
 class Startup:
@@ -68,22 +69,25 @@ class Startup:
         self._factories: dict[Instance, Reference] = {}
         self.importer = self._machine.importer
 
-    def follow(self) -> list[Finding]:
-        """The servers that the entry leads to, less those that are only parts of others."""
+    def follow(self, settled: Collection[Place]) -> list[Finding]:
+        """The servers that the entry leads to, less parts of others and those made at `settled`."""
         module = self.importer.load(self._entry.file)
         at_import = {server: _changes(server) for server in self._servers}
+        gaps_at_import = set(self._machine.gaps)
         self._run_as_program(module)
-        imported_later = {s: _changes(s) for s in self._servers if self._variable(s)}
+        at_start = {s: _changes(s) for s in self._servers if self._variable(s)}
         if not self._served():
             self._try_factories(module)
-        reports = {server: self._report(server) for server in self._candidates(module)}
+        new = (c for c in self._candidates(module) if c.server and c.server.place not in settled)
+        reports = {server: self._report(server) for server in new}
         shared = self._shared_gaps()
         files = frozenset(self.importer.modules)
         findings = []
         for server, report in reports.items():
             contract = dataclasses.replace(report.contract, gaps=lines([*report.gaps, *shared]))
             variable, factory = self._variable(server), self._factories.get(server)
-            is_ready = server in at_import and at_import[server] == imported_later.get(server)
+            is_ready = server in at_import and at_import[server] == at_start.get(server)
+            is_ready &= gaps_at_import.issuperset(shared)
             place = report.server.place
             findings.append(
                 Finding(contract, place, self._entry, files, variable, factory, not is_ready)

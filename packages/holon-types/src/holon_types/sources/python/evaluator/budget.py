@@ -25,7 +25,7 @@ class Budget:
     def __init__(self) -> None:
         self.steps = 0
         self._stalls_at = _IDLE_STEPS
-        self._deadline = time.monotonic() + _SECONDS
+        self._deadline = time.thread_time() + _SECONDS
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -42,5 +42,5 @@ class Budget:
         return self.steps - started_at > _IDLE_STEPS // 2
 
     def _check_totals(self) -> None:
-        if self.steps > _TOTAL_STEPS or time.monotonic() > self._deadline:
+        if self.steps > _TOTAL_STEPS or time.thread_time() > self._deadline:
             raise Exhausted

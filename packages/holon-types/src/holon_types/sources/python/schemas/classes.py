@@ -54,6 +54,11 @@ _SETTINGS = {
     *("ser_json_bytes", "ser_json_temporal", "ser_json_timedelta", "serialize_by_alias"),
     *("str_max_length", "str_min_length", "title", "validate_by_alias", "validate_by_name"),
 }
+_STUBS: dict[str, Callable[[str | None], Any]] = {
+    "computed_field": lambda doc: property(lambda self: None, doc=doc),
+    "field_serializer": lambda doc: lambda self, value: None,
+    "model_serializer": lambda doc: lambda self: None,
+}
 _QUALIFIERS = (typing_extensions.Required, typing_extensions.NotRequired)
 
 
@@ -213,24 +218,18 @@ def _serializers(rebuilder: Rebuilder, cls: Class, sites: _Sites) -> dict[str, A
         marks = method.marks if isinstance(method, Function) else ()
         for mark in marks:
             kind = name_of(mark).removeprefix("pydantic.")
-            if kind not in ("computed_field", "field_serializer", "model_serializer"):
+            if kind not in _STUBS:
                 continue
             site = sites[owner].but(place=method.place, subject=f"{owner.name}.{name}")
             given = {k: v for k, v in mark.attributes.items() if k != "mode"}
             if (hint := method.attributes["__annotations__"].get("return", MISSING)) is not MISSING:
                 given.setdefault("return_type", hint)
             options = fields.options(rebuilder, given, site)
-            if kind == "computed_field":
-                getter = property(lambda self: None, doc=method.attributes["__doc__"])
-                stubs[name] = pydantic.computed_field(**options)(getter)
-            elif kind == "model_serializer":
-                stub: Any = lambda self: None  # noqa: E731 (a return annotation would count)
-                stubs[name] = pydantic.model_serializer(**options)(stub)
-            else:
+            if kind == "field_serializer":
                 options["check_fields"] = False
-                decorate = pydantic.field_serializer(*fields.exactly(mark.args), **options)
-                stub = lambda self, value: None  # noqa: E731
-                stubs[name] = decorate(stub)
+            names = fields.exactly(mark.args) if kind == "field_serializer" else ()
+            stub = _STUBS[kind](method.attributes["__doc__"])
+            stubs[name] = getattr(pydantic, kind)(*names, **options)(stub)
     return stubs
 
 

@@ -132,7 +132,7 @@ def field(rebuilder: Rebuilder, record: Record, site: Site) -> Any:
 
 def options(rebuilder: Rebuilder, given: Names, site: Site) -> dict[str, Any]:
     """Keyword arguments as real values, less those that can't be known."""
-    made = {}
+    made: dict[str, Any] = {}
     for key, value in given.items():
         try:
             if key in ("description", "title"):
