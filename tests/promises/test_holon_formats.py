@@ -1,0 +1,35 @@
+"""Files as the first release wrote them. They are never regenerated: a new version adds its own."""
+
+import shutil
+import sys
+
+from support.data import ROOT
+from support.projects import holon, load_apps, mypy_errors, write
+
+STORED = ROOT / "tests/fixtures/formats/holon"
+
+
+def test_a_generated_module_still_calls_its_server(monkeypatch):
+    monkeypatch.setenv("PYTHON", sys.executable)
+    orders = load_apps(STORED, monkeypatch).create_sync_apps({"orders": {"reuse": False}}).orders
+    assert orders.tools.report(year=2026) == {"year": 2026, "revenue": 1200.5}
+
+
+def test_a_generated_module_still_type_checks(tmp_path):
+    shutil.copytree(STORED / "holon", tmp_path / "holon")
+    write(tmp_path, {"a.py": "from holon.apps import sync_apps as a\na.orders.tools.lookup(id=7)"})
+    assert [error[:2] for error in mypy_errors(tmp_path)] == [("a.py", 2)]
+
+
+def test_a_lock_and_a_learned_schema_open_whole(tmp_path, monkeypatch):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+    assert holon(tmp_path, "generate", "--offline").status == 0
+    assert (tmp_path / "holon.lock").read_bytes() == (STORED / "holon.lock").read_bytes()
+    module = load_apps(tmp_path, monkeypatch)
+    assert module.Outputs.orders.report.__annotations__ == {"revenue": float, "year": float}
+    assert module.Inputs.by_registry.list_all.__annotations__ == {"from": str}
+
+
+def test_a_contract_file_opens_whole(tmp_path):
+    file = STORED / "contract.json"
+    assert holon(tmp_path, "generate", "--contract", file).out == file.read_text(encoding="utf-8")
