@@ -14,7 +14,7 @@ CALLS, CONCURRENCY = 10_000, 100
 
 
 def main():
-    print(f"{CALLS:,} calls, {CONCURRENCY} at a time; descriptors and memory at 25% and 100%.\n")
+    print(f"{CALLS:,} calls, {CONCURRENCY} at a time; peak descriptors, and memory, by quarter.\n")
     print(
         "| Protocol | Answered | Errors | Wrong | Ran twice | Descriptors | Memory, MiB | Seconds |"
     )

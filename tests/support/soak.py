@@ -24,8 +24,9 @@ class Outcome:
     ran_twice: int
     answered_after_restart: int
     descriptors: list[int]
-    """Open at a quarter of the calls and at their end; `memory` likewise, in bytes."""
+    """The most that were open during each quarter of the calls."""
     memory: list[int]
+    """Bytes in use at the end of each quarter."""
 
 
 async def soak(folder, *, calls, concurrency, generation):
@@ -34,18 +35,21 @@ async def soak(folder, *, calls, concurrency, generation):
     binding = {"endpoint": f"http://127.0.0.1:{port}/mcp"}
     shop = create_apps(shop_catalog(), {"shop": binding}).shop
     ids, answers, errors = iter(range(calls)), {}, collections.Counter()
-    descriptors, memory = [], []
+    descriptors, memory = [0] * 4, []
     halfway, me = asyncio.Event(), psutil.Process()
 
-    def measure():
-        gc.collect()
-        descriptors.append(me.num_handles() if sys.platform == "win32" else me.num_fds())
-        memory.append(me.memory_info().rss)
+    def measure(id):
+        quarter, step = divmod(id, calls // 4)
+        if step % 25 == 0:
+            count = me.num_handles() if sys.platform == "win32" else me.num_fds()
+            descriptors[quarter] = max(descriptors[quarter], count)
+        if step == calls // 4 - 1:
+            gc.collect()
+            memory.append(me.memory_info().rss)
 
     async def worker():
         for id in ids:
-            if id in (calls // 4, calls - 1):
-                measure()
+            measure(id)
             if id == calls // 2:
                 halfway.set()
             try:

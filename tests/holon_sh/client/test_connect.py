@@ -50,6 +50,15 @@ async def test_a_protocol_error_keeps_its_code(opened):
     assert caught.value.code == -32602
 
 
+async def test_it_declares_what_the_runtime_declares(opened, gateway, shop):
+    async with opened as client:
+        await client.list_tools()
+    await shop.tools.lookup(id="A7")
+    key = "io.modelcontextprotocol/clientCapabilities"
+    listing, call = (seen.body["params"]["_meta"][key] for seen in gateway.seen[1::2])
+    assert listing == call != {}
+
+
 async def test_the_blocks_own_error_passes(opened):
     with pytest.raises(LookupError):
         async with opened:

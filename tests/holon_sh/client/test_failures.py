@@ -7,13 +7,13 @@ from email.utils import format_datetime
 import httpx2
 import pytest
 from mcp import MCPError
-from mcp.client.oauth import AuthorizationRequiredError, BearerAuth
+from mcp.client.oauth import AuthorizationRequiredError, BearerAuth, ClientCredentialsAuth
 from mcp.shared.exceptions import ConnectionClosedError
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from holon.client import ConnectFailed, Forbidden, RateLimited, ServerError, Unauthorized
 from support.gateway import broken_stream, rpc_error, rpc_result
-from support.servers import free_port
+from support.servers import free_port, serve
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("quick_retries")]
 
@@ -148,6 +148,35 @@ async def test_the_sdks_bearer_auth_refreshes_and_reports(bind, gateway, generat
     gateway.faults["tools/call"] = [Response(status_code=403, headers=scope)]
     with pytest.raises(Forbidden):
         await shop.tools.charge(id="A7")
+
+
+async def test_the_sdks_client_credentials_auth_fetches_one_token(bind, gateway, generation):
+    grants = []
+
+    async def issuer(scope, receive, send):
+        if scope["type"] != "http":
+            return
+        if scope["path"] == "/token":
+            grants.append(scope)
+            reply = {"access_token": "dummy-token", "token_type": "Bearer", "expires_in": 3600}
+        else:
+            reply = {
+                "issuer": origin,
+                "token_endpoint": f"{origin}/token",
+                "authorization_endpoint": f"{origin}/authorize",
+                "response_types_supported": ["code"],
+            }
+        await JSONResponse(reply)(scope, receive, send)
+
+    with serve(issuer) as origin:
+        auth = ClientCredentialsAuth(
+            gateway.url, issuer=origin, client_id="me", client_secret="dummy", scopes=[]
+        )
+        shop = bind(endpoint=gateway.url, auth=auth)
+        await shop.tools.charge(id="A7")
+        await shop.tools.charge(id="B8")
+    assert {call.headers["authorization"] for call in gateway.calls()} == {"Bearer dummy-token"}
+    assert len(grants) == 1
 
 
 async def test_a_failing_auth_costs_only_its_call(bind, gateway, generation):

@@ -12,4 +12,4 @@ def test_calls_survive_a_restart(generation, tmp_path):
     assert set(outcome.errors) <= {"ConnectFailed", "ConnectionClosedError"}
     assert outcome.answered_after_restart > 50
     assert (outcome.wrong_answers, outcome.ran_twice) == (0, 0)
-    assert outcome.descriptors[1] <= outcome.descriptors[0] + 40
+    assert outcome.descriptors[-1] <= outcome.descriptors[0] + 40

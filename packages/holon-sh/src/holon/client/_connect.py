@@ -8,8 +8,9 @@ from typing import Any
 
 import httpx2
 from mcp import Client, MCPError
-from mcp.client.session import ElicitationFnT
+from mcp.client.session import ClientRequestContext, ElicitationFnT
 from mcp.shared.exceptions import ConnectionClosedError
+from mcp.types import ElicitRequestParams, ElicitResult
 from pydantic import ValidationError
 
 from holon.binding import Binding
@@ -28,7 +29,7 @@ class Connector:
         target: Target,
         *,
         http_client: httpx2.AsyncClient | None = None,
-        on_question: ElicitationFnT | None = None,
+        on_question: ElicitationFnT,
         wrap: Callable[[Any], Any] = lambda transport: transport,
     ) -> None:
         self._target = target
@@ -85,6 +86,10 @@ class Connector:
         )
 
 
+async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:
+    return ElicitResult(action="decline")
+
+
 @asynccontextmanager
 async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterator[Client]:
     """A connection of its own, for a binding read as a declaration, as when reading a contract.
@@ -95,7 +100,9 @@ async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterato
         BindingError: The binding can't be used, or names a variable that is not set.
         MCPError: Connecting failed, or a request in the block did. A protocol error keeps its code.
     """
-    connector = Connector(declared_target(app, check_keys(app, binding), root))
+    # Some servers list a tool only to a client that takes questions, as the runtime does.
+    target = declared_target(app, check_keys(app, binding), root)
+    connector = Connector(target, on_question=_decline)
     exchange = Exchange()
     opening = True
     # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.

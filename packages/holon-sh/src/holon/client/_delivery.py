@@ -5,14 +5,19 @@ import inspect
 import random
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from typing import Any
+from typing import Any, Literal
 
 import anyio
 import httpx2
 from mcp import MCPError
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
-from mcp.types import HEADER_MISMATCH, INVALID_REQUEST, UNSUPPORTED_PROTOCOL_VERSION
+from mcp.types import (
+    CONNECTION_CLOSED,
+    HEADER_MISMATCH,
+    INVALID_REQUEST,
+    UNSUPPORTED_PROTOCOL_VERSION,
+)
 
 from holon.client._caller import current_caller, hide_token, note_outgoing
 from holon.client._connection import Connection, forget_mode
@@ -27,6 +32,8 @@ from holon.client._target import Endpoint, InProcess, Target
 BACKOFF_SECONDS = (0.1, 0.3, 0.9)
 _LONGEST_RETRY_AFTER = 30.0
 _CANCEL_SECONDS = 0.4
+
+_Cause = Literal["session", "headers", "generation"]
 
 
 class _Failed(Exception):
@@ -63,7 +70,7 @@ class Delivery:
         """
         note_outgoing()
         pauses = iter(BACKOFF_SECONDS)
-        mended: set[str] = set()
+        mended: set[_Cause] = set()
         while True:
             try:
                 return await self._attempt(round, progress)
@@ -125,7 +132,7 @@ class Delivery:
             self._let_go(for_good=True)
             if connection.client is None or is_last:
                 break
-        raw = connection.failure or ConnectionClosedError(INVALID_REQUEST, "closed")
+        raw = connection.failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
         raise await self._failed(connection, raw, connection.opening, opening=True)
 
     async def _factory_client(self) -> httpx2.AsyncClient | None:
@@ -164,27 +171,12 @@ class Delivery:
         error = await connection.connector.explain(raw, label, exchange, opening=opening)
         return _Failed(error, raw, exchange, opening)
 
-    async def _mend(self, failed: _Failed, mended: set[str]) -> bool:
+    async def _mend(self, failed: _Failed, mended: set[_Cause]) -> bool:
         """Put right what made the server turn the request away unread, once for each cause."""
-        connection, raw, status = self._connection, failed.raw, failed.exchange.status
-        if connection is None or connection.client is None or not isinstance(raw, MCPError):
+        connection = self._connection
+        if connection is None or connection.client is None:
             return False
-        link = connection.link
-        if not isinstance(link, HttpLink) or status not in (400, 404, 405):
-            return False
-        if not connection.is_modern:
-            # Many servers answer 400, not 404, for a session that they no longer have.
-            is_lost = link.has_session and status == 400 and "session" in raw.message.lower()
-            is_outgrown = raw.code == UNSUPPORTED_PROTOCOL_VERSION
-            cause = (
-                "session"
-                if is_lost or is_outgrown or isinstance(raw, SessionNotFoundError)
-                else None
-            )
-        elif raw.code == HEADER_MISMATCH:
-            cause = "headers" if self._request.method == "tools/call" else None
-        else:
-            cause = "generation"
+        cause = _why_turned_away(connection, self._request, failed)
         if cause is None or cause in mended:
             return False
         mended.add(cause)
@@ -225,6 +217,21 @@ class Delivery:
             self._pool.release(connection)
             if connection.is_closing and (not for_good or self._http_client is not None):
                 self._closing.append(connection.owner)
+
+
+def _why_turned_away(connection: Connection, request: Request, failed: _Failed) -> _Cause | None:
+    link, raw, status = connection.link, failed.raw, failed.exchange.status
+    if not (isinstance(link, HttpLink) and isinstance(raw, MCPError) and status in (400, 404, 405)):
+        return None
+    if connection.is_modern:
+        if raw.code != HEADER_MISMATCH:
+            return "generation"
+        return "headers" if request.method == "tools/call" else None
+    if isinstance(raw, SessionNotFoundError) or raw.code == UNSUPPORTED_PROTOCOL_VERSION:
+        return "session"
+    # Many servers answer 400, not 404, for a session that they no longer have.
+    is_lost = link.has_session and status == 400 and "session" in raw.message.lower()
+    return "session" if is_lost else None
 
 
 async def _hang_up(exchange: Exchange) -> None:

@@ -81,7 +81,8 @@ class _Words:
 
 def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPError | None:
     place, status, retry_after = words.target.place, exchange.status, exchange.retry_after
-    if exchange.too_large or (isinstance(error, MCPError) and "byte limit" in error.message[-12:]):
+    # On a resumed stream it is the SDK that enforces the limit.
+    if exchange.too_large or str(error).endswith(f"{_http.MAX_RESPONSE_BYTES} byte limit."):
         limit = _http.MAX_RESPONSE_BYTES / 2**20
         return MCPError(INTERNAL_ERROR, words(f"the response is over the limit of {limit:g} MiB"))
     if isinstance(exchange.error, httpx2.HTTPStatusError):
