@@ -21,7 +21,7 @@ from halo_format import HaloSession, MemoryStore, SQLiteStore, encode
 from support.data import DATA
 from support.halo_peer import peer_python
 
-ROUNDS = 3
+ROUNDS = 5
 PEER = """
 import json, sys, time
 from halo_format import MemoryStore, encode

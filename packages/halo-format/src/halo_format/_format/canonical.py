@@ -21,7 +21,7 @@ _WHOLE_FLOAT_ENDING = re.compile(rb"\.0(?![0-9])")
 _ODD_FLOAT = re.compile(rb"(?<![^\[:,])-?[0-9]+(?:(?:\.[0-9]+)?e[+-]?[0-9]+|\.0(?![0-9]))")
 # UTF-8 lead bytes. Code point order and UTF-16 order differ only between these two ranges.
 _ASTRAL_LEADS = b"\xf0\xf1\xf2\xf3\xf4"
-_HIGH_BMP_KEY = re.compile(rb'[\xee\xef][^"\xee\xef]*":')
+_HIGH_BMP_KEYS = {lead: re.compile(b'%c[^"%c]*":' % (lead, lead)) for lead in b"\xee\xef"}
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
@@ -95,10 +95,8 @@ def _read_whole_number(digits: str) -> int | float:
 
 
 def _may_be_misordered(data: bytes) -> bool:
-    return (
-        (0xEF in data or 0xEE in data)
-        and any(lead in data for lead in _ASTRAL_LEADS)
-        and _HIGH_BMP_KEY.search(_hide_escapes(data)) is not None
+    return any(lead in data for lead in _ASTRAL_LEADS) and any(
+        lead in data and key.search(_hide_escapes(data)) for lead, key in _HIGH_BMP_KEYS.items()
     )
 
 

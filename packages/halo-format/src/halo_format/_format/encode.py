@@ -8,7 +8,7 @@ from halo_format._errors import HaloError, WrongKind
 from halo_format._format.canonical import MAX_DEPTH, canonical_bytes, write_plain, writer_for
 from halo_format._format.carve import AutoCarve, Carve, Summarize, auto_carve, derive_summary
 from halo_format._format.envelope import Envelope, build_envelope
-from halo_format._format.nodes import Node, check_alg, leaf_bytes, leaf_node
+from halo_format._format.nodes import Node, check_alg, leaf_bytes, leaf_node, trimmed
 from halo_format._format.store import Store, read_node, write_nodes
 from halo_format._format.survey import survey, too_deep
 
@@ -107,7 +107,7 @@ class _Tree:
         if not isinstance(summary, str):
             raise HaloError(f"a summary must be a string, got {type(summary).__name__}")
         self._last_branch = {"k": "b", "summary": summary, "branches": branches}
-        return self._keep(write_plain(self._last_branch))
+        return self._keep(trimmed(write_plain(self._last_branch)))
 
     def save(self, root: str, value: Any, store: Store) -> Encoded:
         write_nodes(store, self._nodes)
@@ -139,10 +139,11 @@ class _Tree:
                 )
             else:
                 data = write(value)
+            data = leaf_bytes(data)
             if len(data) > inline_bytes:
-                return self._keep(leaf_bytes(data))
+                return self._keep(data)
             if (handle := leaves.get(data)) is None:
-                handle = leaves[data] = self._keep(leaf_bytes(data))
+                handle = leaves[data] = self._keep(data)
             return handle
 
         return add(whole)

@@ -118,6 +118,11 @@ def leaf_bytes(canonical_value: bytes) -> bytes:
     return b'{"k":"l","value":%b}' % canonical_value
 
 
+def trimmed(data: bytes) -> bytes:
+    """A copy to keep. orjson's output holds on to a buffer many times its length."""
+    return bytes(memoryview(data))
+
+
 def children_of(data: bytes) -> list[str]:
     """The handles that stored bytes name: none for a leaf, or for what is no node."""
     if data.startswith(b'{"k":"l"'):

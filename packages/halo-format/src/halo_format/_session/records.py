@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import orjson
 
 from halo_format._errors import HaloError, StoreError
-from halo_format._format.nodes import is_handle
+from halo_format._format.nodes import is_handle, trimmed
 from halo_format._query.names import identifier
 
 VERSION = 1
@@ -37,7 +37,7 @@ class Record:
     size: int
 
     def to_bytes(self) -> bytes:
-        return orjson.dumps({"version": VERSION, **vars(self)})
+        return trimmed(orjson.dumps({"version": VERSION, **vars(self)}))
 
     @classmethod
     def read(cls, id: str, data: bytes) -> "Record":

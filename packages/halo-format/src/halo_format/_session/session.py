@@ -8,8 +8,9 @@ from datetime import datetime, timezone
 from typing import Any, TypedDict
 
 from halo_format._errors import HaloError, InvalidRef, LimitExceeded, UnknownHandle, WrongKind
+from halo_format._format.canonical import canonical_bytes
 from halo_format._format.envelope import Envelope, build_envelope
-from halo_format._format.nodes import check_alg, decode, hash_bytes, is_handle, leaf_node, serialize
+from halo_format._format.nodes import check_alg, decode, hash_bytes, is_handle, leaf_bytes
 from halo_format._format.store import Store
 from halo_format._query.budget import MAX_SECONDS, Budget
 from halo_format._query.evaluate import Result, evaluate
@@ -105,7 +106,8 @@ class HaloSession:
         parsed = parse_losslessly(value) if parse and isinstance(value, str) else value
         tree = lay_out(parsed)
         replaced = min(tree.size, len(value)) if isinstance(value, str) else tree.size
-        outline = serialize(leaf_node(shape.outline(tree.value, tree.size, replaced, tool, name)))
+        outlined = shape.outline(tree.value, tree.size, replaced, tool, name)
+        outline = leaf_bytes(canonical_bytes(outlined))
         record = Record(tree.root, hash_bytes(outline), tool, ts, tree.size).to_bytes()
         details = {"tool": tool, "root": tree.root, "record": hash_bytes(record), **_logged(args)}
         id = self._maps.add(

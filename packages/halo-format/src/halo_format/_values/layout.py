@@ -27,7 +27,7 @@ from halo_format._format.canonical import (
     sorted_names,
     write_plain,
 )
-from halo_format._format.nodes import branch_node, leaf_bytes
+from halo_format._format.nodes import branch_node, leaf_bytes, trimmed
 from halo_format._format.survey import Survey, check_size, survey
 from halo_format._values.limits import MAX_NESTING, MAX_PAYLOAD_BYTES
 from halo_format._values.plain import checked_integer, convert
@@ -185,7 +185,7 @@ class _Layout:
                 members = each.values() if isinstance(each, dict) else each
                 if len(each) > _FANOUT:
                     size += self._least_size(iter(members), len(each))
-                elif len(seen) < _FANOUT:
+                elif len(seen) < _FANOUT // 2:
                     seen += members
         return size > _LEAF_BYTES
 
@@ -225,7 +225,7 @@ class _Layout:
         return self._add_branch(BIG_INTEGERS, {"value": handle, "at": at})
 
     def _add_branch(self, summary: str, branches: dict[str, str]) -> str:
-        return self._keep(write_plain(branch_node(summary, branches)))
+        return self._keep(trimmed(write_plain(branch_node(summary, branches))))
 
     def _keep(self, data: bytes) -> str:
         handle = "h:" + sha256(data).hexdigest()
