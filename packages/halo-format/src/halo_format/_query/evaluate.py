@@ -5,14 +5,15 @@ import copy
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.functions import Expression, Functions
-from halo_format._query.missing import FieldUse, look_up, no_such_key
-from halo_format._query.names import clip, identifier, step
-from halo_format._query.syntax import BARE_DIGITS, WORD, Ref, Step
+from halo_format._query.missing import FieldUse, look_up
+from halo_format._query.names import clip
+from halo_format._query.paths import Result, Roots, follow, no_such_item
+from halo_format._query.syntax import BARE_DIGITS, WORD, Ref
 from halo_format._values.stored import MISSING, Stored, Window, all_pieces, item_of, kind, load
 
 Node = dict[str, Any]
@@ -20,18 +21,6 @@ Node = dict[str, Any]
 _ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 _NUMBERS = (int, float)
 _BLOCK = 1024
-
-
-class Roots(Protocol):
-    def __call__(self, name: str) -> Any:
-        """The value of a map or handle. Raises `UnknownHandle` if there is none."""
-
-
-@dataclass(frozen=True)
-class Result:
-    value: Any
-    """Plain, `Stored` or a `Window`."""
-    notes: tuple[str, ...] = ()
 
 
 @dataclass
@@ -47,7 +36,7 @@ class _Word:
 def evaluate(ref: Ref, roots: Roots, budget: Budget) -> Result:
     """Raises a `HaloError` whose message is the hint."""
     if ref.path:
-        return _follow(ref.path, roots)
+        return follow(ref.path, roots)
     words: dict[str, _Word] = {}
     with contextlib.suppress(_ReadAgain):
         return _Compiler(roots, budget, words).run(ref.tree)
@@ -59,38 +48,6 @@ def evaluate(ref: Ref, roots: Roots, budget: Budget) -> Result:
                 f" nothing. For the text, write '{clip(text, 40)}'."
             )
     return result
-
-
-def _follow(path: tuple[Step, ...], roots: Roots) -> Result:
-    where = identifier(str(path[0].key))
-    value = roots(str(path[0].key))
-    rest = list(path[1:])
-    while rest:
-        if value is None:
-            return Result(None, (f"{where} is null.",))
-        first = rest.pop(0)
-        key = first.key
-        if isinstance(key, int):
-            member = item_of(value, key) if kind(value) == "array" else MISSING
-            if member is MISSING:
-                return Result(None, (_no_such_item(value, where),))
-        else:
-            is_digits = first.is_bare and key.removeprefix("-").isdecimal()
-            member = look_up(value, key, is_digits)
-            while member is MISSING and first.is_bare and rest and rest[0].is_bare:
-                key = f"{key}.{rest.pop(0).key}"
-                member = look_up(value, key, False)
-            if member is MISSING:
-                raise no_such_key(str(first.key), [value], where)
-        value, where = member, where + step(key)
-    return Result(value)
-
-
-def _no_such_item(value: Any, where: str) -> str:
-    if kind(value) == "array":
-        return f"{where} has {len(value)} items, numbered from 0."
-    advice = " Use .* for its values." if kind(value) == "object" else ""
-    return f"{where} is of type {kind(value)}, not an array.{advice}"
 
 
 class _ReadAgain(Exception):
@@ -198,7 +155,7 @@ class _Compiler:
         if type(value) is list or kind(_identity(value)) == "array":
             return True
         if value is not None:
-            fault = _no_such_item(value, "What [] was applied to")
+            fault = no_such_item(value, "What [] was applied to")
             self._notes[f"{fault} To index a filter's result, pipe first: [?…] | [0]."] = None
         return False
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from halo_format._errors import HaloError, LimitExceeded
 from halo_format._format.survey import expanded_size
-from halo_format._query.evaluate import Result
 from halo_format._query.names import clip, preview, step
+from halo_format._query.paths import Result
 from halo_format._query.syntax import MAX_REF_LENGTH, Ref
 from halo_format._values.limits import MAX_NESTING
 from halo_format._values.plain import clean_text, compact, convert

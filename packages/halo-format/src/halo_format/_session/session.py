@@ -13,8 +13,9 @@ from halo_format._format.envelope import Envelope, build_envelope
 from halo_format._format.nodes import check_alg, decode, hash_bytes, is_handle, leaf_bytes
 from halo_format._format.store import Store
 from halo_format._query.budget import MAX_SECONDS, Budget
-from halo_format._query.evaluate import Result, evaluate
+from halo_format._query.evaluate import evaluate
 from halo_format._query.names import literal
+from halo_format._query.paths import Result
 from halo_format._query.syntax import Ref, parse
 from halo_format._session import reply, shape
 from halo_format._session.answers import Answer, answer_for, failure
