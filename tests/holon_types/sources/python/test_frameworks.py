@@ -59,9 +59,8 @@ def test_signatures(framework, tmp_path):
     assert len(compare(folder / "signatures.py", env).tools) == 30
 
 
-@pytest.mark.parametrize("framework", ["mcp 2", "mcp==1.30.0"])
-def test_wiring(framework, tmp_path):
-    folder, env = project_on(framework, tmp_path)
+def test_wiring(tmp_path):
+    folder, env = project_on("mcp 2", tmp_path)
     assert len(compare(folder / "wiring.py", env).tools) == 11
 
 

@@ -68,6 +68,12 @@ def test_an_unknown_detail_is_left_out(read, parameter, schema):
     assert gap.startswith("server.py:9: tool f, argument a: ")
 
 
+def test_an_empty_default_stays_empty(read):
+    contract = read("@server.tool()\ndef f(tags: list[str] = Field(default=[])): ...")
+    assert contract.tools[0].input_schema["properties"]["tags"]["default"] == []
+    assert contract.gaps == ()
+
+
 def test_a_default_from_the_environment_is_the_usual_one(read, monkeypatch):
     monkeypatch.setenv("LIMIT", "99")
     contract = read("@server.tool()\ndef f(n: int = int(os.getenv('LIMIT', '5'))): ...")
@@ -86,6 +92,9 @@ def test_a_default_from_the_environment_is_the_usual_one(read, monkeypatch):
         ),
         ("import importlib, x\nimportlib.import_module(x.name())", "the module imported here"),
         ("import x\ndef later(): server.add_tool(good, 'b')\nx.on_start(later)", "later registers"),
+        ("import x\nx.register(server.tool)", "the server is handed to x.register"),
+        ("import x; ts = []; x.fill(ts)\nfor t in ts: server.add_tool(t)", "a tool's name depends"),
+        ("def f(): raise KeyError\nf()", "this seems to raise KeyError"),
         ("pass\nfrom .gone import tools", ".gone is not in the source"),
         ("pass\nexec('server.add_tool(good)')", "code in a string is not read"),
     ],

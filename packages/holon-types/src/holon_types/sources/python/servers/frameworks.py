@@ -44,7 +44,7 @@ _FROM_FUNCTION = re.compile(r"(mcp|fastmcp)\.(?:Function)?(Tool|Prompt|Resource)
 _DECORATORS = {"fastmcp.tool", "fastmcp.prompt", "fastmcp.resource"}
 _ONLY_USES = re.compile(
     r"(builtins|fastapi|logging|loguru|starlette|structlog|typing|uvicorn|weakref|atexit|asyncio"
-    r"|threading|signal|contextvars)\b|(fast)?mcp\.(?!.*(register|apply_extensions))"
+    r"|threading|signal|contextvars|pydantic|dataclasses|types|typer)\b|(fast)?mcp\.(?!.*(register|apply_extensions))"
 )
 _SYNONYMS = {"parameters": "input_schema", "key": "name"}
 _TOOL_FIELDS = ("title", "description", "output_schema", "annotations", "meta", "icons")
