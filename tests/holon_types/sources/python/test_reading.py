@@ -179,3 +179,14 @@ def test_type_parameter_syntax_is_read_or_explained(read):
     else:
         [ids] = read(source).tools[0].output_schema["$defs"].values()
         assert ids == {"type": "array", "items": {"type": "integer"}}
+
+
+def test_tools_of_a_holon_view(read):
+    contract = read("""
+        from holon.view import app_view
+        view = app_view("ui://cart", "Cart", "cart.html")
+        @view.tool(server, name="pay", visibility=["app"])
+        def handler(id: str) -> bool: ...
+    """)
+    assert (names(contract), contract.gaps) == (["pay"], ())
+    assert [(r.uri, r.name) for r in contract.resources] == [("ui://cart", "Cart")]

@@ -95,8 +95,7 @@ class Frameworks:
         if name == "pydantic.create_model":
             return self._create_model(args, keywords)
         if name.startswith("holon.view.") and name.endswith(".app_view"):
-            attributes = dict(zip(("uri", "name"), args, strict=False)) | keywords
-            return Record(Kind.RESOURCE.value, machine.place, (), attributes)
+            return self._view(dict(zip(("uri", "name"), args, strict=False)) | keywords)
         if name.endswith(".model_validate") and name.startswith("mcp.") and args:
             name = name.removesuffix(".model_validate")
             return self.call(External(name), [], containers.keywords_from(machine, args[0]))
@@ -216,6 +215,19 @@ class Frameworks:
             elif not name.startswith("__"):
                 cls.annotations[name] = spec
         return cls
+
+    def _view(self, attributes: Names) -> Record:
+        """holon-view's `AppView`: a resource whose `tool` adds both to a server."""
+        machine = self._machine
+        view = Record(Kind.RESOURCE.value, machine.place, (), attributes)
+
+        def tool(args: list[Value], keywords: Names) -> Value:
+            server = args[0] if args else keywords.pop("server", None)
+            machine.call(machine.attribute(server, "add_resource"), view)
+            return machine.call(machine.attribute(server, "tool"), keywords=keywords)
+
+        view.attributes["tool"] = Native(tool)
+        return view
 
     def _leave_options(self, name: str, args: list[Value], keywords: Names) -> Value:
         first = likeliest(args[0]) if args else None
