@@ -12,10 +12,11 @@ from support.programs import python_with
 from support.servers import free_port, listening
 
 PARTS = Path(__file__).with_name("holon_calls_parts")
-ROUNDS = 5
-CALLS_PER_ROUND = {"tiny": 150, "large": 3}
+# Many short rounds, so that a change in the machine's load falls on every client alike.
+ROUNDS = {"tiny": 40, "large": 5}
+CALLS_PER_ROUND = {"tiny": 20, "large": 2}
 # Loading certificates makes each of its calls as slow as twenty of the others'.
-FEWER_CALLS = {("holon_factory", "tiny"): 15}
+FEWER_CALLS = {("holon_factory", "tiny"): 1}
 CONTENDERS = {
     "floor": "floor: a keep-alive httpx2 POST plus `json.loads`, unvalidated",
     "sdk": "a persistent `mcp.Client`, default settings",
@@ -48,15 +49,15 @@ def main():
         clients = {name: stack.enter_context(start(name, url)) for name in CONTENDERS}
         for client in clients.values():
             measure(client, "large", 1)
-        for _ in range(ROUNDS):
-            for tool, count in CALLS_PER_ROUND.items():
+        for tool, count in CALLS_PER_ROUND.items():
+            for _ in range(ROUNDS[tool]):
                 for name, client in clients.items():
                     times[name, tool].append(
                         measure(client, tool, FEWER_CALLS.get((name, tool), count))
                     )
 
     median = {key: statistics.median(values) for key, values in times.items()}
-    print(f"Client CPU per call in ms, the median of {ROUNDS} interleaved rounds.\n")
+    print("Client CPU per call in ms, the median of interleaved rounds.\n")
     print("| Client | Tiny result | x `mcp.Client` | 1 MB structured | x `mcp.Client` |")
     print("|---|--:|--:|--:|--:|")
     for name, title in CONTENDERS.items():

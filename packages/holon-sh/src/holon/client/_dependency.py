@@ -159,7 +159,9 @@ class _Tool:
 
     def output(self, raw: CallToolResult | InputRequiredResult) -> Any:
         app, name = self._app, self._spec.name
-        result = self.result(_answered(Request(app, "tools/call", name), raw))
+        if isinstance(raw, InputRequiredResult):
+            raise _unanswered(Request(app, "tools/call", name), raw)
+        result = self.result(raw)
         if isinstance(result, ToolFailure):
             words = result.text or result.structured_content or "it gave no reason"
             raise ToolCallError(f"{app}.{name} failed: {words}", app=app, tool=name, result=result)
@@ -192,14 +194,17 @@ def _first_round(request: Request, options: Mapping[str, Any]) -> Round:
 
 
 def _answered(request: Request, result: Any) -> Any:
-    """The result, unless it is a question."""
-    if not isinstance(result, InputRequiredResult):
-        return result
+    if isinstance(result, InputRequiredResult):
+        raise _unanswered(request, result)
+    return result
+
+
+def _unanswered(request: Request, result: InputRequiredResult) -> ToolCallError:
     asked = ", ".join(
         repr(each.params.message) if isinstance(each, ElicitRequest) else each.method
         for each in (result.input_requests or {}).values()
     )
-    raise ToolCallError(
+    return ToolCallError(
         f"{request.label} asks for input: {asked}. Pass `elicit` to answer during the call, or "
         "(on the 2026 protocol) call again with `input_responses` and `request_state`",
         app=request.app,

@@ -10,7 +10,6 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
-from http.cookiejar import DefaultCookiePolicy
 from typing import Any
 
 import anyio
@@ -87,8 +86,10 @@ class HttpLink:
 
     def refuse_cookies(self) -> None:
         if self._borrowed is None:
-            self._client.cookies.jar.set_policy(DefaultCookiePolicy(allowed_domains=()))
-            self._client.cookies.clear()
+            # A cookie policy would do it too, but only after parsing every response's headers.
+            cookies = self._client.cookies
+            cookies.extract_cookies = lambda response: None  # type: ignore[method-assign]
+            cookies.clear()
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -192,6 +193,7 @@ def _strings(binding: Mapping[str, Any], key: str) -> tuple[tuple[str, str], ...
     return tuple(sorted(pairs.items()))
 
 
+@lru_cache(maxsize=256)
 def _is_http_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
