@@ -106,7 +106,8 @@ class HttpLink:
             stack.callback(setattr, client, "send", send)
             streams = await stack.enter_async_context(
                 streamable_http_client(
-                    url,
+                    # Parsed once here, rather than for every request.
+                    httpx2.URL(url),  # type: ignore[arg-type]
                     http_client=client,
                     terminate_on_close=False,
                     max_sse_event_size=MAX_RESPONSE_BYTES,
@@ -250,7 +251,10 @@ class _Body(httpx2.AsyncByteStream):
 
 
 def _new_client() -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(verify=_ssl_context(), limits=_LIMITS)
+    client = httpx2.AsyncClient(verify=_ssl_context(), limits=_LIMITS)
+    # The SDK sets the first on each request and HTTP/1.1 implies the second; every header costs.
+    del client.headers["accept"], client.headers["connection"]
+    return client
 
 
 @cache
