@@ -117,7 +117,8 @@ def check_pinned_session(store):
 def test_urls(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     absolute = (tmp_path / "a b.db").as_uri().replace("file", "sqlite", 1)
-    for url in (absolute, absolute.replace("///", "////"), "sqlite:a b.db", "sqlite:///./a%20b.db"):
+    relative = ("sqlite:a b.db", "sqlite:///./a%20b.db", "sqlite:///a%20b.db")
+    for url in (absolute, absolute.replace("///", "////"), *relative):
         with open_store(url) as store:
             assert store.path == tmp_path / "a b.db"
     assert open_store(tmp_path.as_uri()).directory == tmp_path

@@ -16,7 +16,8 @@ def open_store(url: str) -> MemoryStore | FileStore | SQLiteStore | RedisStore:
     """The store at a URL.
 
     `memory:` (with `?max_bytes=N`), `sqlite:///PATH`, `file:///PATH`, or any URL that
-    `RedisStore` takes. After three slashes a path is absolute; `sqlite:halo.db` is relative.
+    `RedisStore` takes. After three slashes a path is absolute, except for a SQLite file's bare
+    name: `sqlite:///halo.db` is relative, as `sqlite:halo.db` is.
 
     Raises:
         ValueError: The URL is of no known form. The message never repeats it.
@@ -41,7 +42,9 @@ def _path(scheme: str, rest: str) -> str:
             return unquote(rest[2:])
         if host not in ("", "localhost"):
             raise ValueError(f"write {scheme}:///PATH for an absolute path, or {scheme}:PATH")
-        if path.startswith(("./", "../", "~/")):
+        # As in SQLAlchemy. Nobody means a file in the root directory.
+        is_bare_name = scheme == "sqlite" and not host and path and "/" not in path
+        if is_bare_name or path.startswith(("./", "../", "~/")):
             return unquote(path)
         rest = slash + path.lstrip("/")
     if not rest.strip("/"):
