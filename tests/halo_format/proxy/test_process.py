@@ -180,3 +180,5 @@ def test_without_the_extra_it_says_which_to_install(tmp_path, absent, target):
     command = [sys.executable, "-c", code, "proxy", target]
     done = subprocess.run(command, env=clean_environment(tmp_path), capture_output=True)
     assert done.returncode == 2 and b"halo-format[mcp]" in done.stderr
+    is_too_old = absent == "mcp" and sys.version_info < (3, 11)
+    assert (b"needs Python 3.11" in done.stderr) is is_too_old

@@ -48,9 +48,10 @@ def run(
     try:
         from halo_format.proxy._endpoint import connect
     except ImportError as error:
-        raise HaloError(
-            "a URL needs mcp 2.4 or later, and so Python 3.11: install halo-format[mcp]"
-        ) from error
+        cure = "install halo-format[mcp]"
+        if sys.version_info < (3, 11):
+            cure = f"that needs Python 3.11, and this is 3.10. On a later Python, {cure}"
+        raise HaloError(f"a URL needs mcp 2.4 or later: {cure}") from error
     return anyio.run(_relay, connect(target, headers), gate, exclude)
 
 
