@@ -87,6 +87,16 @@ def session():
             [{"id": "1", "name": "a;\nb", "id_3": "x"}, {"id": "2", "name": "c", "id_3": None}],
         ),
         ("csv(m1.table)[2].column_4", "extra"),
+        ('m1.people[0].{name, "2019", years: age}', {"name": "Ada", "2019": 1, "years": 36}),
+        ("m1.people[?contains([7, 36], age)].name", ["Ada", "Cy"]),
+        ('m1.people[?contains(["Bo", "Cy"], name)].age', [7]),
+        ("[m1.gaps, m1.gaps[9:]][?@!=[]]", [[1, None, 2]]),
+        ("max_by(m1.people, age).name", "Ada"),
+        ("count_by(m1.people, kind)", {"x": 2, "name": 1}),
+        ("`m1.rows[1].name`", "order 1"),
+        ("'length(m1.gaps)'", 3),
+        ('m1.people[?matches(kind, "name")].age', [36]),
+        ('csv(m1.table, ";")[1].name', "c"),
         ("to_number('inf')", "Infinity"),
     ],
 )
@@ -104,6 +114,9 @@ def test_answers(session, ref, expected):
         ("m1.rows[?id==1].nmae", "UnknownHandle", "name?"),
         ("m1.rows[?status==open]", "UnknownHandle", "write 'open'"),
         ('m1.people[?kind=="name"]', "InvalidRef", "write 'name'"),
+        ('m1.people[?contains(keys(@), "name")]', "InvalidRef", "write 'name'"),
+        ("m1.rows[?id in [1, 2]]", "InvalidRef", "contains(["),
+        ("grep('disk', m1.log)", "InvalidRef", "grep(m1, 'regex')"),
         ("m1.rows.name", "WrongKind", "m1.rows[].name"),
         ("m1.rows.length", "WrongKind", "length(m1.rows)"),
         ("m1.body.id", "WrongKind", "json(m1.body).id"),
@@ -152,12 +165,59 @@ def test_errors_show_the_form_that_works(session, ref, error, hint):
         ("m1.rows[?id=='7']", [], "never equals"),
         ("max(csv(m1.table)[].id)", "3", "to_number"),
         ("sort_by(m1.people, &age)[-1].name", "Bo", "sorted last"),
+        ("m1.people.*.name", None, "write []"),
+        ("m1.people[?name=='ada']", [], '"Ada" differs only in case'),
+        ("length(m1.people[?name=='Ada' || 'Bo'])", 3, "tests nothing"),
+        ("m1.people[?!name=='Ada']", [], "!(a==b)"),
+        ("m1.people[?1 < age < 40]", [], "a<b && b<c"),
+        ("[m1][?gaps==`1`]", [], "contains("),
+        ("csv(m1.table)[?id>'10'].id", ["2", "3"], "ordered as text"),
+        ("sum(csv(m1.table)[].to_number(name))", 0, "to_number gives null"),
+        ("count_by(m1.people, &'kind')", {"kind": 3}, "write &name"),
+        ("length([m1, m1][].people[?age>99])", 2, "add []"),
+        ("m1.people[?matches('^A', name)]", [], "regex comes second"),
+        ("grep(m1.log, 'disk\\|net')", [], "a|b"),
+        ("grep(m1.log, 'disk\\nok')", [], "one line at a time"),
+        ("lines(m1.log, 100, 140)", [], "4 line"),
     ],
 )
 def test_a_standard_answer_that_may_mislead_has_a_hint(session, ref, value, hint):
     answer = ask(session, ref)
     assert answer["value"] == value
     assert hint in answer["hint"]
+
+
+@pytest.mark.parametrize(
+    "ref",
+    [
+        "m1.people[?age==7 || on].name",
+        "m1.people[?name=='Nobody']",
+        "m1.people[?age==null || age>1]",
+        "`[1, [1], true]`[?@==`2`]",
+        '`["a", "A"]`[?@==\'A\']',
+        "length([m1, m1][].people[?age>9][])",
+        "`[\"2024-01-02\"]`[?@>'2024']",
+    ],
+)
+def test_a_sound_query_has_no_hint(session, ref):
+    assert ask(session, ref).keys() == {"ok", "value"}
+
+
+@pytest.mark.parametrize(
+    "refs",
+    [
+        """['m1.gaps', "m1.people[?name=='Cy'].age"]""",
+        """{"refs": ["m1.gaps", "m1.people[?name=='Cy'].age"]}""",
+        iter(["m1.gaps", "m1.people[?name=='Cy'].age"]),
+    ],
+)
+def test_a_list_of_refs_in_another_form(session, refs):
+    assert [each["value"] for each in session.fetch(refs).values()] == [[1, None, 2], [7]]
+
+
+def test_an_id_that_reads_as_a_constant_gives_its_map():
+    session = HaloSession(key_of=lambda tool, args: str(args))
+    assert session.value(session.ingest("tool", ["a", "b"], {"n": 1})["id"]) == {"n": 1}
 
 
 def test_a_query_past_its_time_is_refused(session, monkeypatch):

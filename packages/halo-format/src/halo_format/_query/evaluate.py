@@ -2,14 +2,15 @@
 
 import contextlib
 import copy
-import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query.budget import Budget
-from halo_format._query.functions import Expression, Functions
+from halo_format._query.compare import NUMBERS, ORDERINGS, Comparison
+from halo_format._query.doubts import doubts_about
+from halo_format._query.functions import Expression, Functions, takes_expression
 from halo_format._query.missing import FieldUse, look_up
 from halo_format._query.names import clip
 from halo_format._query.paths import Result, Roots, follow, no_such_item
@@ -18,8 +19,7 @@ from halo_format._values.stored import MISSING, Stored, Window, all_pieces, item
 
 Node = dict[str, Any]
 
-_ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
-_NUMBERS = (int, float)
+_TESTS_OF_TEXT = ("contains", "starts_with", "ends_with")
 _BLOCK = 1024
 
 
@@ -31,6 +31,12 @@ class _Word:
     seen_as_key: bool = False
     matched_as_text: bool = False
     matched_as_field: bool = False
+
+    def note_match(self, read: Expression, value: Any) -> None:
+        if self.is_field:
+            self.matched_as_field |= read(value) is not None
+        else:
+            self.matched_as_text = True
 
 
 def evaluate(ref: Ref, roots: Roots, budget: Budget) -> Result:
@@ -61,7 +67,7 @@ _TOP: Any = object()
 def _is_true(value: Any) -> bool:
     if value is True or value is False:
         return value
-    return type(value) in _NUMBERS or bool(load(value) if type(value) is Window else value)
+    return type(value) in NUMBERS or bool(load(value) if type(value) is Window else value)
 
 
 def _identity(value: Any) -> Any:
@@ -74,6 +80,7 @@ class _Compiler:
     def __init__(self, roots: Roots, budget: Budget, words: dict[str, _Word]) -> None:
         self._roots, self._budget, self._words = roots, budget, words
         self._notes: dict[str, None] = {}
+        self._comparisons: list[Comparison] = []
         self._functions = Functions(budget, self._notes)
         self._uses: list[FieldUse] = []
 
@@ -96,7 +103,8 @@ class _Compiler:
         if failure:
             raise failure
         self._budget.weigh(value.source if isinstance(value, Window) else value)
-        return Result(value, tuple(self._notes))
+        doubts = [*doubts_about(tree), *self._notes, *(each.doubt() for each in self._comparisons)]
+        return Result(value, tuple(dict.fromkeys(filter(None, doubts))))
 
     def compile(self, node: Node) -> Expression:
         build: Callable[[Node], Expression] = getattr(self, f"_{node['type']}")
@@ -226,6 +234,8 @@ class _Compiler:
             value = source(value)
             if is_slice and kind(value) == "string":
                 return each(value)
+            if over_object and kind(value) == "array":
+                self._notes[".* is for an object's values. For an array's items, write []."] = None
             if not (kind(value) == "object" if over_object else self._array(value)):
                 return None
             if is_slice and each is _identity and type(value) is Window:
@@ -287,38 +297,19 @@ class _Compiler:
         left = self.compile(first)
         is_bare = second["type"] == "field"
         right = self._field(second, is_compared=True) if is_bare else self.compile(second)
-        if order := _ORDERINGS.get(node["value"]):
-            return lambda value: _ordered(order, load(left(value)), load(right(value)))
+        self._comparisons.append(comparison := Comparison(self._budget))
+        if order := ORDERINGS.get(node["value"]):
+            return lambda value: comparison.is_ordered(order, left(value), right(value))
         is_negated: bool = node["value"] == "ne"
-        word = self._words[second["children"][0]["value"]] if _is_word(second) else _Word()
+        word = self._word_at(second)
 
         def compare(value: Any) -> bool:
-            if not self._equal(left(value), right(value)):
+            if not comparison.is_equal(left(value), right(value)):
                 return is_negated
-            if word.is_field:
-                word.matched_as_field |= right(value) is not None
-            else:
-                word.matched_as_text = True
+            word.note_match(right, value)
             return not is_negated
 
         return compare
-
-    def _equal(self, left: Any, right: Any) -> bool:
-        if type(left) is type(right) and type(left) in (str, int):
-            return bool(left == right)
-        if kind(left) != kind(right):
-            if {kind(left), kind(right)} in ({"string", "number"}, {"string", "boolean"}):
-                self._note_mismatch(left, right)
-            return False
-        left, right = load(left), load(right)
-        if isinstance(left, (list, dict)) and left and right:
-            self._budget.weigh(right)
-        return bool(left == right)
-
-    def _note_mismatch(self, left: Any, right: Any) -> None:
-        if str(left).lower() == str(right).lower():
-            note = f"A {kind(left)} never equals a {kind(right)}: '7' is text, and 7 a number."
-            self._notes[note] = None
 
     def _multi_select_list(self, node: Node) -> Expression:
         parts = self._children(node)
@@ -337,14 +328,31 @@ class _Compiler:
     def _function_expression(self, node: Node) -> Expression:
         if _is_word(node):
             return self._word(node["children"][0]["value"])
-        call = self._functions.bind(node["value"], len(node["children"]))
-        arguments = [
-            _constantly(self.compile(child["children"][0]))
-            if child["type"] == "expref"
-            else self.compile(child)
-            for child in node["children"]
-        ]
-        return lambda value: call([argument(value) for argument in arguments])
+        name, children = node["value"], node["children"]
+        call = self._functions.bind(name, len(children))
+        if name == "grep" and children[1]["type"] == "literal":
+            raise InvalidRef("What is searched comes first: write grep(m1, 'regex').")
+        arguments = [self._argument(name, at, child) for at, child in enumerate(children)]
+        if not (name in _TESTS_OF_TEXT and children and _is_word(children[-1])):
+            return lambda value: call([argument(value) for argument in arguments])
+        word = self._word_at(children[-1])
+
+        def test(value: Any) -> Any:
+            if holds := call([argument(value) for argument in arguments]):
+                word.note_match(arguments[-1], value)
+            return holds
+
+        return test
+
+    def _argument(self, function: str, position: int, node: Node) -> Expression:
+        if node["type"] == "expref":
+            return _constantly(self.compile(node["children"][0]))
+        if takes_expression(function, position) and node["type"] != "literal":
+            return _constantly(self.compile(node))
+        return self.compile(node)
+
+    def _word_at(self, node: Node) -> _Word:
+        return self._words[node["children"][0]["value"]] if _is_word(node) else _Word()
 
     def _word(self, text: str) -> Expression:
         word = self._words.setdefault(text, _Word())
@@ -377,11 +385,3 @@ def _either(left: Expression, right: Expression, stop_on: bool) -> Expression:
         return first if _is_true(first) is stop_on else right(value)
 
     return either
-
-
-def _ordered(order: Callable[[Any, Any], bool], left: Any, right: Any) -> bool | None:
-    if (type(left) in _NUMBERS and type(right) in _NUMBERS) or type(left) is type(right) is str:
-        return order(left, right)
-    if {kind(left), kind(right)} == {"number", "string"}:
-        raise WrongKind("Cannot order a string and a number: write [?to_number(field) > 5].")
-    return None

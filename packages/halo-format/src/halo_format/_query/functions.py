@@ -3,7 +3,6 @@
 To add one, give `Functions` a method with `@_function`.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,8 +12,9 @@ from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions as StandardFunctions
 
 from halo_format._errors import InvalidRef, WrongKind
-from halo_format._query import text
+from halo_format._query import table, text
 from halo_format._query.budget import Budget
+from halo_format._query.compare import NUMERAL, ORDERED_AS_TEXT
 from halo_format._query.missing import suggest
 from halo_format._query.names import preview
 from halo_format._values.plain import compact
@@ -25,7 +25,6 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _STANDARD: Any = StandardFunctions()
 _SEQUENCE = "array|string|object"
-_NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,18 @@ def _function(example: str, *kinds: str, lazy: bool = False) -> Callable[[_Metho
     return register
 
 
+def takes_expression(name: str, position: int) -> bool:
+    kinds = _SIGNATURES[name].kinds if name in _SIGNATURES else ()
+    return position < len(kinds) and kinds[position].startswith("&")
+
+
 class Functions:
     """One query's functions. `notes` gathers warnings about answers that may mislead."""
 
     def __init__(self, budget: Budget, notes: dict[str, None]) -> None:
         self._budget = budget
         self._notes = notes
+        self._has_dropped_text = False
         self._searches: dict[str, text.Search] = {}
 
     def bind(self, name: str, count: int) -> Callable[[list[Any]], Any]:
@@ -102,6 +107,8 @@ class Functions:
             raise InvalidRef(f"{name}: {error}.") from None
         if name in ("min", "max"):
             self._note_numerals(arguments[0])
+        elif name == "to_number" and result is None:
+            self._note_unreadable(arguments[0])
         return self._counted(result)
 
     def _counted(self, result: Any) -> Any:
@@ -129,9 +136,17 @@ class Functions:
         return ranks
 
     def _note_numerals(self, ranks: list[Any]) -> None:
-        if ranks and all(isinstance(each, str) and _NUMERAL.fullmatch(each) for each in ranks[:50]):
-            self._notes["These are strings, ordered as text: use to_number to order by size."] = (
-                None
+        if ranks and all(isinstance(each, str) and NUMERAL.fullmatch(each) for each in ranks[:50]):
+            self._note(ORDERED_AS_TEXT)
+
+    def _note(self, doubt: str) -> None:
+        self._notes[doubt] = None
+
+    def _note_unreadable(self, value: Any) -> None:
+        if isinstance(value, str) and value.strip() and not self._has_dropped_text:
+            self._has_dropped_text = True
+            self._note(
+                f"to_number gives null for text like {preview(value, 30)}, so it is left out."
             )
 
     def _label(self, value: Any) -> str:
@@ -224,6 +239,8 @@ class Functions:
     @_function("lines(m1, 100, 140)", "string", "number?", "number?")
     def lines_(self, value: str, first: float = 1, last: float | None = None) -> list[str]:
         lines = text.split_lines(value)
+        if first > len(lines):
+            self._note(f"The text has {len(lines)} line(s).")
         stop = None if last in (None, -1) else last + (last < 0)
         return lines[slice(*_bounds(len(lines), first - (first > 0), stop))]
 
@@ -234,7 +251,12 @@ class Functions:
     # The parser adds the first argument: the ref of the second.
     @_function("grep(m1, 'regex')", "string", "*", "string")
     def grep_(self, where: str, value: Any, pattern: str) -> list[dict[str, Any]]:
-        return text.grep(value, where, self._search(pattern), self._budget)
+        found = text.grep(value, where, self._search(pattern), self._budget)
+        if not found and r"\|" in pattern:
+            self._note(r"In this regex, \| is a bar. For either of two words, write a|b.")
+        if not found and (r"\n" in pattern or "\n" in pattern):
+            self._note("grep matches one line at a time, without its line break.")
+        return found
 
     @_function("json(m1.body)", "string")
     def json_(self, value: str) -> Any:
@@ -244,7 +266,7 @@ class Functions:
     @_function("csv(m1)", "string", "string?")
     def csv_(self, value: str, delimiter: str | None = None) -> Any:
         self._budget.build(len(value))
-        return text.read_csv(value, delimiter, self._budget.build)
+        return table.read_csv(value, delimiter, self._budget.build, self._note)
 
 
 def _is_text(value: Any) -> bool:

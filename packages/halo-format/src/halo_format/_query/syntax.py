@@ -43,7 +43,10 @@ _PYTHON_CONSTANTS = {"True": True, "False": False, "None": None}
 _OPERATORS = {"and": "&&", "or": "||"}
 _OPERAND_ENDS = {"handle", "quoted", "raw", "literal", "index", "slice", "number", "name"}
 _OPERAND_ENDS |= {"]", ")", "}", "[]", "@", "*"}
-_TAKES_TEXT = {"contains", "starts_with", "ends_with", "matches", "grep", "join"}
+_TAKES_TEXT = {"contains", "starts_with", "ends_with", "join"}
+_TAKES_PATTERN = {"matches", "grep", "csv"}
+_QUOTED_REF = re.compile(r"([`'])\s*([A-Za-z_].*)\1", re.DOTALL)
+_OBJECT, _CHOICES = "{", "contains(["
 _FORMS = (
     "Forms: m1.a[0].b, m1.\"odd key\", m1.rows[0:20], m1.rows[?id==7 && name=='x'].b,"
     " length(m1.rows), sort_by(m1.rows, &n)[-5:]."
@@ -56,7 +59,7 @@ class _Token:
     text: str
     start: int
     call: str = ""
-    """The function whose parentheses directly enclose it."""
+    """The function whose parentheses directly enclose it, or `_OBJECT` or `_CHOICES`."""
     depth: int = 0
 
 
@@ -90,6 +93,8 @@ def parse(text: str) -> Ref:
     if text.startswith("h:") and not re.match(r"h:[0-9a-f]{64}\b", text):
         raise unknown_handle(text)
     tokens = _tokenise(text)
+    if len(tokens) == 1 and (quoted := _QUOTED_REF.fullmatch(text)):
+        return parse(quoted[2])
     standard = " ".join(_standard(text, tokens, at) for at in range(len(tokens)))
     try:
         tree: Any = jmespath.compile(standard).parsed
@@ -120,11 +125,19 @@ def _tokenise(text: str) -> list[_Token]:
             calls.pop()
         token.call, token.depth = calls[-1] if calls else "", len(calls)
         if token.kind in ("[", "[?", "{", "("):
-            calls.append(previous.text if (previous.kind, token.kind) == ("name", "(") else "")
+            calls.append(_opened_by(token, previous))
         tokens.append(token)
         _rewrite_subscript(tokens)
         at = match.end()
     return tokens
+
+
+def _opened_by(token: _Token, previous: _Token) -> str:
+    if token.kind == "(":
+        return previous.text if previous.kind == "name" else ""
+    if (token.call, previous.kind, token.kind) == ("contains", "(", "["):
+        return _CHOICES
+    return _OBJECT if token.kind == "{" else ""
 
 
 def _rewrite_subscript(tokens: list[_Token]) -> None:
@@ -147,6 +160,13 @@ def _standard(source: str, tokens: list[_Token], at: int) -> str:
     stands_alone = before != "." and after not in (".", "[", "[]", "[?", "index", "slice", "(")
     is_compared = stands_alone and "comparison" in (before, after)
     is_argument = stands_alone and bool(token.call) and before in ("(", ",") and after in (",", ")")
+    is_listed = before in ("[", "{", ",") and after in (",", "]", "}")
+    if is_listed and token.call == _OBJECT and token.kind in ("name", "quoted"):
+        key = json.dumps(token.text if token.kind == "name" else _unquote(token.text))
+        return f"{key}: {key}"
+    is_choice = is_listed and token.call == _CHOICES
+    if token.kind == "[]" and before == "comparison" and stands_alone:
+        return _literal([])
     if token.kind == "comparison":
         return _COMPARISONS.get(token.text, token.text)
     if token.kind == "handle":
@@ -155,7 +175,7 @@ def _standard(source: str, tokens: list[_Token], at: int) -> str:
         return _literal(_read_literal(token.text[1:-1].replace("\\`", "`")))
     if token.kind == "number":
         other = tokens[at + 2].kind if after == "comparison" and at + 2 < len(tokens) else ""
-        is_value = is_compared or (is_argument and before == ",") or before == "||"
+        is_value = is_compared or is_choice or (is_argument and before == ",") or before == "||"
         if is_value and other not in ("number", "literal", "raw"):
             return _literal(_read_number(token.text))
         return json.dumps(token.text)
@@ -168,10 +188,11 @@ def _standard(source: str, tokens: list[_Token], at: int) -> str:
         is_digits = before == "." and re.fullmatch(r"-?[0-9]+", token.text)
         return json.dumps(BARE_DIGITS + token.text if is_digits else token.text)
     if token.kind == "quoted":
+        if is_argument and before == "," and token.call in _TAKES_PATTERN:
+            return _literal(_unquote(token.text, is_pattern=True))
         is_text = is_argument and token.call in _TAKES_TEXT
-        if is_text and before == ("(" if token.call == "join" else ","):
-            return f"{WORD}({_literal(_unquote(token.text, token.call in ('grep', 'matches')))})"
-        if is_compared and before == "comparison":
+        is_text = is_text and before == ("(" if token.call == "join" else ",")
+        if is_text or is_choice or (is_compared and before == "comparison"):
             return f"{WORD}({_literal(_unquote(token.text))})"
         return json.dumps(_unquote(token.text))
     if token.kind == "(" and at and tokens[at - 1].text == "grep":
@@ -218,6 +239,8 @@ def _unquote(text: str, is_pattern: bool = False) -> str:
 
 def _complaint(error: JMESPathError) -> str:
     token = getattr(error, "token_value", None)
+    if token in ("in", "IN"):
+        return "There is no `in`: write [?contains(['a', 'b'], status)]."
     return f"Unexpected {clip(str(token), 30)!r}." if token else "The ref is incomplete."
 
 

@@ -1,8 +1,6 @@
 """Parts and readings of text."""
 
-import csv
 import functools
-import io
 import json
 import math
 import re
@@ -21,7 +19,6 @@ _MAX_REPEATS = 100_000
 _REPEAT = re.compile(r"([)}?+]?)\{([0-9]+)[,}]")
 _EXCERPT = 400
 _DOCUMENT_LINE = 32_000
-_DELIMITERS = ",\t;|"
 
 Search = Callable[..., "regex.Match[str] | None"]
 
@@ -145,59 +142,3 @@ def read_json(text: str) -> Any:
         else:
             return values
     raise WrongKind(f"The text is neither JSON nor JSON Lines ({fault}): try grep or lines.")
-
-
-def read_csv(
-    text: str, delimiter: str | None = None, reserve: Callable[[int], None] = lambda size: None
-) -> list[dict[str, str | None]]:
-    """Rows as objects of strings. Every cell gets a key, whatever the header is like.
-
-    `reserve` is told the size of the result before it is built.
-    """
-    text = text.removeprefix("\ufeff")
-    if declared := re.match(r"sep=(.)\r?\n", text):
-        text, delimiter = text[declared.end() :], delimiter or declared[1]
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise InvalidRef("csv takes one character as its delimiter, as in csv(m1, ';').")
-    try:
-        rows = [row for row in _rows(text, delimiter or _guess_delimiter(text)) if any(row)]
-    except csv.Error as error:
-        raise WrongKind(f"The text is not CSV ({error}): try grep or lines.") from None
-    if not rows:
-        return []
-    reserve(8 * len(rows) * len(rows[0]))
-    width = max(map(len, rows))
-    names: dict[str, None] = {}
-    for number, name in enumerate(rows[0] + [""] * (width - len(rows[0])), 1):
-        name = name or f"column_{number}"
-        while name in names:
-            name = f"{name}_{number}"
-        names[name] = None
-    header = dict.fromkeys(list(names)[: len(rows[0])])
-    return [header | dict(zip(names, row, strict=False)) for row in rows[1:]]
-
-
-def table_width(text: str) -> int:
-    """How many columns the start of the text has, if it is plainly a table; otherwise 0."""
-    return _regular_width(text, _guess_delimiter(text))
-
-
-def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-
-
-def _guess_delimiter(text: str) -> str:
-    header = text[:4096].lstrip().partition("\n")[0]
-    present = [each for each in _DELIMITERS if each in header] or [","]
-    if len(present) == 1:
-        return present[0]
-    return max(present, key=lambda each: (_regular_width(text, each), header.count(each)))
-
-
-def _regular_width(text: str, delimiter: str) -> int:
-    try:
-        widths = [len(row) for row in _rows(text[:8192], delimiter) if row]
-    except csv.Error:
-        return 0
-    widths = widths[:-1] if len(text) > 8192 else widths
-    return widths[0] if len(widths) > 2 and len(set(widths)) == 1 and widths[0] > 1 else 0

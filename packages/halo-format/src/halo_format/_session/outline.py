@@ -10,7 +10,8 @@ from typing import Any
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
 from halo_format._query.names import literal, preview, step
-from halo_format._query.text import read_csv, read_json, table_width
+from halo_format._query.table import is_table, read_csv
+from halo_format._query.text import read_json
 from halo_format._values.plain import plain_json
 
 ROOT = "\0"
@@ -193,7 +194,7 @@ def _readings(ref: str, text: str) -> Iterator[Line]:
         if text[:100].lstrip("\ufeff \t\r\n")[:1] in ("[", "{"):
             if len(text) <= _MAX_PARSED_TEXT:
                 yield _member(f"json({ref})", plain_json(read_json(text)))
-        elif table_width(text) and len(text) <= _MAX_PARSED_TEXT * 4:
+        elif is_table(text) and len(text) <= _MAX_PARSED_TEXT * 4:
             sample = (
                 text if len(text) <= _TABLE_SAMPLE else text[: text.rfind("\n", 0, _TABLE_SAMPLE)]
             )

@@ -1,6 +1,9 @@
 """One bounded reply to a call with many refs."""
 
+import contextlib
 import json
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from halo_format._errors import HaloError, InvalidRef, LimitExceeded
@@ -13,6 +16,8 @@ MAX_REFS = 100
 _LEAST_ANSWER = 160
 _RESERVE = 400
 """Kept for the refusal of refs that do not fit."""
+_PYTHON_TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_PYTHON_LIST = re.compile(rf"\[\s*(?:(?:{_PYTHON_TEXT})\s*(?:,\s*|(?=\])))+\]")
 
 
 def read_refs(refs: object) -> list[object]:
@@ -21,15 +26,11 @@ def read_refs(refs: object) -> list[object]:
         return _split(refs)
     if isinstance(refs, dict) and "refs" in refs:
         return read_refs(refs["refs"])
-    return list(refs) if isinstance(refs, (list, tuple, set, frozenset)) else [refs]
+    return list(refs) if isinstance(refs, (list, tuple, set, frozenset, Iterator)) else [refs]
 
 
 def _split(text: str) -> list[object]:
-    try:
-        listed = json.loads(text, strict=False) if text.lstrip().startswith("[") else None
-    except (ValueError, RecursionError):
-        listed = None
-    if isinstance(listed, list) and all(isinstance(each, str) for each in listed):
+    if (listed := _written_list(text.strip())) is not None:
         return listed
     if _is_ref(text) or len(text) > MAX_REF_LENGTH:
         return [text]
@@ -45,6 +46,19 @@ def _split(text: str) -> list[object]:
         if pending.strip():
             return [text]
     return refs or [text]
+
+
+def _written_list(text: str) -> list[object] | None:
+    """The refs in the text of a list, or of a call's whole input, in JSON or Python."""
+    listed = None
+    with contextlib.suppress(ValueError, RecursionError):
+        listed = json.loads(text, strict=False) if text.startswith(("[", "{")) else None
+    if isinstance(listed, dict):
+        listed = listed.get("refs")
+    if listed is None and _PYTHON_LIST.fullmatch(text):
+        listed = [each[1:-1].replace("\\'", "'") for each in re.findall(_PYTHON_TEXT, text)]
+    is_refs = isinstance(listed, list) and all(isinstance(each, str) for each in listed)
+    return listed if is_refs else None
 
 
 def _is_ref(text: str) -> bool:

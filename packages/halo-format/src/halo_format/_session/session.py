@@ -246,15 +246,18 @@ class _Reading:
     def evaluate(self, text: str) -> tuple[Ref, Result]:
         try:
             ref = parse(text)
-            return ref, evaluate(ref, self._root, self._budget)
+            result = evaluate(ref, self._root, self._budget)
+            if self._roots or not self._is_id():
+                return ref, result
         except (InvalidRef, UnknownHandle, WrongKind):
-            # An id that is no identifier may be given as it is.
-            if text in self._roots or self.ref not in self._maps.catalog.get_maps(
-                self._maps.session, [self.ref]
-            ):
+            if text in self._roots or not self._is_id():
                 raise
         ref = parse(literal(text))
         return ref, evaluate(ref, self._root, self._budget)
+
+    def _is_id(self) -> bool:
+        """An id that is no identifier may be given as it is."""
+        return self.ref in self._maps.catalog.get_maps(self._maps.session, [self.ref])
 
     def lift_limits(self) -> None:
         """A map that was within the limits going in must come out whole."""

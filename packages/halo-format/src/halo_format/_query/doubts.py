@@ -1,0 +1,43 @@
+"""Refs that are valid JMESPath, and by their very form unlikely to ask what was meant."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Node = dict[str, Any]
+
+_PROJECTIONS = ("projection", "filter_projection", "value_projection")
+_LOGIC = ("or_expression", "and_expression")
+
+
+def doubts_about(node: Node) -> Iterator[str]:
+    children = [child for child in node["children"] if isinstance(child, dict)]
+    function = node["value"] if node["type"] == "function_expression" else None
+    if node["type"] == "filter_projection" and _has_constant_operand(children[2]):
+        yield "A value alone beside || or && tests nothing: write [?a=='x' || a=='y']."
+    elif node["type"] == "expref" and children[0]["type"] == "literal":
+        yield "&'name' is the same text for every item: write &name, or &\"odd name\"."
+    elif function == "matches" and [each["type"] == "literal" for each in children] == [
+        True,
+        False,
+    ]:
+        yield "The regex comes second: write matches(name, 'regex')."
+    elif function == "length" and children and _gives_lists(children[0]):
+        yield "This counts lists, one an item, even empty ones. To count what is in them, add []."
+    for child in children:
+        yield from doubts_about(child)
+
+
+def _has_constant_operand(node: Node) -> bool:
+    return node["type"] in _LOGIC and any(
+        child["type"] == "literal" or _has_constant_operand(child) for child in node["children"]
+    )
+
+
+def _gives_lists(node: Node) -> bool:
+    """Whether it is a projection within a projection, as `rows[].items[?n>1]` is."""
+    if node["type"] not in _PROJECTIONS:
+        return False
+    inner = node["children"][1]
+    while inner["type"] == "subexpression":
+        inner = inner["children"][-1]
+    return inner["type"] in _PROJECTIONS
