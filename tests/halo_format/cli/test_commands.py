@@ -161,3 +161,17 @@ def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_no_error(tmp_path):
         assert process.stdout.readline() == "東京\n".encode()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_fetch_prints_the_hint_of_an_answer_that_may_mislead(halo):
+    halo("encode", "-", stdin=b'["9", "10"]')
+    done = halo("fetch", "max(m1)")
+    assert (done.status, done.out) == (0, "9\n") and "ordered as text" in done.err
+
+
+def test_gc_given_a_session_drops_no_other(halo):
+    for name in ("kept", "done"):
+        halo("encode", "-", "--session", name, stdin=b"[1]")
+    done = halo("gc", "--idle", "0", "--session", "done", "--json")
+    assert done.json["dropped_sessions"] == ["done"]
+    assert halo("fetch", "m1[0]", "--session", "kept").out == "1\n"

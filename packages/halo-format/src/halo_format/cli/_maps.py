@@ -86,5 +86,7 @@ def _print_answer(ref: str, answer: dict[str, Any]) -> None:
         say(answer["value"])
     else:
         say_json(answer["value"])
+    if answer["ok"] and "hint" in answer:
+        note(f"{ref}: {answer['hint']}")
     if "next" in answer:
         note(f"the answer was cut: add --whole, or go on with {answer['next']}")

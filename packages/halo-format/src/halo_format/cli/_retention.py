@@ -52,7 +52,7 @@ def gc(options: Namespace) -> int:
     with opened(chosen_store(options)) as store:
         for name in store.sessions() if options.idle is not None else ():
             session = HaloSession(store, name=name)
-            if _days_idle(session) >= options.idle:
+            if options.session in (None, name) and _days_idle(session) >= options.idle:
                 session.drop_session()
                 dropped.append(name)
         freed = store.gc()
