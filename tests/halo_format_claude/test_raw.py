@@ -209,3 +209,26 @@ def test_every_ref_that_the_model_is_taught_works(refs):
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         create_raw_halo(**settings)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [{"type": "document", "source": {"name": "wiki"}, "id": n} for n in range(200)],
+        [{"type": "search_result", "source": "a", "title": "b", "content": "c"}] * 200,
+        {"content": [{"type": "text", "text": "x" * 3000}], "meta": {"cursor": "page-2"}},
+    ],
+    ids=["documents", "hits", "cursor"],
+)
+def test_data_that_resembles_blocks_is_stored_whole(value):
+    halo = create_raw_halo()
+    result = halo.tool_result({"id": "1", "name": "search", "input": {}}, value)
+    assert result["content"] == halo.session.shape_map("m1")
+    assert halo.session.value("m1") == value
+
+
+def test_an_iterator_gives_its_items():
+    halo = create_raw_halo()
+    assert halo.encode_result("rows", {}, iter([1, 2])) == "[1,2]"
+    halo.tool_result({"id": "1", "name": "rows", "input": {}}, (n for n in range(900)))
+    assert halo.session.value("m1") == list(range(900))

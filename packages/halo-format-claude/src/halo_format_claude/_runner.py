@@ -1,6 +1,6 @@
 """Tools for the `anthropic` package's tool runner. The only module that imports that package."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from anthropic.lib.tools import (
@@ -51,8 +51,6 @@ class _Wrapper:
             raise ToolError(str(error)) from error
 
     def _content(self, given: object, value: object) -> BetaFunctionToolResultType:
-        # The runner lets a tool yield its blocks.
-        value = list(value) if isinstance(value, Iterator) else value
         result = self._halo.tool_result({"id": "", "name": self.tool.name, "input": given}, value)
         content = result["content"]
         if result.get("is_error"):

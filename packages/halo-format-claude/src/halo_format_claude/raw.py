@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -73,7 +73,7 @@ class RawHalo:
         """
         if self.is_fetch(name):
             return as_text(value)
-        result = as_result(value)
+        result = as_result(value := _gathered(value))
         if result is None:
             return self._gate.encode(name, args, value) or as_json(value)
         mapped = self._gate.encode_result(name, args, result)
@@ -98,7 +98,7 @@ class RawHalo:
         Large text and data become maps. Small text stays as it is, and small data becomes JSON.
         """
         id, name, args = (_field(tool_use, key) for key in ("id", "name", "input"))
-        result = as_result(value)
+        result = as_result(value := _gathered(value))
         content: str | list[Block]
         if self.is_fetch(name):
             content = as_text(value)
@@ -168,6 +168,11 @@ def create_raw_halo(
     """
     session = session_from(session, store=store, name=name, key_of=key_of, alg=alg, now=now)
     return RawHalo(Gate(session, threshold=threshold, by_reference=by_reference))
+
+
+def _gathered(value: object) -> object:
+    """A tool may yield its rows or blocks, or return a cursor."""
+    return list(value) if isinstance(value, Iterator) else value
 
 
 def _field(block: object, key: str) -> Any:

@@ -23,6 +23,7 @@ _WIRE_NAMES = {
     "meta": "_meta",
 }
 _RESULT_FIELDS = {"content", *_WIRE_NAMES, *_WIRE_NAMES.values()}
+_PYTHON_NAMES = _WIRE_NAMES.keys() - {"meta"}
 _TEXT_FIELDS = {"type", "text", "annotations", "_meta", "meta", "cache_control", "citations"}
 _BLOCK_FORMS = {
     "image": ({"source"}, {"data", "mimeType"}, {"data", "mime_type"}),
@@ -33,6 +34,7 @@ _BLOCK_FORMS = {
     "search_result": ({"source", "title", "content"},),
     "tool_reference": ({"tool_name"},),
 }
+_SOURCE_TYPES = ("base64", "url", "file", "text", "content")
 # The names under which servers put a lone string into `structuredContent`.
 _WRAPPERS = ("result", "content")
 _WRAPPER_STARTS = tuple(f'{{"{key}":"' for key in _WRAPPERS)
@@ -56,7 +58,9 @@ def as_result(value: object) -> Result | None:
     if blocks is None:
         return None
     has_media = any(block["type"] != "text" for block in blocks)
-    has_own_fields_only = fields.keys() <= _RESULT_FIELDS and (blocks or len(fields) > 1)
+    # `meta` is MCP's only among the SDK's other Python names. Elsewhere it may hold a cursor.
+    own_fields = _RESULT_FIELDS - ({"meta"} if fields.keys().isdisjoint(_PYTHON_NAMES) else set())
+    has_own_fields_only = fields.keys() <= own_fields and (blocks or len(fields) > 1)
     if not (is_sure or has_media or has_own_fields_only):
         return None
     renamed = _WIRE_NAMES if is_sure or has_own_fields_only else {"is_error": "isError"}
@@ -186,7 +190,10 @@ def _is_block(block: Mapping[str, Any]) -> bool:
     if kind == "text":
         return isinstance(block.get("text"), str) and block.keys() <= _TEXT_FIELDS
     forms = _BLOCK_FORMS.get(kind, ()) if isinstance(kind, str) else ()
-    if kind in ("image", "document") and not isinstance(block.get("source", {}), Mapping):
+    if kind in ("image", "document") and "source" in block:
+        source = block["source"]
+        return isinstance(source, Mapping) and source.get("type") in _SOURCE_TYPES
+    if kind == "search_result" and not isinstance(block.get("content"), list | tuple):
         return False
     if kind == "resource" and not (isinstance(r := block.get(kind), Mapping) and "uri" in r):
         return False
