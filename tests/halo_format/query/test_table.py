@@ -45,6 +45,8 @@ def test_a_plain_table_keeps_its_header_and_has_no_hint(text, first):
         (",name\nx,Ada\ny,Bo\n", 2, "no name"),
         ("Sales\nOslo,1\nBergen,2\nBodø,3\n", 3, "title above the header"),
         ("Sales\nOslo;1\nBergen;2\nBodø;3\n", 3, "csv(m1, ';')"),
+        ('a,b\nw,0\n"x,1\ny,2\nz,3\n', 2, "quote is unclosed"),
+        ('a\tb\n"Hi" there\t1\n"open\t2\nz\t3\n', 3, "part of its cell"),
         ("1,2\n3,4\n", 1, "looks like data"),
         ("a,b,c,d\n1,2,3,4\n1,2,3,4\nTotal,,,8\n", 3, "index 2"),
         ("a|b\n---|---\n1|2\n", 2, "index 0"),

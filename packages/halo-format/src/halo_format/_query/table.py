@@ -1,17 +1,20 @@
 """Reading text as a table."""
 
+import contextlib
 import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from statistics import median_high
+from typing import Any
 
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query.names import preview
 
 _DELIMITERS = ",\t;|"
 _SAMPLE = 8192
-_SAMPLE_ROWS = 100
+_SAMPLE_ROWS = 50
 _MAX_TITLE_ROWS = 20
 _DECLARED = re.compile(r"sep=(.)\r?\n")
 # Data, and no heading. A year may well be a heading.
@@ -41,7 +44,7 @@ def read_csv(
         raise InvalidRef("csv takes one character as its delimiter, as in csv(m1, ';').")
     delimiter = delimiter or _guess_delimiter(text)
     try:
-        rows = list(_rows(text, delimiter))
+        rows = _all_rows(text, delimiter, note)
     except csv.Error as error:
         raise WrongKind(f"The text is not CSV ({error}): try grep or lines.") from None
     if not rows:
@@ -66,23 +69,44 @@ def read_csv(
 
 def is_table(text: str) -> bool:
     """Whether the text starts as plainly a table, and not as a log with commas in its times."""
-    rows = _sample(text, _guess_delimiter(text))
+    rows = _sample(text, _guess_delimiter(text)) if _candidates(text) else []
     rows = rows[_count_titles(rows) :]
     return _is_regular(rows) and not _TIME_OF_DAY.search(rows[0][0])
 
 
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-    return (row for row in rows if any(map(str.strip, row)))
+def _rows(text: str, delimiter: str, **dialect: Any) -> Iterator[Row]:
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, **dialect)
+    return (row for row in rows if row and (row[0].strip() or any(map(str.strip, row))))
+
+
+def _all_rows(text: str, delimiter: str, note: Callable[[str], None]) -> list[Row]:
+    with contextlib.suppress(csv.Error):
+        return list(_rows(text, delimiter, strict=True))
+    # Many programs write tabs with no quoting.
+    if delimiter == "\t" and not text.startswith('"'):
+        note("A quote is unclosed or stray, so csv() reads every quote as part of its cell.")
+        return list(_rows(text, delimiter, quoting=csv.QUOTE_NONE))
+    note("A quote is unclosed or stray, so csv() may have joined rows: check with lines().")
+    return list(_rows(text, delimiter))
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:
-    start = text[:_SAMPLE]
     try:
-        rows = list(_rows(start, delimiter)) if delimiter in start else []
+        rows = list(islice(_rows(text[:_SAMPLE], delimiter), _SAMPLE_ROWS))
     except csv.Error:
         return []
-    return (rows[:-1] if len(text) > _SAMPLE else rows)[:_SAMPLE_ROWS]
+    return rows[:-1] if len(text) > _SAMPLE else rows
+
+
+def _candidates(text: str) -> list[str]:
+    """The delimiters that are in the first line, or in most of those beneath any titles."""
+    lines = text[:_SAMPLE].lstrip().split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
+    later = [line for line in lines[len(lines) // 2 :] if line.strip()]
+    return [
+        delimiter
+        for delimiter in _DELIMITERS
+        if delimiter in lines[0] or 2 * sum(delimiter in line for line in later) > len(later)
+    ]
 
 
 def _guess_delimiter(text: str) -> str:
@@ -95,7 +119,10 @@ def _guess_delimiter(text: str) -> str:
         regularity = (1, -titles, len(rows[titles])) if _is_regular(rows[titles:]) else (0, 0, 0)
         return fits_first_row, *regularity, first_line.count(delimiter), delimiter == ","
 
-    return max(_DELIMITERS, key=likelihood)
+    candidates = _candidates(text)
+    if len(candidates) == 1 and candidates[0] in first_line:
+        return candidates[0]
+    return max([",", *candidates], key=likelihood)
 
 
 def _is_regular(rows: list[Row]) -> bool:
