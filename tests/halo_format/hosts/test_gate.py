@@ -132,3 +132,12 @@ def test_a_bad_reference_raises(gate, bad):
     gate.store("t", {}, DATA)
     with pytest.raises(HaloError, match=r"send was not called|has one key"):
         gate.resolve("send", {"a": bad})
+
+
+@pytest.mark.parametrize(("ref", "cause"), [("m1[9]", "2 items"), ("m1[?n==1][0]", "pipe first")])
+def test_a_reference_that_is_empty_by_mistake_reaches_no_tool(ref, cause):
+    gate = Gate(HaloSession(), by_reference=True)
+    gate.store("list", {}, [{"n": 1}, {"n": None}])
+    with pytest.raises(HaloError, match=f"save was not called.*{cause}"):
+        gate.resolve("save", {"text": {"$halo": ref}})
+    assert gate.resolve("save", [{"$halo": "m1[1].n"}, {"$halo": "m1[?n==2]"}]) == [None, []]

@@ -169,7 +169,8 @@ class HaloSession:
 
         Raises:
             UnknownHandle: A map, key or node is missing. `MapDropped` is one of these.
-            InvalidRef, WrongKind, LimitExceeded: The query cannot be evaluated.
+            InvalidRef, WrongKind, LimitExceeded: The query cannot be evaluated, or is to be passed
+                and comes to nothing by a likely mistake, such as an index past the end.
             HashMismatch, StoreError, HaloError: The store is damaged, or failed.
         """
         if not isinstance(ref, str):
@@ -180,6 +181,9 @@ class HaloSession:
             if parsed.path:
                 reading.lift_limits()
             value = load(result.value) if parsed.path else plain_json(load(result.value))
+        if passed_to is not None and result.notes and value in (None, []):
+            # The model will not see the hint, and the tool would act on nothing.
+            raise InvalidRef(" ".join(result.notes))
         details = {"reads": [reading.logged(None)], "digest": _digest(value)}
         if passed_to is None:
             self._log("value", details)
