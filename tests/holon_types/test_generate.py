@@ -92,6 +92,10 @@ def test_a_contract_file_reads_the_same_however_it_was_saved(project, saved):
         ({"shop.json": {"version": 2, "contract": SHOP}}, [], "format version 2 is newer"),
         ({"b/shop.json": SHOP}, ["shop.json", "b/shop.json"], "have the alias 'shop'"),
         ({}, ["a-b=shop.json", "-s", "a_b=shop.json"], "the aliases 'a-b' and 'a_b'"),
+        ({}, ["x" * 300], "x" * 300),
+        ({}, ["--project", "x" * 300], "no such folder"),
+        ({}, ["--timeout", "nan"], "--timeout must be a positive number"),
+        ({}, ["http://127.0.0.1:99999/v0.1/servers/a/versions/1"], "URL is not valid"),
         ({}, ["stdio:"], "needs a command"),
         ({}, ["stdio:a 'b"], "No closing quotation"),
         ({}, ["stdio:no-such-program-anywhere"], "could not start"),
@@ -209,6 +213,11 @@ def test_contract_writes_a_file_that_generates_the_same_client(tmp_path):
     assert json.loads(printed)["identity"] == {"name": "com.example/orders", "version": "1.0.0"}
     holon(tmp_path, "generate", "saved.json")
     assert (tmp_path / MODULE).read_bytes() == (orders.parent / "caller" / MODULE).read_bytes()
+
+
+def test_a_bound_past_the_largest_float_can_be_locked(project):
+    write(project, {"shop.json": '[{"name": "t", "inputSchema": {"maximum": 1e999}}]'})
+    assert holon(project, "generate").status == holon(project, "generate", "--locked").status == 0
 
 
 def test_a_partial_contract_is_never_passed_off_as_whole(project):

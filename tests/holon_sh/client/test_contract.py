@@ -11,9 +11,9 @@ import pytest
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, Field, SecretStr
 
+from holon._schema.validator import schema_problem
 from holon.client import ArgumentError, OutputError
 from holon.client._contract import ToolContract
-from holon.client._schema import schema_problem
 from holon.client.generated import ToolSpec, create_sync_apps
 from holon.testing import fake
 from support.catalogs import catalog_of, tool_spec

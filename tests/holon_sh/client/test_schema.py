@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from holon.client._schema import Validator, schema_problem
+from holon._schema.validator import Validator, schema_problem
 from support.data import shared_files
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"

@@ -95,6 +95,8 @@ def test_an_input_tuple_takes_a_tuple_or_a_list_in_both_drafts():
         ),
         ({"$ref": "#/$defs/Query", "$defs": {"Query": record(q="string")}}, {"q": "str"}),
         ({"type": "object"}, {}),
+        ({"type": "object", "required": ["a"]}, {"a": "Any"}),
+        ({"if": {}, "else": {"if": {}, "then": {"anyOf": [record(a="string")]}}}, {"a": "str"}),
     ],
 )
 def test_a_root_with_combinators_gives_one_signature(schema, expected):

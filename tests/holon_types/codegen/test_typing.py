@@ -10,7 +10,9 @@ STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 STRINGS, INTEGERS = ({"type": "array", "items": item} for item in (STRING, INTEGER))
 PAIR = {"type": "array", "prefixItems": [STRING, INTEGER], "items": False}
 RESERVED = dict.fromkeys(["self", "name", "from"], STRING) | {"arguments": {"type": "boolean"}}
+TREE = {"anyOf": [INTEGER, {"const": "leaf"}, {"items": {"$ref": "#/properties/tree"}}]}
 AWKWARD = [
+    tool("put", {"tree": TREE}),
     tool("list", {"str": STRINGS, "list": INTEGERS}, output=record(list=STRINGS, str="string")),
     tool("str", RESERVED | {"options": INTEGER, "timeout": INTEGER}),
     tool("Literal", {"kind": {"enum": ["a", "b"]}, "path": STRING, "pair": PAIR}),

@@ -32,6 +32,10 @@ PROGRAM = """\
     shop.tools.page(size=len(order))
     shop.tools.page()
     already_wrong: int = ""
+    print(order.get("note"))
+    shop.tools.find({"verbose": "yes"})
+    tools = shop.tools
+    tools.page(size=80)
 """
 
 
@@ -53,7 +57,7 @@ def test_it_names_the_lines_that_break_and_writes_nothing(project):
     report = json.loads(outcome.out)
     assert (outcome.status, outcome.err, report["breaking"]) == (1, "", True)
     lines = {(line["file"], line["line"]): line["certain"] for line in report["lines"]}
-    assert lines == {("main.py", n): n != 10 for n in (5, 6, 7, 9, 10)}
+    assert lines == {("main.py", n): n not in (10, 13) for n in (5, 6, 7, 9, 10, 13, 14, 16)}
     assert snapshot(project) == before
 
 
@@ -89,6 +93,40 @@ def test_without_mypy_the_calls_are_still_listed(project):
     outcome = holon(project, "diff", "--json")
     assert "without mypy" in outcome.err
     assert {line["line"] for line in json.loads(outcome.out)["lines"]} >= {6, 7, 9}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (
+            [tool("a-b")],
+            [tool("a-b"), tool("a_b")],
+            "s.a-b: its Python name changes from a_b to a_b_2",
+        ),
+        (
+            [tool("t", {"a-b": {}})],
+            [tool("t", {"a-b": {}, "a_b": {}})],
+            "s.t input.a-b: its Python name changes from a_b to a_b_2",
+        ),
+        (
+            [{"name": "t", "inputSchema": {"if": {}, "then": record(a="string")}}],
+            [tool("t")],
+            "s.t input.a: removed",
+        ),
+        ([tool("t")], {"identity": {"name": "renamed"}, "tools": []}, "s.t: removed"),
+    ],
+)
+def test_breaks_that_no_value_shows(tmp_path, old, new, expected):
+    write(tmp_path, {"s.json": old})
+    holon(tmp_path, "generate", "s.json")
+    write(tmp_path, {"s.json": new})
+    outcome = holon(tmp_path, "diff", "s.json")
+    assert (outcome.status, outcome.out.count(f"breaking    {expected}\n")) == (1, 1)
+
+
+def test_a_dependency_that_is_no_longer_declared(project):
+    write(project, {"pyproject.toml": 'tool.holon.requires.store = "shop.json"'})
+    assert holon(project, "diff").out.startswith("breaking    shop: is no longer a dependency")
 
 
 def test_prompts_are_compared_too(tmp_path):

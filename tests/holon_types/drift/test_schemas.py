@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from holon.client._schema import Validator
+from holon._schema.validator import Validator
 from holon_types.drift.schemas import compare_schemas
 from support.projects import record
 

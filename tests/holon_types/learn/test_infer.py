@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from holon.client._schema import Validator
+from holon._schema.validator import Validator
 from holon_types.learn.infer import infer, widen
 from support.data import shared_files
 from support.projects import record
@@ -31,6 +31,14 @@ NUMBER = {"type": "number"}
 )
 def test_the_schema_is_cautious(samples, expected):
     assert infer(samples) == expected
+
+
+@pytest.mark.parametrize("key", ["ann@corp.info", "a@mail.x.co.uk", "cus_NffrFeUfNV2Hib", "U02AB"])
+def test_a_key_that_is_data_is_not_stored(key):
+    assert list(infer([{key: 1, "id": 1, "x@odata.type": 1}])["properties"]) == [
+        "id",
+        "x@odata.type",
+    ]
 
 
 def test_widening_keeps_what_a_person_added():

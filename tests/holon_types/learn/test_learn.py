@@ -2,6 +2,7 @@ import json
 import runpy
 
 import pytest
+from mcp.server import MCPServer
 
 from holon.client import OutputError
 from support.data import ROOT
@@ -68,6 +69,22 @@ def test_a_misfit_names_the_file_and_another_sample_mends_it(project, monkeypatc
     assert "currency" not in schema(project)["properties"]
 
 
+@pytest.mark.parametrize("length", [0, 1, 2])
+def test_a_list_sent_as_a_block_for_each_item_is_a_list_at_every_length(
+    project, monkeypatch, length
+):
+    for name, count in (("none", 0), ("one", 1), ("three", 3)):
+        write(project, {f"{name}.json": {"content": RESULT["content"] * count}})
+    holon(project, "learn", "orders.report", "none.json", "one.json", "three.json")
+    assert schema(project) == {"type": "array", "items": record(revenue="number", year="number")}
+    server = MCPServer("orders")
+    server.tool(name="report")(lambda: [DATA] * length)
+    apps = load_apps(project, monkeypatch).create_sync_apps(
+        {"orders": {"server": server, "reuse": False}}
+    )
+    assert apps.orders.tools.report() == [DATA] * length
+
+
 def test_json_lines_hold_a_sample_each(project):
     write(project, {"log.jsonl": '{"a": 1, "b": 2}\r\n\r\n{"a": 1}\r\n'})
     assert "from 2 samples" in holon(project, "learn", "orders.report", "log.jsonl").out
@@ -85,6 +102,7 @@ def test_a_published_schema_wins_with_a_notice(project, monkeypatch):
     ("name", "sample", "cause"),
     [
         ("orders.reprt", DATA, "did you mean orders.report?"),
+        ("orders.report", {"content": [], "isError": False}, "neither structured content nor text"),
         ("orders.typed", DATA, "publishes an output schema"),
         ("orders.report", "Revenue was good.", "sample.json: invalid JSON at line 1"),
         ("orders.report", RESULT | {"isError": True}, "a call that failed"),

@@ -15,7 +15,6 @@ import click
 from holon_types import check as checking
 from holon_types import console, drift
 from holon_types import generate as generating
-from holon_types import learn as learning
 from holon_types.codegen import CallStyle
 from holon_types.errors import InputError
 from holon_types.files import json_text, write_text
@@ -65,7 +64,7 @@ def _takes_request(command: _Command) -> _Command:
         help="Download and run the package of a registry record that has no remote.",
     )  # fmt: skip
     @click.option(
-        "--timeout", type=click.FloatRange(min=0, min_open=True), default=30.0, metavar="SECONDS",
+        "--timeout", type=float, default=30.0, metavar="SECONDS",
         help="How long each server may take.  [default: 30]",
     )  # fmt: skip
     @functools.wraps(command)
@@ -80,6 +79,8 @@ def _takes_request(command: _Command) -> _Command:
         timeout: float,
         **others: Any,
     ) -> int:
+        if not timeout > 0:
+            raise InputError("--timeout must be a positive number of seconds")
         # Naming servers replaces a project's dependencies, so that never happens from afar.
         found = Project.find(project or (Path() if servers or more or configs else None))
         settings = Settings(found.root, timeout, registry, run_packages)
@@ -179,6 +180,8 @@ def learn(tool: str, samples: tuple[Path, ...], project: Path | None, replace: b
 
     A SAMPLE is a file that holds a whole MCP result, or the JSON that the tool returned.
     """
+    from holon_types import learn as learning  # It needs the SDK, which is slow to import.
+
     learning.learn(Project.find(project), tool, samples, replace=replace)
     return 0
 
@@ -191,7 +194,7 @@ def main(arguments: list[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         return int(holon.main(arguments, prog_name="holon", standalone_mode=False) or 0)
-    except InputError as error:
+    except (InputError, OSError) as error:
         console.error(str(error))
         return 2
     except click.ClickException as error:

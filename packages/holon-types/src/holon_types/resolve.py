@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -51,7 +52,7 @@ def resolve(dependencies: Sequence[Dependency], lock: Lock, settings: Settings) 
 def resolve_offline(dependencies: Sequence[Dependency], lock: Lock) -> list[Resolved]:
     resolved = []
     for dependency in dependencies:
-        if (alias := _locked_alias(dependency, lock)) is None:
+        if (alias := locked_alias(dependency, lock)) is None:
             name = dependency.alias or describe(dependency.source)
             raise InputError(
                 f"{name}: not in holon.lock as it is declared; run once without --offline"
@@ -84,7 +85,7 @@ async def _fetch_all(
 
 def _fresh(dependency: Dependency, fetched: Fetched) -> Resolved:
     alias = dependency.alias or default_alias(fetched.contract.name, dependency.source)
-    contract = _as_stored(fetched.contract, fetched.connection or dependency.source)
+    contract = _as_stored(fetched.contract, fetched.connection or dependency.source, alias)
     entry, warnings = _entry(alias, dependency.source, fetched.connection, contract)
     return Resolved(
         alias, replace(entry, release=fetched.release), None, (*fetched.warnings, *warnings)
@@ -93,7 +94,7 @@ def _fresh(dependency: Dependency, fetched: Fetched) -> Resolved:
 
 def _stale(dependency: Dependency, failure: InputError, lock: Lock) -> Resolved:
     alias, source = _working_alias(dependency, lock), dependency.source
-    locked = lock.entries.get(_locked_alias(dependency, lock) or "")
+    locked = lock.entries.get(locked_alias(dependency, lock) or "")
     if isinstance(failure, Unavailable) and locked and locked.contract:
         return Resolved(alias, locked, failure)
     if not isinstance(failure, Unreachable):
@@ -119,13 +120,16 @@ def _entry(
     return Entry(source, contract, binding), (warning,) if variables else ()
 
 
-def _as_stored(contract: Contract, source: Source) -> Contract:
+def _as_stored(contract: Contract, source: Source, alias: str) -> Contract:
     """The contract as the lock will give it back, so that both generate the same module."""
-    stored = json.loads(without_echoes(json.dumps(contract.to_json(), sort_keys=True), source))
+    text = without_echoes(json.dumps(contract.to_json(), sort_keys=True), source, alias)
+    # A bound such as 1e999 is read as infinity, which JSON can't hold.
+    finite = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
+    stored = json.loads(text, parse_constant=finite.get)
     return Contract.from_json(stored["contract"], stored["identity"]).in_order()
 
 
-def _locked_alias(dependency: Dependency, lock: Lock) -> str | None:
+def locked_alias(dependency: Dependency, lock: Lock) -> str | None:
     """The lock's entry for this source, by preference the one with the same alias."""
     for alias in sorted(lock.entries, key=lambda alias: alias != dependency.alias):
         if lock.entries[alias].source == without_secrets(dependency.source, alias)[0]:
@@ -135,9 +139,7 @@ def _locked_alias(dependency: Dependency, lock: Lock) -> str | None:
 
 def _working_alias(dependency: Dependency, lock: Lock) -> str:
     return (
-        dependency.alias
-        or _locked_alias(dependency, lock)
-        or default_alias(None, dependency.source)
+        dependency.alias or locked_alias(dependency, lock) or default_alias(None, dependency.source)
     )
 
 

@@ -185,6 +185,23 @@ class Shape:
             for schema in rule.get("patternProperties", {}).values()
         ]
 
+    def conditional_parts(self, *more: Node) -> list[Shape]:
+        """What applies only sometimes, at any depth: conditions, dependent schemas, and `more`."""
+        parts: dict[int, Shape] = {}
+        pending = [*self._conditions(), *more]
+        for node in pending:
+            if id(node.schema) not in parts:
+                parts[id(node.schema)] = part = Shape.of(node)
+                pending += [*part._conditions(), *(o for c in part.choices for o in c.options)]
+        return list(parts.values())
+
+    def _conditions(self) -> Iterator[Node]:
+        for keyword in ("then", "else", "if"):
+            yield from self.subschemas(keyword)
+        for rule in self.rules:
+            for keyword in ("dependentSchemas", "dependencies"):
+                yield from map(rule.child, rule.get(keyword, {}).values())
+
     def prefix_length(self) -> int:
         return max((len(_array_rule(rule)[0]) for rule in self.rules), default=0)
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from holon._schema.spelling import hint
 from holon.binding import Binding
 from holon.client import _caller  # noqa: F401  (It has to see requests from the first one on.)
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._errors import BindingError
-from holon.client._spelling import hint
 
 if TYPE_CHECKING:
     from holon.client._dependency import Dependency

@@ -1,7 +1,7 @@
 """Opening one `mcp.Client`, of whichever generation the server speaks."""
 
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -31,10 +31,12 @@ class Connector:
         http_client: httpx2.AsyncClient | None = None,
         on_question: ElicitationFnT,
         wrap: Callable[[Any], Any] = lambda transport: transport,
+        middleware: Sequence[Any] = (),
     ) -> None:
         self._target = target
         self._on_question = on_question
         self._wrap = wrap
+        self._middleware = middleware
         place = target.place
         self.link: HttpLink | StdioLink | None = None
         if isinstance(place, Endpoint):
@@ -72,6 +74,7 @@ class Connector:
             elicitation_callback=self._on_question,
             validate_tool_results=False,
             cache=None,
+            middleware=self._middleware,
         )
 
     def _second_mode(self, mode: str, error: BaseException) -> str | None:
@@ -91,7 +94,9 @@ async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -
 
 
 @asynccontextmanager
-async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterator[Client]:
+async def open_client(
+    app: str, binding: Binding, *, root: Path, middleware: Sequence[Any] = ()
+) -> AsyncIterator[Client]:
     """A connection of its own, for a binding read as a declaration, as when reading a contract.
 
     The block's own errors pass through as they are, and never in an exception group.
@@ -102,7 +107,7 @@ async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterato
     """
     # Some servers list a tool only to a client that takes questions, as the runtime does.
     target = declared_target(app, check_keys(app, binding), root)
-    connector = Connector(target, on_question=_decline)
+    connector = Connector(target, on_question=_decline, middleware=middleware)
     exchange = Exchange()
     opening = True
     # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 
+from holon._schema.misfit import Misfit
+from holon._schema.spelling import hint, nearest
+from holon._schema.validator import Validator
 from holon.client._catalog import PromptSpec, ToolSpec
 from holon.client._errors import ArgumentError, OutputError
-from holon.client._learned import result_data
-from holon.client._misfit import Misfit
+from holon.client._learned import result_data, wants_list
 from holon.client._parameters import UNKNOWN, Parameters, parameters_of
 from holon.client._results import ToolSuccess
-from holon.client._schema import Validator
-from holon.client._spelling import hint, nearest
 from holon.client._values import NotJson, to_json
 
 logger = logging.getLogger("holon.client")
@@ -60,7 +60,7 @@ class ToolContract:
             return
         if self.spec.learned is not None:
             try:
-                result.structured_content = result_data(result)
+                result.structured_content = result_data(result, is_list=self._is_list)
             except ValueError as error:
                 misfit = Misfit((), "JSON", f"can't be read, as {error}")
                 raise self._bad_output(result, misfit) from error
@@ -85,6 +85,10 @@ class ToolContract:
     @property
     def _marks_headers(self) -> bool:
         return "x-mcp-header" in (self.spec.input_schema or "")
+
+    @cached_property
+    def _is_list(self) -> bool:
+        return wants_list(json.loads(self.spec.output_schema or "true"))
 
     @cached_property
     def _input_schema(self) -> Any:

@@ -6,8 +6,15 @@ from typing import Any, NoReturn
 from mcp.types import CallToolResult, TextContent
 
 
-def result_data(result: CallToolResult) -> Any:
+def wants_list(schema: Any) -> bool:
+    return isinstance(schema, dict) and schema.get("type") == "array"
+
+
+def result_data(result: CallToolResult, *, is_list: bool = False) -> Any:
     """Its structured content; else its one text block as JSON, or a list of its several.
+
+    The SDK sends a list as a block for each item, so only `is_list` can tell a list of one item, or
+    of none, from a single value.
 
     Raises:
         ValueError: The result has no text, or text that is not JSON.
@@ -15,10 +22,11 @@ def result_data(result: CallToolResult) -> Any:
     if result.structured_content is not None:
         return result.structured_content
     texts = [block.text for block in result.content if isinstance(block, TextContent)]
-    if not texts:
+    if not texts and (result.content or not is_list):
         raise ValueError("the result has neither structured content nor text")
     values = [_parse(text) for text in texts]
-    return values[0] if len(values) == 1 else values
+    is_whole = len(values) == 1 and (isinstance(values[0], list) or not is_list)
+    return values[0] if is_whole else values
 
 
 def _parse(text: str) -> Any:

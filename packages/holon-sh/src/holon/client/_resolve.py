@@ -59,6 +59,18 @@ def declared_target(
         BindingError: A variable is not set, or the binding can't be used.
     """
     expanded: list[str] = []
+    binding = expand_variables(app, declared, expanded)
+    if "command" in binding:
+        binding["cwd"] = root / binding.get("cwd", "")
+    return target_of(app, _laid_over(binding, extra or {}), expanded)
+
+
+def expand_variables(app: str, declared: Any, expanded: list[str]) -> Any:
+    """A declaration with each `${VAR}` replaced. The values used are added to `expanded`.
+
+    Raises:
+        BindingError: A variable is not set.
+    """
 
     def look_up(match: re.Match[str]) -> str:
         name, default = match.groups()
@@ -81,10 +93,7 @@ def declared_target(
             return [expand(item) for item in value]
         return value
 
-    binding = expand(declared)
-    if "command" in binding:
-        binding["cwd"] = root / binding.get("cwd", "")
-    return target_of(app, _laid_over(binding, extra or {}), expanded)
+    return expand(declared)
 
 
 def _laid_over(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 from mcp.server import MCPServer, Server
 
+from holon._schema.spelling import hint
 from holon.client._errors import BindingError
-from holon.client._spelling import hint
 
 _KEYS = {
     "endpoint": ("endpoint", "headers", "auth", "http_client"),

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
-from holon.client._misfit import Misfit, Path
+from holon._schema.misfit import Misfit, Path
 
 # The SDK's JSON parser, and so most Python servers, refuse anything much deeper.
 _MAX_DEPTH = 190

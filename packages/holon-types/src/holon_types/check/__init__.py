@@ -17,8 +17,6 @@ from holon_types.files import read_text, shown
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
 
-_OPTIONS = {"timeout", "elicit", "input_responses", "request_state", "meta", "progress"}
-
 
 def check(project: Project) -> bool:
     """Print mypy's report. True if it found no error."""
@@ -47,8 +45,7 @@ def _point_to_call_style(project: Project, calls: Sequence[Call]) -> None:
     is_mapping = '\n    call_style="mapping",' in read_text(project.module)
     style, other = ("mapping", "keywords") if is_mapping else ("keywords", "mapping")
     for call in calls:
-        in_mapping, in_keywords = call.mapping.keys() - _OPTIONS, call.keywords.keys() - _OPTIONS
-        if (in_keywords and not in_mapping) if is_mapping else (in_mapping and not in_keywords):
+        if call.form == other:
             console.note(
                 f"{call.file}:{call.lines[0]} is in the {other} form, which runs, but the types "
                 f'describe the {style} form; set call-style = "{other}" under [tool.holon] '

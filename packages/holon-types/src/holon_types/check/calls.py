@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from holon_types.codegen.text import identifier, identifiers
 from holon_types.contract import Tool
 from holon_types.project.lock import Lock
+
+_OPTIONS = {"timeout", "elicit", "input_responses", "request_state", "meta", "progress"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Call:
     mapping: dict[str, ast.expr]
     is_opaque: bool
     """Whether it may pass arguments that it doesn't spell out."""
+
+    @property
+    def form(self) -> str | None:
+        """`keywords` or `mapping`; None if its spelling doesn't tell."""
+        in_mapping, in_keywords = self.mapping.keys() - _OPTIONS, self.keywords.keys() - _OPTIONS
+        if bool(in_mapping) == bool(in_keywords):
+            return None
+        return "mapping" if in_mapping else "keywords"
 
     def may_be_to(self, alias: str, lock: Lock) -> bool:
         """False if it is spelled with another dependency's alias."""
@@ -45,15 +55,36 @@ class Call:
 
 
 def calls_in(root: Path, file: str) -> list[Call]:
-    try:
-        tree = ast.parse((root / file).read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return []
-    calls = (_read(node, file) for node in ast.walk(tree) if isinstance(node, ast.Call))
+    nodes = _nodes(root / file)
+    variables = {
+        _last_name(target): node.value.value
+        for node in nodes
+        if isinstance(node, ast.Assign)
+        and isinstance(node.value, ast.Attribute)
+        and node.value.attr == "tools"
+        for target in node.targets
+    }
+    calls = (_read(node, file, variables) for node in nodes if isinstance(node, ast.Call))
     return sorted(filter(None, calls), key=lambda call: call.lines[0])
 
 
-def _read(node: ast.Call, file: str) -> Call | None:
+def lines_that_get(root: Path, file: str, key: str) -> Iterator[int]:
+    """Where a file has `.get(key)`, which type-checks whether or not there is such a key."""
+    for node in _nodes(root / file):
+        match node:
+            case ast.Call(ast.Attribute(attr="get"), [ast.Constant(found), *_]) if found == key:
+                yield node.lineno
+
+
+def _nodes(file: Path) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(file.read_bytes())))
+    except (OSError, SyntaxError, ValueError):
+        return []
+
+
+def _read(node: ast.Call, file: str, variables: Mapping[str, ast.expr]) -> Call | None:
+    """`variables` are those that were assigned some app's `.tools`, each with that app."""
     match node:
         case ast.Call(ast.Attribute(ast.Attribute(app, "tools" as kind), name), rest):
             pass
@@ -62,6 +93,8 @@ def _read(node: ast.Call, file: str) -> Call | None:
             [ast.Constant(str(name)), *rest],
         ):
             pass
+        case ast.Call(ast.Attribute(holder, name), rest) if _last_name(holder) in variables:
+            app, kind = variables[_last_name(holder)], "tools"
         case _:
             return None
     mapping = {}

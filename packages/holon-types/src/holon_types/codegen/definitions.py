@@ -49,11 +49,17 @@ def _alias(name: str, type_: model.Type, speller: Speller) -> list[str]:
     if isinstance(type_, model.Constants):
         opening = f"{name}: {speller.name('TypeAlias')} = {speller.name('Literal')}["
         return bracketed(opening, list(type_.sources), "]", 0)
-    value = speller.type(type_)
-    if value == replace(speller, defined=None).type(type_):
+    value = replace(speller, defined=None).type(type_)
+    if value == speller.type(type_):
         return [f"{name}: {speller.name('TypeAlias')} = {value}"]
-    # A plain alias that refers to itself would send pydantic into endless recursion.
-    return [f'{name} = {speller.name("TypeAliasType")}("{name}", {value})']
+    # A plain alias that refers to itself sends pydantic into endless recursion, and no spelling of
+    # a recursive TypeAliasType passes both type checkers.
+    return [
+        f"if {speller.name('TYPE_CHECKING')}:",
+        f"{INDENT}{name}: {speller.name('TypeAlias')} = {speller.type(type_)}",
+        "else:",
+        f'{INDENT}{name} = {speller.name("TypeAliasType")}("{name}", {string(value)})',
+    ]
 
 
 def _class(name: str, definition: Definition, record: Record, speller: Speller) -> list[str]:

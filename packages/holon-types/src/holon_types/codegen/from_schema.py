@@ -115,9 +115,13 @@ class _Reader:
         maps = [
             v for v in variants if isinstance(v, model.Generic) and v.name in ("dict", "Mapping")
         ]
-        if not (shape.values("additionalProperties") or shape.patterned() or shape.required()):
-            return Record(())
-        return maps[0] if maps else model.dict_of(ANY)
+        values = maps[0].arguments[1] if maps else ANY
+        rules = shape.values("additionalProperties") + shape.values("unevaluatedProperties")
+        takes_any = any(rule is not False for rule in rules) or bool(shape.patterned())
+        if takes_any and not shape.required():
+            return model.dict_of(values)
+        fields = tuple(Field(key, values, required=True) for key in sorted(shape.required()))
+        return Record(fields, values if takes_any else None)
 
     def _variants(self, type_: Type) -> list[Record | Type]:
         body = self.body_of(type_)
@@ -172,10 +176,11 @@ class _Reader:
         if longest > length or not prefix:
             nodes = shape.item(length) or shape.subschemas("unevaluatedItems")
             rest = self.read(Shape.of(*nodes), place.item())
-        as_list = model.list_of(model.union([*prefix, rest]))
+        as_list = model.list_of(item := model.union([*prefix, rest]))
         # What arrives is always a list, so only an input can be typed as a tuple.
         if prefix and self._is_input:
-            return model.union([model.Generic("tuple", tuple(prefix)), as_list])
+            tuples = [tuple(prefix)] + ([] if rest in (ANY, NEVER) else [(item, Plain("..."))])
+            return model.union([*(model.Generic("tuple", items) for items in tuples), as_list])
         return as_list
 
     def _object(self, shape: Shape, sometimes: list[Shape], place: _Place) -> Record | Type:
@@ -207,21 +212,18 @@ def _settle_choices(shape: Shape) -> tuple[Shape, list[Shape]]:
     """The shape with only the choices worth a union, and the parts that apply only sometimes."""
     kept: list[Choice] = []
     variants = 1
-    sometimes = [node for keyword in ("then", "else") for node in shape.subschemas(keyword)]
-    for rule in shape.rules:
-        for keyword in ("dependentSchemas", "dependencies"):
-            sometimes += map(rule.child, rule.get(keyword, {}).values())
+    passed_over: list[Node] = []
     for choice in shape.choices:
         options = choice.options
         if all(_only_requires(option) for option in options):
             continue
         if kept and variants * len(options) > _MAX_VARIANTS:
-            sometimes += options
+            passed_over += options
         else:
             kept.append(choice)
             variants *= len(options)
-    shapes = [Shape.of(node) for node in sometimes]
-    return (shape if kept == shape.choices else replace(shape, choices=kept)), shapes
+    sometimes = shape.conditional_parts(*passed_over)
+    return (shape if kept == shape.choices else replace(shape, choices=kept)), sometimes
 
 
 def _only_requires(node: Node) -> bool:

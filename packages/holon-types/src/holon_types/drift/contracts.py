@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from holon.client._schema import schema_problem
+from holon._schema.validator import schema_problem
+from holon_types.codegen.text import identifiers
 from holon_types.contract import Contract, Prompt, Resource, Tool
 from holon_types.drift.schemas import Finding, Verdict, compare_schemas
-from holon_types.schema import without_prose
+from holon_types.schema import Node, Shape, without_prose
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,23 @@ def compare(app: str, old: Contract | None, new: Contract) -> list[Change]:
     for subject, removal, before, after in groups:
         for name in sorted(before | after):
             if name not in after:
-                changes.append(
-                    Change(
-                        app, subject, name, Finding(removal, "removed", (), subject != "resource")
-                    )
-                )
+                removed = Finding(removal, "removed", is_typed=subject != "resource")
+                changes.append(Change(app, subject, name, removed))
             elif name not in before:
                 changes.append(Change(app, subject, name, Finding("compatible", "added")))
             else:
                 changes += _changes(app, subject, name, before[name], after[name])
+    for name, text in _displaced({t.name for t in old.tools}, {t.name for t in new.tools}):
+        changes.append(Change(app, "tool", name, Finding("breaking", text, is_typed=False)))
     return changes
+
+
+def _displaced(old: set[str], new: set[str]) -> Iterator[tuple[str, str]]:
+    """The wire names whose Python name changes, because a name that collides came or went."""
+    before, after = identifiers(old), identifiers(new)
+    for name in before:
+        if after.get(name, before[name]) != before[name]:
+            yield name, f"its Python name changes from {before[name]} to {after[name]}"
 
 
 def _by_name(old: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -76,13 +84,9 @@ def _by_name(old: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[dict[str, Any]
 
 
 def _changes(app: str, subject: str, name: str, old: Any, new: Any) -> Iterator[Change]:
-    findings = (
-        _tool(old, new)
-        if isinstance(old, Tool)
-        else _prompt(old, new)
-        if isinstance(old, Prompt)
-        else ()
-    )
+    findings: Iterable[Finding] = ()
+    if isinstance(old, Tool | Prompt):
+        findings = _tool(old, new) if isinstance(old, Tool) else _prompt(old, new)
     for finding in findings:
         yield Change(app, subject, name, finding)
     before, after = dict(_descriptions(old)), dict(_descriptions(new))
@@ -120,6 +124,9 @@ def _schemas(side: str, old: Any, new: Any) -> Iterator[Finding]:
             return
     for f in compare_schemas(old, new, is_input=side == "input"):
         yield Finding(f.verdict, f.text, (side, *f.path), f.is_typed)
+    if side == "input":
+        for name, text in _displaced(*(Shape.of(Node.root(s)).declared() for s in (old, new))):
+            yield Finding("breaking", text, (side, name), is_typed=False)
 
 
 def _prompt(old: Prompt, new: Prompt) -> Iterator[Finding]:

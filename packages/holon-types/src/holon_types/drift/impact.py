@@ -16,16 +16,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from holon.client._schema import Validator
+from holon._schema.validator import Validator
 from holon_types import console
 from holon_types.check import mypy
-from holon_types.check.calls import Call, calls_in
+from holon_types.check.calls import Call, calls_in, lines_that_get
 from holon_types.check.environment import Environment
 from holon_types.codegen.text import identifier
 from holon_types.drift.contracts import Change
 from holon_types.errors import InputError
 from holon_types.files import write_text
-from holon_types.generate import render
+from holon_types.generate import call_style, render
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
 
@@ -44,16 +44,30 @@ def affected_lines(project: Project, old: Lock, new: Lock, changes: Sequence[Cha
     files = list(project.python_files())
     if not files or not (risks or changes_a_return):
         return []
-    untraced = [change for change in risks if not change.finding.is_typed]
+    typed_form: str | None = call_style(project, old)
     try:
         lines = _new_type_errors(project, old, new)
     except InputError as error:
         console.warn(f"{error}; without mypy, only the calls to what changed are listed")
-        lines, untraced = [], risks
+        lines, typed_form = [], None
     for call in (call for file in files for call in calls_in(project.root, file)):
-        if not any(line.file == call.file and line.line in call.lines for line in lines):
-            lines += _trace(call, untraced, old, new)
-    return sorted(set(lines))
+        is_checked = typed_form is not None and call.form in (typed_form, None)
+        concerning = [change for change in risks if _concerns(call, change, old)]
+        lines += _lookups(project, call.file, concerning)
+        if not any(x.file == call.file and x.line in call.lines and x.is_certain for x in lines):
+            lines += _trace(
+                call, [c for c in concerning if not (is_checked and c.finding.is_typed)], new
+            )
+    certain = {(x.file, x.line) for x in lines if x.is_certain}
+    return sorted({x for x in lines if x.is_certain or (x.file, x.line) not in certain})
+
+
+def _lookups(project: Project, file: str, changes: Sequence[Change]) -> Iterator[Line]:
+    for change in changes:
+        path = change.finding.path
+        if path[:1] == ("output",) and change.finding.text == "removed":
+            for line in lines_that_get(project.root, file, path[-1]):
+                yield Line(file, line, f"{change.where}: removed", is_certain=False)
 
 
 def _new_type_errors(project: Project, old: Lock, new: Lock) -> list[Line]:
@@ -81,10 +95,8 @@ def _new_type_errors(project: Project, old: Lock, new: Lock) -> list[Line]:
     ]
 
 
-def _trace(call: Call, changes: Sequence[Change], old: Lock, new: Lock) -> Iterator[Line]:
+def _trace(call: Call, changes: Sequence[Change], new: Lock) -> Iterator[Line]:
     for change in changes:
-        if not _concerns(call, change, old):
-            continue
         finding = change.finding
         is_certain = finding.verdict == "breaking" and not finding.path
         if len(finding.path) > 1 and finding.path[0] == "input" and finding.path[1] != "*":
@@ -93,7 +105,11 @@ def _trace(call: Call, changes: Sequence[Change], old: Lock, new: Lock) -> Itera
             value = passed.get(argument) or passed.get(identifier(argument))
             if value is None and not call.is_opaque and "required" not in finding.text:
                 continue
-            fits = value and _fits(value, argument, change, new)
+            is_about_its_name = finding.text.startswith(("removed", "its Python name"))
+            if value and is_about_its_name and len(finding.path) == 2:
+                fits: bool | None = False
+            else:
+                fits = _fits(value, argument, change, new) if value else None
             if fits is True:
                 continue
             is_certain = fits is False

@@ -175,6 +175,8 @@ class _Comparison:
                     change = "is now required" if self._forward else "is no longer required"
                     yield Finding("breaking", change, (key,), is_typed=self._forward)
                 yield from self._nodes(key, source.member(key), target.member(key))
+        for key in sorted(_ever_declared(old) - _ever_declared(new) - old.declared()):
+            yield Finding("breaking", "removed", (key,))
         # The runtime refuses undeclared arguments unless the schema asks for them.
         if not (is_root and not source_rest):
             if Shape.of(*target_rest).impossible or (is_root and not target_rest):
@@ -197,6 +199,10 @@ class _Comparison:
         text = json.dumps(first)
         has_references = '"$ref"' in text or '"$dynamicRef"' in text
         return _same_json(first, second) and (self._same_definitions or not has_references)
+
+
+def _ever_declared(shape: Shape) -> set[str]:
+    return shape.declared().union(*(part.declared() for part in shape.conditional_parts()))
 
 
 def _other_keys(shape: Shape, key: str | None = None) -> list[Node]:

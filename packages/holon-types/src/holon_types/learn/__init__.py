@@ -6,13 +6,14 @@ import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
-from holon.client._schema import Validator, schema_problem
+from holon._schema.validator import Validator, schema_problem
+from holon.client._learned import wants_list
 from holon_types import console
 from holon_types.codegen.text import identifier, identifiers
 from holon_types.contract import Tool
 from holon_types.errors import InputError
-from holon_types.files import shown
-from holon_types.generate import write_module
+from holon_types.files import shown, write_text
+from holon_types.generate import check_ours, render
 from holon_types.learn.infer import infer, widen
 from holon_types.learn.samples import read_samples
 from holon_types.project.layout import Project
@@ -21,22 +22,21 @@ from holon_types.project.lock import Lock
 
 
 def learn(project: Project, name: str, files: Sequence[Path], *, replace: bool) -> None:
+    check_ours(project.module)
     lock = Lock.read(project.lock)
     alias, tool = _find(name, lock)
     if tool.output_schema is not None:
         raise InputError(
             f"{alias}.{tool.name} publishes an output schema; there is nothing to learn"
         )
-    samples = [(file, sample) for file in files for sample in read_samples(file)]
-    values = [sample for _, sample in samples]
     target = project.root / learned_path(alias, tool.name)
+    known = None if replace or not target.exists() else read_learned(target)
+    if known is not None and (problem := schema_problem(known)):
+        raise InputError(f"{shown(target)}: {problem}; correct it, or use --replace")
+    samples = read_samples(files, is_list=wants_list(known))
+    values = [sample for _, sample in samples]
     try:
-        if replace or not target.exists():
-            schema = infer(values)
-        elif problem := schema_problem(schema := read_learned(target)):
-            raise InputError(f"{shown(target)}: {problem}; correct it, or use --replace")
-        else:
-            schema = widen(schema, values)
+        schema = infer(values) if known is None else widen(known, values)
     except RecursionError as error:
         raise InputError("a sample is nested too deeply") from error
     if problem := schema_problem(schema):
@@ -49,7 +49,7 @@ def learn(project: Project, name: str, files: Sequence[Path], *, replace: bool) 
                 "edit that file, or use --replace"
             )
     write_learned(target, schema)
-    write_module(project, lock)
+    write_text(project.module, render(project, lock)[0])
     console.say(
         f"Learned {alias}.{tool.name} from {console.count(len(values), 'sample')}: {shown(target)}"
     )

@@ -13,8 +13,12 @@ _MAX_FIELDS = 200
 _FIELD_NAME = re.compile(r"[@$#_]*[^\W\d][\w .:@$-]{0,63}")
 # Keys that are themselves data: ids, dates, hashes, e-mail addresses, file and host names.
 _DATA = re.compile(
-    r"\d{3,}$|\d{5,}|\d\d-\d\d|^[A-Z]+-\d+$|\w@[\w-]+\.[a-z]{2,3}$|\.(com|org|net|io|py|js|md|txt|json)$"
-    r"|(\d+[A-Za-z]+){3}"
+    r"""
+    \d{3,}$ | \d{5,} | \d\d-\d\d | ^[A-Z]+-\d+$ | (\d+[A-Za-z]+){3}
+    | ^[A-Z]\d[A-Z\d]{3,}$ | ^[a-z]+_(?=(?:[a-z\d]*[A-Z]){4})(?=.*[a-z])[A-Za-z\d]{12,}$
+    | \w@(?!odata\.)[\w-]+\.\w | \.(com|org|net|io|py|js|md|txt|json)$
+    """,
+    re.VERBOSE,
 )
 _NAME_WITH_DIGITS = re.compile(
     r"(sha|md|iso|rfc|utf|base|crc|int|uint|float|p)[_-]?\d+$", re.IGNORECASE

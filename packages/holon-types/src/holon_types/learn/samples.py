@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 
 from holon.client._learned import result_data
 from holon_types.errors import InputError
-from holon_types.files import about, parse_json, read_text
+from holon_types.files import about, parse_json, read_text, shown
 
 _RESULT_KEYS = {
     *("content", "structuredContent", "isError", "resultType", "_meta"),
@@ -18,20 +19,40 @@ _RESULT_KEYS = {
 }
 
 
-def read_samples(file: Path) -> list[Any]:
-    """The samples in a file of JSON, or of JSON Lines."""
+def read_samples(files: Sequence[Path], *, is_list: bool) -> list[tuple[Path, Any]]:
+    """Each sample with its file. `is_list` is whether the tool is known to return a list."""
+    saved = [(file, entry) for file in files for entry in _entries(file)]
+    is_list = is_list or any(_is_listing(entry) for _, entry in saved)
+    samples = []
+    for file, entry in saved:
+        try:
+            is_result = isinstance(entry, CallToolResult)
+            samples.append((file, result_data(entry, is_list=is_list) if is_result else entry))
+        except ValueError as error:
+            raise InputError(f"{shown(file)}: {error}") from error
+    return samples
+
+
+def _is_listing(entry: Any) -> bool:
+    if isinstance(entry, CallToolResult):
+        return entry.structured_content is None and sum(b.type == "text" for b in entry.content) > 1
+    return isinstance(entry, list)
+
+
+def _entries(file: Path) -> list[Any]:
+    """The results or plain data in a file of JSON, or of JSON Lines."""
     text = read_text(file)
     with about(file):
         if file.suffix.lower() not in (".jsonl", ".ndjson") or not text.strip():
-            return [_data(parse_json(text))]
-        samples = []
+            return [_entry(parse_json(text))]
+        entries = []
         for number, line in enumerate(text.split("\n"), 1):
             with about(f"sample {number}"):
-                samples += [_data(parse_json(line))] if line.strip() else []
-        return samples
+                entries += [_entry(parse_json(line))] if line.strip() else []
+        return entries
 
 
-def _data(saved: Any) -> Any:
+def _entry(saved: Any) -> Any:
     if isinstance(saved, dict) and saved.get("jsonrpc") == "2.0":
         if "result" not in saved:
             raise InputError("this is a JSON-RPC error, not a result")
@@ -40,19 +61,14 @@ def _data(saved: Any) -> Any:
         return saved
     if result.is_error:
         raise InputError("this is the result of a call that failed")
-    try:
-        return result_data(result)
-    except ValueError as error:
-        raise InputError(str(error)) from error
+    return result
 
 
 def _as_result(saved: Any) -> CallToolResult | None:
     """None for data, even if it has a `content` of its own."""
     if not isinstance(saved, dict) or not saved.keys() <= _RESULT_KEYS:
         return None
-    if not (
-        saved.get("content") or saved.get("structuredContent") or saved.get("structured_content")
-    ):
+    if saved.keys().isdisjoint({"content", "structuredContent", "structured_content"}):
         return None
     try:
         result = CallToolResult.model_validate({"content": [], **saved})

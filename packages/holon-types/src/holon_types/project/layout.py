@@ -24,7 +24,7 @@ class Project:
     def find(cls, folder: Path | None) -> Project:
         """The project in this folder; else the Holon project that we are in, or a new one here."""
         if folder is not None:
-            if not folder.is_dir():
+            if not os.path.isdir(folder):
                 raise InputError(f"--project: no such folder: {folder}")
             return cls._at(folder.resolve())
         here = Path.cwd()

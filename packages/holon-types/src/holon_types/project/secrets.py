@@ -6,6 +6,7 @@ by its name or its look, and a variable is stored in its place.
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from dataclasses import replace
@@ -27,38 +28,53 @@ _SECRET_NAME = re.compile(
     r"|(^|_)(key|auth|pass|pwd|pat|sig|dsn|jwt|bearer|session)$|(^|_)(api|access|private)_key",
     re.IGNORECASE,
 )
-_HARMLESS_NAME = re.compile(r"_(file|path|dir|url|uri|type|mode|env|name|limit)$", re.IGNORECASE)
+_HARMLESS_NAME = re.compile(
+    r"_(file|path|dir|url|uri|type|mode|env|name|limit)$|^_+(no|use|enable|disable|skip)_",
+    re.IGNORECASE,
+)
 _SECRET_LOOK = re.compile(
     r"(sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abprs]|ntn|hf|fc)[-_](?=.*\d)[\w-]{8,}"
-    r"|eyJ[\w.-]{20,}|AKIA\w{16}|[0-9a-f]{32,}|(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w=+-]{24,}"
+    r"|eyJ[\w.-]{20,}|AKIA\w{16}|[0-9a-f]{32,}|(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+-]{24,}=*"
 )
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SCHEME = re.compile(r"(?:bearer|basic|token) +", re.IGNORECASE)
-_ASSIGNMENT = re.compile(r"(-{0,2}[A-Za-z][\w-]*)(=|: *)(?!//)(.+)", re.DOTALL)
+_URL = re.compile(r"([\w+]+://)(?:([^\s/?\"']*)@)?([^\s?\"']*)")
+# `name=`, `name: `, `"name": "` or `--name `, wherever it stands in a longer text.
+_NAMING = re.compile(
+    r"""(?<![\w{/-])(?:(-{0,2}[A-Za-z][\w-]*)["']?\s*[=:](?!//)|(--[\w-]+) (?!-))\s*"""
+)
+_VALUE = re.compile(
+    r"""(?<=")[^"]*|(?<=')[^']*|(?:(?i:bearer|basic|token) +)?(?:\$\{\w+\}|[^\s"';,&}])*"""
+)
+_SHORTEST_ECHO = 8  # Anything shorter is more likely a word of the description.
 
 
-def without_secrets(source: _S, alias: str) -> tuple[_S, list[str]]:
-    """The source as it may be stored, and the variables that now stand for its credentials."""
+def without_secrets(source: _S, alias: str) -> tuple[_S, dict[str, str]]:
+    """The source as it may be stored, and the credentials by the variables that stand for them."""
     hider = _Hider(alias)
     changes: dict[str, object] = {}
     if isinstance(source, Endpoint):
-        changes["endpoint"] = hider.url(source.endpoint)
+        changes["endpoint"] = hider.text(source.endpoint)
     if isinstance(source, RegistryEntry):
-        changes["registry"] = hider.url(source.registry)
+        changes["registry"] = hider.text(source.registry)
     if isinstance(source, Endpoint | RegistryEntry):
-        changes["headers"] = {k: hider.named(k, v, alias) for k, v in source.headers.items()}
+        changes["headers"] = {k: hider.named(k, v) for k, v in source.headers.items()}
     if isinstance(source, Command | PythonSource | RegistryEntry):
         changes["env"] = {k: hider.named(k, v) for k, v in source.env.items()}
     if isinstance(source, Command):
         changes["args"] = list(map(hider.argument, [source.command, *source.args], source.args))
-    return replace(source, **changes), hider.variables  # type: ignore[arg-type]
+    return replace(source, **changes), hider.hidden  # type: ignore[arg-type]
 
 
-def without_echoes(text: str, source: Source) -> str:
-    """A server's words, less the credentials that it was given through variables."""
+def without_echoes(text: str, source: Source, alias: str) -> str:
+    """A server's words, less the credentials that it was given."""
+    given = without_secrets(source, alias)[1]
     for name in sorted({found[1] for found in _VARIABLE.finditer(repr(source))}):
         value = os.environ.get(name, "")
-        if len(value) >= 8 and (_names_a_secret(name) or re.search(r"://[^/]*:[^/]*@", value)):
+        if _Hider(alias).named(name, value) != value:
+            given[name] = value
+    for name, value in given.items():
+        if len(value) >= _SHORTEST_ECHO:
             text = text.replace(value, f"${{{name}}}")
     return text
 
@@ -66,55 +82,59 @@ def without_echoes(text: str, source: Source) -> str:
 class _Hider:
     def __init__(self, alias: str) -> None:
         self._alias = alias
-        self.variables: list[str] = []
-
-    def named(self, name: str, value: str, prefix: str = "") -> str:
-        scheme = found[0] if (found := _SCHEME.match(value)) else ""
-        rest = value.removeprefix(scheme)
-        if scheme or _names_a_secret(name) or _SECRET_LOOK.fullmatch(rest):
-            if _VARIABLE.search(rest):
-                return scheme + _VARIABLE.sub(lambda v: f"${{{v[1]}}}" if v[2] else v[0], rest)
-            if rest.lower() not in ("", "true", "false", "0", "1", "none"):
-                return scheme + self._variable(prefix, name)
-        return self.url(value)
+        self.hidden: dict[str, str] = {}
 
     def argument(self, previous: str, word: str) -> str:
-        if _is_secret_flag(previous) and not word.startswith("-"):
-            return self.named(previous, word, self._alias)
-        if (found := _ASSIGNMENT.fullmatch(word)) and not _SECRET_LOOK.fullmatch(word):
-            return found[1] + found[2] + self.named(found[1], found[3], self._alias)
-        return self.named("argument", word, self._alias)
+        follows_flag = previous.startswith("-") and "=" not in previous and not word.startswith("-")
+        return self.named(previous if follows_flag else "", word)
 
-    def url(self, text: str) -> str:
-        if not (found := re.fullmatch(r"([\w+]+://)(?:([^/?]*)@)?([^?]*)(\?.*)?", text)):
-            return text
-        scheme, login, path, query = found.groups("")
-        if login:
-            user, colon, password = login.partition(":")
-            if colon:
-                login = f"{user}:{self.named('password', password, self._alias)}"
-            else:
-                login = self.named(
-                    "token" if scheme.startswith("http") else "user", user, self._alias
-                )
-        host, *parts = path.split("/")
-        path = "/".join([host, *(self.named("path", part, self._alias) for part in parts)])
-        query = re.sub(
-            r"([^?&=]+)=([^&]*)", lambda p: f"{p[1]}={self.named(p[1], p[2], self._alias)}", query
-        )
-        return f"{scheme}{login and f'{login}@'}{path}{query}"
+    def named(self, name: str, value: str) -> str:
+        scheme = found[0] if (found := _SCHEME.match(value)) else ""
+        rest = value.removeprefix(scheme)
+        if not (scheme or _names_a_secret(name) or _SECRET_LOOK.fullmatch(rest)):
+            return self.text(value)
+        if _VARIABLE.search(rest):
+            return scheme + _VARIABLE.sub(lambda v: f"${{{v[1]}}}" if v[2] else v[0], rest)
+        is_blank = rest.lower() in ("", "true", "false", "0", "1", "none")
+        return value if is_blank else scheme + self._hide(name, rest)
 
-    def _variable(self, *parts: str) -> str:
-        name = wanted = variable_name(*parts)
-        while name in self.variables:
-            name = f"{wanted}_{len(self.variables) + 1}" if name == wanted else f"{name}_"
-        self.variables.append(name)
-        return f"${{{name}}}"
+    def text(self, text: str) -> str:
+        """A URL, a shell line, JSON or a connection string, less the credentials inside it."""
+        text = _VARIABLE.sub(self._default, text)
+        text = _URL.sub(self._url, text)
+        for naming in reversed(list(_NAMING.finditer(text))):
+            start = naming.end() + text.startswith(("'", '"'), naming.end())
+            value = _VALUE.match(text, start)
+            if value and _names_a_secret(name := naming[1] or naming[2]):
+                text = text[:start] + self.named(name, value[0]) + text[value.end() :]
+        return re.sub(r"(?<![^\s=\"'])[\w.+-]{10,}(?![^\s\"';,&])", self._word, text)
 
+    def _default(self, variable: re.Match[str]) -> str:
+        default = variable[2] or ""
+        is_secret = _Hider(self._alias).named(variable[1], default) != default
+        return f"${{{variable[1]}}}" if is_secret else variable[0]
 
-def _is_secret_flag(word: str) -> bool:
-    is_switch = word.startswith(("--no-", "--use-", "--enable-", "--disable-", "--skip-"))
-    return word.startswith("-") and "=" not in word and not is_switch and _names_a_secret(word)
+    def _url(self, url: re.Match[str]) -> str:
+        scheme, login, path = url.groups("")
+        user, colon, password = login.partition(":")
+        if colon:
+            login = f"{user}:{self.named('password', password)}"
+        elif user and scheme.startswith("http"):
+            login = self.named("token", user)
+        path = re.sub(r"(?<=/)[^/]+", lambda part: self._word(part, "path"), path)
+        return f"{scheme}{login and f'{login}@'}{path}"
+
+    def _word(self, word: re.Match[str], name: str = "") -> str:
+        return self._hide(name, word[0]) if _SECRET_LOOK.fullmatch(word[0]) else word[0]
+
+    def _hide(self, name: str, value: str) -> str:
+        # The alias keeps one server's key from being handed to another.
+        variable = wanted = variable_name(self._alias, name or "secret")
+        for number in itertools.count(2):
+            if self.hidden.setdefault(variable, value) == value:
+                break
+            variable = f"{wanted}_{number}"
+        return f"${{{variable}}}"
 
 
 def _names_a_secret(name: str) -> bool:

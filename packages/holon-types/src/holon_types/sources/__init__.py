@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import functools
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio.to_thread
 
-from holon.client import BindingError
-from holon.client._resolve import declared_target
 from holon_types.contract import Contract
 from holon_types.dependency import Command, ContractFile, Endpoint, PythonSource, Source
 from holon_types.errors import Unavailable, Unreachable
-from holon_types.sources import file, live, registry
+from holon_types.sources import file
 
 
 @dataclass(frozen=True)
@@ -35,15 +34,19 @@ class Fetched:
 
 async def fetch(alias: str, source: Source, settings: Settings) -> Fetched:
     """Raises `InputError`, or one of its subclasses where the run might do without."""
-    if isinstance(source, Endpoint | Command):
-        return Fetched(await live.read(alias, source, settings.root, settings.timeout), source)
+    # Each kind of source is imported when it is needed: the SDK alone takes most of a second.
     if isinstance(source, ContractFile | PythonSource):
-        if not (path := settings.root / source.path).exists():
+        if not os.path.exists(path := settings.root / source.path):
             raise Unavailable(f"no such file or folder: {source.path}")
         if isinstance(source, ContractFile):
             return Fetched(file.read(path))
         read = functools.partial(_read_python, path, source, settings.timeout)
         return Fetched(await anyio.to_thread.run_sync(read))
+
+    from holon_types.sources import live, registry
+
+    if isinstance(source, Endpoint | Command):
+        return Fetched(await live.read(alias, source, settings.root, settings.timeout), source)
     record = await registry.look_up(source, settings.registry, settings.timeout)
     connection = registry.connection(record, source, alias, run_packages=settings.run_packages)
     contract = await live.read(alias, connection, settings.root, settings.timeout)
@@ -51,20 +54,14 @@ async def fetch(alias: str, source: Source, settings: Settings) -> Fetched:
 
 
 def _read_python(path: Path, source: PythonSource, timeout: float) -> Contract:
-    from holon_types.sources import python  # It is slow to import, and most runs don't need it.
+    from holon.client import BindingError
+    from holon.client._resolve import expand_variables
+    from holon_types.sources import python
 
     if not source.imported:
         return python.read_source(path)
     try:
-        return python.import_source(path, timeout=timeout, env=_expanded(source.env))
-    except Unreachable as error:
+        env = expand_variables(source.path, source.env, [])
+        return python.import_source(path, timeout=timeout, env=env)
+    except (Unreachable, BindingError) as error:
         raise Unavailable(str(error)) from error
-
-
-def _expanded(env: dict[str, str]) -> dict[str, str]:
-    try:
-        # Read as a command's would be, so that `${VAR}` means one thing everywhere.
-        place = declared_target("env", {"command": "python", "env": env}, Path()).place
-    except BindingError as error:
-        raise Unavailable(str(error)) from error
-    return dict(getattr(place, "env", ()))

@@ -26,8 +26,9 @@ async def read(alias: str, source: Endpoint | Command, root: Path, timeout: floa
     binding = cast(Binding, settings_of(source))
     try:
         with anyio.fail_after(timeout):
-            async with open_client(alias, binding, root=root) as client:
-                client.session._layers.append((lister.keep_page, client.session))
+            async with open_client(
+                alias, binding, root=root, middleware=[lister.keep_page]
+            ) as client:
                 return await lister.contract(client)
     except TimeoutError as error:
         limit = f"within {timeout:g} s (see --timeout)"

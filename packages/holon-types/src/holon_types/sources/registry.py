@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx2
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -118,10 +118,11 @@ async def _get(entry: RegistryEntry, registry: str, timeout: float) -> _Reply:
     base = re.sub(r"(/v0(\.1)?)?/*$", "", registry, count=1)
     name, version = quote(entry.name, safe=""), quote(entry.version, safe="")
     try:
+        urlsplit(base).port  # noqa: B018  # httpx2 passes a port that is out of range to the socket.
         async with httpx2.AsyncClient(timeout=timeout, follow_redirects=True) as client:
             url = f"{base}/v0.1/servers/{name}/versions/{version}"
             response = await client.get(url, params={"include_deleted": "true"})
-    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol) as error:
+    except (ValueError, httpx2.InvalidURL, httpx2.UnsupportedProtocol) as error:
         raise InputError(f"the registry's URL is not valid: {error}") from error
     except httpx2.HTTPError as error:
         cause = str(error) or type(error).__name__

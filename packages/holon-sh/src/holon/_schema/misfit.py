@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from holon.client._spelling import nearest
+from holon._schema.spelling import nearest
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from holon.client._misfit import Misfit, explain, unworded
+from holon._schema.misfit import Misfit, explain, unworded
 
 _DIALECT = re.compile(r"https?://json-schema\.org/(?:draft[-/]([\d-]+)/)?schema#?")
 _DRAFTS = {
