@@ -159,7 +159,7 @@ if (pending := eval(code, {"__name__": "__main__"})) is not None:
 
 def check_shell_line(line):
     line = line.partition("  #")[0].strip()
-    if script := re.fullmatch(r"(?:uv run |\./)((?:scripts|docs)/[\w./]+|\.ci/\w+)( .*)?", line):
+    if script := re.fullmatch(r"(?:uv run |\./)?((?:scripts|docs)/[\w./]+|\.ci/\w+)( .*)?", line):
         assert (ROOT / script[1]).is_file()
     elif line not in RUN_BY_SMOKE:
         found = INSTALL.fullmatch(line)

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field, SecretStr
 
 from holon._schema.validator import schema_problem
 from holon.client import ArgumentError, OutputError
-from holon.client._contract import ToolContract
-from holon.client.generated import ToolSpec, create_sync_apps
+from holon.client._contract import ToolContract, check_prompt
+from holon.client.generated import PromptSpec, ToolSpec, create_sync_apps
 from holon.testing import fake
 from support.catalogs import catalog_of, tool_spec
 from support.data import shared_files
@@ -67,6 +67,24 @@ DAY = datetime.date(2026, 1, 2)
 )
 def test_python_values_become_json(value, wire):
     assert checked({"properties": {"v": {}}}, {"v": value}) == {"v": wire}
+
+
+class Login(BaseModel):
+    password: SecretStr | None = None
+    extra: list = []
+
+
+def test_what_a_model_would_hide_or_drop_is_refused():
+    with pytest.raises(ArgumentError, match=r"password is a secret"):
+        checked({"properties": {"v": {}}}, {"v": Login(password="hunter22")})
+    with pytest.raises(ArgumentError, match=r"extra\[0\] is nan"):
+        checked({"properties": {"v": {}}}, {"v": Login(extra=[float("nan")])})
+
+
+@pytest.mark.parametrize("keyword", ["from", "from_"])
+def test_a_prompt_takes_python_names_and_wire_names(keyword):
+    spec = PromptSpec("p", required=["from"], renamed={"from_": "from"})
+    assert check_prompt("shop", "p", spec, {keyword: "a"}) == {"from": "a"}
 
 
 def test_a_value_takes_its_second_spelling_where_the_schema_needs_it():

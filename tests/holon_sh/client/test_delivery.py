@@ -128,3 +128,20 @@ async def test_a_bad_header_marker_disqualifies_the_tool(gateway):
     with pytest.raises(MCPError, match="forbids calling it"):
         await shop.tools.route(region="eu")
     assert gateway.calls() == []
+
+
+async def test_an_error_that_a_handler_could_raise_is_not_taken_for_a_refusal(shop, gateway):
+    await shop.tools.lookup(id="A7")
+    for code in (-32020, -32601):
+        gateway.faults["tools/call"] = [rpc_error(400, code, "from a dependency")]
+        gateway.faults["server/discover"] = [Response(status_code=503)] * 2
+        with pytest.raises(MCPError, match="from a dependency"):
+            await shop.tools.charge(id="A7")
+    assert len(gateway.calls()) == 3
+
+
+@pytest.mark.parametrize("status", [429, 500, 503])
+async def test_one_failed_probe_does_not_make_a_server_old(shop, gateway, status):
+    gateway.faults["server/discover"] = [Response(status_code=status)]
+    await shop.tools.lookup(id="A7")
+    assert gateway.calls()[0].headers["mcp-protocol-version"] == "2026-07-28"

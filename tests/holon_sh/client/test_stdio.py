@@ -1,9 +1,11 @@
 import asyncio
 import contextlib
 import logging
+import sys
 
 import psutil
 import pytest
+from mcp import MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 
 from holon.testing import as_principal
@@ -55,3 +57,33 @@ def test_an_in_process_servers_lifespan_runs_once_and_ends_with_the_loop(bind):
 
     asyncio.run(main())
     assert events == ["up", "down"]
+
+
+UNREADABLE = """
+import json, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    reply = '"error": {"code": -32601, "message": "no"}'
+    if asked["method"] == "initialize":
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+        reply = '"result": ' + json.dumps({**hello, "serverInfo": {"name": "s", "version": "1"}})
+    elif asked["method"] == "tools/call":
+        reply = sys.argv[1]
+    if "id" in asked:
+        print('{"jsonrpc": "2.0", "id": %s, %s}' % (json.dumps(asked["id"]), reply), flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '"result": null',
+        '"error": {"message": "x"}',
+        '"result": {"a": ' + "[" * 300 + "]" * 300 + "}",
+    ],
+    ids=["null", "no code", "deep"],
+)
+def test_a_reply_that_cannot_be_read_fails_its_call(bind, reply):
+    shop = bind(command=sys.executable, args=["-c", UNREADABLE, reply])
+    with pytest.raises(MCPError, match="reply is malformed"):
+        asyncio.run(shop.tools.lookup({"timeout": 30}, id="A7"))

@@ -62,6 +62,11 @@ def test_plain_callbacks_run_in_the_calling_thread_and_context(shop, generation)
     assert threads == [threading.current_thread()] * 3
 
 
+def test_a_callback_that_runs_out_of_answers_ends_the_call(shop):
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        shop.tools.ask({"elicit": lambda params: next(iter(()))}, topic="t")
+
+
 def test_an_async_callback_may_make_a_blocking_call(shop):
     async def answer(params):
         return ElicitResult(action="accept", content={"word": shop.tools.lookup(id="b")["id"]})

@@ -190,3 +190,14 @@ def test_tools_of_a_holon_view(read):
     """)
     assert (names(contract), contract.gaps) == (["pay"], ())
     assert [(r.uri, r.name) for r in contract.resources] == [("ui://cart", "Cart")]
+
+
+def test_holons_own_auth_leaves_no_gap(read):
+    contract = read("""
+        from holon.auth import protect, require_scopes
+        protect(server, issuer="https://id.example.com", resource="https://crm.example.com")
+        @server.tool()
+        @require_scopes("write")
+        def rename(id: str) -> str: ...
+    """)
+    assert (contract.gaps, contract.tools[0].input_schema["required"]) == ((), ["id"])

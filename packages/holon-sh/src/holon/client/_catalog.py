@@ -33,6 +33,7 @@ class PromptSpec:
     _: KW_ONLY
     required: Sequence[str] = ()
     optional: Sequence[str] = ()
+    renamed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

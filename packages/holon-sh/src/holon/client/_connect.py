@@ -54,6 +54,10 @@ class Connector:
                 if (other := self._second_mode(mode, innermost(error))) is None:
                     raise
                 client = await stack.enter_async_context(self._client(other))
+            if isinstance(self.link, HttpLink) and self.link.probe_failure not in (None, 401, 403):
+                # The SDK takes any failed probe for an old server, even a passing 503.
+                await stack.aclose()
+                client = await stack.enter_async_context(self._client(mode))
             yield client
 
     async def explain(

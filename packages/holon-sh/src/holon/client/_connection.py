@@ -141,7 +141,8 @@ class Connection:
         elif self.is_modern:
             # The probe stays, as it tells a child that fails to start from a call that fails.
             forget_mode(self.place)
-        elif not (isinstance(link, HttpLink) and link.probe_was_refused):
+        elif not isinstance(link, HttpLink) or link.probe_failure in (None, 500):
+            # Some older servers answer 500 to any method that they don't know; it came twice.
             _modes[_address(self.place)] = "legacy"
         self._settled.set()
 

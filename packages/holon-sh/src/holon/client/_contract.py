@@ -140,6 +140,9 @@ def check_prompt(
     """
     arguments = json_object(app, name, given)
     if spec is not None:
+        for keyword, wire in spec.renamed.items():
+            if keyword in arguments and wire not in arguments:
+                arguments[wire] = arguments.pop(keyword)
         if misfit := _undeclared(arguments, Parameters((*spec.required, *spec.optional))):
             raise refusal(app, name, misfit)
         for key in spec.required:

@@ -26,7 +26,7 @@ from holon.client._failures import is_passing
 from holon.client._http import Exchange, HttpLink, current_exchange
 from holon.client._pool import Pool
 from holon.client._questions import Asked, current_call
-from holon.client._request import Request, Round, list_until, send
+from holon.client._request import Request, Round, headers_wanted, send
 from holon.client._target import Endpoint, InProcess, Target
 
 BACKOFF_SECONDS = (0.1, 0.3, 0.9)
@@ -186,13 +186,18 @@ class Delivery:
         current_exchange.set(Exchange())
         with suppress(MCPError, ValueError, _Failed):
             if cause == "headers":
-                await list_until(connection.client.session, self._request.name)
+                wanted = await headers_wanted(connection.client.session, self._request)
                 connection.relisted.add(self._request.name)
-                return True
+                sent = failed.exchange.refused_headers
+                # A handler can raise this error too, so only a header that we got wrong proves
+                # that the call was turned away.
+                return any(sent.get(name) != value for name, value in wanted.items())
             # The server may have been replaced by an older one; only a new probe can tell.
             forget_mode(connection.place)
             self._let_go(for_good=True)
-            return not (await self._connected()).is_modern
+            fresh = await self._connected()
+            is_sure = isinstance(fresh.link, HttpLink) and fresh.link.probe_failure is None
+            return is_sure and not fresh.is_modern
         return False
 
     def _pause_before_retry(self, failed: _Failed, backoff: float | None) -> float | None:

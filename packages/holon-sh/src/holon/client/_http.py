@@ -44,6 +44,7 @@ class Exchange:
         self.started = False
         self.status: int | None = None
         self.retry_after: str | None = None
+        self.refused_headers: Mapping[str, str] = {}
         self.error: Exception | None = None
         """Why the request got no response at all."""
         self.too_large = False
@@ -77,8 +78,8 @@ class HttpLink:
         self._borrowed = borrowed
         self._session_headers: dict[str, str] = {}
         self._listening = asyncio.Event()
-        self.probe_was_refused = False
-        """The server's generation is in doubt: the probe failed for some other reason."""
+        self.probe_failure: int | None = None
+        """A status that the probe got, and that says nothing of the server's generation."""
 
     @property
     def has_session(self) -> bool:
@@ -93,6 +94,7 @@ class HttpLink:
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
+        self.probe_failure, self._listening = None, asyncio.Event()
         async with AsyncExitStack() as stack:
             client = self._client = self._borrowed or _new_client()
             if self._borrowed is None:
@@ -192,8 +194,10 @@ class HttpLink:
         status = response.status_code
         if status >= 400:
             exchange.retry_after = response.headers.get("retry-after")
-            if request.headers.get(MCP_METHOD_HEADER) == "server/discover":
-                self.probe_was_refused = status in (401, 403, 408, 429) or status > 501
+            exchange.refused_headers = request.headers
+            is_probe = request.headers.get(MCP_METHOD_HEADER) == "server/discover"
+            if is_probe and (status in (401, 403, 408, 429, 500) or status > 501):
+                self.probe_failure = status
         elif MCP_METHOD_HEADER not in request.headers and MCP_SESSION_ID in response.headers:
             self._session_headers[MCP_SESSION_ID] = response.headers[MCP_SESSION_ID]
 

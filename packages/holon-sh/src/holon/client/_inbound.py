@@ -1,13 +1,16 @@
 """The messages that a transport brings in, on their way to the SDK's session."""
 
+import json
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from contextvars import Context
 from typing import Any
 
 import anyio
 from anyio.abc import ObjectReceiveStream
-from mcp.types import JSONRPCResponse
+from mcp.shared.message import SessionMessage
+from mcp.types import INTERNAL_ERROR, ErrorData, JSONRPCError, JSONRPCResponse
+from pydantic import ValidationError
 
 
 class _Sealed(dict[str, Any]):
@@ -52,6 +55,8 @@ class _Inbound(ObjectReceiveStream[Any]):
         except (anyio.EndOfStream, anyio.ClosedResourceError):
             self._on_end()
             raise
+        if isinstance(item, ValidationError):
+            return _as_failure(item) or item
         message = getattr(item, "message", None)
         if isinstance(message, JSONRPCResponse):
             content = message.result.get("structuredContent")
@@ -62,3 +67,18 @@ class _Inbound(ObjectReceiveStream[Any]):
 
     async def aclose(self) -> None:
         await self._stream.aclose()
+
+
+def _as_failure(error: ValidationError) -> SessionMessage | None:
+    """An error for the request that an unreadable reply answers, which would else wait it out."""
+    for problem in error.errors():
+        reply = problem["input"]
+        if problem["type"] == "json_invalid":
+            with suppress(ValueError, RecursionError):  # This parser goes deeper than the SDK's.
+                reply = json.loads(reply)
+        is_reply = isinstance(reply, dict) and "jsonrpc" in reply and "method" not in reply
+        if is_reply and type(reply.get("id")) in (int, str):
+            words = "the server's reply is malformed, or nested too deeply to read"
+            failure = ErrorData(code=INTERNAL_ERROR, message=words)
+            return SessionMessage(JSONRPCError(jsonrpc="2.0", id=reply["id"], error=failure))
+    return None

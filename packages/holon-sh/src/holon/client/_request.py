@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from mcp import ClientSession
 from mcp.shared.dispatcher import ProgressFnT
+from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 from mcp.types import (
     CallToolRequest,
     CallToolResult,
@@ -83,11 +84,16 @@ async def send(
     return unseal(result)
 
 
-async def list_until(session: ClientSession, tool: str) -> None:
-    """List tools until the session has seen this one, and so knows which headers it needs."""
+async def headers_wanted(session: ClientSession, request: Request) -> dict[str, str]:
+    """The `Mcp-Param-*` headers that the server's list asks for. The session learns them too."""
     cursor = None
     for _ in range(_MAX_PAGES):
         page = await session.list_tools(params=PaginatedRequestParams(cursor=cursor))
-        cursor = page.next_cursor
-        if cursor is None or any(listed.name == tool for listed in page.tools):
-            return
+        for tool in page.tools:
+            if tool.name == request.name:
+                return mcp_param_headers(
+                    x_mcp_header_map(tool.input_schema), request.arguments or {}
+                )
+        if (cursor := page.next_cursor) is None:
+            break
+    return {}

@@ -110,6 +110,10 @@ def _fulfil(future: Future[Any], work: Callable[[], Any]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(work())
+        except StopIteration as error:  # An asyncio future refuses it, and would never end.
+            wrapped = RuntimeError("the callback raised StopIteration")
+            wrapped.__cause__ = error
+            future.set_exception(wrapped)
         except Exception as error:
             future.set_exception(error)
 

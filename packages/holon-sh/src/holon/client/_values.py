@@ -1,5 +1,6 @@
 """From the Python values that people hold to JSON."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from holon._schema.misfit import Misfit, Path
 
 # The SDK's JSON parser, and so most Python servers, refuse anything much deeper.
 _MAX_DEPTH = 190
+_SECRETS = (Secret, SecretStr, SecretBytes)
 
 
 class NotJson(Exception):
@@ -61,7 +63,7 @@ def _simplify(value: Any, loose: bool, path: Path) -> Any:
         return float(value)
     if isinstance(value, bytes | bytearray | memoryview):
         raise NotJson(path, "is bytes; pass text, or base64 if the tool asks for that")
-    if isinstance(value, Secret | SecretStr | SecretBytes):
+    if isinstance(value, _SECRETS):
         raise NotJson(path, "is a secret, which would go as asterisks; use get_secret_value()")
     if loose and isinstance(value, Decimal) and value.is_finite():
         if value == value.to_integral_value():
@@ -72,14 +74,35 @@ def _simplify(value: Any, loose: bool, path: Path) -> Any:
         return os.fspath(value)
     try:
         if not isinstance(value, BaseModel):
-            return to_jsonable_python(value, by_alias=True)
+            whole = to_jsonable_python(value, by_alias=True)
+            _refuse_losses(value, whole, path)
+            return whole
         whole = value.model_dump(mode="json", by_alias=True)
+        _refuse_losses(value, whole, path)
         if not loose:
             return whole
         given = value.model_dump(mode="json", by_alias=True, exclude_unset=True)
         return _without_unset_nulls(whole, given)
     except ValueError as error:
         raise NotJson(path, f"has no JSON form: its type is {type(value).__name__}") from error
+
+
+def _refuse_losses(held: Any, dumped: Any, path: Path) -> None:
+    """Refuse what pydantic has replaced: a secret with asterisks, or NaN with null."""
+    if isinstance(held, BaseModel):
+        held = held.model_dump(by_alias=True)
+    elif dataclasses.is_dataclass(held):
+        held = {field.name: getattr(held, field.name) for field in dataclasses.fields(held)}
+    if isinstance(held, Mapping) and isinstance(dumped, dict):
+        for key in held.keys() & dumped.keys():
+            _refuse_losses(held[key], dumped[key], (*path, key))
+    elif isinstance(held, list | tuple) and isinstance(dumped, list):
+        for index, pair in enumerate(zip(held, dumped, strict=False)):
+            _refuse_losses(*pair, (*path, index))
+    elif (isinstance(held, _SECRETS) and dumped and dumped == str(held)) or (
+        isinstance(held, float) and dumped is None
+    ):
+        to_json(held, path=path)  # Raises, in the words that a bare value gets.
 
 
 def _without_unset_nulls(whole: Any, given: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from holon_types.codegen.api import Client, Method
-from holon_types.codegen.text import INDENT, bracketed, string
+from holon_types.codegen.text import INDENT, bracketed, identifiers, string
 from holon_types.contract import Prompt
 from holon_types.schema import without_prose
 
@@ -54,9 +54,11 @@ def _tool(method: Method) -> list[str]:
 
 
 def _prompt(prompt: Prompt) -> list[str]:
+    names = identifiers(argument.name for argument in prompt.arguments)
     keywords = _keywords(
         required=[argument.name for argument in prompt.arguments if argument.required],
         optional=[argument.name for argument in prompt.arguments if not argument.required],
+        renamed={name: wire for wire, name in names.items() if name != wire},
     )
     return bracketed("generated.PromptSpec(", [string(prompt.name), *keywords], "),", 4)
 

@@ -136,13 +136,11 @@ class Protocols:
         keywords = [
             f"{names[wire]}: {speller.type(STR)}" + ("" if arguments[wire].required else " = ...")
             for wire in names
-            if names[wire] == wire
         ]
-        # The others can be given only through `**`, under their wire names.
-        extras = STR if prompt is None or len(keywords) < len(names) else None
+        extras = None if prompt else STR
         first = [("name", _exactly(prompt.name) if prompt else STR)]
-        parameters = self._keyword_form(first, keywords, extras, set(names), speller)
-        docs = describe_fields("Args", {wire: arguments[wire].description for wire in names})
+        parameters = self._keyword_form(first, keywords, extras, set(names.values()), speller)
+        docs = describe_fields("Args", {names[wire]: arguments[wire].description for wire in names})
         doc = f"{prompt.description}\n\n{docs}" if prompt else ""
         return _Signature(parameters, speller.name("GetPromptResult"), doc)
 

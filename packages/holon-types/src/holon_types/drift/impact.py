@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -76,8 +77,8 @@ def _new_type_errors(project: Project, old: Lock, new: Lock) -> list[Line]:
     reports = []
     with tempfile.TemporaryDirectory() as scratch:
         cache, modules = Path(scratch, "cache"), Path(scratch, "modules")
-        if (project.root / ".mypy_cache").is_dir():
-            shutil.copytree(project.root / ".mypy_cache", cache)
+        if (warm := project.root / os.environ.get("MYPY_CACHE_DIR", ".mypy_cache")).is_dir():
+            shutil.copytree(warm, cache)
         flags = [f"--cache-dir={cache}", f"--exclude=^{re.escape(on_disk)}$", "--no-pretty"]
         for age, lock in (("old", old), ("new", new)):
             write_text(modules / age / "holon/apps/__init__.py", render(project, lock)[0])

@@ -94,6 +94,10 @@ class Frameworks:
             return compute(catalog.ALIAS_GENERATORS[name], args, keywords)
         if name == "pydantic.create_model":
             return self._create_model(args, keywords)
+        if name == "holon.auth.require_scopes":
+            return Native(lambda args, keywords: args[0] if args else MISSING)
+        if name == "holon.auth.protect":
+            return None  # It is handed the server, but registers nothing on it.
         if name.startswith("holon.view.") and name.endswith(".app_view"):
             return self._view(dict(zip(("uri", "name"), args, strict=False)) | keywords)
         if name.endswith(".model_validate") and name.startswith("mcp.") and args:
