@@ -1,9 +1,11 @@
 """How fast Halo encodes and ingests, beside halo-format 0.4.0 and the floor; and how it scales.
 
-The floor is `orjson.dumps` and one SHA-256. Times are the least CPU time of several runs.
+The floor is `orjson.dumps` and one SHA-256. Times are the least CPU time of several runs,
+taken in the same way for both sides.
 """
 
 import hashlib
+import inspect
 import json
 import statistics
 import subprocess
@@ -22,29 +24,31 @@ from support.data import DATA
 from support.halo_peer import peer_python
 
 ROUNDS = 5
-PEER = """
-import json, sys, time
-from halo_format import MemoryStore, encode
-from halo_format_claude.raw import create_raw_halo
-
-for line in sys.stdin:
-    text = open(line.strip(), encoding="utf-8").read()
-    value = json.loads(text) if line.strip().endswith(".json") else text
-    start = time.process_time()
-    handle = encode(value, MemoryStore())["handle"]
-    middle = time.process_time()
-    create_raw_halo().encode_result("tool", {}, value)
-    print(json.dumps([handle, middle - start, time.process_time() - middle]), flush=True)
-"""
 
 
-def cpu_seconds(work, *arguments, runs=3):
+def cpu_seconds(work, *arguments):
+    """The least of 3 runs, and of up to 30 if they fit in half a second."""
     times = []
-    for _ in range(runs):
+    while len(times) < 3 or (len(times) < 30 and sum(times) < 0.5):
         start = time.process_time()
         work(*arguments)
         times.append(time.process_time() - start)
     return min(times)
+
+
+PEER = f"""
+import json, sys, time
+from halo_format import MemoryStore, encode
+from halo_format_claude.raw import create_raw_halo
+
+{inspect.getsource(cpu_seconds)}
+for line in sys.stdin:
+    text = open(line.strip(), encoding="utf-8").read()
+    value = json.loads(text) if line.strip().endswith(".json") else text
+    encoding = cpu_seconds(lambda: encode(value, MemoryStore()))
+    ingesting = cpu_seconds(lambda: create_raw_halo().encode_result("tool", dict(), value))
+    print(json.dumps([encode(value, MemoryStore())["handle"], encoding, ingesting]), flush=True)
+"""
 
 
 def floor(value):
