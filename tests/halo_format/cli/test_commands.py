@@ -142,6 +142,8 @@ def test_gc_drops_idle_sessions_when_asked(halo):
         (["audit", "--session", "other"], "no session 'other'"),
         (["show", "m1"], "no map m1"),
         (["show", "--store", "typo.db"], "no store at typo.db"),
+        (["sessions", "--store", "sqlite:///typo.db"], "no store at typo.db"),
+        (["gc", "--store", "file:typo"], "no store at typo"),
         (["show", "--store", "mongo://user:secret@host"], "not a store's URL"),
         (["drop"], "or --all"),
     ],

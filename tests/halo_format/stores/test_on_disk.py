@@ -128,7 +128,16 @@ def test_urls(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "url", ["", "halo.db", "s3://u:hunter2@x/y", "sqlite://", "sqlite://a/b", "memory:?size=1"]
+    "url",
+    [
+        "",
+        "halo.db",
+        "s3://u:hunter2@x/y",
+        "sqlite://",
+        "sqlite://a/b",
+        "sqlite:///halo.db?mode=ro",
+        "memory:?size=1",
+    ],
 )
 def test_a_bad_url_shows_the_forms_that_work(url):
     with pytest.raises(ValueError, match="sqlite:///PATH") as raised:

@@ -28,14 +28,25 @@ def open_store(url: str) -> MemoryStore | FileStore | SQLiteStore | RedisStore:
     if scheme == "memory" and re.fullmatch(r"(//)?(\?max_bytes=[0-9]+)?", rest):
         options = dict(parse_qsl(rest.partition("?")[2]))
         return MemoryStore(max_bytes=int(options["max_bytes"]) if options else None)
-    if colon and scheme in ("sqlite", "file"):
-        return (SQLiteStore if scheme == "sqlite" else FileStore)(_path(scheme, rest))
+    if (path := local_path(url)) is not None:
+        return SQLiteStore(path) if scheme == "sqlite" else FileStore(path)
     if colon and scheme in SCHEMES:
         return RedisStore(url)
     raise ValueError(f"not a store's URL: expected {_FORMS}")
 
 
-def _path(scheme: str, rest: str) -> str:
+def local_path(url: str) -> str | None:
+    """The path in a `sqlite:` or `file:` URL, and `None` for any other.
+
+    Raises:
+        ValueError: The URL has options, a host or no path.
+    """
+    scheme, colon, rest = url.partition(":")
+    scheme = scheme.lower()
+    if not colon or scheme not in ("sqlite", "file"):
+        return None
+    if "?" in rest:
+        raise ValueError(f"{scheme}:///PATH takes no options: write a ? in a path as %3F")
     if rest.startswith("//"):
         host, slash, path = rest[2:].partition("/")
         if host in (".", "..", "~"):

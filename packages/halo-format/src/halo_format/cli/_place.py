@@ -19,6 +19,7 @@ from halo_format import (
     StoreError,
     open_store,
 )
+from halo_format._stores.url import local_path
 
 AnyStore = MemoryStore | FileStore | SQLiteStore | RedisStore
 
@@ -36,11 +37,14 @@ def opened(location: str | None, *, create: bool = False) -> AnyStore:
     try:
         if location is None:
             return SQLiteStore(_default_path())
-        if _URL.match(location):
+        is_url = _URL.match(location)
+        if (local := local_path(location) if is_url else location) is None:
             return open_store(location)
-        path = Path(location).expanduser()
+        path = Path(local).expanduser()
         if not create and not path.exists():
             raise StoreError(f"there is no store at {path}")
+        if is_url:
+            return open_store(location)
         return FileStore(path) if path.is_dir() else SQLiteStore(path)
     except (ValueError, ImportError, OSError, RuntimeError) as error:
         raise StoreError(f"cannot open the store: {error}") from error
