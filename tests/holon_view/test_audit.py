@@ -29,6 +29,8 @@ def script(code):
         (script(f'var e="{A}";fetch(`${{e}}/orders`)'), "connect_domains", A),
         (script(f'const API = "{A}";\nwindow.fetch(API + "/a", {{}})'), "connect_domains", A),
         (script(f'fetch(new URL("{A}/a"))'), "connect_domains", A),
+        (script(f'fetch(new Request("{A}/a"))'), "connect_domains", A),
+        (script(f'fetch(new Request(new URL("{A}/a")))'), "connect_domains", A),
         (script(f'x.open("GET", "{A}/a")'), "connect_domains", A),
         (script(f'e.create({{baseURL:"{A}"}})'), "connect_domains", A),
         (script(f'new EventSource("{A}/a")'), "connect_domains", A),

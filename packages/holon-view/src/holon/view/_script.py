@@ -18,7 +18,10 @@ _TEXT = r"""[^"'`\s\\]"""
 _NAME = r"[A-Za-z_$][\w$]*+"
 _LITERAL = rf"{_QUOTE}(?P<url>{_TEXT}++)"
 # Also a constant, as in `fetch(API + "/x")` and `fetch(`${API}/x`)`.
-_ARGUMENT = rf"\s*+(?:new URL\(\s*+)?(?:(?:`\$\{{)?(?P<name>{_NAME})\s*+[}}+,)]|{_LITERAL})"
+_ARGUMENT = (
+    r"\s*+(?:new (?:URL|Request)\(\s*+)*"
+    rf"(?:(?:`\$\{{)?(?P<name>{_NAME})\s*+[}}+,)]|{_LITERAL})"
+)
 
 _REQUEST = re.compile(
     r"(?:(?<![\w$.])(?:window\.|globalThis\.|self\.)?fetch\(|new (?:WebSocket|EventSource)\("
