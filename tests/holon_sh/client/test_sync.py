@@ -1,6 +1,7 @@
 import _thread
 import asyncio
 import contextvars
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -74,7 +75,15 @@ def test_an_async_callback_may_make_a_blocking_call(shop):
     assert shop.tools.ask({"elicit": answer}, topic="t") == {"result": "bb"}
 
 
-def test_ctrl_c_cancels_the_call(shop, gateway, generation):
+@pytest.fixture
+def terminal():
+    """Make Ctrl-C work as it does at a terminal: a background job starts with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_cancels_the_call(shop, gateway, generation, terminal):
     def press():
         gateway.wait_for("waiting")
         _thread.interrupt_main()
