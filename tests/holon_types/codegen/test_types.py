@@ -183,6 +183,10 @@ TEXTS = [
 TEXTS += ['"""\nraise SystemExit\n"""', "x\n# mypy: ignore-errors", "{x}", 'a""', "\n\n"]
 
 
+def is_docstring(node):
+    return isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
+
+
 @pytest.mark.parametrize("text", TEXTS, ids=range(len(TEXTS)))
 def test_a_servers_words_stay_text(text, tmp_path, monkeypatch):
     inner = {**record(**{text: {"const": text, "description": text}}), "description": text}
@@ -200,6 +204,8 @@ def test_a_servers_words_stay_text(text, tmp_path, monkeypatch):
     assert not any(isinstance(node, ast.Raise) for node in ast.walk(tree))
     assert not any(line.strip().startswith("# mypy: ignore") for line in source.splitlines())
     assert text in [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+    docstrings = [node.value.value for node in ast.walk(tree) if is_docstring(node)]
+    assert "".join(docstrings).encode()  # Python 3.13 and later refuse any that isn't UTF-8.
     assert load_apps(tmp_path, monkeypatch).apps.a
 
 

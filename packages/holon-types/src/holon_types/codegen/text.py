@@ -80,6 +80,8 @@ def bracketed(opening: str, items: list[str], closing: str, depth: int) -> list[
 
 
 def _escape(line: str) -> str:
+    # From 3.13, Python can't compile a docstring that holds a lone surrogate.
+    line = line.encode(errors="backslashreplace").decode()
     line = line.replace("\\", "\\\\").replace('"""', r"\"\"\"")
     if not line.isprintable():
         line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
