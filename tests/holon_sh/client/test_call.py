@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+import gc
 import json
 import threading
 
@@ -57,6 +58,20 @@ async def test_a_cancelled_call_leaves_no_socket_open(shop, gateway, generation,
     await gateway.until("hung up")
     with pytest.raises(asyncio.CancelledError):
         await call
+
+
+async def test_a_call_cancelled_while_it_connects_leaves_no_socket_open(shop, gateway, recwarn):
+    await shop.tools.lookup(id="A7")
+    for steps in range(40):
+        calls = [asyncio.create_task(shop.tools.wait()) for _ in range(2)]
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        for call in calls:
+            call.cancel()
+        await asyncio.wait(calls)
+    await shop.tools.lookup(id="A7")
+    gc.collect()
+    assert [str(w.message) for w in recwarn if w.category is ResourceWarning] == []
 
 
 async def test_the_timeout_covers_connecting(shop, gateway):
