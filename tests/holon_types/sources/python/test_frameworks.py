@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -50,7 +51,9 @@ def project_on(framework, tmp_path):
         return folder, {"VIRTUAL_ENV": sys.prefix}
     (folder / "framework.py").write_text(imports, encoding="utf-8")
     (folder / "requirements.txt").write_text(requirement, encoding="utf-8")
-    return folder, {"VIRTUAL_ENV": str(python_with(requirement).parents[1])}
+    # Reading makes schemas with our own pydantic, and its releases differ on some types.
+    python = python_with(requirement, f"pydantic=={version('pydantic')}")
+    return folder, {"VIRTUAL_ENV": str(python.parents[1])}
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
