@@ -5,6 +5,8 @@ import venv
 
 import pytest
 
+from holon.client._options import OPTIONS
+from holon_types.check import calls
 from support.projects import holon, record, tool, write
 
 SHOP = {"shop.json": [tool("buy", {"sku": {"type": "string"}}, ["sku"])]}
@@ -44,6 +46,10 @@ def test_the_other_call_form_points_to_the_setting(tmp_path, style, arguments, o
     assert outcome.status == 1
     assert f"a.py:3 is in the {other} form" in outcome.err
     assert f'call-style = "{other}"' in outcome.err
+
+
+def test_the_options_that_tell_a_calls_form_are_the_runtimes():
+    assert OPTIONS.keys() == calls._OPTIONS
 
 
 def test_a_wrong_key_deep_in_an_argument_is_named(tmp_path):

@@ -11,6 +11,7 @@ from holon_types.codegen.text import identifier, identifiers
 from holon_types.contract import Tool
 from holon_types.project.lock import Lock
 
+# The runtime's option names, repeated because importing it would load the SDK.
 _OPTIONS = {"timeout", "elicit", "input_responses", "request_state", "meta", "progress"}
 
 
@@ -68,12 +69,12 @@ def calls_in(root: Path, file: str) -> list[Call]:
     return sorted(filter(None, calls), key=lambda call: call.lines[0])
 
 
-def lines_that_get(root: Path, file: str, key: str) -> Iterator[int]:
-    """Where a file has `.get(key)`, which type-checks whether or not there is such a key."""
+def keys_got(root: Path, file: str) -> Iterator[tuple[int, object]]:
+    """The line and key of each `.get(key)`, which type-checks even if there is no such key."""
     for node in _nodes(root / file):
         match node:
-            case ast.Call(ast.Attribute(attr="get"), [ast.Constant(found), *_]) if found == key:
-                yield node.lineno
+            case ast.Call(ast.Attribute(attr="get"), [ast.Constant(key), *_]):
+                yield node.lineno, key
 
 
 def _nodes(file: Path) -> list[ast.AST]:

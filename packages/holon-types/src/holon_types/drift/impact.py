@@ -12,7 +12,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from typing import Any
 from holon._schema.validator import Validator
 from holon_types import console
 from holon_types.check import mypy
-from holon_types.check.calls import Call, calls_in, lines_that_get
+from holon_types.check.calls import Call, calls_in, keys_got
 from holon_types.check.environment import Environment
 from holon_types.codegen.text import identifier
 from holon_types.drift.contracts import Change
@@ -51,23 +51,25 @@ def affected_lines(project: Project, old: Lock, new: Lock, changes: Sequence[Cha
     except InputError as error:
         console.warn(f"{error}; without mypy, only the calls to what changed are listed")
         lines, typed_form = [], None
-    for call in (call for file in files for call in calls_in(project.root, file)):
-        is_checked = typed_form is not None and call.form in (typed_form, None)
-        concerning = [change for change in risks if _concerns(call, change, old)]
-        lines += _lookups(project, call.file, concerning)
-        if not any(x.file == call.file and x.line in call.lines and x.is_certain for x in lines):
-            lines += _trace(
-                call, [c for c in concerning if not (is_checked and c.finding.is_typed)], new
-            )
+    for file in files:
+        reached: set[Change] = set()
+        for call in calls_in(project.root, file):
+            concerning = _concerning(call, risks, old)
+            reached.update(concerning)
+            is_checked = typed_form is not None and call.form in (typed_form, None)
+            untraced = [c for c in concerning if not (is_checked and c.finding.is_typed)]
+            if not any(x.file == file and x.line in call.lines and x.is_certain for x in lines):
+                lines += _trace(call, untraced, new)
+        lines += _lookups(project, file, reached)
     certain = {(x.file, x.line) for x in lines if x.is_certain}
     return sorted({x for x in lines if x.is_certain or (x.file, x.line) not in certain})
 
 
-def _lookups(project: Project, file: str, changes: Sequence[Change]) -> Iterator[Line]:
-    for change in changes:
-        path = change.finding.path
-        if path[:1] == ("output",) and change.finding.text == "removed":
-            for line in lines_that_get(project.root, file, path[-1]):
+def _lookups(project: Project, file: str, changes: Iterable[Change]) -> Iterator[Line]:
+    gone = [c for c in changes if c.finding.path[:1] == ("output",) and c.finding.text == "removed"]
+    for line, key in keys_got(project.root, file) if gone else ():
+        for change in gone:
+            if change.finding.path[-1] == key:
                 yield Line(file, line, f"{change.where}: removed", is_certain=False)
 
 
@@ -117,13 +119,16 @@ def _trace(call: Call, changes: Sequence[Change], new: Lock) -> Iterator[Line]:
         yield Line(call.file, call.lines[0], f"{change.where}: {finding.text}", is_certain)
 
 
-def _concerns(call: Call, change: Change, lock: Lock) -> bool:
-    if change.subject == "tool":
-        return any(
-            (alias, tool.name) == (change.app, change.name) for alias, tool in call.tools(lock)
-        )
-    kind = "get_prompt" if change.subject == "prompt" else "read_resource"
-    return (call.kind, call.name) == (kind, change.name) and call.may_be_to(change.app, lock)
+def _concerning(call: Call, changes: Sequence[Change], lock: Lock) -> list[Change]:
+    tools = {(alias, tool.name) for alias, tool in call.tools(lock)}
+
+    def concerns(change: Change) -> bool:
+        if change.subject == "tool":
+            return (change.app, change.name) in tools
+        kind = "get_prompt" if change.subject == "prompt" else "read_resource"
+        return (call.kind, call.name) == (kind, change.name) and call.may_be_to(change.app, lock)
+
+    return list(filter(concerns, changes))
 
 
 def _fits(value: ast.expr, argument: str, change: Change, lock: Lock) -> bool | None:
