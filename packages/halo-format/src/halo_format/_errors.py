@@ -51,3 +51,10 @@ class MapDropped(UnknownHandle):
 
 class WrongKind(HaloError):
     """The operation does not apply to this kind of node or value."""
+
+
+def too_new(subject: str, version: object, known: int) -> StoreError:
+    """`subject` ends in its verb, as in "the audit log is"."""
+    return StoreError(
+        f"{subject} of version {version}, and this release reads up to {known}: upgrade halo-format"
+    )

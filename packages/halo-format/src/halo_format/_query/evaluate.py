@@ -15,7 +15,16 @@ from halo_format._query.missing import FieldUse, look_up
 from halo_format._query.names import clip
 from halo_format._query.paths import Result, Roots, follow, no_such_item
 from halo_format._query.syntax import BARE_DIGITS, WORD, Ref
-from halo_format._values.stored import MISSING, Stored, Window, all_pieces, item_of, kind, load
+from halo_format._values.stored import (
+    MISSING,
+    Stored,
+    Window,
+    all_pieces,
+    item_of,
+    kind,
+    load,
+    settled,
+)
 
 Node = dict[str, Any]
 
@@ -67,7 +76,7 @@ _TOP: Any = object()
 def _is_true(value: Any) -> bool:
     if value is True or value is False:
         return value
-    return type(value) in NUMBERS or bool(load(value) if type(value) is Window else value)
+    return type(value) in NUMBERS or bool(settled(value))
 
 
 def _identity(value: Any) -> Any:
@@ -171,7 +180,7 @@ class _Compiler:
         def index(value: Any) -> Any:
             if not self._array(value):
                 return None
-            item = item_of(load(value) if type(value) is Window else value, node["value"])
+            item = item_of(settled(value), node["value"])
             return None if item is MISSING else item
 
         return index
@@ -186,7 +195,7 @@ class _Compiler:
                 return None
             if span.step not in (None, 1):
                 return load(value)[span]
-            value = load(value) if type(value) is Window else value
+            value = settled(value)
             start, stop, _ = span.indices(len(value))
             return Window(value, start, max(start, stop))
 

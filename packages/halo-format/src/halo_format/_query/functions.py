@@ -18,7 +18,7 @@ from halo_format._query.compare import NUMERAL, ORDERED_AS_TEXT
 from halo_format._query.missing import suggest
 from halo_format._query.names import preview
 from halo_format._values.plain import compact
-from halo_format._values.stored import Stored, Window, kind, load
+from halo_format._values.stored import Stored, Window, kind, load, settled
 
 Expression = Callable[[Any], Any]
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -82,7 +82,7 @@ class Functions:
                 if actual not in kinds and (kinds != ["*"] or actual == "&"):
                     raise _wrong_type(name, actual, kinds, f"Write {signature.example}.")
             if signature.reads_lazily:
-                return method(*(load(a) if isinstance(a, Window) else a for a in arguments))
+                return method(*map(settled, arguments))
             return self._counted(method(*map(load, arguments)))
 
         return call
@@ -185,9 +185,7 @@ class Functions:
         ranks = self._ranks("sort", items, key)
         unranked = [item for at, item in enumerate(items) if at not in ranks]
         if unranked and ranks:
-            self._notes[
-                f"{len(unranked)} null(s) sorted last. To leave them out: [?field!=null]."
-            ] = None
+            self._note(f"{len(unranked)} null(s) sorted last. To leave them out: [?field!=null].")
         return [items[at] for at in sorted(ranks, key=ranks.__getitem__)] + unranked
 
     @_function("max_by(m1.rows, &total)", "array", "&")

@@ -6,7 +6,7 @@ from typing import Any
 
 from halo_format._errors import HaloError, UnknownHandle, WrongKind
 from halo_format._query.names import clip, identifier, step
-from halo_format._values.stored import MISSING, Stored, Window, item_of, kind, load, member_of
+from halo_format._values.stored import MISSING, Stored, item_of, kind, member_of, settled
 
 _MAX_SAMPLES = 50
 _MAX_KEYS_COMPARED = 2000
@@ -14,8 +14,7 @@ _MAX_KEYS_COMPARED = 2000
 
 def look_up(value: Any, name: str, may_index: bool) -> Any:
     """An object's member, or the item meant by `rows.3`, or `MISSING`."""
-    if isinstance(value, Window):
-        value = load(value)
+    value = settled(value)
     if kind(value) == "object":
         return member_of(value, name)
     if may_index and kind(value) == "array":
@@ -50,8 +49,7 @@ class FieldUse:
 def no_such_key(name: str, values: Sequence[Any], where: str = "") -> HaloError:
     """The error for a key that none of these values has. `where` is the ref of a single one."""
     shown = identifier(clip(name, 60))
-    objects = [load(each) if isinstance(each, Window) else each for each in values]
-    objects = [each for each in objects if kind(each) == "object"]
+    objects = [each for each in map(settled, values) if kind(each) == "object"]
     if objects:
         keys = dict.fromkeys(
             key

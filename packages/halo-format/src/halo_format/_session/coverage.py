@@ -9,7 +9,7 @@ from halo_format._format.nodes import is_handle
 from halo_format._format.store import Store, read_node
 from halo_format._query.names import identifier, step
 from halo_format._session.log import AuditEntry
-from halo_format._values.layout import SUMMARY
+from halo_format._values.layout import SUMMARY, position_of
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,7 @@ class _Walk:
         if not summary["parts"]:
             keys = {name: name if kind == "object" else start + int(name) for name in branches}
             return kind, [self.cover(ref + step(keys[name]), branches[name]) for name in branches]
-        children = sorted(
-            (start + int(name.partition(":")[0]), branches[name]) for name in branches
-        )
+        children = sorted((start + position_of(name), branches[name]) for name in branches)
         ends = [at for at, _ in children[1:]] + [start + int(summary["length"])]
         found: list[Coverage | _Range] = []
         for (at, child), end in zip(children, ends, strict=True):

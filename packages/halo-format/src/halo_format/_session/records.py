@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from halo_format._errors import HaloError, StoreError
+from halo_format._errors import HaloError, too_new
 from halo_format._format.nodes import is_handle, trimmed
 from halo_format._query.names import identifier
 
@@ -59,7 +59,4 @@ class Record:
 
 def check_version(version: int, subject: str) -> None:
     if version > VERSION:
-        raise StoreError(
-            f"{subject} is of version {version}, and this release reads up to {VERSION}:"
-            " upgrade halo-format"
-        )
+        raise too_new(f"{subject} is", version, VERSION)

@@ -31,7 +31,7 @@ from halo_format._values.stored import Reader, load
 
 KeyOf = Callable[[str, Any], str | int | None]
 
-_DEFAULT_MAX_BYTES = 2**30
+DEFAULT_MAX_BYTES = 2**30
 _MAX_NAME_LENGTH = 64
 _MAX_LOGGED_ARGS = 2000
 _CALL_SECONDS = 3 * MAX_SECONDS
@@ -71,7 +71,7 @@ class HaloSession:
         if name is not None and not (isinstance(name, str) and name):
             raise ValueError(f"a session's name must be a string that is not empty, got {name!r}")
         if store is None:
-            store = MemoryStore(max_bytes=_DEFAULT_MAX_BYTES)
+            store = MemoryStore(max_bytes=DEFAULT_MAX_BYTES)
         if not (hasattr(store, "put") and hasattr(store, "get")):
             raise TypeError(f"{type(store).__name__} is not a store: for a URL, use open_store")
         self._key_of, self._now = key_of, now
@@ -109,12 +109,13 @@ class HaloSession:
         replaced = min(tree.size, len(value)) if isinstance(value, str) else tree.size
         outlined = shape.outline(tree.value, tree.size, replaced, tool, name)
         outline = leaf_bytes(canonical_bytes(outlined))
-        record = Record(tree.root, hash_bytes(outline), tool, ts, tree.size).to_bytes()
+        outline_handle = hash_bytes(outline)
+        record = Record(tree.root, outline_handle, tool, ts, tree.size).to_bytes()
         details = {"tool": tool, "root": tree.root, "record": hash_bytes(record), **_logged(args)}
         id = self._maps.add(
             name,
             record,
-            tree.nodes | {hash_bytes(outline): outline},
+            tree.nodes | {outline_handle: outline},
             lambda id: next_entry(self.name, ts, "ingest", {"id": id, **details}),
         )
         envelope = build_envelope(tree.root, decode(tree.nodes[tree.root]))

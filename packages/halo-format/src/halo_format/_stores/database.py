@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from halo_format._errors import StoreError
+from halo_format._errors import StoreError, too_new
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Halo", "big")
@@ -79,10 +79,7 @@ class Database:
         if application != _APPLICATION_ID:
             raise StoreError(f"{self.path} is another program's database, not a Halo store")
         if version > VERSION:
-            raise StoreError(
-                f"{self.path} is a store of version {version}, and this release reads up to"
-                f" {VERSION}: upgrade halo-format"
-            )
+            raise too_new(f"{self.path} is a store", version, VERSION)
         return False
 
     def _create(self, connection: sqlite3.Connection) -> None:

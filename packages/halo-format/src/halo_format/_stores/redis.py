@@ -12,14 +12,12 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from halo_format._errors import StoreError
+from halo_format._errors import StoreError, too_new
 from halo_format._format.nodes import is_handle
 from halo_format._stores import redis_scripts as scripts
 from halo_format._stores.base import BaseStore
 from halo_format._stores.protocol import Collected, NextEntry
-from halo_format._stores.redis_client import SCHEMES, Connection
-
-__all__ = ["SCHEMES", "RedisStore"]
+from halo_format._stores.redis_client import Connection
 
 VERSION = 1
 _DATA, _PERMANENT = "data", "permanent"
@@ -179,10 +177,8 @@ class RedisStore(BaseStore):
             if not self._is_checked:
                 version = client.eval(scripts.VERSION, 1, self._key("version"), VERSION)
                 if not version.isdigit() or int(version) > VERSION:
-                    raise StoreError(
-                        f"{self!r} is a store of version {version.decode(errors='replace'):.20},"
-                        f" and this release reads up to {VERSION}: upgrade halo-format"
-                    )
+                    shown = version.decode(errors="replace")[:20]
+                    raise too_new(f"{self!r} is a store", shown, VERSION)
                 self._is_checked = True
             yield client
 

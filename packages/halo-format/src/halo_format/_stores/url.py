@@ -6,7 +6,8 @@ from urllib.parse import parse_qsl, unquote
 
 from halo_format._stores.file import FileStore
 from halo_format._stores.memory import MemoryStore
-from halo_format._stores.redis import SCHEMES, RedisStore
+from halo_format._stores.redis import RedisStore
+from halo_format._stores.redis_client import SCHEMES
 from halo_format._stores.sqlite import SQLiteStore
 
 _FORMS = "memory:, sqlite:///PATH, file:///PATH, redis://HOST:PORT or redis+cluster://HOST:PORT"

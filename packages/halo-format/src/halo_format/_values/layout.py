@@ -16,7 +16,6 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
@@ -27,7 +26,7 @@ from halo_format._format.canonical import (
     sorted_names,
     write_plain,
 )
-from halo_format._format.nodes import branch_node, leaf_bytes, trimmed
+from halo_format._format.nodes import branch_node, hash_bytes, leaf_bytes, trimmed
 from halo_format._format.survey import Survey, check_size, survey
 from halo_format._values.limits import MAX_NESTING, MAX_PAYLOAD_BYTES
 from halo_format._values.plain import checked_integer, convert
@@ -228,9 +227,14 @@ class _Layout:
         return self._keep(trimmed(write_plain(branch_node(summary, branches))))
 
     def _keep(self, data: bytes) -> str:
-        handle = "h:" + sha256(data).hexdigest()
+        handle = hash_bytes(data)
         self._nodes[handle] = data
         return handle
+
+
+def position_of(name: str) -> int:
+    """The first index, offset or key position of the child with this name."""
+    return int(name.partition(":")[0])
 
 
 def _separator(keys: list[str] | None, start: int) -> str:

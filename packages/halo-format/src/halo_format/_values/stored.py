@@ -11,7 +11,7 @@ from halo_format._errors import HaloError
 from halo_format._format.canonical import utf16_order
 from halo_format._format.nodes import Branch, decode, kind_of
 from halo_format._format.store import Store, read_bytes, verified
-from halo_format._values.layout import BIG_INTEGERS, SUMMARY
+from halo_format._values.layout import BIG_INTEGERS, SUMMARY, position_of
 
 MISSING: Any = object()
 _MAX_BATCH = 64
@@ -70,8 +70,8 @@ class Stored:
         self._in_parts = bool(summary and summary["parts"])
         self._names = list(self._branches)
         if self._in_parts or self.kind != "object":
-            self._names.sort(key=_position)
-            self._starts = [*map(_position, self._names), self._length]
+            self._names.sort(key=position_of)
+            self._starts = [*map(position_of, self._names), self._length]
         else:
             self._starts = [*range(len(self._names)), self._length]
         is_dense = self._starts == list(range(len(self._names) + 1)) and self.kind != "string"
@@ -197,8 +197,9 @@ def load(value: Any) -> Any:
     return whole
 
 
-def _position(name: str) -> int:
-    return int(name.partition(":")[0])
+def settled(value: Any) -> Any:
+    """A window, read. Any other value stays as it is, in the store or not."""
+    return load(value) if type(value) is Window else value
 
 
 def _restore_integers(value: Any, paths: list[list[Any]]) -> Any:

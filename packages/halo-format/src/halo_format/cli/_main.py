@@ -105,7 +105,13 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_proxy.proxy, where)
     add("target", metavar="URL | -- COMMAND", nargs="*", help="the server")
-    add("--threshold", metavar="BYTES", type=_count, default=DEFAULT_THRESHOLD, help="default 2048")
+    add(
+        "--threshold",
+        metavar="BYTES",
+        type=_count,
+        default=DEFAULT_THRESHOLD,
+        help="default %(default)s",
+    )
     add("--exclude", metavar="TOOL", action="append", default=[], help="leave this tool alone")
     add("--by-reference", action="store_true", help='replace {"$halo": REF} in arguments')
     add("--header", metavar="'NAME: VALUE'", action="append", default=[], help="${VAR} is expanded")

@@ -9,7 +9,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from halo_format import HaloError, HaloSession
+from halo_format import HaloError, HaloSession, MemoryStore
+from halo_format._session.session import DEFAULT_MAX_BYTES
 from halo_format.cli._output import note
 from halo_format.cli._place import chosen_store, opened
 from halo_format.hosts import Gate
@@ -75,7 +76,7 @@ def _session(options: Namespace) -> Iterator[HaloSession]:
         if location is not None or options.session:
             raise
         note(f"{error}; keeping results in memory")
-        store = opened(f"memory:?max_bytes={2**30}")
+        store = MemoryStore(max_bytes=DEFAULT_MAX_BYTES)
     with store:
         session = HaloSession(store, name=options.session or f"proxy-{uuid.uuid4().hex[:12]}")
         try:

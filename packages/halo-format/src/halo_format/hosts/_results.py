@@ -86,7 +86,7 @@ def with_maps(result: Mapping[str, Any], threshold: int, encode: Encode) -> Resu
     content = result.get("content", [])
     if not isinstance(content, list):
         return None
-    texts = {at: block["text"] for at, block in enumerate(content) if _is_for_model(block)}
+    texts = _texts_for_model(content)
     blocks: dict[int, Any] = dict(enumerate(content))
     changes: Result = {}
 
@@ -123,7 +123,7 @@ def parts_of(result: Result) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     structured = fields.pop("structuredContent", None)
     is_map = isinstance(structured, dict) and structured.keys() == {MAP_FIELD}
     if structured is not None and not is_map:
-        texts = {at: block["text"] for at, block in enumerate(blocks) if _is_for_model(block)}
+        texts = _texts_for_model(blocks)
         if not blocks:
             blocks = [{"type": "text", "text": as_text(structured)}]
         elif not _places_of_copies(structured, texts):
@@ -163,6 +163,10 @@ def _bulk(texts: Mapping[int, str], threshold: int) -> list[int]:
     largest = max(sizes, key=sizes.__getitem__)
     is_alone = sizes[largest] >= threshold > total - sizes[largest]
     return [largest] if is_alone else list(sizes)
+
+
+def _texts_for_model(blocks: list[Any]) -> dict[int, str]:
+    return {at: block["text"] for at, block in enumerate(blocks) if _is_for_model(block)}
 
 
 def _is_for_model(block: Any) -> bool:
