@@ -92,11 +92,6 @@ class Pool:
             del self._entries[connection]
             connection.close()
 
-    def retire_place(self, place: Place) -> None:
-        for (kept_place, _), connection in list(self._kept.items()):
-            if kept_place == place:
-                self.retire(connection)
-
     def hold(self, task: asyncio.Task[Any]) -> None:
         """Keep a task alive until it ends, and end it with the loop."""
         self._tasks.add(task)
