@@ -104,7 +104,6 @@ def test_options_that_cannot_work_are_refused(settings, message):
 def test_all_but_install_halo_works_without_the_sdks():
     code = """
 import sys
-import threading
 sys.modules.update(dict.fromkeys(["claude_agent_sdk", "anthropic", "mcp", "anyio", "pydantic"]))
 import halo_format_claude.raw
 print(halo_format_claude.raw.create_raw_halo().encode_result("t", {}, "a" * 5000))

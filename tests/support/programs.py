@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,8 @@ from support.data import ROOT
 
 TOOLS = ROOT / ".tools"
 PATH = os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ.get("PATH", "")])
-RESOLVED_BEFORE = "2026-12-25T00:00:00Z"
+_WORKSPACE = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+RESOLVED_BEFORE = _WORKSPACE["tool"]["uv"]["exclude-newer"]
 
 # A new network namespace starts with its loopback interface down.
 _RAISE_LOOPBACK = """
