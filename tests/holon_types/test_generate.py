@@ -1,4 +1,5 @@
 import codecs
+import contextlib
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import sys
 import pytest
 
 from support.data import ROOT
+from support.programs import clean_environment
 from support.projects import holon, load_apps, tool, write
 
 MODULE = "holon/apps/__init__.py"
@@ -225,3 +227,32 @@ def test_a_partial_contract_is_never_passed_off_as_whole(project):
     for flags in ([], ["--offline"]):
         assert "shop: this contract is partial" in holon(project, "generate", *flags).err
     assert holon(project, "generate", "--strict").status == 2
+
+
+def test_a_conditional_tools_docstring_says_that_it_may_be_absent(tmp_path):
+    source = """
+        import os
+        from mcp.server import MCPServer
+        app = MCPServer("shop")
+        if os.getenv("ADMIN"):
+            app.add_tool(lambda: 0, "wipe")
+    """
+    write(tmp_path, {"server.py": source})
+    assert holon(tmp_path, "generate", "server.py").status == 0
+    note = "May be absent: the server registers it only when `os.getenv('ADMIN')`."
+    assert note in (tmp_path / MODULE).read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal")
+def test_a_terminal_shows_each_dependencys_progress(project):
+    command = [sys.executable, "-m", "holon_types", "types", "generate", "first=shop.json"]
+    env = clean_environment(project, TERM="xterm", PYTHONUTF8="1")
+    (screen, terminal), seen = os.openpty(), b""
+    with subprocess.Popen(command, cwd=project, env=env, stderr=terminal) as process:
+        os.close(terminal)
+        # Linux reports the other side's closing as an error.
+        with open(screen, "rb", buffering=0) as shown, contextlib.suppress(OSError):
+            while chunk := shown.read(4096):
+                seen += chunk
+    assert process.returncode == 0
+    assert "✓" in seen.decode() and b"first" in seen
