@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 
+from holon._schema.learned import result_data, wants_list
 from holon._schema.misfit import Misfit
 from holon._schema.spelling import hint, nearest
 from holon._schema.validator import Validator
 from holon.client._catalog import PromptSpec, ToolSpec
 from holon.client._errors import ArgumentError, OutputError
-from holon.client._learned import result_data, wants_list
 from holon.client._parameters import UNKNOWN, Parameters, parameters_of
 from holon.client._results import ToolSuccess
 from holon.client._values import NotJson, to_json

@@ -6,7 +6,7 @@ import ast
 import difflib
 from collections.abc import Iterator
 
-from holon._schema.validator import schema_problem
+from holon.tooling import schema_problem
 from holon_types.check.calls import Call
 from holon_types.codegen.text import identifiers
 from holon_types.contract import Tool

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from holon._schema.validator import schema_problem
+from holon.tooling import schema_problem
 from holon_types.codegen import from_schema, model
 from holon_types.codegen.model import Definition, Named, Record
 from holon_types.codegen.text import identifier, identifiers, pascal

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from holon._schema.validator import schema_problem
+from holon.tooling import schema_problem
 from holon_types.codegen.text import identifiers
 from holon_types.contract import Contract, Prompt, Resource, Tool
 from holon_types.drift.schemas import Finding, Verdict, compare_schemas

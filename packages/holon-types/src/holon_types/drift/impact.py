@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from holon._schema.validator import Validator
+from holon.tooling import Validator
 from holon_types import console
 from holon_types.check import mypy
 from holon_types.check.calls import Call, calls_in, keys_got

@@ -6,8 +6,7 @@ import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
-from holon._schema.validator import Validator, schema_problem
-from holon.client._learned import wants_list
+from holon.tooling import Validator, schema_problem, wants_list
 from holon_types import console
 from holon_types.codegen.text import identifier, identifiers
 from holon_types.contract import Tool

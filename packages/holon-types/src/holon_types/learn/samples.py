@@ -9,7 +9,7 @@ from typing import Any
 from mcp.types import CallToolResult
 from pydantic import ValidationError
 
-from holon.client._learned import result_data
+from holon.tooling import result_data
 from holon_types.errors import InputError
 from holon_types.files import about, parse_json, read_text, shown
 

@@ -55,7 +55,7 @@ async def fetch(alias: str, source: Source, settings: Settings) -> Fetched:
 
 def _read_python(path: Path, source: PythonSource, timeout: float) -> Contract:
     from holon.client import BindingError
-    from holon.client._resolve import expand_variables
+    from holon.tooling import expand_variables
     from holon_types.sources import python
 
     if not source.imported:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from holon.binding import Binding
 from holon.client import BindingError, ConnectFailed, RateLimited, ServerError, Unauthorized
-from holon.client._connect import open_client
+from holon.tooling import open_client
 from holon_types.contract import Contract, JsonObject
 from holon_types.dependency import Command, Endpoint, describe, settings_of
 from holon_types.errors import InputError, Unavailable, Unreachable

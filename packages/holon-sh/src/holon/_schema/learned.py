@@ -1,16 +1,17 @@
 """The data in a result of a tool that publishes no output schema."""
 
 import json
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from mcp.types import CallToolResult, TextContent
+if TYPE_CHECKING:
+    from mcp.types import CallToolResult
 
 
 def wants_list(schema: Any) -> bool:
     return isinstance(schema, dict) and schema.get("type") == "array"
 
 
-def result_data(result: CallToolResult, *, is_list: bool = False) -> Any:
+def result_data(result: "CallToolResult", *, is_list: bool = False) -> Any:
     """Its structured content; else its one text block as JSON, or a list of its several.
 
     The SDK sends a list as a block for each item, so only `is_list` can tell a list of one item, or
@@ -21,7 +22,7 @@ def result_data(result: CallToolResult, *, is_list: bool = False) -> Any:
     """
     if result.structured_content is not None:
         return result.structured_content
-    texts = [block.text for block in result.content if isinstance(block, TextContent)]
+    texts = [block.text for block in result.content if block.type == "text"]
     if not texts and (result.content or not is_list):
         raise ValueError("the result has neither structured content nor text")
     values = [_parse(text) for text in texts]
