@@ -6,7 +6,7 @@ import random
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from holon_types.codegen import App, render_module
+from holon_types.codegen import ServerSpec, render_module
 from holon_types.codegen.text import identifiers
 from holon_types.contract import Contract
 from support.projects import holon, load_apps, record, tool, write
@@ -16,7 +16,7 @@ DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 
 
 def generated(*tools):
-    return render_module([App("a", Contract.from_json({"tools": list(tools)}))], "keywords")
+    return render_module([ServerSpec("a", Contract.from_json({"tools": list(tools)}))], "keywords")
 
 
 def fields(text, name):

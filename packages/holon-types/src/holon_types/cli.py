@@ -18,7 +18,7 @@ from holon_types import generate as generating
 from holon_types.codegen import CallStyle
 from holon_types.errors import InputError
 from holon_types.files import json_text, write_text
-from holon_types.generate import Policy, Request
+from holon_types.generate import Policy, Selection
 from holon_types.project.layout import Project
 from holon_types.sources import Settings
 
@@ -43,7 +43,7 @@ _project_option = click.option(
 
 
 def _takes_request(command: _Command) -> _Command:
-    """Add the arguments that choose servers, and hand them on as one `Request`."""
+    """Add the arguments that choose servers, and hand them on as one `Selection`."""
 
     @click.argument("servers", nargs=-1, metavar="[SERVER]...")
     @click.option(
@@ -84,7 +84,9 @@ def _takes_request(command: _Command) -> _Command:
         # Naming servers replaces a project's dependencies, so that never happens from afar.
         found = Project.find(project or (Path() if servers or more or configs else None))
         settings = Settings(found.root, timeout, registry, run_packages)
-        return command(Request(found, settings, servers + more, configs, import_sources), **others)
+        return command(
+            Selection(found, settings, servers + more, configs, import_sources), **others
+        )
 
     return run
 
@@ -101,14 +103,14 @@ def _takes_policy(command: _Command) -> _Command:
     @click.option("--offline", is_flag=True, help="Read contracts from holon.lock only.")
     @functools.wraps(command)
     def run(
-        request: Request,
+        selection: Selection,
         call_style: str | None,
         strict: bool,
         locked: bool,
         offline: bool,
         **others: Any,
     ) -> int:
-        return command(request, Policy(call_style, strict, locked, offline), **others)
+        return command(selection, Policy(call_style, strict, locked, offline), **others)
 
     return run
 
@@ -129,13 +131,15 @@ def types() -> None:
 @_takes_policy
 @click.option("--contract", metavar="SERVER", help="Only print this server's contract file.")
 @click.option("-o", "--output", type=_PATH, metavar="FILE", help="Where --contract writes.")
-def generate(request: Request, policy: Policy, contract: str | None, output: Path | None) -> int:
+def generate(
+    selection: Selection, policy: Policy, contract: str | None, output: Path | None
+) -> int:
     """Write holon/apps and holon.lock."""
     if contract is None:
         if output:
             raise InputError("-o goes with --contract; the module is always holon/apps/__init__.py")
-        return 0 if generating.generate(request, policy) else 1
-    text = generating.contract_text(request, policy, contract)
+        return 0 if generating.generate(selection, policy) else 1
+    text = generating.contract_text(selection, policy, contract)
     if output and str(output) != "-":
         write_text(output, text)
     else:
@@ -147,21 +151,21 @@ def generate(request: Request, policy: Policy, contract: str | None, output: Pat
 @_takes_request
 @_takes_policy
 @click.option("--no-generate", is_flag=True, help="Check against holon/apps as it is.")
-def check(request: Request, policy: Policy, no_generate: bool) -> int:
+def check(selection: Selection, policy: Policy, no_generate: bool) -> int:
     """Generate, then run mypy over the project."""
-    if no_generate and (request.servers or request.configs or policy.locked):
+    if no_generate and (selection.servers or selection.configs or policy.locked):
         raise InputError("--no-generate reads no server, so it takes none, and no --locked")
-    if not (no_generate or generating.generate(request, policy)):
+    if not (no_generate or generating.generate(selection, policy)):
         return 1
-    return 0 if checking.check(request.project) else 1
+    return 0 if checking.check(selection.project) else 1
 
 
 @types.command(epilog=_SERVER_HELP)
 @_takes_request
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-def diff(request: Request, as_json: bool) -> int:
+def diff(selection: Selection, as_json: bool) -> int:
     """Compare holon.lock with the servers now, and name the lines that break."""
-    report = drift.diff(request)
+    report = drift.diff(selection)
     if as_json:
         click.echo(json_text(report.to_json()).encode("utf-8"), nl=False)
     else:

@@ -63,18 +63,18 @@ SOURCES: tuple[type[Source], ...] = (Endpoint, Command, PythonSource, ContractFi
 
 
 @dataclass(frozen=True)
-class Dependency:
+class Requirement:
     alias: str | None
     """None until the server has told its name."""
     source: Source
 
 
-def parse_dependency(text: str, base: Path, root: Path) -> Dependency:
+def parse_dependency(text: str, base: Path, root: Path) -> Requirement:
     """Read `[ALIAS=]SERVER`, whose paths are relative to `base`."""
     alias, equals, rest = text.partition("=")
     if equals and _ALIAS.fullmatch(alias) and not os.path.exists(base / text):
-        return Dependency(alias, parse_source(rest, base, root))
-    return Dependency(None, parse_source(text, base, root))
+        return Requirement(alias, parse_source(rest, base, root))
+    return Requirement(None, parse_source(text, base, root))
 
 
 def parse_source(text: str, base: Path, root: Path) -> Source:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import cast, get_args
 
 from holon_types import console
-from holon_types.codegen import HEADER, App, CallStyle, Learned, render_module
-from holon_types.dependency import Dependency, PythonSource, parse_dependency
+from holon_types.codegen import HEADER, CallStyle, Learned, ServerSpec, render_module
+from holon_types.dependency import PythonSource, Requirement, parse_dependency
 from holon_types.errors import InputError
 from holon_types.files import about, read_text, shown, write_text
-from holon_types.project.declared import config_dependencies, project_dependencies
+from holon_types.project.declared import project_dependencies
+from holon_types.project.editors import config_dependencies
 from holon_types.project.layout import Project
 from holon_types.project.learned import learned_path, read_learned
 from holon_types.project.lock import Entry, Lock
@@ -23,7 +24,7 @@ _NO_CONTRACT = "holon.lock has no contract for it"
 
 
 @dataclass(frozen=True)
-class Request:
+class Selection:
     """The command line's say on which servers to read, and how."""
 
     project: Project
@@ -32,12 +33,12 @@ class Request:
     configs: Sequence[Path] = ()
     import_sources: bool = False
 
-    def dependencies(self, lock: Lock) -> list[Dependency]:
+    def dependencies(self, lock: Lock) -> list[Requirement]:
         root = self.project.root
         given = [parse_dependency(server, Path.cwd(), root) for server in self.servers]
         given += [found for config in self.configs for found in config_dependencies(config, root)]
         if not (self.servers or self.configs):
-            locked = [Dependency(alias, entry.source) for alias, entry in lock.entries.items()]
+            locked = [Requirement(alias, entry.source) for alias, entry in lock.entries.items()]
             given = project_dependencies(self.project) or locked
         if not given:
             raise InputError(
@@ -55,12 +56,12 @@ class Policy:
     offline: bool = False
 
 
-def generate(request: Request, policy: Policy) -> bool:
+def generate(selection: Selection, policy: Policy) -> bool:
     """Write the lock and the module. False, with nothing written, if `--locked` is not met."""
-    project = request.project
+    project = selection.project
     check_ours(project.module)
     old = Lock.read(project.lock)
-    resolved = _resolve(request.dependencies(old), old, request, policy)
+    resolved = _resolve(selection.dependencies(old), old, selection, policy)
     entries = {r.alias: r.entry for r in resolved}
     dropped = [a for a, entry in old.entries.items() if a not in entries and entry.contract]
     _check_enough(resolved, dropped, strict=policy.strict)
@@ -82,17 +83,17 @@ def generate(request: Request, policy: Policy) -> bool:
     return True
 
 
-def contract_text(request: Request, policy: Policy, server: str) -> str:
+def contract_text(selection: Selection, policy: Policy, server: str) -> str:
     """One server's contract file. `server` may also be the alias of a dependency."""
-    if request.servers or request.configs:
+    if selection.servers or selection.configs:
         raise InputError("--contract takes one server, and no others")
-    lock = Lock.read(request.project.lock)
-    if server in lock.entries or server in request.project.table("tool", "holon", "requires"):
-        chosen = [d for d in request.dependencies(lock) if d.alias == server]
+    lock = Lock.read(selection.project.lock)
+    if server in lock.entries or server in selection.project.table("tool", "holon", "requires"):
+        chosen = [d for d in selection.dependencies(lock) if d.alias == server]
     else:
         chosen = []
-    chosen = chosen or replace(request, servers=[server]).dependencies(lock)
-    [resolved] = _resolve(chosen[:1], lock, request, policy)
+    chosen = chosen or replace(selection, servers=[server]).dependencies(lock)
+    [resolved] = _resolve(chosen[:1], lock, selection, policy)
     if resolved.failure or resolved.entry.contract is None:
         raise InputError(f"{resolved.alias}: {resolved.failure or _NO_CONTRACT}")
     _check_enough([resolved], [], strict=policy.strict)
@@ -117,7 +118,7 @@ def render(project: Project, lock: Lock) -> tuple[str, list[str]]:
                     f"{alias}.{tool.name}: the server now publishes an output schema, "
                     f"which is used; {path} can be deleted"
                 )
-        apps.append(App(alias, entry.contract, entry.binding, learned))
+        apps.append(ServerSpec(alias, entry.contract, entry.binding, learned))
     depth = len(project.module.relative_to(project.root).parts) - 1
     text, warnings = render_module(apps, call_style(project, lock), depth)
     return text, notices + warnings
@@ -146,14 +147,14 @@ def explain(resolved: Resolved) -> list[str]:
 
 
 def _resolve(
-    dependencies: Sequence[Dependency], lock: Lock, request: Request, policy: Policy
+    dependencies: Sequence[Requirement], lock: Lock, selection: Selection, policy: Policy
 ) -> list[Resolved]:
     if policy.offline:
         return resolve_offline(dependencies, lock)
-    return resolve(dependencies, lock, request.settings)
+    return resolve(dependencies, lock, selection.settings)
 
 
-def _imported(dependency: Dependency) -> Dependency:
+def _imported(dependency: Requirement) -> Requirement:
     if not isinstance(dependency.source, PythonSource):
         return dependency
     return replace(dependency, source=replace(dependency.source, imported=True))

@@ -13,8 +13,8 @@ from holon_types import console
 from holon_types.contract import Contract
 from holon_types.dependency import (
     Command,
-    Dependency,
     Endpoint,
+    Requirement,
     Source,
     default_alias,
     describe,
@@ -35,7 +35,7 @@ class Resolved:
     warnings: tuple[str, ...] = ()
 
 
-def resolve(dependencies: Sequence[Dependency], lock: Lock, settings: Settings) -> list[Resolved]:
+def resolve(dependencies: Sequence[Requirement], lock: Lock, settings: Settings) -> list[Resolved]:
     """Raises `InputError` for the first dependency that neither its source nor the lock covers."""
     _check_distinct([(d.alias, d.source) for d in dependencies if d.alias])
     outcomes = anyio.run(_fetch_all, dependencies, lock, settings)
@@ -49,7 +49,7 @@ def resolve(dependencies: Sequence[Dependency], lock: Lock, settings: Settings) 
     return resolved
 
 
-def resolve_offline(dependencies: Sequence[Dependency], lock: Lock) -> list[Resolved]:
+def resolve_offline(dependencies: Sequence[Requirement], lock: Lock) -> list[Resolved]:
     resolved = []
     for dependency in dependencies:
         if (alias := locked_alias(dependency, lock)) is None:
@@ -63,11 +63,11 @@ def resolve_offline(dependencies: Sequence[Dependency], lock: Lock) -> list[Reso
 
 
 async def _fetch_all(
-    dependencies: Sequence[Dependency], lock: Lock, settings: Settings
+    dependencies: Sequence[Requirement], lock: Lock, settings: Settings
 ) -> list[Fetched | InputError]:
     outcomes: dict[int, Fetched | InputError] = {}
 
-    async def run(index: int, dependency: Dependency) -> None:
+    async def run(index: int, dependency: Requirement) -> None:
         try:
             outcomes[index] = await fetch(
                 _working_alias(dependency, lock), dependency.source, settings
@@ -83,7 +83,7 @@ async def _fetch_all(
     return [outcomes[index] for index in range(len(dependencies))]
 
 
-def _fresh(dependency: Dependency, fetched: Fetched) -> Resolved:
+def _fresh(dependency: Requirement, fetched: Fetched) -> Resolved:
     alias = dependency.alias or default_alias(fetched.contract.name, dependency.source)
     contract = _as_stored(fetched.contract, fetched.connection or dependency.source, alias)
     entry, warnings = _entry(alias, dependency.source, fetched.connection, contract)
@@ -92,7 +92,7 @@ def _fresh(dependency: Dependency, fetched: Fetched) -> Resolved:
     )
 
 
-def _stale(dependency: Dependency, failure: InputError, lock: Lock) -> Resolved:
+def _stale(dependency: Requirement, failure: InputError, lock: Lock) -> Resolved:
     alias, source = _working_alias(dependency, lock), dependency.source
     locked = lock.entries.get(locked_alias(dependency, lock) or "")
     if isinstance(failure, Unavailable) and locked and locked.contract:
@@ -129,7 +129,7 @@ def _as_stored(contract: Contract, source: Source, alias: str) -> Contract:
     return Contract.from_json(stored["contract"], stored["identity"]).in_order()
 
 
-def locked_alias(dependency: Dependency, lock: Lock) -> str | None:
+def locked_alias(dependency: Requirement, lock: Lock) -> str | None:
     """The lock's entry for this source, by preference the one with the same alias."""
     for alias in sorted(lock.entries, key=lambda alias: alias != dependency.alias):
         if lock.entries[alias].source == without_secrets(dependency.source, alias)[0]:
@@ -137,7 +137,7 @@ def locked_alias(dependency: Dependency, lock: Lock) -> str | None:
     return None
 
 
-def _working_alias(dependency: Dependency, lock: Lock) -> str:
+def _working_alias(dependency: Requirement, lock: Lock) -> str:
     return (
         dependency.alias or locked_alias(dependency, lock) or default_alias(None, dependency.source)
     )

@@ -22,7 +22,7 @@ class Learned:
 
 
 @dataclass(frozen=True)
-class App:
+class ServerSpec:
     """A dependency to generate a client for."""
 
     alias: str
@@ -48,7 +48,7 @@ class Method:
 
 @dataclass(frozen=True)
 class Client:
-    app: App
+    app: ServerSpec
     attribute: str
     prefix: str
     methods: tuple[Method, ...]
@@ -61,7 +61,7 @@ class Api:
     warnings: tuple[str, ...]
 
 
-def describe(apps: Sequence[App]) -> Api:
+def describe(apps: Sequence[ServerSpec]) -> Api:
     builder = _Builder()
     attributes = identifiers(app.alias for app in apps)
     clients = tuple(
@@ -78,7 +78,7 @@ class _Builder:
         self.definitions: list[Definition] = []
         self.warnings: list[str] = []
 
-    def client(self, app: App, attribute: str) -> Client:
+    def client(self, app: ServerSpec, attribute: str) -> Client:
         tools: dict[str, Tool] = {}
         for tool in app.contract.tools if app.contract else ():
             if tools.setdefault(tool.name, tool) is not tool:
@@ -91,7 +91,7 @@ class _Builder:
         )
         return Client(app, attribute, prefix, methods)
 
-    def _method(self, app: App, prefix: str, tool: Tool, name: str) -> Method:
+    def _method(self, app: ServerSpec, prefix: str, tool: Tool, name: str) -> Method:
         where, stem = f"{app.alias}.{tool.name}", prefix + pascal(name)
         input_schema = tool.input_schema
         input_ = self._convert(from_schema.input_type, input_schema, prefix, f"{stem}Input")

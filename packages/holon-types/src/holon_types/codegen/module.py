@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from holon_types.codegen.api import App, Client, Method, describe
+from holon_types.codegen.api import Client, Method, ServerSpec, describe
 from holon_types.codegen.catalog import render_catalog
 from holon_types.codegen.definitions import render_definitions
 from holon_types.codegen.model import ANY, Generic, Type
@@ -42,7 +42,9 @@ sync_apps: SyncApps = create_sync_apps()'''
 _FIXED_NAMES = ("Apps", "SyncApps", "Inputs", "Outputs")
 
 
-def render_module(apps: Sequence[App], style: CallStyle, depth: int = 2) -> tuple[str, list[str]]:
+def render_module(
+    apps: Sequence[ServerSpec], style: CallStyle, depth: int = 2
+) -> tuple[str, list[str]]:
     """The module's text, and a warning for each schema that was of no use.
 
     `depth` counts the folders between the project's root and the file.

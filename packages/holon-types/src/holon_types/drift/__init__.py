@@ -8,22 +8,22 @@ from holon_types.drift.impact import affected_lines
 from holon_types.drift.report import Report
 from holon_types.drift.schemas import Finding
 from holon_types.errors import InputError
-from holon_types.generate import Request, explain
+from holon_types.generate import Selection, explain
 from holon_types.project.lock import Lock
 from holon_types.resolve import locked_alias, resolve
 
 
-def diff(request: Request) -> Report:
+def diff(selection: Selection) -> Report:
     """Raises `InputError` if there is no lock, or a server gives no contract to compare."""
-    project = request.project
+    project = selection.project
     if not project.lock.exists():
         raise InputError("there is no holon.lock to compare with; run `holon types generate`")
     old = Lock.read(project.lock)
-    dependencies = request.dependencies(old)
+    dependencies = selection.dependencies(old)
     # With no server named, a dependency that is no longer declared is a change too.
-    entries = dict(old.entries) if request.servers or request.configs else {}
+    entries = dict(old.entries) if selection.servers or selection.configs else {}
     changes: list[Change] = []
-    outcomes = resolve(dependencies, old, request.settings)
+    outcomes = resolve(dependencies, old, selection.settings)
     for dependency, resolved in zip(dependencies, outcomes, strict=True):
         now = resolved.entry.contract
         if resolved.failure or now is None:
