@@ -4,10 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
+from halo_format._errors import StoreError
 from halo_format._format.store import Store
 
 NextEntry = Callable[[int, bytes | None], bytes]
 """Makes a log's next entry from the log's length and its last entry. It may be called again."""
+
+
+class UnreachableStoreError(StoreError):
+    """The store did not answer, so another request now would most likely wait as long again."""
 
 
 @dataclass(frozen=True)

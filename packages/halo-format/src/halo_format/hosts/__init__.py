@@ -1,11 +1,12 @@
 """What any host of a model needs, whoever makes the model: the parts of an adapter."""
 
-from halo_format.hosts._gate import DEFAULT_THRESHOLD, Gate
+from halo_format.hosts._gate import DEFAULT_TEXT_THRESHOLD, DEFAULT_THRESHOLD, Gate
 from halo_format.hosts._results import MAP_FIELD, as_result, parts_of, unwrapped
 from halo_format.hosts._text import as_json, as_text
 from halo_format.hosts._tool import FETCH_TOOL, GUIDANCE, fetch_schema
 
 __all__ = [
+    "DEFAULT_TEXT_THRESHOLD",
     "DEFAULT_THRESHOLD",
     "FETCH_TOOL",
     "GUIDANCE",

@@ -10,11 +10,12 @@ from halo_format._session.session import HaloSession
 from halo_format.hosts._references import substituted
 from halo_format.hosts._results import MAP_FIELD, Result, with_maps
 from halo_format.hosts._text import as_json, size_of
-from halo_format.hosts._tool import FETCH_DESCRIPTION, REFERENCE_GUIDANCE
+from halo_format.hosts._tool import FETCH_DESCRIPTION, FETCH_TOOL, REFERENCE_GUIDANCE, fetch_schema
 
 logger = logging.getLogger("halo_format")
 
 DEFAULT_THRESHOLD = 2048
+DEFAULT_TEXT_THRESHOLD = 16_000
 
 _Arguments = TypeVar("_Arguments")
 _MAP_STARTS = ("[halo] map ", f'{{"{MAP_FIELD}":"[halo] map ')
@@ -35,13 +36,17 @@ class Gate:
         self,
         session: HaloSession,
         *,
-        threshold: int = DEFAULT_THRESHOLD,
+        threshold: int | None = None,
+        text_threshold: int | None = None,
         by_reference: bool = False,
+        server: str | None = None,
     ) -> None:
-        if not isinstance(threshold, int | float) or threshold < 0:
-            raise ValueError(f"threshold must be a number of bytes, 0 or more, got {threshold!r}")
+        if text_threshold is None:
+            text_threshold = DEFAULT_TEXT_THRESHOLD if threshold is None else threshold
         self.session = session
-        self.threshold = threshold
+        self.threshold = _size("threshold", DEFAULT_THRESHOLD if threshold is None else threshold)
+        self.text_threshold = _size("text_threshold", text_threshold)
+        self.server = server
         self.by_reference = by_reference
 
     @property
@@ -49,6 +54,18 @@ class Gate:
         """The fetch tool's description."""
         extra = [REFERENCE_GUIDANCE] if self.by_reference else []
         return "\n".join([FETCH_DESCRIPTION, *extra])
+
+    @property
+    def fetch_tool(self) -> dict[str, Any]:
+        """A new copy of the fetch tool's definition, as MCP's `tools/list` gives it."""
+        return {
+            "name": FETCH_TOOL,
+            "description": self.description,
+            "inputSchema": fetch_schema(),
+            "annotations": {"readOnlyHint": True, "openWorldHint": False},
+            # Otherwise a host may hide the tool until the model spends a turn searching for it.
+            "_meta": {"anthropic/alwaysLoad": True},
+        }
 
     def store(self, tool: str, args: object, value: object, *, parse: bool = True) -> str | None:
         """Store a value of any size; the id of its map."""
@@ -102,6 +119,12 @@ class Gate:
                 raise type(error)(message) from error
 
         return cast(_Arguments, substituted(args, value_of)) if self.by_reference else args
+
+
+def _size(name: str, value: int) -> int:
+    if not isinstance(value, int | float) or value < 0:
+        raise ValueError(f"{name} must be a number of bytes, 0 or more, got {value!r}")
+    return value
 
 
 def _is_map(value: object) -> bool:
