@@ -9,7 +9,7 @@ from pathlib import Path
 from mcp.types import ElicitResult
 
 from holon._schema.validator import schema_problem
-from holon.client._connect import open_client
+from holon.client._connect.connector import open_client
 from holon.client.generated import AppSpec, Catalog, ToolSpec, create_apps
 
 SAMPLES = {"string": "a", "number": 2, "integer": 2, "boolean": True}

@@ -113,7 +113,7 @@ def test_a_later_format_asks_for_an_upgrade():
 def test_importing_loads_no_validator_and_no_call_machinery():
     code = "import sys, holon.client.generated; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split()
-    assert not {"jsonschema", "jsonschema_rs", "holon.client._call"} & set(loaded)
+    assert not {"jsonschema", "jsonschema_rs", "holon.client._call.call"} & set(loaded)
 
 
 def test_result_types_work_as_annotations_at_run_time():

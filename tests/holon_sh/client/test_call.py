@@ -213,7 +213,7 @@ async def test_state_without_a_question_is_sent_back(shop, gateway):
 
 
 async def test_endless_questions_end(shop, monkeypatch):
-    monkeypatch.setattr("holon.client._call.MAX_QUESTION_ROUNDS", 1)
+    monkeypatch.setattr("holon.client._call.call.MAX_QUESTION_ROUNDS", 1)
     with pytest.raises(MCPError, match="still asking after 1 rounds"):
         await shop.tools.ask_twice({"elicit": repeat_question}, topic="t")
 

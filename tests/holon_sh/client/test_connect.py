@@ -7,7 +7,7 @@ from mcp import MCPError
 from starlette.responses import HTMLResponse, Response
 
 from holon.client import ConnectFailed, ServerError, Unauthorized
-from holon.client._connect import open_client
+from holon.client._connect.connector import open_client
 from support.gateway import silence
 
 pytestmark = pytest.mark.anyio

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, SecretStr
 
 from holon._schema.validator import schema_problem
 from holon.client import ArgumentError, OutputError
-from holon.client._contract import ToolContract, check_prompt
+from holon.client._check.contract import ToolContract, check_prompt
 from holon.client.generated import PromptSpec, ToolSpec, create_sync_apps
 from holon.testing import fake
 from support.catalogs import catalog_of, tool_spec

@@ -33,14 +33,14 @@ async def test_2025_calls_share_one_session_even_when_they_start_together(shop, 
 
 
 async def test_a_sessions_shared_stream_opens_before_its_first_call(shop, gateway, monkeypatch):
-    monkeypatch.setattr("holon.client._http._LISTEN_SECONDS", 60)
+    monkeypatch.setattr("holon.client._connect.http._LISTEN_SECONDS", 60)
     gateway.generation = "2025"
     await shop.tools.lookup(id="A7")
     assert gateway.events.index("GET") < gateway.events.index("tools/call")
 
 
 async def test_streamed_results_keep_their_sockets(shop, gateway, monkeypatch):
-    monkeypatch.setattr("holon.client._http._DRAIN_SECONDS", 60)
+    monkeypatch.setattr("holon.client._connect.http._DRAIN_SECONDS", 60)
     gateway.generation = "2025"
     for _ in range(20):
         await shop.tools.lookup(id="A7")
@@ -58,7 +58,7 @@ async def test_without_reuse_each_call_ends_its_own_session(bind, gateway):
 
 async def test_the_pool_is_bounded_and_drops_the_least_recent(shop, gateway, monkeypatch):
     gateway.generation = "2025"
-    monkeypatch.setattr("holon.client._pool.MAX_CONNECTIONS", 2)
+    monkeypatch.setattr("holon.client._connect.pool.MAX_CONNECTIONS", 2)
     for user in "abaca":
         with as_principal(user):
             await shop.tools.lookup(id="A7")
@@ -70,7 +70,7 @@ async def test_the_pool_is_bounded_and_drops_the_least_recent(shop, gateway, mon
 
 def test_an_idle_session_is_ended(shop, gateway, monkeypatch):
     gateway.generation = "2025"
-    monkeypatch.setattr("holon.client._pool.IDLE_SECONDS", 0.05)
+    monkeypatch.setattr("holon.client._connect.pool.IDLE_SECONDS", 0.05)
 
     async def main():
         await shop.tools.wait(seconds=0.1)
@@ -158,8 +158,8 @@ def test_nothing_is_left_however_a_loop_ends(gateway):
             once = create_apps(catalog_of(None), {"shop": {**child, "reuse": False}}).shop
             print((await once.call_tool("about")).structured_content["pid"], flush=True)
 
-        import holon.client._call
-        holon.client._call._CLOSE_SECONDS = 0.01
+        import holon.client._call.call
+        holon.client._call.call._CLOSE_SECONDS = 0.01
         asyncio.run(leave_while_closing())
 
         use_sync()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from holon._schema.spelling import hint
 from holon.binding import Binding
-from holon.client import _caller  # noqa: F401  (It has to see requests from the first one on.)
+from holon.client._binding import caller  # noqa: F401  (It has to see requests from the first one on.)
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._errors import BindingError
 
@@ -175,7 +175,7 @@ def _apps(kind: type[App], catalog: Catalog, bindings: Mapping[str, Binding] | N
 
 
 def _checked(bindings: object, specs: Mapping[str, AppSpec]) -> dict[str, dict[str, Any]]:
-    from holon.client._target import check_keys, has_place, target_of
+    from holon.client._binding.target import check_keys, has_place, target_of
 
     if not isinstance(bindings, Mapping):
         raise BindingError(f"bindings are a mapping by alias, got a {type(bindings).__name__}")

@@ -8,18 +8,18 @@ from typing import Any, Protocol
 from mcp.types import CallToolResult, ElicitRequest, InputRequiredResult, InputResponses
 from pydantic import TypeAdapter, ValidationError
 
-from holon.client._call import Call, Courier
+from holon.client._binding.resolve import resolve
+from holon.client._binding.target import Target
+from holon.client._call.blocking import run_blocking
+from holon.client._call.call import Call, Courier
+from holon.client._call.delivery import Delivery
+from holon.client._call.request import Request, Round
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
-from holon.client._contract import ToolContract, check_prompt, json_object, not_in_contract
-from holon.client._delivery import Delivery
+from holon.client._check.contract import ToolContract, check_prompt, json_object, not_in_contract
+from holon.client._check.signature import Signature, option_problem
+from holon.client._connect.pool import Pool
 from holon.client._errors import CallFormError, ToolCallError
-from holon.client._forms import Signature, option_problem
-from holon.client._pool import Pool
-from holon.client._request import Request, Round
-from holon.client._resolve import resolve
 from holon.client._results import ToolFailure, ToolSuccess, as_completed, as_question
-from holon.client._sync import run_blocking
-from holon.client._target import Target
 
 Hire = Callable[[Pool, Call], Courier]
 

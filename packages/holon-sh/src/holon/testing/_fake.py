@@ -10,10 +10,10 @@ from mcp.server import MCPServer, Server
 
 from holon._schema.spelling import hint
 from holon.client._apps import App
+from holon.client._binding.target import target_of
+from holon.client._call.request import Request
 from holon.client._catalog import AppSpec
 from holon.client._dependency import Hire, delivery_to, stand_ins
-from holon.client._request import Request
-from holon.client._target import target_of
 from holon.testing._functions import FunctionCourier
 
 

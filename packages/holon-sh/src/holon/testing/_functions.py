@@ -9,10 +9,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.types import CallToolResult, ContentBlock, InputRequiredResult, TextContent
 
-from holon.client._caller import hide_token
+from holon.client._binding.caller import hide_token
+from holon.client._call.request import Request, Round
 from holon.client._catalog import ToolSpec
-from holon.client._request import Request, Round
-from holon.client._values import NotJson, to_json
+from holon.client._check.json_values import NotJson, to_json
 
 
 class FunctionCourier:

@@ -12,8 +12,8 @@ from holon._schema.spelling import hint, nearest
 from holon._schema.validator import Validator, schema_problem
 
 if TYPE_CHECKING:
-    from holon.client._connect import open_client
-    from holon.client._resolve import expand_variables
+    from holon.client._binding.resolve import expand_variables
+    from holon.client._connect.connector import open_client
 
 __all__ = [
     "Validator",
@@ -27,8 +27,8 @@ __all__ = [
 ]
 
 _SLOW_TO_IMPORT = {
-    "expand_variables": "holon.client._resolve",
-    "open_client": "holon.client._connect",
+    "expand_variables": "holon.client._binding.resolve",
+    "open_client": "holon.client._connect.connector",
 }
 
 if not TYPE_CHECKING:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from holon.binding._default import default_binding
+from holon.client._binding.target import Target, check_keys, has_place, target_of
 from holon.client._catalog import AppSpec
 from holon.client._errors import BindingError
-from holon.client._target import Target, check_keys, has_place, target_of
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
 

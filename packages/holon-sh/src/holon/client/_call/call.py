@@ -22,11 +22,11 @@ from mcp.types import (
     InputResponses,
 )
 
+from holon.client._call.request import Request, Round
+from holon.client._connect.pool import Pool, pool_of
+from holon.client._connect.questions import current_call
 from holon.client._errors import CallTimeout
 from holon.client._options import DEFAULT_TIMEOUT
-from holon.client._pool import Pool, pool_of
-from holon.client._questions import current_call
-from holon.client._request import Request, Round
 
 logger = logging.getLogger("holon.client")
 

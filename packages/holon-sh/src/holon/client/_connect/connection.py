@@ -15,14 +15,14 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types import CONNECTION_CLOSED
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from holon.client._caller import hide_token
-from holon.client._connect import Connector
-from holon.client._failures import innermost
-from holon.client._http import Exchange, HttpLink, current_exchange
-from holon.client._inbound import watched
-from holon.client._questions import Questions, current_call
-from holon.client._stdio import StdioLink
-from holon.client._target import Command, Endpoint, InProcess, Place, Target
+from holon.client._binding.caller import hide_token
+from holon.client._binding.target import Command, Endpoint, InProcess, Place, Target
+from holon.client._connect.connector import Connector
+from holon.client._connect.failures import innermost
+from holon.client._connect.http import Exchange, HttpLink, current_exchange
+from holon.client._connect.inbound import watched
+from holon.client._connect.questions import Questions, current_call
+from holon.client._connect.stdio import StdioLink
 
 MAX_CALLS_IN_FLIGHT = 200
 _MAX_REMEMBERED = 1024

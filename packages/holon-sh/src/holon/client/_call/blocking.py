@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from holon.client._pool import disown
+from holon.client._connect.pool import disown
 
 Start = Callable[[Mapping[str, Any]], Coroutine[Any, Any, Any]]
 

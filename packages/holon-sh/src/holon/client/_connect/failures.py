@@ -13,7 +13,9 @@ from mcp.shared.exceptions import ConnectionClosedError
 from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, PARSE_ERROR
 from pydantic import ValidationError
 
-from holon.client import _http
+from holon.client._binding.target import Command, Endpoint, Target
+from holon.client._connect import http
+from holon.client._connect.http import Exchange
 from holon.client._errors import (
     ConnectFailed,
     DependencyError,
@@ -22,8 +24,6 @@ from holon.client._errors import (
     ServerError,
     Unauthorized,
 )
-from holon.client._http import Exchange
-from holon.client._target import Command, Endpoint, Target
 
 _BY_STATUS = {401: Unauthorized, 403: Forbidden, 429: RateLimited}
 _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
@@ -82,8 +82,8 @@ class _Words:
 def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPError | None:
     place, status, retry_after = words.target.place, exchange.status, exchange.retry_after
     # On a resumed stream it is the SDK that enforces the limit.
-    if exchange.too_large or str(error).endswith(f"{_http.MAX_RESPONSE_BYTES} byte limit."):
-        limit = _http.MAX_RESPONSE_BYTES / 2**20
+    if exchange.too_large or str(error).endswith(f"{http.MAX_RESPONSE_BYTES} byte limit."):
+        limit = http.MAX_RESPONSE_BYTES / 2**20
         return MCPError(INTERNAL_ERROR, words(f"the response is over the limit of {limit:g} MiB"))
     if isinstance(exchange.error, httpx2.HTTPStatusError):
         response = exchange.error.response

@@ -11,7 +11,7 @@ from typing import Any
 import anyio
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
-from holon.client._target import Command, Target
+from holon.client._binding.target import Command, Target
 
 logger = logging.getLogger("holon.client.stderr")
 

@@ -17,8 +17,8 @@ import httpx2
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared.inbound import MCP_METHOD_HEADER, MCP_PROTOCOL_VERSION_HEADER
 
-from holon.client._questions import current_call
-from holon.client._target import Endpoint
+from holon.client._binding.target import Endpoint
+from holon.client._connect.questions import current_call
 
 MAX_RESPONSE_BYTES = 256 * 1024 * 1024
 

@@ -19,15 +19,15 @@ from mcp.types import (
     UNSUPPORTED_PROTOCOL_VERSION,
 )
 
-from holon.client._caller import current_caller, hide_token, note_outgoing
-from holon.client._connection import Connection, forget_mode
+from holon.client._binding.caller import current_caller, hide_token, note_outgoing
+from holon.client._binding.target import Endpoint, InProcess, Target
+from holon.client._call.request import Request, Round, headers_wanted, send
+from holon.client._connect.connection import Connection, forget_mode
+from holon.client._connect.failures import is_passing
+from holon.client._connect.http import Exchange, HttpLink, current_exchange
+from holon.client._connect.pool import Pool
+from holon.client._connect.questions import Asked, current_call
 from holon.client._errors import BindingError, RateLimited, ServerError
-from holon.client._failures import is_passing
-from holon.client._http import Exchange, HttpLink, current_exchange
-from holon.client._pool import Pool
-from holon.client._questions import Asked, current_call
-from holon.client._request import Request, Round, headers_wanted, send
-from holon.client._target import Endpoint, InProcess, Target
 
 BACKOFF_SECONDS = (0.1, 0.3, 0.9)
 _LONGEST_RETRY_AFTER = 30.0

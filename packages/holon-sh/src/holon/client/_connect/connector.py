@@ -14,11 +14,11 @@ from mcp.types import ElicitRequestParams, ElicitResult
 from pydantic import ValidationError
 
 from holon.binding import Binding
-from holon.client._failures import innermost, translate
-from holon.client._http import Exchange, HttpLink, current_exchange
-from holon.client._resolve import declared_target
-from holon.client._stdio import StdioLink
-from holon.client._target import Command, Endpoint, Target, check_keys
+from holon.client._binding.resolve import declared_target
+from holon.client._binding.target import Command, Endpoint, Target, check_keys
+from holon.client._connect.failures import innermost, translate
+from holon.client._connect.http import Exchange, HttpLink, current_exchange
+from holon.client._connect.stdio import StdioLink
 
 
 class Connector:

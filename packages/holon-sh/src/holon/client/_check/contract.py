@@ -13,10 +13,10 @@ from holon._schema.misfit import Misfit
 from holon._schema.spelling import hint, nearest
 from holon._schema.validator import Validator
 from holon.client._catalog import PromptSpec, ToolSpec
+from holon.client._check.json_values import NotJson, to_json
+from holon.client._check.parameters import UNKNOWN, Parameters, parameters_of
 from holon.client._errors import ArgumentError, OutputError
-from holon.client._parameters import UNKNOWN, Parameters, parameters_of
 from holon.client._results import ToolSuccess
-from holon.client._values import NotJson, to_json
 
 logger = logging.getLogger("holon.client")
 

@@ -20,7 +20,7 @@ from mcp.types import (
 )
 from pydantic import TypeAdapter, ValidationError
 
-from holon.client._inbound import unseal
+from holon.client._connect.inbound import unseal
 
 Method = Literal["tools/call", "resources/read", "prompts/get"]
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from holon._schema.spelling import hint
+from holon.client._check.parameters import Parameters
 from holon.client._errors import CallFormError
 from holon.client._options import OPTIONS
-from holon.client._parameters import Parameters
 
 
 class Reading(NamedTuple):

@@ -11,9 +11,9 @@ from typing import Any
 import httpx2
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from holon.client._caller import ANONYMOUS
-from holon.client._connection import Connection, known_mode
-from holon.client._target import InProcess, Place, Target
+from holon.client._binding.caller import ANONYMOUS
+from holon.client._binding.target import InProcess, Place, Target
+from holon.client._connect.connection import Connection, known_mode
 
 MAX_CONNECTIONS = 64
 IDLE_SECONDS = 600.0

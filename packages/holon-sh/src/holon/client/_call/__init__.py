@@ -1,0 +1,1 @@
+"""One call: its clock, questions, progress and retries."""

@@ -1,0 +1,1 @@
+"""Arguments and results, held to the contract. Nothing here does I/O."""

@@ -1,0 +1,1 @@
+"""The pool of connections, and a file for each transport."""
