@@ -15,10 +15,12 @@ from holon_types.contract import Contract, JsonObject, Tool
 
 @dataclass(frozen=True)
 class Learned:
-    """An output schema that the project keeps for a tool that publishes none."""
+    """An output schema that the project keeps, in place of none or of a lone string."""
 
     path: str
     schema: Any
+    wrapper: str | None = None
+    """The key of the structured content whose string holds the data."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Method:
     input_schema: Any
     """None where the server's is broken."""
     output_schema: Any
-    learned_from: str | None
+    learned: Learned | None
     keywords: Mapping[str, str]
     """Each argument's Python name, by its wire name."""
 
@@ -99,7 +101,7 @@ class _Builder:
             self.warnings.append(f"{where}: arguments are not checked: input schema: {input_}")
             input_schema, input_ = None, self._alias(f"{stem}Input", model.dict_of(model.ANY))
 
-        learned = app.learned.get(tool.name) if tool.output_schema is None else None
+        learned = app.learned.get(tool.name)
         output_schema = learned.schema if learned else tool.output_schema
         output: Named | str | None = None
         if output_schema is not None:
@@ -111,10 +113,7 @@ class _Builder:
 
         body = self.definitions[input_.index].body
         keywords = identifiers(f.key for f in body.fields) if isinstance(body, Record) else {}
-        learned_from = learned.path if learned else None
-        return Method(
-            tool, name, input_, output, input_schema, output_schema, learned_from, keywords
-        )
+        return Method(tool, name, input_, output, input_schema, output_schema, learned, keywords)
 
     def _convert(self, convert: _Convert, schema: Any, prefix: str, name: str) -> Named | str:
         """The schema's type, or the reason why it has none."""

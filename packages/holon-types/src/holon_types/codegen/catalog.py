@@ -46,7 +46,8 @@ def _tool(method: Method) -> list[str]:
         positional.append(_schema(method.output_schema))
     keywords = _keywords(
         renamed={name: wire for wire, name in method.keywords.items() if name != wire},
-        learned=method.learned_from,
+        learned=method.learned and method.learned.path,
+        wrapper=method.learned and method.learned.wrapper,
         read_only=hints.get("readOnlyHint") is True,
         idempotent=hints.get("idempotentHint") is True,
     )
