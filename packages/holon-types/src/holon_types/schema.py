@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
@@ -42,6 +42,7 @@ _NAMES_SCHEMAS = frozenset(
     {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
 )
 _PROSE = frozenset({"description", "title", "examples", "$comment"})
+_NULL = {"type": "null"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class Node:
     schema: Any
     resolver: Resolver[Any]
     draft: Specification[Any]
+    without_null: bool = False
+    """Whether this stands for the schema less its `nullable`."""
 
     @classmethod
     def root(cls, schema: Any) -> Node:
@@ -82,18 +85,21 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """An `anyOf` or a `oneOf`."""
+    """An `anyOf`, a `oneOf`, or OpenAPI's `nullable`: the rest of the schema, or null."""
 
     owner: Node
     keyword: str
 
     @property
     def options(self) -> list[Node]:
+        if self.keyword == "nullable":
+            return [replace(self.owner, without_null=True), self.owner.child(_NULL)]
         return [self.owner.child(option) for option in self.owner.schema[self.keyword]]
 
     @property
     def key(self) -> int:
-        return id(self.owner.schema[self.keyword])
+        schema = self.owner.schema
+        return id(schema if self.keyword == "nullable" else schema[self.keyword])
 
 
 @dataclass
@@ -105,6 +111,8 @@ class Shape:
     impossible: bool = False
     name: str = ""
     """The definition that a `$ref` led to."""
+    is_referenced: bool = False
+    """Whether a `$ref` led to it, so that other places may share it."""
     _made: frozenset[int] = frozenset()
 
     @classmethod
@@ -187,11 +195,11 @@ class Shape:
 
     def conditional_parts(self, *more: Node) -> list[Shape]:
         """What applies only sometimes, at any depth: conditions, dependent schemas, and `more`."""
-        parts: dict[int, Shape] = {}
+        parts: dict[object, Shape] = {}
         pending = [*self._conditions(), *more]
         for node in pending:
-            if id(node.schema) not in parts:
-                parts[id(node.schema)] = part = Shape.of(node)
+            if (key := (id(node.schema), node.without_null)) not in parts:
+                parts[key] = part = Shape.of(node)
                 pending += [*part._conditions(), *(o for c in part.choices for o in c.options)]
         return list(parts.values())
 
@@ -216,6 +224,9 @@ class Shape:
 
     def _add(self, node: Node, seen: set[int]) -> None:
         schema = node.schema
+        if node.get("nullable") is True and not node.without_null:
+            self._choose(Choice(node, "nullable"))
+            return
         if schema is False or node.get("not") in ({}, True):
             self.impossible = True
         if not isinstance(schema, dict) or id(schema) in seen:
@@ -223,6 +234,7 @@ class Shape:
         seen.add(id(schema))
         for keyword in ("$ref", "$dynamicRef"):
             if isinstance(reference := schema.get(keyword), str):
+                self.is_referenced = True
                 if found := re.search(r"/(?:\$defs|definitions|schemas)/([^/]+)$", reference):
                     self.name = self.name or unquote(found[1])
                 self._add(node.follow(reference), seen)
@@ -233,8 +245,12 @@ class Shape:
         for part in schema.get("allOf", ()):
             self._add(node.child(part), seen)
         for keyword in ("anyOf", "oneOf"):
-            if keyword in schema and id(schema[keyword]) not in self._made:
-                self.choices.append(Choice(node, keyword))
+            if keyword in schema:
+                self._choose(Choice(node, keyword))
+
+    def _choose(self, choice: Choice) -> None:
+        if choice.key not in self._made:
+            self.choices.append(choice)
 
 
 def kind_of(value: Any) -> str:

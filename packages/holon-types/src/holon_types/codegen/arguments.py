@@ -7,6 +7,7 @@ output from being passed to another.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from holon_types.codegen import model
 from holon_types.codegen.model import Generic, Named, Plain, Record, Type
@@ -30,31 +31,50 @@ _NAMES_A_PATH = re.compile(r"(^|[_-])(path|dir|directory)$|[a-z](Path|Dir|Direct
 def accepted(name: str, type_: Type, table: Table) -> Type:
     is_path = _NAMES_A_PATH.search(name) is not None
 
-    def widen(type_: Type, seen: frozenset[Named]) -> list[Type]:
-        match type_:
-            case model.Union(members):
-                return [wide for member in members for wide in widen(member, seen)]
+    def converted(body: Record | Type) -> list[Type]:
+        match body:
             case Plain("str", format_):
                 extra = _CLASS_OF_FORMAT.get(format_ or ("path" if is_path else ""))
-                return [type_, Plain(extra)] if extra else [type_]
+                return [Plain(extra)] if extra else []
             case model.Constants(sources) if len(sources) > 1:
-                return [type_, Plain("Enum")]
-            case Named() if type_ not in seen:
-                if isinstance(body := table.body(type_), Record):
-                    return [type_, Plain("BaseModel")]
-                return [type_, *(t for t in widen(body, seen | {type_}) if t in _CONVERTED)]
+                return [Plain("Enum")]
+            case Record():
+                return [Plain("BaseModel")]
+        return []
+
+    def widen(type_: Type) -> list[Type]:
+        match type_:
+            case model.Union(members):
+                return [wide for member in members for wide in widen(member)]
+            case Named():
+                return [type_, *(t for body in _behind(type_, table) for t in converted(body))]
             case Generic("list", (item,)) if _takes_text(item, table):
                 # A `str` is a `Sequence[str]`, and passing one for a list is a common slip.
                 return [type_, Generic("tuple", (item, Plain("...")))]
             case Generic("list", (item,)):
-                return [Generic("Sequence", (model.union(widen(item, seen)),))]
+                return [Generic("Sequence", (model.union(widen(item)),))]
             case Generic("dict", (key, value)):
-                return [Generic("Mapping", (key, model.union(widen(value, seen))))]
-        return [type_]
+                return [Generic("Mapping", (key, model.union(widen(value))))]
+        return [type_, *converted(type_)]
 
     if any(isinstance(t, Generic) and t.name == "tuple" for t in model.members(type_)):
         return type_  # A `Sequence` beside it would let a wrong tuple through.
-    return model.union(sorted(widen(type_, frozenset()), key=_CONVERTED.__contains__))
+    return model.union(sorted(widen(type_), key=_CONVERTED.__contains__))
+
+
+def _behind(name: Named, table: Table) -> Iterator[Record | Type]:
+    """The records and types that a name stands for, through any aliases and unions."""
+    seen: set[Named] = set()
+    pending: list[Record | Type] = [name]
+    while pending:
+        match pending.pop():
+            case model.Union(members):
+                pending += reversed(members)
+            case Named() as found:
+                pending += [] if found in seen else [table.body(found)]
+                seen.add(found)
+            case body:
+                yield body
 
 
 def _takes_text(type_: Type, table: Table) -> bool:

@@ -18,9 +18,11 @@ from holon_types.codegen.text import pascal, singular, string
 from holon_types.schema import KEYWORDS_OF_KIND, Choice, Node, Shape
 
 _MAX_VARIANTS = 64
-_MAX_DEPTH = 64
+_MAX_DEPTH = 96
+_FOLLOWED_DEPTH = 32  # A `$ref` below this waits its turn, so a long chain of them is not deep.
 _MAX_SHAPES = 50_000
 _LONG_LITERAL = 60
+_LARGE_TYPE = 24
 _CLASSES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
 
@@ -58,24 +60,33 @@ def input_type(schema: Any, prefix: str, name: str, definitions: list[Definition
     It is always one record or one dict, since it has to serve as one signature.
     """
     reader = _Reader(prefix, definitions, is_input=True)
-    root = reader.read(Shape.of(Node.root(schema)), _Place(name))
+    root = reader.read_document(schema, name)
     return reader.publish(root, name, reader.as_arguments(root, Node.root(schema)))
 
 
 def output_type(schema: Any, prefix: str, name: str, definitions: list[Definition]) -> Named:
     """Add a tool's output type, with all that it needs, to `definitions`."""
     reader = _Reader(prefix, definitions, is_input=False)
-    root = reader.read(Shape.of(Node.root(schema)), _Place(name))
+    root = reader.read_document(schema, name)
     return reader.publish(root, name, reader.body_of(root))
 
 
 class _Reader:
+    """Converts each shape of one document once, however many references lead to it."""
+
     def __init__(self, prefix: str, definitions: list[Definition], *, is_input: bool) -> None:
         self._prefix = prefix
         self._definitions = definitions
         self._is_input = is_input
         self._done: dict[object, Type] = {}
         self._open: dict[object, Named | None] = {}
+        self._waiting: list[tuple[Shape, _Place, Named]] = []
+
+    def read_document(self, schema: Any, name: str) -> Type:
+        root = self.read(Shape.of(Node.root(schema)), _Place(name))
+        for shape, place, reserved in self._waiting:  # It grows meanwhile.
+            self._convert(shape, place, reserved)
+        return root
 
     def read(self, shape: Shape, place: _Place) -> Type:
         key = shape.key
@@ -88,7 +99,15 @@ class _Reader:
             raise TooComplex
         if shape.name:
             place = _Place(self._prefix + pascal(shape.name))
-        self._open[key] = None
+        if shape.is_referenced and len(self._open) > _FOLLOWED_DEPTH:
+            self._done[key] = reserved = self._define(place, ANY)
+            self._waiting.append((shape, place, reserved))
+            return reserved
+        return self._convert(shape, place)
+
+    def _convert(self, shape: Shape, place: _Place, reserved: Named | None = None) -> Type:
+        key = shape.key
+        self._open[key] = reserved
         body = self._body(shape, place)
         reserved = self._open.pop(key)
         if reserved or isinstance(body, Record) or _deserves_alias(body, shape):
@@ -107,7 +126,7 @@ class _Reader:
         return self._define(_Place(name), body)
 
     def as_arguments(self, root: Type, node: Node) -> Record | Type:
-        variants = self._variants(root)
+        variants = self._variants(root, set())
         records = [variant for variant in variants if isinstance(variant, Record)]
         if records:
             return records[0] if len(records) == 1 else _merge(records)
@@ -123,10 +142,12 @@ class _Reader:
         fields = tuple(Field(key, values, required=True) for key in sorted(shape.required()))
         return Record(fields, values if takes_any else None)
 
-    def _variants(self, type_: Type) -> list[Record | Type]:
-        body = self.body_of(type_)
-        if isinstance(body, model.Union):
-            return [variant for member in body.members for variant in self._variants(member)]
+    def _variants(self, type_: Type, seen: set[Type]) -> list[Record | Type]:
+        if type_ in seen:
+            return []
+        seen.add(type_)
+        if isinstance(body := self.body_of(type_), model.Union | Named):
+            return [v for member in model.members(body) for v in self._variants(member, seen)]
         return [body]
 
     def _define(
@@ -255,7 +276,10 @@ def _constant(value: Any) -> Type:
 def _deserves_alias(body: Type, shape: Shape) -> bool:
     if isinstance(body, model.Constants):
         return bool(shape.name) or sum(len(source) + 2 for source in body.sources) > _LONG_LITERAL
-    return isinstance(body, model.Union) and bool(shape.name)
+    if isinstance(body, model.Union) and shape.name:
+        return True
+    # Spelled out at each use, a shared type could double in length with each level.
+    return shape.is_referenced and model.size(body) > _LARGE_TYPE
 
 
 def _merge(records: list[Record]) -> Record:

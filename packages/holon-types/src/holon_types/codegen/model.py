@@ -86,6 +86,13 @@ def members(type_: Type) -> tuple[Type, ...]:
     return type_.members if isinstance(type_, Union) else (type_,)
 
 
+def size(type_: Type) -> int:
+    """How many names it takes to spell the type."""
+    if isinstance(type_, Union):
+        return sum(map(size, type_.members))
+    return 1 + sum(map(size, type_.arguments)) if isinstance(type_, Generic) else 1
+
+
 def union(types: Iterable[Type]) -> Type:
     """The simplest spelling of a union: flat, with one `Literal` first and `None` last."""
     if len(types := list(types)) == 1:

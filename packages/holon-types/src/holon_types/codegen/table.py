@@ -65,14 +65,13 @@ def _first_equal(values: Iterable[Hashable]) -> list[int]:
 def _used_first(roots: list[int], links: Sequence[list[int]], twin: list[int]) -> tuple[int, ...]:
     order: list[int] = []
     seen: set[int] = set()
-
-    def visit(index: int) -> None:
-        if index not in seen:
-            seen.add(index)
-            for used in links[index]:
-                visit(twin[used])
+    # Without recursion, since a chain of references can be longer than Python's stack.
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        index, is_ready = stack.pop()
+        if is_ready:
             order.append(index)
-
-    for root in roots:
-        visit(root)
+        elif index not in seen:
+            seen.add(index)
+            stack += [(index, True), *((twin[used], False) for used in reversed(links[index]))]
     return tuple(order)

@@ -7,6 +7,7 @@ new output schema and must fit the old one. Anything not proved either way is "u
 from __future__ import annotations
 
 import json
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -19,6 +20,12 @@ Verdict: TypeAlias = Literal["breaking", "unknown", "description", "compatible"]
 
 ITEMS = "[]"
 OTHER_KEYS = "*"
+
+# The paths to a shared definition can double with each level, so under one argument or one field
+# of the result a change to it is reported at this many, the shortest first.
+_MAX_PATHS = 4
+# Unions with no constant to tell their variants apart are matched by trying each pair.
+_MAX_STEPS = 200_000
 
 # Keywords whose effect we don't work out: any change to one is "unknown".
 _OPAQUE = {
@@ -40,6 +47,24 @@ class Finding:
     """Whether the generated types show it, so that mypy can find the lines that it breaks."""
 
 
+@dataclass(frozen=True)
+class _Inner:
+    """Two shapes one step further in, which are compared in their turn."""
+
+    step: str
+    source: Shape
+    target: Shape
+    is_certain: bool = True
+    """False if the value has other variants of the target to fit."""
+
+
+_Part: TypeAlias = Finding | _Inner
+
+
+class _TooComplex(Exception):
+    pass
+
+
 def compare_schemas(old: Any, new: Any, *, is_input: bool) -> list[Finding]:
     """Every change of meaning between two valid schemas."""
     old, new = without_prose(old), without_prose(new)
@@ -49,7 +74,7 @@ def compare_schemas(old: Any, new: Any, *, is_input: bool) -> list[Finding]:
         found = _Comparison(old, new, forward=is_input, is_input=is_input).run()
         # What would break the other way round is a change too, and a harmless one.
         reverse = _Comparison(old, new, forward=not is_input, is_input=is_input).run()
-    except RecursionError:
+    except (RecursionError, _TooComplex):
         return [Finding("unknown", "the schema changed, and is too complex to compare")]
     unique = {(f.path, f.text): replace(f, verdict="compatible") for f in reverse}
     unique |= {(f.path, f.text): f for f in found}
@@ -67,10 +92,36 @@ class _Comparison:
             _same_json(*(Node.root(schema).get(keyword) for schema in (old, new)))
             for keyword in ("$defs", "definitions")
         )
-        self._known: dict[object, list[Finding]] = {}
+        self._known: dict[object, list[_Part]] = {}
+        self._steps = 0
 
     def run(self) -> list[Finding]:
-        return self._shapes(*self._ordered(self._old, self._new))
+        source, target = self._ordered(self._old, self._new)
+        return self._findings(self._shapes(source, target), {(source.key, target.key)})
+
+    def _findings(self, parts: list[_Part], around: Iterable[object] = ()) -> list[Finding]:
+        """All that the parts lead to. `around` holds the pairs of shapes that they are inside."""
+        found: list[Finding] = []
+        visits: Counter[object] = Counter()
+        top: tuple[str, ...] = ()
+        pending = deque([(parts, top, frozenset(around))])
+        while pending:
+            parts, path, outer = pending.popleft()
+            self._steps += len(parts)
+            if self._steps > _MAX_STEPS:
+                raise _TooComplex
+            for part in parts:
+                if isinstance(part, Finding):
+                    found.append(replace(part, path=(*path, *part.path)))
+                    continue
+                pair, below = (part.source.key, part.target.key), (*path, part.step)
+                visit = pair, below[0], part.is_certain
+                if pair not in outer and visits[visit] < _MAX_PATHS:
+                    visits[visit] += 1
+                    inner = self._shapes(part.source, part.target)
+                    inner = inner if part.is_certain else list(map(_doubted, inner))
+                    pending.append((inner, below, outer | {pair}))
+        return sorted(dict.fromkeys(found), key=lambda finding: finding.path)
 
     def _ordered(self, first: Any, second: Any) -> tuple[Any, Any]:
         """(old, new) to (source, target), and back."""
@@ -80,21 +131,22 @@ class _Comparison:
         old, new = self._ordered(source, target)
         return f"{what} changed from {old} to {new}"
 
-    def _nodes(self, step: str, source: list[Node], target: list[Node]) -> list[Finding]:
-        found = self._shapes(Shape.of(*source), Shape.of(*target))
+    def _nodes(self, step: str, source: list[Node], target: list[Node]) -> list[_Part]:
+        parts: list[_Part] = [_Inner(step, Shape.of(*source), Shape.of(*target))]
         defaults = [json.dumps(nodes[0].get("default")) for nodes in (source, target) if nodes]
         if len(set(defaults)) == 2:
-            found = [*found, Finding("compatible", self._changed("default", *defaults))]
-        return [replace(finding, path=(step, *finding.path)) for finding in found]
+            parts.append(Finding("compatible", self._changed("default", *defaults), (step,)))
+        return parts
 
-    def _shapes(self, source: Shape, target: Shape) -> list[Finding]:
+    def _shapes(self, source: Shape, target: Shape) -> list[_Part]:
+        """Each pair of shapes is compared once, however many references lead to it."""
         key = source.key, target.key
         if key not in self._known:
-            self._known[key] = []  # A recursive schema is compared where it is first met.
-            self._known[key] = list(dict.fromkeys(self._unions(source, target)))
+            self._known[key] = []  # Choosing among variants can lead back here.
+            self._known[key] = list(self._unions(source, target))
         return self._known[key]
 
-    def _unions(self, source: Shape, target: Shape) -> Iterator[Finding]:
+    def _unions(self, source: Shape, target: Shape) -> Iterator[_Part]:
         if not (target.rules or target.choices or target.impossible):
             return
         sources, targets = variants(source), variants(target)
@@ -121,20 +173,23 @@ class _Comparison:
             if choice.keyword == "oneOf" and is_new and not are_disjoint(choice.options):
                 yield Finding("unknown", "oneOf changed, and its options may overlap", (), False)
 
-    def _best(self, source: Variant, targets: list[Variant], *, is_root: bool) -> list[Finding]:
+    def _best(self, source: Variant, targets: list[Variant], *, is_root: bool) -> list[_Part]:
         """The findings against whichever variant of the target takes this one best."""
         matching = [t for t in targets if len(targets) == 1 or not source.has_other_tag(t)]
         if not matching:
             change = "removed" if self._forward else "added"
             return [Finding("breaking", f"the variant {source.tag_text()} was {change}")]
         outcomes = [list(self._variant(source, target, is_root)) for target in matching]
-        best = min(outcomes, key=lambda found: (sum(map(_is_risk, found)), len(found)))
         if len(matching) == 1:
-            return best
+            return outcomes[0]
         # Several variants together may take what no single one does.
-        return [replace(f, verdict="unknown") if _is_risk(f) else f for f in best]
+        return list(map(_doubted, min(outcomes, key=self._cost)))
 
-    def _variant(self, source: Variant, target: Variant, is_root: bool) -> Iterator[Finding]:
+    def _cost(self, parts: list[_Part]) -> tuple[int, int]:
+        found = self._findings(parts)
+        return sum(map(_is_risk, found)), len(found)
+
+    def _variant(self, source: Variant, target: Variant, is_root: bool) -> Iterator[_Part]:
         if target.values is not None:
             change = "is now limited to" if self._forward else "is no longer limited to"
             yield Finding("breaking", f"{change} {_listed(target.values)}")
@@ -153,13 +208,13 @@ class _Comparison:
         elif source.kind == "object":
             yield from self._objects(source.shape, target.shape, is_root)
 
-    def _arrays(self, source: Shape, target: Shape) -> Iterator[Finding]:
+    def _arrays(self, source: Shape, target: Shape) -> Iterator[_Part]:
         prefix = max(source.prefix_length(), target.prefix_length())
         for index in range(int(min([prefix + 1, *source.values("maxItems")]))):
             step = ITEMS if index == prefix else f"[{index}]"
             yield from self._nodes(step, source.item(index), target.item(index))
 
-    def _objects(self, source: Shape, target: Shape, is_root: bool) -> Iterator[Finding]:
+    def _objects(self, source: Shape, target: Shape, is_root: bool) -> Iterator[_Part]:
         old, new = self._ordered(source, target)
         must_come = target.required() - source.required()
         source_rest, target_rest = _other_keys(source), _other_keys(target)
@@ -191,7 +246,7 @@ class _Comparison:
         if self._arguments is not None and key in new.required() - old.required():
             return Finding("breaking", "added, and required", (key,))
         members = [shape.member(key) or _other_keys(shape, key) for shape in (source, target)]
-        if (is_map or not self._forward) and any(map(_is_risk, self._nodes(key, *members))):
+        if (is_map or not self._forward) and self._cost(self._nodes(key, *members))[0]:
             return Finding("breaking", "added", (key,), is_typed=False)
         return Finding("compatible", "added", (key,))
 
@@ -213,6 +268,12 @@ def _other_keys(shape: Shape, key: str | None = None) -> list[Node]:
 
 def _is_risk(finding: Finding) -> bool:
     return finding.verdict != "compatible"
+
+
+def _doubted(part: _Part) -> _Part:
+    if isinstance(part, _Inner):
+        return replace(part, is_certain=False)
+    return replace(part, verdict="unknown") if _is_risk(part) else part
 
 
 def _kinds(found: Iterable[Variant]) -> str:

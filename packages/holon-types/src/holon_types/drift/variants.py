@@ -60,7 +60,7 @@ class Variant:
 
 def variants(shape: Shape) -> list[Variant] | None:
     """None if there are too many."""
-    found = list(itertools.islice(_variants(shape), _MAX_VARIANTS + 1))
+    found = list(itertools.islice(_variants(shape, set()), _MAX_VARIANTS + 1))
     return found if len(found) <= _MAX_VARIANTS else None
 
 
@@ -86,12 +86,13 @@ def is_valid(value: Any, variant: Variant) -> bool:
     return _within_bounds(value, variant.shape)
 
 
-def _variants(shape: Shape) -> Iterator[Variant]:
-    if shape.impossible:
+def _variants(shape: Shape, seen: set[object]) -> Iterator[Variant]:
+    if shape.impossible or shape.key in seen:
         return
+    seen.add(shape.key)
     if shape.choices:
         for branch in shape.branches():
-            yield from _variants(branch)
+            yield from _variants(branch, seen)
     elif (constants := shape.constants()) is not None:
         valid = [value for value in constants if _within_bounds(value, shape)]
         for kind in dict.fromkeys(map(kind_of, valid)):
