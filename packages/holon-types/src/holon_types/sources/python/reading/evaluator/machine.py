@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from holon_types.sources.python.project import Project
+from holon_types.sources.python.finding.project import Project
 
 from . import attributes, calls, containers, expressions, statements
 from .branches import Branches, Flow

@@ -5,11 +5,11 @@ from __future__ import annotations
 import inspect
 import re
 
-from holon_types.sources.python.evaluator import containers
-from holon_types.sources.python.evaluator.data import lift
-from holon_types.sources.python.evaluator.machine import Machine
-from holon_types.sources.python.evaluator.signatures import Signature, signature_of
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator import containers
+from ..evaluator.data import lift
+from ..evaluator.machine import Machine
+from ..evaluator.signatures import Signature, signature_of
+from ..evaluator.values import (
     MISSING,
     SPREAD,
     Either,
@@ -22,10 +22,9 @@ from holon_types.sources.python.evaluator.values import (
     likeliest,
     origin_of,
 )
-from holon_types.sources.python.schemas import fields, generation
-from holon_types.sources.python.schemas.dialects import Dialect, FastMcp
-from holon_types.sources.python.schemas.rebuilder import Rebuilder, Site
-
+from ..schemas import fields, generation
+from ..schemas.dialects import Dialect, FastMcp
+from ..schemas.rebuilder import Rebuilder, Site
 from .state import Kind
 
 _KEEPS_SIGNATURES = re.compile(

@@ -2,45 +2,58 @@
 
 from __future__ import annotations
 
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 from holon_types.contract import Contract
 from holon_types.errors import InputError
+from holon_types.sources.python.finding import entries
 
-from . import entries
-from .evaluator.budget import Exhausted, Stalled
+from .evaluator.budget import SECONDS, Budget, Exhausted, Stalled
 from .evaluator.values import Place
 from .parsing import UnreadableSource
 from .startup import Finding, Startup
 
 
-class SeveralServers(InputError):
-    """The path holds more than one server."""
+class _GivenUp(Exception):
+    """Reading can't get the contract, though running the server may."""
 
 
-def read_source(path: Path) -> Contract:
+def read_source(
+    path: Path, *, way_out: str = "", progress: Callable[[str], None] | None = None
+) -> Contract:
     """The contract of the server in a Python file or a folder, read without running any of it.
 
-    What can't be known is left out or loosened, and named in the contract's `gaps`.
+    What can't be known is left out or loosened, and named in the contract's `gaps`. `way_out` is
+    the command that errors offer instead. `progress` is told once a second what is being read.
 
     Raises:
-        InputError: The source can't be parsed, or holds no server, no tool or several servers.
+        InputError: The source can't be parsed, takes too long to read, or holds no server, no
+            tool or several servers.
     """
-    finding = find_server(path)
-    contract = finding.contract
-    if _size(finding) == 0 or (contract.gaps and not contract.tools):
+    budget = Budget(lambda file: progress(f"reading {file}") if progress else None)
+    try:
+        finding = _find_server(path, budget)
+        contract = finding.contract
+        if _size(finding) and (contract.tools or not contract.gaps):
+            return contract
         cause = f" ({contract.gaps[0]})" if contract.gaps else ""
-        place = f"{finding.place.file}:{finding.place.line}"
-        raise InputError(f"{path}: found no tools on the server at {place}{cause}; try --import")
-    return contract
+        problem = f"found no tools on the server at {finding.place}{cause}"
+    except (_GivenUp, UnreadableSource) as error:
+        problem = str(error)
+    except Exhausted:
+        problem = f"reading was stopped after {SECONDS:g} s of CPU time"
+    except (Stalled, RecursionError):
+        problem = "the source is too intricate to read"
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+    way_out = way_out or f"holon types generate --import --contract {shlex.quote(str(path))}"
+    raise InputError(f"{path}: {problem}; to get the contract by running the server: {way_out}")
 
 
-def find_server(path: Path) -> Finding:
-    """The server that a path means, though it may have nothing on it.
-
-    Raises:
-        InputError: There is none, or there are several.
-    """
+def _find_server(path: Path, budget: Budget) -> Finding:
+    """The server that a path means, though it may have nothing on it."""
     start = entries.checked(path)
     folder = start if start.is_dir() else start.parent
     empty: list[Finding] = []
@@ -55,8 +68,8 @@ def find_server(path: Path) -> Finding:
             tried.add(entry)
             # A script that leads to a server says all there is to say about that server.
             settled = [place for place, finding in found.items() if finding.entry.function]
-            startup = Startup(entry, folder)
-            findings = _follow(path, startup, settled)
+            startup = Startup(entry, folder, budget)
+            findings = startup.follow(settled)
             unreadable += startup.importer.unreadable
             for finding in findings:
                 if index and start.is_file() and all(finding.place != e.place for e in empty):
@@ -73,33 +86,19 @@ def find_server(path: Path) -> Finding:
             break
     if empty:
         return empty[0]
-    raise InputError(
-        f"{path}: found no MCP server (an MCPServer, FastMCP or low-level Server) in the source; "
-        "name the file that makes it, or try --import"
-    )
-
-
-def _follow(path: Path, startup: Startup, settled: list[Place]) -> list[Finding]:
-    try:
-        return startup.follow(settled)
-    except (Exhausted, Stalled, RecursionError):
-        raise InputError(f"{path}: the source is too intricate to read; try --import") from None
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}") from error
+    raise _GivenUp("found no MCP server (an MCPServer, FastMCP or low-level Server) in the source")
 
 
 def _only(path: Path, findings: list[Finding]) -> Finding:
     # One program that builds its server in several ways has one server.
     if len({(f.entry, f.contract.name) for f in findings}) == 1:
         return max(findings, key=_size)
-    names = ", ".join(
-        f"{f.contract.name or 'one'} at {f.place.file}:{f.place.line}" for f in findings
-    )
+    names = ", ".join(f"{f.contract.name or 'one'} at {f.place}" for f in findings)
     if len({finding.place.file for finding in findings}) == len(findings):
         advice = "name the file of the one that you want"
     else:
         advice = "name a file that imports only the one that you want"
-    raise SeveralServers(f"{path}: found several servers ({names}); {advice}")
+    raise InputError(f"{path}: found several servers ({names}); {advice}")
 
 
 def _size(finding: Finding) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from holon_types.errors import InputError
@@ -18,7 +18,7 @@ _NOT_SOURCE = {
     *("__pycache__", "benchmarks", "build", "dist", "doc", "docs", "example", "examples"),
     *("node_modules", "site-packages", "test", "tests"),
 }
-_SERVER_CLASS = re.compile(rb"\b(FastMCP|MCPServer)\b|mcp\.server\b[\s\S]*\bServer\b")
+SERVER_CLASS = re.compile(rb"\b(FastMCP|MCPServer)\b|mcp\.server\b[\s\S]*\bServer\b")
 _MAX_DEPTH = 5
 _MAX_FILES = 5000
 _MAX_CANDIDATES = 25
@@ -29,6 +29,7 @@ class Entry:
     file: Path
     function: str | None = None
     """What a project's script calls in the file, as a dotted name."""
+    script: str | None = field(default=None, compare=False)
 
 
 def checked(path: Path) -> Path:
@@ -80,7 +81,7 @@ def _scripts(path: Path, folder: Path) -> dict[str, Entry]:
         file = file / "__init__.py" if file and file.is_dir() else file
         is_near = project.site or path.is_file() or (file and file.is_relative_to(folder))
         if file and file.is_file() and is_near:
-            found[name] = Entry(file, function.strip() or None)
+            found[name] = Entry(file, function.strip() or None, name)
     return found
 
 
@@ -112,6 +113,6 @@ def _files(folder: Path) -> Iterator[Path]:
 
 def _mentions_server(file: Path) -> bool:
     try:
-        return bool(_SERVER_CLASS.search(file.read_bytes()))
+        return bool(SERVER_CLASS.search(file.read_bytes()))
     except OSError:
         return False

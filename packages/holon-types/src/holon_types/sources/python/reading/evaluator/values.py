@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
-    from holon_types.sources.python.servers.state import Server
+    from holon_types.sources.python.reading.servers.state import Server
 
 Value: TypeAlias = Any
 Names: TypeAlias = dict[str, Value]
@@ -37,6 +37,9 @@ class Place:
     file: str
     line: int
 
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
 
 @dataclass(frozen=True, order=True)
 class Gap:
@@ -44,7 +47,7 @@ class Gap:
     text: str
 
     def __str__(self) -> str:
-        return f"{self.place.file}:{self.place.line}: {' '.join(self.text.split())}"
+        return f"{self.place}: {' '.join(self.text.split())}"
 
 
 @dataclass(eq=False)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from holon_types.sources.python.evaluator import containers
-from holon_types.sources.python.evaluator.machine import Machine
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator import containers
+from ..evaluator.machine import Machine
+from ..evaluator.values import (
     MISSING,
     Bound,
     Conditions,
@@ -25,8 +25,7 @@ from holon_types.sources.python.evaluator.values import (
     options_of,
     origin_of,
 )
-from holon_types.sources.python.schemas.dialects import FastMcp
-
+from ..schemas.dialects import FastMcp
 from . import components, listing
 from .state import Kind, Mount, Server, Switch
 

@@ -13,9 +13,9 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 from typing_extensions import TypeAliasType
 
-from holon_types.sources.python.evaluator.data import NotPlain
-from holon_types.sources.python.evaluator.machine import Machine
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator.data import NotPlain
+from ..evaluator.machine import Machine
+from ..evaluator.values import (
     MISSING,
     Applied,
     Class,
@@ -33,8 +33,7 @@ from holon_types.sources.python.evaluator.values import (
     name_of,
     origin_of,
 )
-from holon_types.sources.python.parsing import parse_annotation
-
+from ..parsing import parse_annotation
 from . import catalog, classes, fields
 
 _TRANSPARENT = ("typing.Final", "dataclasses.InitVar")

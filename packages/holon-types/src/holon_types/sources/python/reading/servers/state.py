@@ -6,7 +6,7 @@ import enum
 from dataclasses import dataclass, field
 from typing import Any
 
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator.values import (
     Conditions,
     External,
     Gap,
@@ -15,7 +15,7 @@ from holon_types.sources.python.evaluator.values import (
     Place,
     Value,
 )
-from holon_types.sources.python.schemas.dialects import Dialect
+from ..schemas.dialects import Dialect
 
 
 class Kind(enum.Enum):

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from holon_types.errors import InputError
 
-_MAX_BYTES = 20_000_000
+_MAX_BYTES = 2_000_000
+"""Parsing can't be interrupted, so one file must fit in what the time limit leaves over."""
 _NEWER_SYNTAX = (
     ((3, 12), re.compile(r"""^\s*type \w+(\[.*\])? *=|\b(def|class) \w+\[|\bf["'].*\{""")),
     ((3, 13), re.compile(r"\b(def|class|type) \w+\[[^\]]*=")),
@@ -75,6 +76,6 @@ def _advice(error: SyntaxError) -> str:
         if sys.version_info < version and is_suspect:
             return (
                 "; this looks like Python {}.{} or later and holon is running on {}.{}, "
-                "so run holon on the newer Python or use --import"
+                "which can't parse it"
             ).format(*version, *sys.version_info[:2])
     return ""

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from holon_types.sources.python.parsing import UnreadableSource, parse
-
+from ..parsing import UnreadableSource, parse
 from . import files
 from . import machine as machines
 from .branches import Raised
@@ -228,7 +227,11 @@ class Importer:
             module.attributes["__path__"] = [str(files.virtual(machine, module.folder))]
         if module.path == module.folder:
             return
+        machine.budget.file = module.label
         try:
+            if self._project.is_led_astray(module.path):
+                reason = "a link to a hidden file or out of the project is not followed"
+                raise UnreadableSource(module.label, 1, reason)
             module.tree = parse(module.path, module.label)
         except UnreadableSource as error:
             module.is_open = True

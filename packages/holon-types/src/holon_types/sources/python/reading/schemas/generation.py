@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 import pydantic
 
 from holon_types.contract import JsonObject
-from holon_types.sources.python.evaluator.branches import Raised
-from holon_types.sources.python.evaluator.budget import Exhausted, Stalled
-from holon_types.sources.python.evaluator.signatures import Parameter, Signature
-from holon_types.sources.python.evaluator.values import MISSING, Unknown, Value, likeliest
-from holon_types.sources.python.parsing import quietly
 
+from ..evaluator.branches import Raised
+from ..evaluator.budget import Stalled
+from ..evaluator.signatures import Parameter, Signature
+from ..evaluator.values import MISSING, Unknown, Value, likeliest
+from ..parsing import quietly
 from . import catalog, fields
 from .dialects import Dialect
 from .rebuilder import Rebuilder, Site, first_line
@@ -146,7 +146,7 @@ def _attempt(function: Callable[..., _T], *args: Any) -> tuple[_T | None, str]:
     try:
         with quietly():
             return function(*args), ""
-    except (Exhausted, Stalled):
+    except Stalled:
         raise
     except Raised as error:
         return None, f"it raises {error.kind}"

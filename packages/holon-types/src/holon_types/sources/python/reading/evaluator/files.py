@@ -30,8 +30,8 @@ def virtual(machine: Machine, path: Path) -> PurePosixPath:
 
 def real(machine: Machine, value: Value) -> Path | None:
     """The file or folder that a path in the source means, if it is one that may be read."""
-    found = locate(machine, value)
-    return found if found and machine.project.owns(found) else None
+    found, project = locate(machine, value), machine.project
+    return found if found and project.owns(found) and not project.is_led_astray(found) else None
 
 
 def locate(machine: Machine, value: Value) -> Path | None:
@@ -84,7 +84,7 @@ def children(machine: Machine, path: Value, pattern: Value = "*", *, deep: bool 
     found = sorted(folder.rglob("*") if deep else folder.glob("*"))
     machine.budget.spend(len(found))
     paths = [virtual(machine, child) for child in found if "__pycache__" not in child.parts]
-    return [p for p in paths if fnmatch.fnmatchcase(p.name, pattern) and real(machine, p)]
+    return [p for p in paths if fnmatch.fnmatchcase(p.name, pattern) and locate(machine, p)]
 
 
 def _test(check: Callable[[Path], bool]) -> Callable[..., Value]:

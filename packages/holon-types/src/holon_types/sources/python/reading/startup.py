@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holon_types.contract import Contract
+from holon_types.sources.python.finding.entries import Entry
+from holon_types.sources.python.finding.project import Project
 
 from . import unread
-from .entries import Entry
 from .evaluator import calls, command_lines
 from .evaluator.budget import Budget
 from .evaluator.machine import Machine
@@ -28,21 +29,12 @@ from .evaluator.values import (
     likeliest,
     options_of,
 )
-from .project import Project
 from .servers.frameworks import Frameworks
 from .servers.report import Report, family, lines
 
 _SERVING_WORD = re.compile("run|serve|start|main|mcp|stdio|http")
 _FEW = 6
 _SERVER_CLASSES = {"FastMCP", "MCPServer", "Server"}
-
-
-@dataclass(frozen=True)
-class Reference:
-    """A top-level name in a file."""
-
-    file: Path
-    name: str
 
 
 @dataclass(frozen=True)
@@ -53,45 +45,31 @@ class Finding:
     place: Place
     entry: Entry
     files: frozenset[Path]
-    variable: Reference | None
-    factory: Reference | None
-    needs_start: bool
-    """Whether importing it is not enough, since its entry point may make or change it."""
 
 
 class Startup:
-    def __init__(self, entry: Entry, folder: Path) -> None:
+    def __init__(self, entry: Entry, folder: Path, budget: Budget) -> None:
         self._entry = entry
-        self._machine = Machine(Project(entry.file, folder), Budget())
+        self._machine = Machine(Project(entry.file, folder), budget)
         self._frameworks = Frameworks(self._machine)
         self._machine.frameworks = self._frameworks
         self._servers = self._frameworks.servers
-        self._factories: dict[Instance, Reference] = {}
         self.importer = self._machine.importer
 
     def follow(self, settled: Collection[Place]) -> list[Finding]:
         """The servers that the entry leads to, less parts of others and those made at `settled`."""
         module = self.importer.load(self._entry.file)
-        at_import = {server: _changes(server) for server in self._servers}
-        gaps_at_import = set(self._machine.gaps)
         self._run_as_program(module)
-        at_start = {s: _changes(s) for s in self._servers if self._variable(s)}
         if not self._served():
             self._try_factories(module)
         new = (c for c in self._candidates(module) if c.server and c.server.place not in settled)
-        reports = {server: self._report(server) for server in new}
+        reports = [self._report(server) for server in new]
         shared = self._shared_gaps()
         files = frozenset(self.importer.modules)
         findings = []
-        for server, report in reports.items():
+        for report in reports:
             contract = dataclasses.replace(report.contract, gaps=lines([*report.gaps, *shared]))
-            variable, factory = self._variable(server), self._factories.get(server)
-            is_ready = server in at_import and at_import[server] == at_start.get(server)
-            is_ready &= gaps_at_import.issuperset(shared)
-            place = report.server.place
-            findings.append(
-                Finding(contract, place, self._entry, files, variable, factory, not is_ready)
-            )
+            findings.append(Finding(contract, report.server.place, self._entry, files))
         return findings
 
     def _run_as_program(self, module: Module) -> None:
@@ -117,14 +95,11 @@ class Startup:
         for module in [entry, *self.importer.modules.values()]:
             if self._served() or any(map(_changes, self._servers)):
                 return
-            for name, value in list(module.attributes.items()):
+            for value in list(module.attributes.values()):
                 if self._is_factory(value, module):
-                    known = len(self._servers)
                     result = self._start(value)
                     if isinstance(value, Class) and not self._served():
                         self._start_object(result)
-                    made = self._servers[known:]
-                    self._factories |= dict.fromkeys(made, Reference(module.path, name))
 
     def _commands(self) -> list[Function]:
         """The commands not yet called; of a large command line, only those named for serving."""
@@ -207,13 +182,6 @@ class Startup:
                     if isinstance(likeliest(getattr(lifespan, "function", lifespan)), Function):
                         self._machine.call(lifespan, owner)
         return Report(self._machine, instance)
-
-    def _variable(self, server: Instance) -> Reference | None:
-        for module in self.importer.modules.values():
-            for name, value in module.attributes.items():
-                if likeliest(value) is server:
-                    return Reference(module.path, name)
-        return None
 
     def _shared_gaps(self) -> list[Gap]:
         unreadable = [

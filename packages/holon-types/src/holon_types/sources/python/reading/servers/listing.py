@@ -6,12 +6,12 @@ import ast
 import re
 from collections.abc import Iterator
 
-from holon_types.sources.python.evaluator import containers, operators
-from holon_types.sources.python.evaluator.branches import Raised
-from holon_types.sources.python.evaluator.containers import Item
-from holon_types.sources.python.evaluator.data import lift, truth
-from holon_types.sources.python.evaluator.machine import Machine
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator import containers, operators
+from ..evaluator.branches import Raised
+from ..evaluator.containers import Item
+from ..evaluator.data import lift, truth
+from ..evaluator.machine import Machine
+from ..evaluator.values import (
     MISSING,
     Condition,
     Conditions,
@@ -31,7 +31,6 @@ from holon_types.sources.python.evaluator.values import (
     options_of,
     origin_of,
 )
-
 from . import components
 from .state import Kind, Mount, Server, Switch
 

@@ -16,10 +16,10 @@ import pydantic
 import typing_extensions
 from pydantic.fields import FieldInfo
 
-from holon_types.sources.python.evaluator import instances
-from holon_types.sources.python.evaluator.data import NotPlain
-from holon_types.sources.python.evaluator.definitions import ENUMS
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator import instances
+from ..evaluator.data import NotPlain
+from ..evaluator.definitions import ENUMS
+from ..evaluator.values import (
     MISSING,
     Applied,
     Class,
@@ -33,7 +33,6 @@ from holon_types.sources.python.evaluator.values import (
     name_of,
     origin_of,
 )
-
 from . import catalog, fields
 from . import rebuilder as rebuilding
 

@@ -6,8 +6,7 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING
 
-from holon_types.sources.python.parsing import quietly
-
+from ..parsing import quietly
 from .data import compute
 from .values import MISSING, Names, Native, Record, Value
 

@@ -9,9 +9,10 @@ from typing import Any
 from pydantic.alias_generators import to_camel, to_snake
 
 from holon_types.contract import Contract, Prompt, PromptArgument, Resource, Tool
-from holon_types.sources.python.evaluator import containers
-from holon_types.sources.python.evaluator.machine import Machine
-from holon_types.sources.python.evaluator.values import (
+
+from ..evaluator import containers
+from ..evaluator.machine import Machine
+from ..evaluator.values import (
     Conditions,
     Either,
     Gap,
@@ -25,9 +26,8 @@ from holon_types.sources.python.evaluator.values import (
     likeliest,
     origin_of,
 )
-from holon_types.sources.python.schemas import fields, generation
-from holon_types.sources.python.schemas.rebuilder import Rebuilder, Site
-
+from ..schemas import fields, generation
+from ..schemas.rebuilder import Rebuilder, Site
 from . import listing
 from .state import Kind, Server
 from .written_schema import INFORMATIVE, SchemaReader

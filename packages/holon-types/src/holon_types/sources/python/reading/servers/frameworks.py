@@ -8,10 +8,10 @@ from functools import partial
 
 from pydantic.alias_generators import to_snake
 
-from holon_types.sources.python.evaluator import containers, definitions, instances
-from holon_types.sources.python.evaluator.data import NotPlain, compute, plain
-from holon_types.sources.python.evaluator.machine import Machine
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator import containers, definitions, instances
+from ..evaluator.data import NotPlain, compute, plain
+from ..evaluator.machine import Machine
+from ..evaluator.values import (
     MISSING,
     Bound,
     Class,
@@ -29,10 +29,9 @@ from holon_types.sources.python.evaluator.values import (
     options_of,
     origin_of,
 )
-from holon_types.sources.python.schemas import catalog, generation
-from holon_types.sources.python.schemas.dialects import Dialect, FastMcp, Sdk
-from holon_types.sources.python.schemas.rebuilder import Rebuilder, Site
-
+from ..schemas import catalog, generation
+from ..schemas.dialects import Dialect, FastMcp, Sdk
+from ..schemas.rebuilder import Rebuilder, Site
 from . import components
 from .methods import OPTIONS, ServerObject
 from .state import Kind, Server

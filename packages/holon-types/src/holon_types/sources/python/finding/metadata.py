@@ -71,6 +71,12 @@ def site_of(environment: Path) -> Path | None:
     return sites[0] if sites else None
 
 
+def python_of(environment: Path) -> tuple[int, ...] | None:
+    settings = _text(environment / "pyvenv.cfg")
+    found = re.search(r"^version(?:_info)? *= *(\d+\.\d+.*)", settings, re.MULTILINE)
+    return _release(found[1]) if found else None
+
+
 def installed_releases(site: Path) -> dict[str, tuple[int, ...]]:
     return {
         name: _release(folder.stem.partition("-")[2])

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from holon_types.sources.python.evaluator.data import NotPlain
-from holon_types.sources.python.evaluator.machine import Machine
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator.data import NotPlain
+from ..evaluator.machine import Machine
+from ..evaluator.values import (
     Either,
     Maybe,
     Unknown,
@@ -16,7 +16,7 @@ from holon_types.sources.python.evaluator.values import (
     likeliest,
     origin_of,
 )
-from holon_types.sources.python.schemas import fields
+from ..schemas import fields
 
 _MAPS = {"properties", "$defs", "definitions", "patternProperties", "dependentSchemas"}
 _SCHEMAS = {"items", "additionalProperties", "propertyNames", "contains"}

@@ -23,6 +23,7 @@ class Project:
         self.folder = folder
         self._start = start
         self._found: dict[object, Path | None] = {}
+        self._listings: dict[Path, list[str]] = {}
         self._here = start if start.is_dir() else start.parent
         upward = [self._here, *self._here.parents][:_MAX_CLIMB]
         self.site = next((path for path in upward if _holds_installs(path)), None)
@@ -42,7 +43,9 @@ class Project:
     def about(self) -> metadata.About:
         if self.site:
             return metadata.of_installed(self.site, self._start)
-        return metadata.of_project(self.home) if self.home else metadata.About()
+        if self.home and not self.is_led_astray(self.home / "pyproject.toml"):
+            return metadata.of_project(self.home)
+        return metadata.About()
 
     @cached_property
     def roots(self) -> list[Path]:
@@ -63,6 +66,11 @@ class Project:
             reach = [p for p in upward if p.is_relative_to(self.top) or (p / "uv.lock").is_file()]
             candidates = [path / name for path in reach for name in (".venv", "venv")]
         return next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None)
+
+    @cached_property
+    def python(self) -> tuple[int, ...] | None:
+        """The release of Python that it runs on, where it has an environment."""
+        return metadata.python_of(self.environment) if self.environment else None
 
     def release_of(self, package: str) -> tuple[int, ...] | None:
         """The release of mcp or fastmcp that it runs on, where anything says."""
@@ -100,7 +108,8 @@ class Project:
         if not name.replace("-", "_").isidentifier() or len(name) > 200 or not folder.is_dir():
             return None
         # Listing the folder keeps `Server` from finding server.py where case is ignored.
-        listed = os.listdir(folder)
+        if (listed := self._listings.get(folder)) is None:
+            listed = self._listings[folder] = os.listdir(folder)
         package = folder / name
         if name in listed and (package / "__init__.py").is_file():
             return package
@@ -114,7 +123,16 @@ class Project:
             parts = path.relative_to(self.site).parts if path.is_relative_to(self.site) else ()
             own = {*self.about.top_level, *self._start.relative_to(self.site).parts[:1]}
             return bool(parts) and parts[0] in own
-        return path.resolve().is_relative_to((self.home or self._outermost).resolve())
+        return path.is_relative_to(self.home or self._outermost)
+
+    def is_led_astray(self, path: Path) -> bool:
+        """Whether a symbolic link takes a path out of the project, or to something hidden."""
+        target = Path(os.path.realpath(path))
+        if target == path:
+            return False
+        return not self.owns(target) or any(
+            part.startswith(".") for part in target.relative_to(self.top).parts
+        )
 
     def is_package(self, folder: Path) -> bool:
         is_inside = folder != self.top and folder.is_relative_to(self.top)

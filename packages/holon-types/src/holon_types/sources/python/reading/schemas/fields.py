@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import pydantic
 
-from holon_types.sources.python.evaluator import containers, files, instances
-from holon_types.sources.python.evaluator.data import NotPlain, plain
-from holon_types.sources.python.evaluator.values import (
+from ..evaluator import containers, files, instances
+from ..evaluator.data import NotPlain, plain
+from ..evaluator.values import (
     MISSING,
     SPREAD,
     Bound,
@@ -29,7 +29,6 @@ from holon_types.sources.python.evaluator.values import (
     name_of,
     origin_of,
 )
-
 from . import catalog
 
 if TYPE_CHECKING:
