@@ -49,4 +49,4 @@ def stdio():
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("holon.client._call.delivery.BACKOFF_SECONDS", (0.001,) * 3)
+    monkeypatch.setattr("holon.client._call.retry.BACKOFF_SECONDS", (0.001,) * 3)

@@ -107,10 +107,8 @@ class App:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        tools = self._spec.tools
-        return (
-            f"<app {self._spec.alias}: {'no contract' if tools is None else f'{len(tools)} tools'}>"
-        )
+        size = "no contract" if self._spec.tools is None else f"{len(self._spec.tools)} tools"
+        return f"<app {self._spec.alias}: {size}>"
 
     if not TYPE_CHECKING:
 
@@ -175,7 +173,7 @@ def _apps(kind: type[App], catalog: Catalog, bindings: Mapping[str, Binding] | N
 
 
 def _checked(bindings: object, specs: Mapping[str, AppSpec]) -> dict[str, dict[str, Any]]:
-    from holon.client._binding.target import check_keys, has_place, target_of
+    from holon.client._binding.target import check_keys, names_server, target_of
 
     if not isinstance(bindings, Mapping):
         raise BindingError(f"bindings are a mapping by alias, got a {type(bindings).__name__}")
@@ -184,6 +182,6 @@ def _checked(bindings: object, specs: Mapping[str, AppSpec]) -> dict[str, dict[s
         if alias not in specs:
             raise BindingError(f"there is no dependency {alias!r} to bind{hint(alias, specs)}")
         checked[alias] = check_keys(alias, binding)
-        if has_place(checked[alias]):
+        if names_server(checked[alias]):
             target_of(alias, checked[alias])
     return checked

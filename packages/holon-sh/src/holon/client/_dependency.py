@@ -3,32 +3,23 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 from mcp.types import CallToolResult, ElicitRequest, InputRequiredResult, InputResponses
 from pydantic import TypeAdapter, ValidationError
 
 from holon.client._binding.resolve import resolve
-from holon.client._binding.target import Target
 from holon.client._call.blocking import run_blocking
-from holon.client._call.call import Call, Courier
+from holon.client._call.call import Call, Sender
 from holon.client._call.delivery import Delivery
 from holon.client._call.request import Request, Round
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._check.contract import ToolContract, check_prompt, json_object, not_in_contract
 from holon.client._check.signature import Signature, option_problem
-from holon.client._connect.pool import Pool
 from holon.client._errors import CallFormError, ToolCallError
 from holon.client._results import ToolFailure, ToolSuccess, as_completed, as_question
 
-Hire = Callable[[Pool, Call], Courier]
-
-
-class StandIn(Protocol):
-    def take(self, request: Request) -> Hire: ...
-
-
-stand_ins: dict[str, list[StandIn]] = {}
+stand_ins: dict[str, list[Callable[[Request], Sender]]] = {}
 """What `holon.testing` has put in the place of each alias; the latest counts."""
 
 
@@ -39,7 +30,7 @@ class Prepared:
     request: Request
     first: Round
     options: Mapping[str, Any]
-    hire: Hire
+    sender: Sender
     conclude: Callable[[Any], Any]
 
     async def run(self) -> Any:
@@ -49,7 +40,7 @@ class Prepared:
         return self.conclude(run_blocking(self._start, self.options))
 
     async def _start(self, options: Mapping[str, Any]) -> Any:
-        return await Call(self.request, self.first, options).run(self.hire)
+        return await Call(self.request, self.sender, options).run(self.first)
 
 
 class Dependency:
@@ -124,14 +115,10 @@ class Dependency:
         _check_options(request.label, options)
         first = _first_round(request, options or {})
         if faked := stand_ins.get(self._app):
-            hire = faked[-1].take(request)
+            sender = faked[-1](request)
         else:
-            hire = delivery_to(resolve(self._spec, self._binding, self._catalog.root), request)
-        return Prepared(request, first, options or {}, hire, conclude)
-
-
-def delivery_to(target: Target, request: Request) -> Hire:
-    return lambda pool, call: Delivery(pool, target, request, call, call.time_left)
+            sender = Delivery(resolve(self._spec, self._binding, self._catalog.root), request)
+        return Prepared(request, first, options or {}, sender, conclude)
 
 
 class _Tool:

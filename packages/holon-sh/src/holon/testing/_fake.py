@@ -11,10 +11,12 @@ from mcp.server import MCPServer, Server
 from holon._schema.spelling import hint
 from holon.client._apps import App
 from holon.client._binding.target import target_of
+from holon.client._call.call import Sender
+from holon.client._call.delivery import Delivery
 from holon.client._call.request import Request
 from holon.client._catalog import AppSpec
-from holon.client._dependency import Hire, delivery_to, stand_ins
-from holon.testing._functions import FunctionCourier
+from holon.client._dependency import stand_ins
+from holon.testing._functions import FunctionSender
 
 
 class RecordedCall(NamedTuple):
@@ -78,14 +80,14 @@ class _StandIn:
         else:
             self._target = target_of(spec.alias, {"server": server})
 
-    def take(self, request: Request) -> Hire:
+    def __call__(self, request: Request) -> Sender:
         self.record.calls.append(RecordedCall(request.name, deepcopy(request.arguments or {})))
         if self._target is not None:
-            return delivery_to(self._target, request)
+            return Delivery(self._target, request)
         function = self._functions.get(request.name) if request.method == "tools/call" else None
         if function is None:
             raise AssertionError(f"{request.label} was called, but its fake has no such function")
-        return lambda pool, call: FunctionCourier(function, self._specs.get(request.name), request)
+        return FunctionSender(function, self._specs.get(request.name), request)
 
 
 def _by_wire_name(

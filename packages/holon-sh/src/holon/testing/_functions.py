@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.shared.dispatcher import ProgressFnT
 from mcp.types import CallToolResult, ContentBlock, InputRequiredResult, TextContent
 
 from holon.client._binding.caller import hide_token
@@ -15,7 +14,7 @@ from holon.client._catalog import ToolSpec
 from holon.client._check.json_values import NotJson, to_json
 
 
-class FunctionCourier:
+class FunctionSender:
     """Calls the function. Its errors reach the test as they are, but for the SDK's `ToolError`."""
 
     was_sent = True
@@ -25,7 +24,7 @@ class FunctionCourier:
         self._spec = spec
         self._request = request
 
-    async def deliver(self, round: Round, progress: ProgressFnT | None) -> Any:
+    async def send(self, call: object, round: Round) -> Any:
         hide_token()
         keywords = {wire: name for name, wire in self._spec.renamed.items()} if self._spec else {}
         arguments = self._request.arguments or {}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from holon.binding._default import default_binding
-from holon.client._binding.target import Target, check_keys, has_place, target_of
+from holon.client._binding.target import Target, check_keys, names_server, target_of
 from holon.client._catalog import AppSpec
 from holon.client._errors import BindingError
 
@@ -21,9 +21,9 @@ def resolve(spec: AppSpec, given: Mapping[str, Any], root: Path) -> Target:
         BindingError: Nothing binds it, or the binding can't be used.
     """
     app, binding = spec.alias, given
-    if not has_place(binding) and (default := default_binding(app)) is not None:
+    if not names_server(binding) and (default := default_binding(app)) is not None:
         binding = _laid_over(check_keys(app, default), binding)
-    if has_place(binding):
+    if names_server(binding):
         return target_of(app, binding)
 
     prefix = re.sub(r"[^A-Z0-9]", "_", app.upper())

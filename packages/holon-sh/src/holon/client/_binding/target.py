@@ -77,7 +77,7 @@ class Command:
 
 @dataclass(frozen=True, repr=False)
 class InProcess:
-    server: Held
+    instance: Held
 
     def __str__(self) -> str:
         return "the in-process server"
@@ -86,13 +86,13 @@ class InProcess:
         return ()
 
 
-Place = Endpoint | Command | InProcess
+AnyServer = Endpoint | Command | InProcess
 
 
 @dataclass(frozen=True, repr=False)
 class Target:
     app: str
-    place: Place
+    server: AnyServer
     reuse: bool
     retry_idempotent: bool
     expanded: tuple[str, ...]
@@ -100,7 +100,7 @@ class Target:
 
     def redact(self, text: str) -> str:
         """`text`, which a server may have written, without the binding's secrets."""
-        for secret in sorted({*self.expanded, *self.place.secrets()}, key=len, reverse=True):
+        for secret in sorted({*self.expanded, *self.server.secrets()}, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***")
         return text
@@ -121,7 +121,7 @@ def check_keys(app: str, binding: object) -> dict[str, Any]:
     return {key: value for key, value in binding.items() if value is not None}
 
 
-def has_place(binding: Mapping[str, Any]) -> bool:
+def names_server(binding: Mapping[str, Any]) -> bool:
     return not _KEYS.keys().isdisjoint(binding)
 
 
@@ -138,19 +138,16 @@ def target_of(app: str, binding: Mapping[str, Any], expanded: Sequence[str] = ()
                 _need(isinstance(value, bool), f"{key!r} must be True or False")
             else:
                 _need(key in _KEYS[kind], f"{key!r} doesn't go with {kind!r}")
-        place = {"endpoint": _endpoint, "command": _command, "server": _in_process}[kind](binding)
+        server = {"endpoint": _endpoint, "command": _command, "server": _in_process}[kind](binding)
     except BindingError as error:
         raise BindingError(f"{app}: in its binding, {error}") from None
     reuse = binding.get("reuse", True) and "http_client" not in binding
-    return Target(app, place, reuse, binding.get("retry_idempotent", False), tuple(expanded))
+    return Target(app, server, reuse, binding.get("retry_idempotent", False), tuple(expanded))
 
 
-def _endpoint(binding: Mapping[str, Any]) -> Place:
-    url, factory, auth = (
-        binding.get("endpoint", ""),
-        binding.get("http_client"),
-        binding.get("auth"),
-    )
+def _endpoint(binding: Mapping[str, Any]) -> AnyServer:
+    url = binding.get("endpoint", "")
+    factory, auth = binding.get("http_client"), binding.get("auth")
     _need(isinstance(url, str | httpx2.URL), "'endpoint' must be a string")
     url = str(url).strip()
     _need(factory is None or callable(factory), "'http_client' must be a function that makes one")
@@ -168,7 +165,7 @@ def _endpoint(binding: Mapping[str, Any]) -> Place:
     return Endpoint(url, headers, Held(auth), factory)
 
 
-def _command(binding: Mapping[str, Any]) -> Place:
+def _command(binding: Mapping[str, Any]) -> AnyServer:
     program, args, cwd = binding["command"], binding.get("args", ()), binding.get("cwd")
     _need(_is_word(program) and program, "'command' must be a program, with the rest in 'args'")
     is_list = isinstance(args, Sequence) and not isinstance(args, str)
@@ -179,7 +176,7 @@ def _command(binding: Mapping[str, Any]) -> Place:
     return Command(os.fspath(program), words, _strings(binding, "env"), folder)
 
 
-def _in_process(binding: Mapping[str, Any]) -> Place:
+def _in_process(binding: Mapping[str, Any]) -> AnyServer:
     server = binding["server"]
     _need(isinstance(server, MCPServer | Server), "'server' must be the SDK's MCPServer or Server")
     return InProcess(Held(server))

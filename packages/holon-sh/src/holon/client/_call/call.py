@@ -10,7 +10,6 @@ from typing import Any, Protocol
 
 import anyio
 from mcp import MCPError
-from mcp.shared.dispatcher import ProgressFnT
 from mcp.types import (
     INVALID_REQUEST,
     ElicitRequest,
@@ -23,7 +22,7 @@ from mcp.types import (
 )
 
 from holon.client._call.request import Request, Round
-from holon.client._connect.pool import Pool, pool_of
+from holon.client._connect.pool import current_pool
 from holon.client._connect.questions import current_call
 from holon.client._errors import CallTimeout
 from holon.client._options import DEFAULT_TIMEOUT
@@ -36,12 +35,12 @@ _CLOSE_SECONDS = 5.0
 _UNWIND_SECONDS = 0.5
 
 
-class Courier(Protocol):
+class Sender(Protocol):
     """Takes a call's requests to a server, or to a test's fake."""
 
     was_sent: bool
 
-    async def deliver(self, round: Round, progress: ProgressFnT | None) -> Any: ...
+    async def send(self, call: "Call", round: Round) -> Any: ...
 
     async def finish(self, patience: float) -> None: ...
 
@@ -49,11 +48,12 @@ class Courier(Protocol):
 class Call:
     """The work runs in a task of its own, so that no cleanup can hold the caller past its time."""
 
-    def __init__(self, request: Request, first: Round, options: Mapping[str, Any]) -> None:
+    def __init__(self, request: Request, sender: Sender, options: Mapping[str, Any]) -> None:
         self._request = request
-        self._first = first
+        self._sender = sender
         self._elicit = options.get("elicit")
         self._progress = options.get("progress")
+        self.on_progress = None if self._progress is None else self._report
         timeout = options.get("timeout", DEFAULT_TIMEOUT)
         self._timeout = math.inf if timeout is None else timeout
         try:
@@ -72,12 +72,10 @@ class Call:
     def time_left(self) -> float:
         return self._clock.left()
 
-    async def run(self, hire: Callable[[Pool, "Call"], Courier]) -> Any:
+    async def run(self, first: Round) -> Any:
         """The final result, or a question that this call can't answer."""
-        pool = pool_of(self._loop)
-        self._courier = hire(pool, self)
         self._clock = _Clock(self._loop, self._timeout, self._time_out)
-        work = self._loop.create_task(self._work())
+        work = self._loop.create_task(self._work(first))
         try:
             return await self._outcome
         finally:
@@ -85,7 +83,7 @@ class Call:
             if unfinished := [task for task in (work, *self._callbacks) if not task.done()]:
                 for task in unfinished:
                     task.cancel()
-                    pool.hold(task)
+                    current_pool().hold(task)
                 with anyio.CancelScope(shield=True):
                     await asyncio.wait(unfinished, timeout=_UNWIND_SECONDS)
 
@@ -103,17 +101,17 @@ class Call:
                     raise
         return ErrorData(code=INVALID_REQUEST, message="The client did not answer")
 
-    async def _work(self) -> None:
+    async def _work(self, first: Round) -> None:
         try:
             try:
-                result = await self._rounds()
+                result = await self._rounds(first)
                 if self._reports is not None:
                     await self._reports.join()
             finally:
                 # What is known by now is not lost to a timeout while the connection closes.
                 self._clock.pause()
                 patience = min(_CLOSE_SECONDS, max(self.time_left(), _UNWIND_SECONDS / 2))
-                await self._courier.finish(patience)
+                await self._sender.finish(patience)
         except asyncio.CancelledError:
             self._outcome.cancel()
             raise
@@ -122,11 +120,10 @@ class Call:
         else:
             self._end(result)
 
-    async def _rounds(self) -> Any:
-        round, rounds = self._first, 0
-        progress = None if self._progress is None else self._report
+    async def _rounds(self, round: Round) -> Any:
+        rounds = 0
         while True:
-            result = await self._courier.deliver(round, progress)
+            result = await self._sender.send(self, round)
             if not isinstance(result, InputRequiredResult):
                 return result
             asked = result.input_requests or {}
@@ -183,7 +180,7 @@ class Call:
         return task
 
     def _time_out(self) -> None:
-        fate = "it may have run" if self._courier.was_sent else "it was not sent"
+        fate = "it may have run" if self._sender.was_sent else "it was not sent"
         message = f"{self._request.label}: timed out after {self._timeout:g} s; {fate}"
         self._end(error=CallTimeout(message, app=self._request.app))
 

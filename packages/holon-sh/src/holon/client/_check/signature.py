@@ -6,7 +6,7 @@ mapping:   tool({"id": "A7"}, timeout=5.0)
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -15,10 +15,8 @@ from holon.client._check.parameters import Parameters
 from holon.client._errors import CallFormError
 from holon.client._options import OPTIONS
 
-
-class Reading(NamedTuple):
-    arguments: Mapping[str, Any] | BaseModel
-    options: Mapping[str, Any]
+Reading = tuple[Mapping[str, Any] | BaseModel, Mapping[str, Any]]
+"""A call's arguments, and its options."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Signature:
             CallFormError: The call fits neither form.
         """
         if not positional and OPTIONS.keys().isdisjoint(keywords):
-            return Reading(self._wire_names(keywords), {})
+            return self._wire_names(keywords), {}
         if len(positional) > 1:
             raise self._neither(f"it takes one positional mapping, got {len(positional)} values")
         first = positional[0] if positional and positional[0] is not None else {}
@@ -50,7 +48,7 @@ class Signature:
         if isinstance(first, BaseModel):
             if problem := option_problem(keywords):
                 raise self._neither(problem)
-            return Reading(first, keywords)
+            return first, keywords
         if not isinstance(first, Mapping):
             raise self._neither(f"a positional {type(first).__name__} is not a mapping")
 
@@ -61,10 +59,10 @@ class Signature:
         fitting = [pair for pair in possible if all(map(self.parameters.accepts, pair[0]))]
         if fitting:
             complete = (pair for pair in fitting if self.parameters.required <= pair[0].keys())
-            return Reading(*next(complete, fitting[0]))
+            return next(complete, fitting[0])
         for arguments, options in possible:
             if all(self.parameters.accepts(name) for name in arguments if name in OPTIONS):
-                return Reading(arguments, options)
+                return arguments, options
         raise self._neither(self._why_neither(first, keywords))
 
     def _why_neither(self, first: Mapping[str, Any], keywords: Mapping[str, Any]) -> str:

@@ -16,9 +16,9 @@ from mcp.types import CONNECTION_CLOSED
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from holon.client._binding.caller import hide_token
-from holon.client._binding.target import Command, Endpoint, InProcess, Place, Target
+from holon.client._binding.target import AnyServer, Command, Endpoint, InProcess, Target
 from holon.client._connect.connector import Connector
-from holon.client._connect.failures import innermost
+from holon.client._connect.failures import Failure, innermost
 from holon.client._connect.http import Exchange, HttpLink, current_exchange
 from holon.client._connect.inbound import watched
 from holon.client._connect.questions import Questions, current_call
@@ -30,30 +30,30 @@ _MAX_REMEMBERED = 1024
 _modes: dict[Hashable, str] = {}
 
 
-def known_mode(place: Place) -> str:
+def known_mode(server: AnyServer) -> str:
     """The SDK mode that skips the probe, if this server's generation has been found before."""
-    return _modes.get(_address(place), "auto")
+    return _modes.get(_address(server), "auto")
 
 
-def forget_mode(place: Place) -> None:
-    _modes.pop(_address(place), None)
+def forget_mode(server: AnyServer) -> None:
+    _modes.pop(_address(server), None)
 
 
-def _address(place: Place) -> Hashable:
-    if isinstance(place, Endpoint):
+def _address(server: AnyServer) -> Hashable:
+    if isinstance(server, Endpoint):
         # Without a whole URL, only the factory knows which server this is.
-        return place.url if "://" in place.url else (place.url, id(place.http_client))
-    return (place.program, place.args, place.cwd) if isinstance(place, Command) else None
+        return server.url if "://" in server.url else (server.url, id(server.http_client))
+    return (server.program, server.args, server.cwd) if isinstance(server, Command) else None
 
 
 class Connection:
     def __init__(
         self, target: Target, mode: str, http_client: httpx2.AsyncClient | None = None
     ) -> None:
-        self.place = target.place
+        self.server = target.server
         self.is_modern = False
         self.is_closing = False
-        self.questions = Questions(unlabelled=isinstance(self.place, Command))
+        self.questions = Questions(unlabelled=isinstance(self.server, Command))
         self.slots = asyncio.Semaphore(MAX_CALLS_IN_FLIGHT)
         self.relisted: set[str] = set()
         """The tools whose `x-mcp-header` arguments the SDK knows better than the contract."""
@@ -71,15 +71,14 @@ class Connection:
         self._stop = asyncio.Event()
         self._scope = anyio.CancelScope()
         self._suspected = False
-        if isinstance(self.place, InProcess):
-            self.owner = asyncio.Task(self._own(mode), name=f"holon: {target.app}")
-        else:
-            self.owner = _Owner(self._own(mode), self.close, name=f"holon: {target.app}")
+        work, name = self._own(mode), f"holon: {target.app}"
+        is_local = isinstance(self.server, InProcess)
+        self.owner = asyncio.Task(work, name=name) if is_local else _Owner(work, self.close, name)
 
     @property
     def is_stateless(self) -> bool:
         """Whether it holds nothing of one caller's that the next could see."""
-        return self.is_modern and not isinstance(self.place, Command)
+        return self.is_modern and not isinstance(self.server, Command)
 
     async def settled(self) -> None:
         """Wait until there is a `client` or a `failure`, and `is_closing` is up to date."""
@@ -90,6 +89,10 @@ class Connection:
             self._suspected = True
             with anyio.move_on_after(0.25):
                 await self._stop.wait()
+
+    async def why_closed(self, label: str) -> Failure:
+        raw = self.failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
+        return await self.connector.explain(raw, label, self.opening, opening=True)
 
     def close(self) -> None:
         """Start closing; `owner` is done once it has."""
@@ -106,7 +109,7 @@ class Connection:
         # The task starts in the first caller's context, which `auth` may need for the handshake.
         current_exchange.set(self.opening)
         current_call.set(None)
-        if isinstance(self.place, InProcess):
+        if isinstance(self.server, InProcess):
             hide_token()
         try:
             with self._scope:
@@ -117,7 +120,6 @@ class Connection:
             self.failure = innermost(error)
         finally:
             self.is_closing = True
-            self.failure = self.failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
             self._stop.set()
             self._settled.set()
 
@@ -137,13 +139,13 @@ class Connection:
             _modes.clear()
         if isinstance(link, HttpLink) and self.is_modern:
             link.refuse_cookies()
-            _modes[_address(self.place)] = client.protocol_version
+            _modes[_address(self.server)] = client.protocol_version
         elif self.is_modern:
             # The probe stays, as it tells a child that fails to start from a call that fails.
-            forget_mode(self.place)
+            forget_mode(self.server)
         elif not isinstance(link, HttpLink) or link.probe_failure in (None, 500):
-            # Some older servers answer 500 to any method that they don't know; it came twice.
-            _modes[_address(self.place)] = "legacy"
+            # Two probes in a row got a 500, which is how some old servers say "unknown method".
+            _modes[_address(self.server)] = "legacy"
         self._settled.set()
 
 
@@ -153,9 +155,7 @@ class _Owner(asyncio.Task[None]):
     A plain cancellation would cut short a close that is under way, and leave the child running.
     """
 
-    def __init__(
-        self, work: Coroutine[Any, Any, None], close: Callable[[], None], name: str
-    ) -> None:
+    def __init__(self, work: Coroutine[Any, Any, None], close: Callable[[], None], name: str):
         super().__init__(work, name=name)
         self._close = close
 

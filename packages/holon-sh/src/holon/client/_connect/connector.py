@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from holon.binding import Binding
 from holon.client._binding.resolve import declared_target
 from holon.client._binding.target import Command, Endpoint, Target, check_keys
-from holon.client._connect.failures import innermost, translate
+from holon.client._connect.failures import Failure, innermost, translate
 from holon.client._connect.http import Exchange, HttpLink, current_exchange
 from holon.client._connect.stdio import StdioLink
 
@@ -37,12 +37,12 @@ class Connector:
         self._on_question = on_question
         self._wrap = wrap
         self._middleware = middleware
-        place = target.place
+        server = target.server
         self.link: HttpLink | StdioLink | None = None
-        if isinstance(place, Endpoint):
-            self.link = HttpLink(place, http_client)
-        elif isinstance(place, Command):
-            self.link = StdioLink(target, place)
+        if isinstance(server, Endpoint):
+            self.link = HttpLink(server, http_client)
+        elif isinstance(server, Command):
+            self.link = StdioLink(target, server)
 
     @asynccontextmanager
     async def connect(self, mode: str) -> AsyncIterator[Client]:
@@ -55,25 +55,23 @@ class Connector:
                     raise
                 client = await stack.enter_async_context(self._client(other))
             if isinstance(self.link, HttpLink) and self.link.probe_failure not in (None, 401, 403):
-                # The SDK takes any failed probe for an old server, even a passing 503.
+                # The SDK takes any failed probe for an old server, even a brief 503.
                 await stack.aclose()
                 client = await stack.enter_async_context(self._client(mode))
             yield client
 
     async def explain(
-        self, error: BaseException, label: str, exchange: Exchange, *, opening: bool
-    ) -> MCPError:
-        stderr = ""
-        if isinstance(self.link, StdioLink) and (
-            opening or isinstance(error, ConnectionClosedError)
-        ):
-            stderr = await self.link.last_words()
+        self, error: BaseException, label: str, exchange: Exchange, *, opening: bool = False
+    ) -> Failure:
+        has_ended = opening or isinstance(error, ConnectionClosedError)
+        link = self.link
+        stderr = await link.last_words() if isinstance(link, StdioLink) and has_ended else ""
         return translate(error, self._target, label, exchange, opening=opening, stderr=stderr)
 
     def _client(self, mode: str) -> Client:
-        place: Any = self._target.place
+        server: Any = self._target.server
         return Client(
-            place.server.value if self.link is None else self._wrap(self.link.transport()),
+            server.instance.value if self.link is None else self._wrap(self.link.transport()),
             mode=mode,
             elicitation_callback=self._on_question,
             validate_tool_results=False,
@@ -88,9 +86,8 @@ class Connector:
         exchange = current_exchange.get()
         was_understood = exchange is None or exchange.status in (None, 200, 400, 404, 405)
         # A server that we remember as old may have been upgraded.
-        return (
-            "auto" if mode == "legacy" and isinstance(error, MCPError) and was_understood else None
-        )
+        was_refused = isinstance(error, MCPError) and was_understood
+        return "auto" if mode == "legacy" and was_refused else None
 
 
 async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:
@@ -129,5 +126,5 @@ async def open_client(
         current_exchange.reset(mark)
         logging.getLogger("mcp").removeHandler(quiet)
     if opening or isinstance(error, MCPError | ValidationError):
-        raise await connector.explain(error, app, exchange, opening=opening)
+        raise (await connector.explain(error, app, exchange, opening=opening)).error
     raise error

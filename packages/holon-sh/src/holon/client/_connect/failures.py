@@ -3,6 +3,7 @@
 import math
 import ssl
 import sys
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http.client import responses as _REASONS
@@ -31,6 +32,16 @@ _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError
 _STAND_INS = ("Server returned an error response", "Not Found")
 
 
+@dataclass
+class Failure(Exception):
+    """A failed attempt: the `error` for the user, and what decides whether to try again."""
+
+    error: MCPError
+    raw: BaseException
+    exchange: Exchange
+    opening: bool
+
+
 def innermost(error: BaseException) -> BaseException:
     """The error that task groups wrapped."""
     while isinstance(error, BaseExceptionGroup):
@@ -38,13 +49,14 @@ def innermost(error: BaseException) -> BaseException:
     return error
 
 
-def is_passing(exchange: Exchange, *, opening: bool) -> bool:
+def is_transient(failure: Failure) -> bool:
     """Whether the network failed before the call went out, in a way that may not last."""
+    exchange = failure.exchange
     if not isinstance(exchange.error, httpx2.NetworkError | httpx2.RemoteProtocolError):
         return isinstance(exchange.error, httpx2.ConnectTimeout)
     if isinstance(_root(exchange.error), ssl.SSLCertVerificationError):
         return False
-    return opening or isinstance(exchange.error, _BEFORE_SENDING)
+    return failure.opening or isinstance(exchange.error, _BEFORE_SENDING)
 
 
 def translate(
@@ -55,7 +67,7 @@ def translate(
     *,
     opening: bool,
     stderr: str = "",
-) -> MCPError:
+) -> Failure:
     """The error for a failure while `opening` a connection, or during a request on it."""
     cause = exchange.error or error
     words = _Words(target, label, stderr)
@@ -66,7 +78,7 @@ def translate(
     if failure is None:
         failure = _from_request(cause, exchange, words)
     failure.__cause__ = cause
-    return failure
+    return Failure(failure, error, exchange, opening)
 
 
 class _Words:
@@ -80,7 +92,7 @@ class _Words:
 
 
 def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPError | None:
-    place, status, retry_after = words.target.place, exchange.status, exchange.retry_after
+    server, status, retry_after = words.target.server, exchange.status, exchange.retry_after
     # On a resumed stream it is the SDK that enforces the limit.
     if exchange.too_large or str(error).endswith(f"{http.MAX_RESPONSE_BYTES} byte limit."):
         limit = http.MAX_RESPONSE_BYTES / 2**20
@@ -90,7 +102,7 @@ def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPEr
         status, retry_after = response.status_code, response.headers.get("retry-after")
     if status is None or (status < 500 and status not in _BY_STATUS):
         return None
-    reason = f"{place} answered {_spell_status(status)}"
+    reason = f"{server} answered {_spell_status(status)}"
     seconds = _seconds(retry_after)
     if seconds is not None:
         reason += f"; retry after {seconds:g} s"
@@ -118,45 +130,45 @@ def _from_oauth(cause: BaseException, words: _Words) -> MCPError | None:
         kind = ConnectFailed
     elif cause.reason == "insufficient_scope" or status == 403:
         kind = Forbidden
-    reason = f"authorization for {words.target.place} failed: {cause}"
+    reason = f"authorization for {words.target.server} failed: {cause}"
     return kind(words(reason), app=words.target.app, status=status, retry_after=cause.retry_after)
 
 
 def _why_no_connection(cause: BaseException, target: Target, status: int | None) -> str:
-    place = target.place
-    if isinstance(place, Command):
+    server = target.server
+    if isinstance(server, Command):
         if isinstance(cause, OSError):
-            is_folder = place.cwd is not None and cause.filename == place.cwd
-            where = f" in {place.cwd}" if is_folder else ""
-            return f"could not start {place}{where}: {cause.strerror or cause}"
+            is_folder = server.cwd is not None and cause.filename == server.cwd
+            where = f" in {server.cwd}" if is_folder else ""
+            return f"could not start {server}{where}: {cause.strerror or cause}"
         if isinstance(cause, ConnectionClosedError):
-            return f"{place} ended before it answered"
-    if isinstance(cause, httpx2.RequestError) or not isinstance(place, Command | Endpoint):
-        return f"could not connect to {place}: {_detail(cause)}"
-    if isinstance(place, Endpoint) and status is None and not isinstance(cause, MCPError):
-        return f"could not send a request to {place}: {_detail(cause)}"
+            return f"{server} ended before it answered"
+    if isinstance(cause, httpx2.RequestError) or not isinstance(server, Command | Endpoint):
+        return f"could not connect to {server}: {_detail(cause)}"
+    if isinstance(server, Endpoint) and status is None and not isinstance(cause, MCPError):
+        return f"could not send a request to {server}: {_detail(cause)}"
     details = [] if status is None or status < 300 else [_spell_status(status)]
     if str(cause) not in _STAND_INS:
         details.append(_detail(cause))
     advice = "; check the URL's path" if status in (404, 405) else ""
-    return f"{place} did not answer as an MCP server ({': '.join(details)}){advice}"
+    return f"{server} did not answer as an MCP server ({': '.join(details)}){advice}"
 
 
 def _from_request(cause: BaseException, exchange: Exchange, words: _Words) -> MCPError:
-    place = words.target.place
+    server = words.target.server
     if isinstance(cause, ConnectionClosedError | httpx2.RequestError):
-        if isinstance(place, Command):
-            reason = f"{place} ended during the call, which may have run"
+        if isinstance(server, Command):
+            reason = f"{server} ended during the call, which may have run"
         else:
             detail = _detail(cause)
-            reason = f"the connection to {place} broke ({detail}); the call may have run"
+            reason = f"the connection to {server} broke ({detail}); the call may have run"
         return ConnectionClosedError(CONNECTION_CLOSED, words(reason))
     if isinstance(cause, MCPError):
         is_bare = exchange.status is not None and cause.message in _STAND_INS
-        said = f"{place} answered {_spell_status(exchange.status or 0)}" if is_bare else None
+        said = f"{server} answered {_spell_status(exchange.status or 0)}" if is_bare else None
         return MCPError(cause.code, words(said or _detail(cause)), cause.data)
     if isinstance(cause, ValidationError):
-        reason = f"{place} sent a result that breaks the protocol: {_detail(cause)}"
+        reason = f"{server} sent a result that breaks the protocol: {_detail(cause)}"
         return MCPError(INTERNAL_ERROR, words(reason))
     return MCPError(INTERNAL_ERROR, words(f"the request failed: {_detail(cause)}"))
 

@@ -30,6 +30,7 @@ _NOTICE_TIMEOUTS = httpx2.Timeout(10).as_dict()
 _GOODBYE_SECONDS = 2
 _LISTEN_SECONDS = 0.5
 _DRAIN_SECONDS = 0.1
+_CANCEL_SECONDS = 0.4
 # Common servers drop an idle socket at 5 s, and a request that crossed that could not be resent.
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=4)
 
@@ -57,6 +58,16 @@ class Exchange:
         self._abandoned = True
         if self._waiting is not None:
             self._waiting.cancel()
+
+    async def hang_up(self) -> None:
+        """Let the SDK's notice of cancellation arrive, then close the response it leaves open."""
+        try:
+            if self.started:
+                self.notice_sent = asyncio.Event()
+                with anyio.move_on_after(_CANCEL_SECONDS):
+                    await self.notice_sent.wait()
+        finally:
+            self.abandon()
 
     @contextmanager
     def unless_abandoned(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ import httpx2
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from holon.client._binding.caller import ANONYMOUS
-from holon.client._binding.target import InProcess, Place, Target
+from holon.client._binding.target import AnyServer, InProcess, Target
 from holon.client._connect.connection import Connection, known_mode
 
 MAX_CONNECTIONS = 64
@@ -24,7 +24,7 @@ _STUCK_SECONDS = 60.0
 
 @dataclass(eq=False)
 class _Entry:
-    key: tuple[Place, Hashable] | None
+    key: tuple[AnyServer, Hashable] | None
     """`None` once no further call may be given the connection."""
     since: float
     users: int = 0
@@ -36,7 +36,7 @@ class Pool:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self._entries: dict[Connection, _Entry] = {}
-        self._kept: dict[tuple[Place, Hashable], Connection] = {}
+        self._kept: dict[tuple[AnyServer, Hashable], Connection] = {}
         self._sweeper: asyncio.TimerHandle | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -44,10 +44,10 @@ class Pool:
         self, target: Target, caller: Hashable, http_client: httpx2.AsyncClient | None
     ) -> Connection:
         """A connection for this caller, which may still be opening. Pair it with `release`."""
-        place, mode = target.place, known_mode(target.place)
-        if mode in MODERN_PROTOCOL_VERSIONS or isinstance(place, InProcess):
+        server, mode = target.server, known_mode(target.server)
+        if mode in MODERN_PROTOCOL_VERSIONS or isinstance(server, InProcess):
             caller = _EVERYONE
-        key = (place, caller) if target.reuse and caller != ANONYMOUS else None
+        key = (server, caller) if target.reuse and caller != ANONYMOUS else None
         connection = None if key is None else self._kept.get(key)
         if connection is not None and connection.is_closing:
             self.retire(connection)
@@ -92,10 +92,11 @@ class Pool:
             del self._entries[connection]
             connection.close()
 
-    def hold(self, task: asyncio.Task[Any]) -> None:
+    def hold(self, task: asyncio.Task[Any]) -> asyncio.Task[Any]:
         """Keep a task alive until it ends, and end it with the loop."""
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def shut_down(self) -> None:
         """Close everything, on a loop that has stopped but was not ended by `asyncio.run`."""
@@ -112,7 +113,7 @@ class Pool:
         """The probe found that this connection holds no state, so it need not stay one caller's."""
         assert entry.key is not None
         del self._kept[entry.key]
-        key = (connection.place, _EVERYONE)
+        key = (connection.server, _EVERYONE)
         entry.key = key if self._kept.setdefault(key, connection) is connection else None
 
     def _idle(self) -> list[Connection]:
@@ -136,7 +137,8 @@ class Pool:
 _pools: dict[asyncio.AbstractEventLoop, Pool] = {}
 
 
-def pool_of(loop: asyncio.AbstractEventLoop) -> Pool:
+def current_pool() -> Pool:
+    loop = asyncio.get_running_loop()
     if (pool := _pools.get(loop)) is None:
         for other in list(_pools):
             if other.is_closed():
@@ -144,10 +146,6 @@ def pool_of(loop: asyncio.AbstractEventLoop) -> Pool:
         pool = _pools[loop] = Pool(loop)
         _shut_down_before_close(loop)
     return pool
-
-
-def existing_pools() -> dict[asyncio.AbstractEventLoop, Pool]:
-    return _pools.copy()
 
 
 def _shut_down_before_close(loop: asyncio.AbstractEventLoop) -> None:
@@ -165,7 +163,7 @@ def _shut_down_before_close(loop: asyncio.AbstractEventLoop) -> None:
 
 @atexit.register
 def _shut_down_all() -> None:
-    for pool in existing_pools().values():
+    for pool in list(_pools.values()):
         pool.shut_down()
 
 
