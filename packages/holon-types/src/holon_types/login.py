@@ -1,0 +1,251 @@
+"""`holon login` and `holon logout`, and the offer to sign in when a server answers 401."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+import anyio
+import click
+
+from holon import _signin as signin
+from holon import tooling
+from holon_types import console
+from holon_types.contract import JsonObject
+from holon_types.dependency import Endpoint, Source, describe, settings_of, with_settings
+from holon_types.errors import InputError
+from holon_types.project.declared import project_dependencies
+from holon_types.project.layout import Project
+from holon_types.project.lock import Lock
+
+_TIMEOUT = 300
+
+
+@dataclass(frozen=True)
+class _Server:
+    alias: str | None
+    url: str
+    auth: Any = None
+    """As it is declared, with its variables still in it."""
+
+    @property
+    def name(self) -> str:
+        return self.alias or describe(Endpoint(self.url))
+
+    def settings(self, **flags: object) -> signin.Settings:
+        declared = self.auth if isinstance(self.auth, dict) else {}
+        given = {key: value for key, value in flags.items() if value}
+        if "client_id" in given:  # Another client's secret must not go with it.
+            declared = {key: declared[key] for key in ("scopes", "issuer") if key in declared}
+        return signin.parse_settings({**_expanded(self.name, declared), **given})
+
+
+def login(
+    server: str,
+    folder: Path | None,
+    *,
+    scopes: Sequence[str] = (),
+    client_id: str | None = None,
+    issuer: str | None = None,
+    redirect_uri: str | None = None,
+    browser: bool = True,
+    timeout: float = _TIMEOUT,
+) -> None:
+    """Sign in to a dependency of the project in `folder`, or to a URL."""
+    found = _find(server, folder)
+    secret = os.environ.get("HOLON_CLIENT_SECRET") if client_id else None
+    with _about(found.name):
+        settings = found.settings(
+            client_id=client_id, client_secret=secret, issuer=issuer, redirect_uri=redirect_uri
+        )
+        _sign_in(found, settings, scopes, browser=browser, timeout=timeout)
+    if found.alias and not found.auth:
+        console.note(f"run `holon types generate` to record that {found.alias} needs a sign-in")
+
+
+def logout(server: str, folder: Path | None) -> None:
+    """Delete the user's tokens for a server, and have its issuer revoke them if it can."""
+    found = _find(server, folder)
+    with _about(found.name):
+        if not signin.is_signed_in(found.url):
+            console.say(f"You are not signed in to {found.name}")
+            return
+        try:
+            settings = found.settings()
+        except (InputError, signin.SignInError):
+            settings = signin.Settings()  # Only revoking needs a client's secret.
+        with _quiet_sdk():
+            is_revoked = anyio.run(signin.sign_out, found.url, settings)
+    console.say(f"Signed out of {found.name}")
+    if not is_revoked:
+        console.note("the tokens are deleted here, but the issuer did not revoke them")
+
+
+def offer(alias: str, source: Endpoint) -> bool:
+    """After a 401, whether to try again with OAuth. At a terminal, the user may sign in now."""
+    if _has_own_token(source):
+        return False
+    server = _server(alias, settings_of(source))
+    with _about(alias):
+        settings = server.settings()
+        if not server.auth and signin.is_signed_in(server.url):
+            return True
+        if not (settings.needs_user and sys.stdin.isatty() and sys.stderr.isatty()):
+            return False
+        question = f"{alias} ({describe(Endpoint(server.url))}) needs a sign-in. Sign in now?"
+        if not click.confirm(console.one_line(question), default=True, err=True):
+            return False
+        _sign_in(server, settings)
+    return True
+
+
+def with_sign_in(source: Source) -> Source:
+    """An endpoint that has no credentials, with `auth = "oauth"` if the user has signed in to it."""
+    if not isinstance(source, Endpoint) or _has_own_token(source) or "auth" in settings_of(source):
+        return source
+    with contextlib.suppress(InputError, signin.SignInError):  # Connecting will report these.
+        if signin.is_signed_in(_server(None, settings_of(source)).url):
+            return with_settings(source, auth="oauth")
+    return source
+
+
+def _has_own_token(source: Endpoint) -> bool:
+    return any(name.lower() == "authorization" for name in source.headers)
+
+
+def _find(server: str, folder: Path | None) -> _Server:
+    bindings = _bindings(Project.find(folder))
+    if "://" in server:
+        named = _server(None, {"endpoint": server})
+        for alias, binding in bindings.items():
+            with contextlib.suppress(InputError):
+                if (declared := _server(alias, binding)).url == named.url:
+                    return declared
+        return named
+    if not bindings:
+        raise InputError(f"{server}: there is no project here; give the server's https:// URL")
+    if server not in bindings:
+        raise InputError(f"there is no dependency {server!r}{tooling.hint(server, bindings)}")
+    return _server(server, bindings[server])
+
+
+def _bindings(project: Project) -> dict[str, JsonObject]:
+    """Each dependency's binding. The lock knows a registry entry's, and an `auth` that it noted."""
+    bindings = {
+        alias: entry.binding or {} for alias, entry in Lock.read(project.lock).entries.items()
+    }
+    for dependency in project_dependencies(project):
+        alias, declared = dependency.alias or "", settings_of(dependency.source)
+        bindings[alias] = {**bindings.get(alias, {}), **declared}
+    return bindings
+
+
+def _server(alias: str | None, binding: JsonObject) -> _Server:
+    server = _Server(alias, binding.get("endpoint", ""), binding.get("auth"))
+    variable = f"{tooling.variable_prefix(alias)}_MCP_URL" if alias else ""
+    url = os.environ.get(variable, "").strip() or _expanded(server.name, server.url).strip()
+    if not url:
+        raise InputError(f"{alias} is not reached by a URL, so there is nothing to sign in to")
+    with contextlib.suppress(ValueError):
+        if (parts := urlsplit(url)).scheme in ("http", "https") and parts.hostname:
+            return replace(server, url=url)
+    raise InputError(f"{server.name}: a server to sign in to needs an http:// or https:// URL")
+
+
+def _expanded(name: str, declared: Any) -> Any:
+    from holon.client import BindingError
+
+    try:
+        return tooling.expand_variables(name, declared, [])
+    except BindingError as error:
+        raise InputError(str(error)) from None
+
+
+def _sign_in(
+    server: _Server,
+    settings: signin.Settings,
+    scopes: Sequence[str] = (),
+    *,
+    browser: bool = True,
+    timeout: float = _TIMEOUT,
+) -> None:
+    show = partial(_show_page, browser=browser and _has_browser())
+    run = partial(signin.sign_in, show_url=show, more_scopes=scopes, timeout=timeout)
+    with _quiet_sdk():
+        granted = anyio.run(run, server.url, settings)
+    if settings.needs_user:
+        console.say(f"Signed in to {server.name}" + (f" ({', '.join(granted)})" if granted else ""))
+    else:
+        console.say(f"The client credentials for {server.name} work; it needs no sign-in")
+    if granted and (denied := [scope for scope in scopes if scope not in granted]):
+        console.warn(f"the issuer did not grant {', '.join(denied)}")
+
+
+async def _show_page(url: str, *, browser: bool) -> None:
+    if browser:
+        import webbrowser
+
+        click.echo("Sign in with your browser. If it does not open, go to:", err=True)
+        # Some browsers don't return until they are closed.
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    else:
+        click.echo("To sign in, open this URL in a browser:", err=True)
+    click.echo(f"  {console.one_line(url)}", err=True)
+    if not browser and os.name == "posix" and sys.stdin.isatty():
+        await _take_pasted_address(parse_qs(url.partition("?")[2])["redirect_uri"][0])
+
+
+async def _take_pasted_address(redirect_uri: str) -> None:
+    """A browser on another machine can't reach our loopback port, so we make its request."""
+    import httpx2
+
+    click.echo(
+        "If that browser is on another machine, it ends on a page that does not load. "
+        "Paste that page's address here.",
+        err=True,
+    )
+    while True:
+        await anyio.wait_readable(sys.stdin.fileno())
+        if not (line := sys.stdin.readline()):
+            return
+        query = line.strip().partition("?")[2]
+        async with httpx2.AsyncClient(trust_env=False) as client:
+            with contextlib.suppress(httpx2.HTTPError, httpx2.InvalidURL):
+                if (await client.get(f"{redirect_uri}?{query}")).is_success:
+                    return
+        click.echo(f"That is not from this sign-in. It starts with {redirect_uri}?", err=True)
+
+
+def _has_browser() -> bool:
+    """Without a display, Python would start a text browser over the terminal."""
+    has_display = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
+    return has_display or sys.platform in ("darwin", "win32")
+
+
+@contextlib.contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except signin.SignInError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+@contextlib.contextmanager
+def _quiet_sdk() -> Iterator[None]:
+    """The SDK logs a warning for what our own line already says."""
+    import logging
+
+    quiet = logging.NullHandler()
+    logging.getLogger("mcp").addHandler(quiet)
+    try:
+        yield
+    finally:
+        logging.getLogger("mcp").removeHandler(quiet)
