@@ -1,10 +1,13 @@
 """An OpenID issuer on loopback, whose keys and failures a test controls."""
 
+import base64
 import contextlib
 import functools
+import hashlib
+import secrets
 import threading
 import time
-from urllib.parse import parse_qs, urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import anyio.to_thread
 import jwt
@@ -34,7 +37,10 @@ def jwk(name, algorithm="RS256", **members):
 
 
 class LocalIssuer:
-    """An ASGI app. It grants a client whatever scopes it asks for."""
+    """An ASGI app. It grants a client whatever scopes it asks for, with no page to click on.
+
+    A refresh token works once, and using it again ends the whole sign-in, as at strict issuers.
+    """
 
     url = None
 
@@ -50,6 +56,17 @@ class LocalIssuer:
         self.is_down = False
         self.requests = []
         self.audience = AUDIENCE
+        self.user = "alice"
+        """Who is at the browser; `None` refuses."""
+        self.lifetime = 3600
+        self.clients = {"shop": None}
+        """Each client's secret or public key."""
+        self.grants = []
+        """The `grant_type` of each token request."""
+        self.issued = []
+        """Every access token and refresh token."""
+        self.revoked = []
+        self._codes, self.refresh_tokens = {}, {}
         self.was_asked.clear()
         self.may_answer.set()
 
@@ -70,6 +87,8 @@ class LocalIssuer:
             "token_endpoint": f"{self.url}/token",
             "authorization_endpoint": f"{self.url}/authorize",
             "registration_endpoint": f"{self.url}/register",
+            "revocation_endpoint": f"{self.url}/revoke",
+            "token_endpoint_auth_methods_supported": ["none", "client_secret_post"],
             "response_types_supported": ["code"],
             "code_challenge_methods_supported": ["S256"],
             **changes,
@@ -96,13 +115,57 @@ class LocalIssuer:
         if path == "/register":
             return JSONResponse(await request.json() | {"client_id": "shop"}, 201)
         if path == "/authorize":
-            asked = request.query_params
-            answer = urlencode({"code": asked["scope"], "state": asked["state"]})
-            return RedirectResponse(f"{asked['redirect_uri']}?{answer}")
+            return self._authorize(request.query_params)
+        form = dict(parse_qsl((await request.body()).decode()))
         if path == "/token":
-            [scope] = parse_qs((await request.body()).decode())["code"]
-            return JSONResponse({"access_token": self.token(scope=scope), "token_type": "Bearer"})
+            return self._grant(form)
+        if path == "/revoke":
+            self.revoked.append(form["token"])
+            return Response()
         return Response(status_code=404)
+
+    def _authorize(self, asked):
+        code = secrets.token_hex(8)
+        self._codes[code] = {**asked, "user": self.user}
+        answer = {"code": code} if self.user else {"error": "access_denied"}
+        return RedirectResponse(
+            f"{asked['redirect_uri']}?{urlencode(answer | {'state': asked['state']})}"
+        )
+
+    def _grant(self, form):
+        kind = form["grant_type"]
+        self.grants.append(kind)
+        if (client := self._client(form)) is None:
+            return JSONResponse({"error": "invalid_client", "error_description": str(form)}, 401)
+        if kind == "client_credentials":
+            grant = {"user": client, "scope": form.get("scope")}
+        elif kind == "refresh_token":
+            if (grant := self.refresh_tokens.pop(form["refresh_token"], None)) is None:
+                self.refresh_tokens.clear()
+        else:
+            grant = self._codes.pop(form["code"])
+            proof = hashlib.sha256(form["code_verifier"].encode()).digest()
+            assert base64.urlsafe_b64encode(proof).decode().rstrip("=") == grant["code_challenge"]
+        if grant is None:
+            return JSONResponse({"error": "invalid_grant", "error_description": str(form)}, 400)
+
+        claims = {"sub": grant["user"], "scope": grant.get("scope"), "jti": secrets.token_hex(4)}
+        exp = int(time.time()) + self.lifetime + 1
+        tokens = {"access_token": self.token(client_id=client, exp=exp, **claims)}
+        if kind != "client_credentials":
+            tokens["refresh_token"] = secrets.token_hex(16)
+            self.refresh_tokens[tokens["refresh_token"]] = grant
+        self.issued += tokens.values()
+        return JSONResponse(tokens | {"token_type": "Bearer", "expires_in": self.lifetime})
+
+    def _client(self, form):
+        """The ID of the client that sent a token request, if it proved it."""
+        if assertion := form.get("client_assertion"):
+            client = jwt.decode(assertion, options={"verify_signature": False})["sub"]
+            jwt.decode(assertion, self.clients[client], ["RS256", "ES256"], audience=self.url)
+            return client
+        client = form.get("client_id")
+        return client if self.clients.get(client, "") == form.get("client_secret") else None
 
 
 @contextlib.contextmanager

@@ -20,7 +20,14 @@ from holon import _signin as signin
 from holon import tooling
 from holon_types import console
 from holon_types.contract import JsonObject
-from holon_types.dependency import Endpoint, Source, describe, settings_of, with_settings
+from holon_types.dependency import (
+    Endpoint,
+    Source,
+    describe,
+    settings_of,
+    variable_name,
+    with_settings,
+)
 from holon_types.errors import InputError
 from holon_types.project.declared import project_dependencies
 from holon_types.project.layout import Project
@@ -82,8 +89,7 @@ def logout(server: str, folder: Path | None) -> None:
             settings = found.settings()
         except (InputError, signin.SignInError):
             settings = signin.Settings()  # Only revoking needs a client's secret.
-        with _quiet_sdk():
-            is_revoked = anyio.run(signin.sign_out, found.url, settings)
+        is_revoked = anyio.run(signin.sign_out, found.url, settings)
     console.say(f"Signed out of {found.name}")
     if not is_revoked:
         console.note("the tokens are deleted here, but the issuer did not revoke them")
@@ -108,7 +114,7 @@ def offer(alias: str, source: Endpoint) -> bool:
 
 
 def with_sign_in(source: Source) -> Source:
-    """An endpoint that has no credentials, with `auth = "oauth"` if the user has signed in to it."""
+    """The source, with `auth = "oauth"` if it has no credentials and the user has signed in."""
     if not isinstance(source, Endpoint) or _has_own_token(source) or "auth" in settings_of(source):
         return source
     with contextlib.suppress(InputError, signin.SignInError):  # Connecting will report these.
@@ -150,7 +156,7 @@ def _bindings(project: Project) -> dict[str, JsonObject]:
 
 def _server(alias: str | None, binding: JsonObject) -> _Server:
     server = _Server(alias, binding.get("endpoint", ""), binding.get("auth"))
-    variable = f"{tooling.variable_prefix(alias)}_MCP_URL" if alias else ""
+    variable = variable_name(alias, "MCP_URL") if alias else ""
     url = os.environ.get(variable, "").strip() or _expanded(server.name, server.url).strip()
     if not url:
         raise InputError(f"{alias} is not reached by a URL, so there is nothing to sign in to")
@@ -179,8 +185,7 @@ def _sign_in(
 ) -> None:
     show = partial(_show_page, browser=browser and _has_browser())
     run = partial(signin.sign_in, show_url=show, more_scopes=scopes, timeout=timeout)
-    with _quiet_sdk():
-        granted = anyio.run(run, server.url, settings)
+    granted = anyio.run(run, server.url, settings)
     if settings.needs_user:
         console.say(f"Signed in to {server.name}" + (f" ({', '.join(granted)})" if granted else ""))
     else:
@@ -236,16 +241,3 @@ def _about(name: str) -> Iterator[None]:
         yield
     except signin.SignInError as error:
         raise InputError(f"{name}: {error}") from None
-
-
-@contextlib.contextmanager
-def _quiet_sdk() -> Iterator[None]:
-    """The SDK logs a warning for what our own line already says."""
-    import logging
-
-    quiet = logging.NullHandler()
-    logging.getLogger("mcp").addHandler(quiet)
-    try:
-        yield
-    finally:
-        logging.getLogger("mcp").removeHandler(quiet)

@@ -46,9 +46,8 @@ def explain(error: OAuthError) -> str:
     """One line. It leaves out the issuer's own description, which can repeat a secret."""
     if isinstance(error, PreRegistrationRequiredError):
         return (
-            f"{error.issuer} takes only clients that were registered by hand; register one, and "
-            "give its ID and that URL as auth.client_id and auth.issuer (or --client-id and "
-            "--issuer)"
+            f"{error.issuer} takes only registered clients; register one there, and give its ID "
+            "and that URL as auth.client_id and auth.issuer, or as --client-id and --issuer"
         )
     if error.reason == "access_denied":
         return "the sign-in was refused (access_denied)"

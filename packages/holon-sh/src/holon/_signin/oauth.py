@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import httpx2
@@ -141,10 +141,15 @@ def _user_auth(url: str, settings: Settings, steps: OAuthSteps | None = None) ->
             client_metadata_url=settings.client_metadata_url,
             server_settings={url: _server_settings(settings)},
             steps=steps,
+            http_client_factory=lambda: httpx2.AsyncClient(verify=_ssl_context()),
         )
     except ValueError as error:
         raise OAuthError(f"the auth settings can't be used: {error}") from None
     return app.auth(url, user_id=_USER)
+
+
+# The SDK makes a client for each request, and loading the certificates is most of its cost.
+_ssl_context = cache(httpx2.create_ssl_context)
 
 
 def _server_settings(settings: Settings) -> ServerSettings:

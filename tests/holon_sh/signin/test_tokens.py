@@ -1,0 +1,279 @@
+"""Signing in to a loopback issuer, and what the stored tokens then do."""
+
+import asyncio
+import json
+import os
+import shutil
+import stat
+import subprocess
+import sys
+
+import anyio
+import httpx2
+import pytest
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavailableError
+from starlette.responses import JSONResponse
+
+from holon._signin import Settings, SignInError, auth_for, is_signed_in, parse_settings, sign_out
+from holon._signin.token_file import token_folder
+from support.data import ROOT
+from support.issuer import DISCOVERY, call_over_http, private_key
+from support.servers import free_port
+from support.signin import age_tokens, sign_in, token_file, visit
+
+pytestmark = pytest.mark.anyio
+
+
+async def call(url, tool="whoami", auth="oauth"):
+    signer = auth_for(url, parse_settings(auth), "orders")
+    async with httpx2.AsyncClient(auth=signer, trust_env=False, verify=False, timeout=60) as client:
+        response = await call_over_http(client, url, tool)
+    return response.json()["result"]["structuredContent"]["result"]
+
+
+async def failure(awaitable, kind):
+    with pytest.raises(kind) as caught:
+        await awaitable
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+async def test_a_call_never_starts_a_sign_in(issuer, url, tokens):
+    said = await failure(call(url), AuthorizationRequiredError)
+    assert said == "you are not signed in; run `holon login orders`"
+    assert issuer.requests == []
+    assert not tokens.exists()
+
+
+async def test_signing_in_and_out(issuer, url, tokens):
+    assert await sign_in(url) == ("read",)
+    assert is_signed_in(url)
+    assert is_signed_in(url.replace("http", "HTTP"))
+    assert not is_signed_in(url + "2")
+    assert await call(url) == "alice"
+    assert issuer.issued[0] in auth_for(url, Settings(), "orders").secrets()
+
+    issuer.user = "bob"
+    await sign_in(url)
+    assert await call(url) == "bob"
+
+    assert await sign_out(url, Settings())
+    assert issuer.issued[-1] in issuer.revoked
+    assert not list(tokens.glob("*.json"))
+    assert "not signed in" in await failure(call(url), AuthorizationRequiredError)
+
+
+async def test_signing_out_needs_no_issuer(issuer, url):
+    await sign_in(url)
+    issuer.is_down = True
+    assert not await sign_out(url, Settings())
+    assert not is_signed_in(url)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="permission bits")
+async def test_only_the_user_can_read_the_tokens(issuer, url, tokens):
+    umask = os.umask(0)
+    try:
+        await sign_in(url)
+    finally:
+        os.umask(umask)
+    assert {stat.S_IMODE(p.stat().st_mode) & 0o077 for p in [tokens, *tokens.iterdir()]} == {0}
+    token_file(tokens).chmod(0o644)
+    await call(url)
+    assert stat.S_IMODE(token_file(tokens).stat().st_mode) == 0o600
+
+
+@pytest.mark.skipif(os.name != "posix", reason="XDG variables")
+def test_the_folder_is_the_users_and_never_relative(monkeypatch, tmp_path):
+    monkeypatch.delenv("HOLON_TOKEN_DIR")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_STATE_HOME", "state")
+    assert token_folder() == tmp_path / ".local/state/holon/tokens"
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    assert token_folder() == tmp_path / "state/holon/tokens"
+
+
+async def test_a_missing_scope_names_the_command_that_adds_it(issuer, url):
+    await sign_in(url)
+    said = await failure(call(url, "refund"), AuthorizationRequiredError)
+    assert said.endswith("run `holon login orders --scope read --scope refund`")
+    assert await sign_in(url, more_scopes=["refund"]) == ("read", "refund")
+    assert await call(url, "refund") == "refunded"
+
+
+async def test_concurrent_calls_share_one_refresh(issuer, url, tokens):
+    await sign_in(url)
+    age_tokens(tokens)
+    assert await asyncio.gather(*(call(url) for _ in range(10))) == ["alice"] * 10
+    assert issuer.grants == ["authorization_code", "refresh_token"]
+
+
+async def test_processes_share_one_refresh(issuer, url, tokens):
+    code = """
+import anyio, sys
+from holon._signin import Settings, oauth
+auth = oauth._user_auth(sys.argv[1], Settings())
+print("ready", flush=True)
+sys.stdin.read()
+print(anyio.run(auth.get_access_token))
+"""
+    await sign_in(url)
+    age_tokens(tokens)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    children = [subprocess.Popen([sys.executable, "-c", code, url], **pipes) for _ in range(2)]
+    assert [child.stdout.readline() for child in children] == ["ready\n"] * 2
+    for child in children:
+        child.stdin.close()
+    for child in children:
+        with child:
+            assert child.stdout.read().strip() == issuer.issued[2]
+    assert issuer.grants == ["authorization_code", "refresh_token"]
+    assert await call(url) == "alice"
+
+
+async def test_a_refused_refresh_asks_for_a_new_sign_in(issuer, url, tokens):
+    await sign_in(url)
+    age_tokens(tokens)
+    issuer.refresh_tokens.clear()
+    said = await failure(call(url), AuthorizationRequiredError)
+    assert said == "your sign-in has expired; run `holon login orders`"
+    await sign_in(url)
+    assert await call(url) == "alice"
+
+
+async def test_an_outage_keeps_the_tokens(issuer, url, tokens):
+    await sign_in(url)
+    age_tokens(tokens)
+    issuer.is_down = True
+    assert "503" in await failure(call(url), OAuthUnavailableError)
+    assert issuer.issued[1] in token_file(tokens).read_text(encoding="utf-8")
+
+
+async def test_a_refused_sign_in_keeps_the_one_before(issuer, url):
+    await sign_in(url)
+    issuer.user = None
+    assert await failure(sign_in(url), SignInError) == "the sign-in was refused (access_denied)"
+    assert await call(url) == "alice"
+
+
+async def test_an_abandoned_sign_in_leaves_nothing(issuer, url):
+    said = await failure(sign_in(url, show_url=lambda _: anyio.sleep(0), timeout=0.1), SignInError)
+    assert said == "the sign-in was not finished within 0.1 s"
+    assert not is_signed_in(url)
+
+
+async def test_a_server_that_is_down_or_has_no_oauth(issuer):
+    gone = f"http://127.0.0.1:{free_port()}"
+    assert await failure(sign_in(f"{gone}/mcp"), SignInError) == f"a request to {gone} failed"
+    assert "publishes no OAuth metadata" in await failure(sign_in(issuer.url), SignInError)
+
+
+async def test_a_folder_that_cannot_be_written_is_found_before_the_browser(issuer, url, tokens):
+    tokens.write_bytes(b"")
+    assert f"can't write tokens to {tokens}" in await failure(sign_in(url), SignInError)
+    assert issuer.requests == []
+
+
+def with_tokens(tokens):
+    return lambda text: json.dumps(json.loads(text) | {"tokens": tokens}).encode()
+
+
+DAMAGE = {
+    "empty": lambda text: b"",
+    "cut short": lambda text: text[: len(text) // 2],
+    "binary": lambda text: b"\xff\x00\xfe" * 9,
+    "deep": lambda text: b"[" * 100_000,
+    "a list": lambda text: b"[]",
+    "another server's": lambda text: text.replace(b"/mcp", b"/other"),
+    "tokens of the wrong type": with_tokens(7),
+    "tokens cut short": with_tokens('{"context":'),
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+async def test_a_damaged_file_is_named_and_replaced_by_the_next_sign_in(issuer, url, tokens, kind):
+    await sign_in(url)
+    file = token_file(tokens)
+    file.write_bytes(damaged := DAMAGE[kind](file.read_bytes()))
+    said = await failure(call(url), OAuthError)
+    assert said == f"the token file {file} is damaged; run `holon login orders`"
+    await sign_in(url)
+    assert await call(url) == "alice"
+
+    file.write_bytes(damaged)
+    await sign_out(url, Settings())
+    assert not file.exists()
+
+
+async def test_a_later_releases_file_is_left_alone(issuer, url, tokens):
+    await sign_in(url)
+    token_file(tokens).write_bytes(b'{"version": 2}')
+    assert "upgrade holon-sh" in await failure(call(url), OAuthError)
+    assert "upgrade holon-sh" in await failure(sign_in(url), SignInError)
+    assert token_file(tokens).read_bytes() == b'{"version": 2}'
+
+
+async def test_the_sample_of_format_1_opens(tokens):
+    shutil.copytree(ROOT / "tests/fixtures/formats/holon/tokens", tokens)
+    url = "https://orders.example.com/mcp"
+    echo = httpx2.MockTransport(
+        lambda sent: httpx2.Response(200, text=sent.headers["authorization"])
+    )
+    async with httpx2.AsyncClient(auth=auth_for(url, Settings()), transport=echo) as client:
+        assert (await client.post(url)).text == "Bearer sample-access-token"
+
+
+async def test_a_registered_client(issuer, url, tokens):
+    issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(registration_endpoint=None))
+    said = await failure(sign_in(url), SignInError)
+    assert said.startswith(f"{issuer.url} takes only registered clients")
+
+    async def note_and_visit(page):
+        pages.append(httpx2.URL(page))
+        await visit(page)
+
+    pages, redirect_uri = [], f"http://127.0.0.1:{free_port()}/back"
+    issuer.clients["desk"] = "s3cret-value"
+    auth = {"issuer": issuer.url, "client_id": "desk", "client_secret": "s3cret-value"}
+    auth |= {"redirect_uri": redirect_uri, "scopes": ["read", "refund"]}
+    await sign_in(url, auth, show_url=note_and_visit)
+    assert pages[0].params["redirect_uri"] == redirect_uri
+    age_tokens(tokens)
+    assert await call(url, "refund", auth) == "refunded"
+    assert b"s3cret" not in token_file(tokens).read_bytes()
+
+    said = await failure(sign_in(url, auth | {"client_secret": "wr0ng-value"}), SignInError)
+    assert said.endswith("'invalid_client'; check the client's ID and secret")
+    assert "wr0ng" not in said
+
+
+async def test_an_issuer_that_does_not_advertise_pkce(issuer, url):
+    issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(code_challenge_methods_supported=[]))
+    said = await failure(sign_in(url), SignInError)
+    assert said.endswith("PKCE with S256; if it does support that, set auth.assume_pkce")
+    await sign_in(url, {"assume_pkce": True})
+    assert await call(url) == "alice"
+
+
+@pytest.mark.parametrize("proof", ["secret", "RS256", "ES256"])
+async def test_client_credentials_need_no_user_and_store_nothing(issuer, url, tokens, proof):
+    auth = {"grant": "client_credentials", "issuer": issuer.url, "client_id": "robot"}
+    auth["scopes"] = ["read"]
+    if proof == "secret":
+        auth["client_secret"] = issuer.clients["robot"] = "s3cret-value"
+    else:
+        key = private_key("robot", proof)
+        issuer.clients["robot"] = key.public_key()
+        pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+        auth["private_key"] = pem.decode().replace("\n", "\\n")
+    assert [await call(url, auth=auth) for _ in range(2)] == ["robot"] * 2
+    assert issuer.grants == ["client_credentials"]
+    assert not tokens.exists()
+
+
+async def test_a_key_that_is_none_is_named_but_not_shown(issuer, url):
+    auth = {"grant": "client_credentials", "issuer": issuer.url, "client_id": "robot"}
+    said = await failure(call(url, auth=auth | {"private_key": "s3cret-value"}), OAuthError)
+    assert "private_key must be an RSA or EC key" in said
+    assert "s3cret" not in said

@@ -1,0 +1,67 @@
+"""A server that wants a sign-in, and a browser that gives it one."""
+
+import contextlib
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import anyio.to_thread
+import httpx2
+from mcp.server import MCPServer
+
+from holon import _signin
+from holon.auth import protect, require_scopes
+from holon.context import get_context
+from support.servers import free_port, serve
+
+# For the variable BROWSER, where `%s` is the page. The issuer's redirect is all there is to follow.
+_VISIT = "import sys, urllib.request as r; r.build_opener(r.ProxyHandler({})).open(sys.argv[1])"
+BROWSER = shlex.join([sys.executable, "-IS", "-c", _VISIT]) + " %s"
+
+
+@contextlib.contextmanager
+def protected_server(issuer):
+    """Yields the URL of a server whose tools need `read`, and `refund` one more scope."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/mcp"
+    server = MCPServer("orders", log_level=None)
+    protect(server, issuer=issuer.url, resource=url, scopes=["read"])
+
+    @server.tool()
+    def whoami() -> str:
+        return get_context().principal.subject
+
+    @server.tool()
+    @require_scopes("refund")
+    def refund() -> str:
+        return "refunded"
+
+    with serve(server.streamable_http_app(), port):
+        yield url
+
+
+async def visit(page):
+    def get():
+        httpx2.get(page, follow_redirects=True, trust_env=False, verify=False, timeout=60)
+
+    await anyio.to_thread.run_sync(get)
+
+
+async def sign_in(url, auth="oauth", **options):
+    settings = _signin.parse_settings(auth)
+    return await _signin.sign_in(url, settings, **{"show_url": visit, **options})
+
+
+def token_file(folder):
+    [file] = Path(folder).glob("*.json")
+    return file
+
+
+def age_tokens(folder):
+    """Make the stored access token look expired, without waiting for it."""
+    file = token_file(folder)
+    document = json.loads(file.read_bytes())
+    stored = json.loads(document["tokens"])
+    stored["tokens"] |= {"issued_at": 1.0, "expires_at": 2.0}
+    file.write_text(json.dumps(document | {"tokens": json.dumps(stored)}), encoding="utf-8")
