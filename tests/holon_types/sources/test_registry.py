@@ -110,7 +110,7 @@ def test_a_deprecated_version_warns_and_a_deleted_one_falls_back_on_the_lock(tmp
         ({}, "2.0.0", f"has no {NAME} at version 2.0.0"),
         ({}, "^1.0", "is a range"),
         (
-            {"remotes": [{"type": "sse", "url": "http://127.0.0.1:1/"}]},
+            {"remotes": [{"type": "carrier-pigeon", "url": "http://127.0.0.1:1/"}]},
             "1.0.0",
             "no streamable-http",
         ),
