@@ -116,3 +116,15 @@ def test_a_huge_value_makes_a_short_message(schema):
 @pytest.mark.parametrize("schema", [{"$ref": "#"}, {"allOf": [{"$ref": "#"}]}])
 def test_a_schema_that_is_only_itself_does_not_crash(schema):
     assert schema_problem(schema) or Validator(schema).is_valid(1)
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [{"type": "number"}, {"enum": [1]}, {"$ref": "#/$defs/n"}, {"allOf": [{"$ref": "#/$defs/n"}]}],
+)
+def test_openapis_nullable_allows_null_and_nothing_else(limits):
+    fields = {"default": {**limits, "nullable": True}, "nullable": {**limits, "nullable": False}}
+    validator = Validator({"properties": fields, "$defs": {"n": {"type": "number"}}})
+    assert validator.is_valid({"default": None}) and validator.is_valid({"default": 1})
+    assert not validator.is_valid({"default": "1"})
+    assert not validator.is_valid({"nullable": None})

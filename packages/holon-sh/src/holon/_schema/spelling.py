@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 
 
@@ -19,6 +20,11 @@ def hint(word: object, known: Iterable[str]) -> str:
         return "; there are none"
     more = f" and {len(names) - 12} more" if len(names) > 12 else ""
     return f"; the choices are {', '.join(names[:12])}{more}"
+
+
+def variable_prefix(alias: str) -> str:
+    """How `<ALIAS>_MCP_URL` and `<ALIAS>_MCP_TOKEN` spell an alias."""
+    return re.sub(r"[^A-Z0-9]", "_", alias.upper())
 
 
 def _letters(name: str) -> str:

@@ -6,10 +6,12 @@ syntax, or a string with a lone surrogate. Both are slow to import, so they load
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from holon._schema.misfit import Misfit, explain, unworded
+from holon._schema.nullable import allow_nulls
 
 _DIALECT = re.compile(r"https?://json-schema\.org/(?:draft[-/]([\d-]+)/)?schema#?")
 _DRAFTS = {
@@ -55,6 +57,8 @@ class Validator:
         if isinstance(schema, dict):
             schema = {key: value for key, value in schema.items() if key != "$schema"}
         self._schema = schema
+        with suppress(RecursionError):
+            self._schema = allow_nulls(schema)
         self._fast: Any = None
         problems = []
         for self._draft in drafts:

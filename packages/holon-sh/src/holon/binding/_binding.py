@@ -1,9 +1,11 @@
 import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import httpx2
 from mcp.server import MCPServer, Server
+
+from holon._signin import OAuth
 
 
 class Binding(TypedDict, total=False):
@@ -13,11 +15,11 @@ class Binding(TypedDict, total=False):
     """
 
     endpoint: str
-    """The URL of a Streamable HTTP server."""
+    """The URL of a server that speaks Streamable HTTP, or the older HTTP+SSE."""
     headers: Mapping[str, str]
     """Sent with every request."""
-    auth: httpx2.Auth
-    """Signs every request: one of `mcp.client.oauth`, or your own."""
+    auth: Literal["oauth"] | OAuth | httpx2.Auth
+    """The sign-in that `holon login` stored, or its settings, or anything that signs requests."""
     http_client: Callable[[], httpx2.AsyncClient | Awaitable[httpx2.AsyncClient]]
     """Called once per call; its client is closed afterwards. Implies `reuse: False`."""
 
@@ -37,3 +39,5 @@ class Binding(TypedDict, total=False):
     """`False` gives every call its own connection."""
     retry_idempotent: bool
     """Trust the tools' read-only and idempotent hints, and resend such calls when they fail."""
+    validate_output: bool
+    """`False` takes results as they are, from a server that breaks its own output schemas."""

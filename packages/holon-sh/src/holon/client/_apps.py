@@ -13,9 +13,12 @@ from holon.binding import Binding
 from holon.client._binding import caller  # noqa: F401  (It has to see requests from the first one on.)
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._errors import BindingError
+from holon.client._help import overview, own_doc, signature_of
 
 if TYPE_CHECKING:
     from holon.client._dependency import Dependency
+
+_METHODS = ("call_tool", "read_resource", "get_prompt")
 
 
 def create_apps(catalog: Catalog, bindings: Mapping[str, Binding] | None = None) -> Any:
@@ -37,7 +40,9 @@ def create_sync_apps(catalog: Catalog, bindings: Mapping[str, Binding] | None = 
 
 
 class _Members:
-    """Things made on first use, reached as attributes by Python name and as items by wire name."""
+    # Things made on first use, reached as attributes by Python name and as items by wire name.
+
+    __doc__ = own_doc(lambda self: overview((name, getattr(self, name)) for name in dir(self)))
 
     def __init__(
         self, owner: str, kind: str, attributes: Mapping[str, str], make: Callable[[str], Any]
@@ -99,9 +104,15 @@ class App:
 
     def _named_method(self, tool: ToolSpec) -> Callable[..., Any]:
         method = self._method(tool.name)
+        method.__doc__ = tool.doc or f"Call the tool {tool.name!r} of {self._spec.alias}."
+        method.__signature__ = signature_of(tool)  # type: ignore[attr-defined]
         method.__name__ = tool.method
         method.__qualname__ = f"{self._spec.attribute}.tools.{tool.method}"
         return method
+
+    def _overview(self) -> str:
+        tools = [(f"tools.{name}", getattr(self.tools, name)) for name in dir(self.tools)]
+        return overview([*tools, *((name, getattr(self, name)) for name in _METHODS)])
 
     def _method(self, name: str) -> Callable[..., Any]:
         raise NotImplementedError
@@ -116,12 +127,14 @@ class App:
             if name.startswith("_"):
                 raise AttributeError(name)
             tools = [f"tools.{tool.method}" for tool in self._spec.tools or ()]
-            known = ["tools", "call_tool", "read_resource", "get_prompt"]
+            known = ["tools", *_METHODS]
             near = f"; did you mean 'tools.{name}'?" if f"tools.{name}" in tools else None
             raise AttributeError(f"{self._spec.alias} has no {name!r}{near or hint(name, known)}")
 
 
 class AsyncApp(App):
+    __doc__ = own_doc(App._overview)
+
     async def call_tool(self, /, *positional: Any, **keywords: Any) -> Any:
         """Call a tool by its wire name, and return the whole result."""
         return await self._dependency.call_tool(positional, keywords).run()
@@ -142,6 +155,8 @@ class AsyncApp(App):
 
 
 class SyncApp(App):
+    __doc__ = own_doc(App._overview)
+
     def call_tool(self, /, *positional: Any, **keywords: Any) -> Any:
         """Call a tool by its wire name, and return the whole result."""
         return self._dependency.call_tool(positional, keywords).run_blocking()

@@ -21,6 +21,10 @@ class ToolSpec:
     """The wire name of each Python keyword that differs from it."""
     learned: str | None = None
     """The project's file that `output_schema` came from, if the server publishes none."""
+    wrapper: str | None = None
+    """The key of the structured content whose string holds the data that was learned."""
+    doc: str = ""
+    """The docstring of its method."""
     read_only: bool = False
     idempotent: bool = False
 

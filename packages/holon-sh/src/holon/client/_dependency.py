@@ -19,6 +19,9 @@ from holon.client._check.signature import Signature, option_problem
 from holon.client._errors import CallFormError, ToolCallError
 from holon.client._results import ToolFailure, ToolSuccess, as_completed, as_question
 
+Conclude = Callable[[Any, bool], Any]
+"""Turns the server's result into the call's, told whether to validate it."""
+
 stand_ins: dict[str, list[Callable[[Request], Sender]]] = {}
 """What `holon.testing` has put in the place of each alias; the latest counts."""
 
@@ -31,13 +34,14 @@ class Prepared:
     first: Round
     options: Mapping[str, Any]
     sender: Sender
-    conclude: Callable[[Any], Any]
+    conclude: Conclude
+    validate_output: bool
 
     async def run(self) -> Any:
-        return self.conclude(await self._start(self.options))
+        return self.conclude(await self._start(self.options), self.validate_output)
 
     def run_blocking(self) -> Any:
-        return self.conclude(run_blocking(self._start, self.options))
+        return self.conclude(run_blocking(self._start, self.options), self.validate_output)
 
     async def _start(self, options: Mapping[str, Any]) -> Any:
         return await Call(self.request, self.sender, options).run(self.first)
@@ -61,7 +65,7 @@ class Dependency:
 
     def read_resource(self, uri: object, options: Mapping[str, Any] | None) -> Prepared:
         request = Request(self._app, "resources/read", str(uri))
-        return self._prepare(request, options, lambda result: _answered(request, result))
+        return self._prepare(request, options, lambda result, _: _answered(request, result))
 
     def get_prompt(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
         name = self._name("get_prompt", "a prompt's name", positional)
@@ -75,7 +79,7 @@ class Dependency:
         _check_options(f"{self._app}.{name}", options)
         arguments = check_prompt(self._app, name, known.get(name), keywords)
         request = Request(self._app, "prompts/get", name, arguments)
-        return self._prepare(request, options, lambda result: _answered(request, result))
+        return self._prepare(request, options, lambda result, _: _answered(request, result))
 
     def _name(self, method: str, what: str, positional: tuple[Any, ...]) -> str:
         if not positional or not isinstance(positional[0], str):
@@ -94,7 +98,7 @@ class Dependency:
         return self._tools.setdefault(name, _Tool(self._app, known[name], style))
 
     def _tool_call(
-        self, tool: "_Tool", reading: tuple[Any, Mapping[str, Any]], conclude: Callable[[Any], Any]
+        self, tool: "_Tool", reading: tuple[Any, Mapping[str, Any]], conclude: Conclude
     ) -> Prepared:
         contract, spec = tool.contract, tool.contract.spec
         arguments = contract.check_arguments(reading[0])
@@ -110,15 +114,16 @@ class Dependency:
         return self._prepare(request, reading[1], conclude)
 
     def _prepare(
-        self, request: Request, options: Mapping[str, Any] | None, conclude: Callable[[Any], Any]
+        self, request: Request, options: Mapping[str, Any] | None, conclude: Conclude
     ) -> Prepared:
         _check_options(request.label, options)
         first = _first_round(request, options or {})
         if faked := stand_ins.get(self._app):
-            sender = faked[-1](request)
+            sender, validate = faked[-1](request), self._binding.get("validate_output", True)
         else:
-            sender = Delivery(resolve(self._spec, self._binding, self._catalog.root), request)
-        return Prepared(request, first, options or {}, sender, conclude)
+            target = resolve(self._app, self._binding, self._spec.declared, self._catalog.root)
+            sender, validate = Delivery(target, request), target.validate_output
+        return Prepared(request, first, options or {}, sender, conclude, validate)
 
 
 class _Tool:
@@ -136,19 +141,19 @@ class _Tool:
     def by_name(self) -> Signature:
         return self._signature(f"call_tool({self._spec.name!r}, ", {})
 
-    def result(self, raw: CallToolResult | InputRequiredResult) -> Any:
+    def result(self, raw: CallToolResult | InputRequiredResult, validate: bool) -> Any:
         if isinstance(raw, InputRequiredResult):
             return as_question(raw)
         result = as_completed(raw)
         if isinstance(result, ToolSuccess):
-            self.contract.check_output(result)
+            (self.contract.check_output if validate else self.contract.read_output)(result)
         return result
 
-    def output(self, raw: CallToolResult | InputRequiredResult) -> Any:
+    def output(self, raw: CallToolResult | InputRequiredResult, validate: bool) -> Any:
         app, name = self._app, self._spec.name
         if isinstance(raw, InputRequiredResult):
             raise _unanswered(Request(app, "tools/call", name), raw)
-        result = self.result(raw)
+        result = self.result(raw, validate)
         if isinstance(result, ToolFailure):
             words = result.text or result.structured_content or "it gave no reason"
             raise ToolCallError(f"{app}.{name} failed: {words}", app=app, tool=name, result=result)

@@ -7,27 +7,49 @@ need the SDK are imported when they are first asked for.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from holon._schema.learned import result_data, wants_list
-from holon._schema.spelling import hint, nearest
+from holon._schema.learned import result_data, text_data
+from holon._schema.spelling import hint, nearest, variable_prefix
 from holon._schema.validator import Validator, schema_problem
+from holon._signin import (
+    Settings,
+    SignInError,
+    check_declared,
+    is_signed_in,
+    login_command,
+    parse_settings,
+    sign_in,
+    sign_out,
+)
 
 if TYPE_CHECKING:
-    from holon.client._binding.resolve import expand_variables
+    from holon._proxies import new_http_client
+    from holon.client._binding.declaration import expand_variables
     from holon.client._connect.connector import open_client
 
 __all__ = [
+    "Settings",
+    "SignInError",
     "Validator",
+    "check_declared",
     "expand_variables",
     "hint",
+    "is_signed_in",
+    "login_command",
     "nearest",
+    "new_http_client",
     "open_client",
+    "parse_settings",
     "result_data",
     "schema_problem",
-    "wants_list",
+    "sign_in",
+    "sign_out",
+    "text_data",
+    "variable_prefix",
 ]
 
 _SLOW_TO_IMPORT = {
-    "expand_variables": "holon.client._binding.resolve",
+    "expand_variables": "holon.client._binding.declaration",
+    "new_http_client": "holon._proxies",
     "open_client": "holon.client._connect.connector",
 }
 

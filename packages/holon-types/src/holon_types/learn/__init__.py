@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Sequence
 from pathlib import Path
 
-from holon.tooling import Validator, schema_problem, wants_list
+from holon.tooling import Validator, schema_problem
 from holon_types import console
 from holon_types.codegen.text import identifier, identifiers
 from holon_types.contract import Tool
@@ -32,7 +32,7 @@ def learn(project: Project, name: str, files: Sequence[Path], *, replace: bool) 
     known = None if replace or not target.exists() else read_learned(target)
     if known is not None and (problem := schema_problem(known)):
         raise InputError(f"{shown(target)}: {problem}; correct it, or use --replace")
-    samples = read_samples(files, is_list=wants_list(known))
+    samples = read_samples(files, is_list=isinstance(known, dict) and known.get("type") == "array")
     values = [sample for _, sample in samples]
     try:
         schema = infer(values) if known is None else widen(known, values)

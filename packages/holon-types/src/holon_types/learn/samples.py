@@ -27,7 +27,9 @@ def read_samples(files: Sequence[Path], *, is_list: bool) -> list[tuple[Path, An
     for file, entry in saved:
         try:
             is_result = isinstance(entry, CallToolResult)
-            samples.append((file, result_data(entry, is_list=is_list) if is_result else entry))
+            samples.append(
+                (file, result_data(entry, {"type": ["array"] * is_list}) if is_result else entry)
+            )
         except ValueError as error:
             raise InputError(f"{shown(file)}: {error}") from error
     return samples

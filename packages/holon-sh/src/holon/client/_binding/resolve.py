@@ -1,106 +1,95 @@
 """Finding a dependency's binding: given, then the default, the environment, the declaration."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from holon._schema.spelling import variable_prefix
 from holon.binding._default import default_binding
-from holon.client._binding.target import Target, check_keys, names_server, target_of
-from holon.client._catalog import AppSpec
+from holon.client._binding.declaration import expand_variables, is_checkout, locate_command
+from holon.client._binding.target import (
+    POLICIES,
+    Target,
+    check_keys,
+    has_credentials,
+    is_http_url,
+    names_server,
+    target_of,
+)
 from holon.client._errors import BindingError
 
-_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
+_Keys = Mapping[str, Any]
 
 
-def resolve(spec: AppSpec, given: Mapping[str, Any], root: Path) -> Target:
+def resolve(app: str, given: _Keys, declared: _Keys | None, root: Path) -> Target:
     """Where a call to this dependency goes now.
 
     Raises:
         BindingError: Nothing binds it, or the binding can't be used.
     """
-    app, binding = spec.alias, given
-    if not names_server(binding) and (default := default_binding(app)) is not None:
-        binding = _laid_over(check_keys(app, default), binding)
-    if names_server(binding):
-        return target_of(app, binding)
+    if not names_server(given) and (default := default_binding(app)) is not None:
+        given = _laid_over(check_keys(app, default), given)
+    if names_server(given):
+        return target_of(app, given)
 
-    prefix = re.sub(r"[^A-Z0-9]", "_", app.upper())
-    if token := os.environ.get(f"{prefix}_MCP_TOKEN", "").strip():
-        bearer = {"headers": {"Authorization": f"Bearer {token}"}}
-    else:
-        bearer = {}
+    prefix = variable_prefix(app)
+    declared = check_keys(app, declared or {}, also=("env_file",))
+    from_environment: dict[str, Any] = {}
+    notes = []
     if url := os.environ.get(f"{prefix}_MCP_URL", "").strip():
-        try:
-            target_of(app, {"endpoint": url})
-        except BindingError:
-            raise BindingError(f"{app}: {prefix}_MCP_URL is no http:// or https:// URL") from None
-        return target_of(app, _laid_over({"endpoint": url, **bearer}, binding))
-    if spec.declared is not None:
-        declared = check_keys(app, spec.declared)
-        if "endpoint" in declared:
-            declared = _laid_over(declared, bearer)
-        return declared_target(app, declared, root, binding)
-    if "http_client" in binding:
-        return target_of(app, _laid_over(bearer, binding))
-    raise BindingError(
-        f"{app} has no binding: set {prefix}_MCP_URL, pass one to "
-        f"create_apps({{{app!r}: {{'endpoint': url}}}}), or use holon.binding.set_default_binding"
-    )
-
-
-def declared_target(
-    app: str, declared: Mapping[str, Any], root: Path, extra: Mapping[str, Any] | None = None
-) -> Target:
-    """The target of a declaration: variables expanded, and a command run from `root`.
-
-    Raises:
-        BindingError: A variable is not set, or the binding can't be used.
-    """
-    expanded: list[str] = []
-    binding = expand_variables(app, declared, expanded)
-    if "command" in binding:
-        binding["cwd"] = root / binding.get("cwd", "")
-    return target_of(app, _laid_over(binding, extra or {}), expanded)
-
-
-def expand_variables(app: str, declared: Any, expanded: list[str]) -> Any:
-    """A declaration with each `${VAR}` replaced. The values used are added to `expanded`.
-
-    Raises:
-        BindingError: A variable is not set.
-    """
-
-    def look_up(match: re.Match[str]) -> str:
-        name, default = match.groups()
-        value = os.environ.get(name)
-        if default is not None and not value:
-            return default
-        if value is None:
-            raise BindingError(
-                f"{app}: its declaration needs the variable {name}, which is not set"
+        if not is_http_url(url):
+            raise BindingError(f"{app}: {prefix}_MCP_URL is no http:// or https:// URL")
+        from_environment["endpoint"] = url
+        if dropped := ", ".join(declared.get("headers", ())):
+            notes.append(
+                f"{prefix}_MCP_URL is set, so the declared headers ({dropped}) were not sent: "
+                f"that URL gets only {prefix}_MCP_TOKEN and a binding's own headers"
             )
-        expanded.append(value)
-        return value
+        # Headers are secrets for the declared server. OAuth tokens are kept by URL.
+        declared = {key: declared[key] for key in ("auth", *POLICIES) if key in declared}
+    elif not names_server(declared) and "http_client" not in given:
+        raise BindingError(
+            f"{app} has no binding: set {prefix}_MCP_URL, pass one to create_apps"
+            f"({{{app!r}: {{'endpoint': url}}}}), or use holon.binding.set_default_binding"
+        )
+    token = os.environ.get(f"{prefix}_MCP_TOKEN", "").strip()
+    if token and "command" not in declared and not has_credentials(given):
+        from_environment["headers"] = {"Authorization": f"Bearer {token}"}
+        notes.append(f"it refused the token in {prefix}_MCP_TOKEN")
 
-    def expand(value: Any) -> Any:
-        if isinstance(value, str):
-            return _VARIABLE.sub(look_up, value)
-        if isinstance(value, Mapping):
-            return {key: expand(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [expand(item) for item in value]
-        return value
+    above = _laid_over(from_environment, given)
+    expanded: list[str] = []
+    # What is overridden is not expanded, so its variables need not be set.
+    below = {
+        key: value if key == "auth" else expand_variables(app, value, expanded)
+        for key, value in _not_overridden(declared, above).items()
+    }
+    if "command" in below:
+        below = locate_command(app, below, root)
+    by_alias = "auth" not in given and is_checkout(root)
+    return target_of(app, _laid_over(below, above), expanded, notes, login_by_alias=by_alias)
 
-    return expand(declared)
 
-
-def _laid_over(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
-    merged = {**below, **above}
-    for key, same in (("headers", str.lower), ("env", str)):
-        if isinstance(below.get(key), Mapping) and isinstance(above.get(key), Mapping):
-            replaced = {same(str(name)) for name in above[key]}
-            kept = {name: v for name, v in below[key].items() if same(str(name)) not in replaced}
-            merged[key] = {**kept, **above[key]}
+def _laid_over(below: _Keys, above: _Keys) -> dict[str, Any]:
+    merged = _not_overridden(below, above)
+    for key, value in above.items():
+        merged[key] = {**merged[key], **value} if key in merged else value
     return merged
+
+
+def _not_overridden(below: _Keys, above: _Keys) -> dict[str, Any]:
+    """What is left of one binding under another. Headers and variables go one by one.
+
+    `auth` and an `Authorization` header do the same job, so either overrides both.
+    """
+    kept = {key: value for key, value in below.items() if key not in above}
+    credentials = {"authorization"} if has_credentials(above) else set()
+    if credentials:
+        kept.pop("auth", None)
+    for key, same, also in (("headers", str.lower, credentials), ("env", str, set())):
+        lower, upper = below.get(key), above.get(key, {})
+        if isinstance(lower, Mapping) and isinstance(upper, Mapping):
+            replaced = {same(str(name)) for name in upper} | also
+            kept[key] = {name: v for name, v in lower.items() if same(str(name)) not in replaced}
+    return kept

@@ -13,6 +13,8 @@ import httpx2
 from mcp.server import MCPServer, Server
 
 from holon._schema.spelling import hint
+from holon._signin import SignInError, auth_for, login_command, parse_settings
+from holon.client._binding.declaration import expand_variables
 from holon.client._errors import BindingError
 
 _KEYS = {
@@ -20,8 +22,8 @@ _KEYS = {
     "command": ("command", "args", "env", "cwd"),
     "server": ("server",),
 }
-_POLICIES = ("reuse", "retry_idempotent")
-_ALL_KEYS = (*(key for keys in _KEYS.values() for key in keys), *_POLICIES)
+POLICIES = ("reuse", "retry_idempotent", "validate_output")
+_ALL_KEYS = (*(key for keys in _KEYS.values() for key in keys), *POLICIES)
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -48,6 +50,7 @@ class Endpoint:
     headers: tuple[tuple[str, str], ...]
     auth: Held
     http_client: Callable[[], Any] | None = field(compare=False)
+    auth_secrets: Callable[[], Iterable[str]] = field(default=tuple, compare=False)
 
     def __str__(self) -> str:
         # A key may sit in the path as well as in the query or before the host.
@@ -59,6 +62,7 @@ class Endpoint:
         yield from (unquote(pair.partition("=")[2]) for pair in parts.query.split("&"))
         yield unquote(parts.password or "")
         yield from (value.rpartition(" ")[2] for _, value in self.headers)
+        yield from self.auth_secrets()
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,8 +99,23 @@ class Target:
     server: AnyServer
     reuse: bool
     retry_idempotent: bool
+    validate_output: bool
     expanded: tuple[str, ...]
     """The values that `${VAR}` brought into the binding."""
+    notes: tuple[str, ...]
+    """What the environment did to its credentials."""
+    login_alias: str | None
+    """The alias, if `holon login ALIAS` would find this server."""
+
+    def advice_on_401(self) -> str:
+        server = self.server
+        if self.notes or not isinstance(server, Endpoint):
+            return "".join(f"; {note}" for note in self.notes)
+        if server.headers or server.auth.value or server.http_client:
+            return ""
+        # A key may sit in the URL, so that is not shown.
+        login = login_command("URL", self.login_alias)
+        return f'; give it headers, or if it uses OAuth, auth = "oauth" and then run `{login}`'
 
     def redact(self, text: str) -> str:
         """`text`, which a server may have written, without the binding's secrets."""
@@ -106,7 +125,7 @@ class Target:
         return text
 
 
-def check_keys(app: str, binding: object) -> dict[str, Any]:
+def check_keys(app: str, binding: object, also: Sequence[str] = ()) -> dict[str, Any]:
     """The binding's keys that aren't `None`.
 
     Raises:
@@ -116,7 +135,7 @@ def check_keys(app: str, binding: object) -> dict[str, Any]:
         got = type(binding).__name__
         raise BindingError(f"{app}: a binding is a mapping like {{'endpoint': url}}, got a {got}")
     for key in binding:
-        if key not in _ALL_KEYS:
+        if key not in _ALL_KEYS and key not in also:
             raise BindingError(f"{app}: {key!r} is not a key of a binding{hint(key, _ALL_KEYS)}")
     return {key: value for key, value in binding.items() if value is not None}
 
@@ -125,27 +144,54 @@ def names_server(binding: Mapping[str, Any]) -> bool:
     return not _KEYS.keys().isdisjoint(binding)
 
 
-def target_of(app: str, binding: Mapping[str, Any], expanded: Sequence[str] = ()) -> Target:
+def has_credentials(binding: Mapping[str, Any]) -> bool:
+    headers = binding.get("headers")
+    names = headers if isinstance(headers, Mapping) else ()
+    return "auth" in binding or any(str(name).lower() == "authorization" for name in names)
+
+
+def target_of(
+    app: str,
+    binding: Mapping[str, Any],
+    expanded: Sequence[str] = (),
+    notes: Sequence[str] = (),
+    *,
+    login_by_alias: bool = False,
+) -> Target:
     """Check a binding whose keys are known.
 
     Raises:
         BindingError: Its keys don't go together, or a value is of the wrong kind.
     """
     kind = next((key for key in _KEYS if key in binding), "endpoint")
+    alias = app if login_by_alias else None
+    if isinstance(binding.get("auth"), Mapping):
+        binding = {**binding, "auth": expand_variables(app, binding["auth"], [])}
     try:
         for key, value in binding.items():
-            if key in _POLICIES:
+            if key in POLICIES:
                 _need(isinstance(value, bool), f"{key!r} must be True or False")
             else:
                 _need(key in _KEYS[kind], f"{key!r} doesn't go with {kind!r}")
-        server = {"endpoint": _endpoint, "command": _command, "server": _in_process}[kind](binding)
-    except BindingError as error:
+        if kind == "endpoint":
+            server = _endpoint(binding, alias)
+        else:
+            server = _command(binding) if kind == "command" else _in_process(binding)
+    except (BindingError, SignInError) as error:
         raise BindingError(f"{app}: in its binding, {error}") from None
-    reuse = binding.get("reuse", True) and "http_client" not in binding
-    return Target(app, server, reuse, binding.get("retry_idempotent", False), tuple(expanded))
+    return Target(
+        app,
+        server,
+        binding.get("reuse", True) and "http_client" not in binding,
+        binding.get("retry_idempotent", False),
+        binding.get("validate_output", True),
+        tuple(expanded),
+        tuple(notes),
+        alias,
+    )
 
 
-def _endpoint(binding: Mapping[str, Any]) -> AnyServer:
+def _endpoint(binding: Mapping[str, Any], login_alias: str | None) -> AnyServer:
     url = binding.get("endpoint", "")
     factory, auth = binding.get("http_client"), binding.get("auth")
     _need(isinstance(url, str | httpx2.URL), "'endpoint' must be a string")
@@ -153,16 +199,22 @@ def _endpoint(binding: Mapping[str, Any]) -> AnyServer:
     _need(factory is None or callable(factory), "'http_client' must be a function that makes one")
     # A factory's client may have a base URL.
     is_relative = factory is not None and "://" not in url
-    _need(is_relative or _is_http_url(url), "'endpoint' must be an http:// or https:// URL")
+    _need(is_relative or is_http_url(url), "'endpoint' must be an http:// or https:// URL")
+    is_oauth = auth == "oauth" or isinstance(auth, Mapping)
     _need(
-        auth is None or isinstance(auth, httpx2.Auth),
-        "'auth' must be an httpx2.Auth; for a token, use mcp.client.oauth.BearerAuth(token)",
+        auth is None or is_oauth or isinstance(auth, httpx2.Auth),
+        "'auth' must be 'oauth', a mapping of its settings or an httpx2.Auth; "
+        "for a token, use mcp.client.oauth.BearerAuth(token)",
     )
     headers = tuple((name, value.strip()) for name, value in _strings(binding, "headers"))
     for name, value in headers:
         _need(_HEADER_NAME.fullmatch(name), "a header's name has a character that HTTP forbids")
         _need(_HEADER_VALUE.fullmatch(value), f"the header {name!r} must be one line of ASCII")
-    return Endpoint(url, headers, Held(auth), factory)
+    if not is_oauth:
+        return Endpoint(url, headers, Held(auth), factory)
+    _need(not is_relative, "'auth' needs the whole URL in 'endpoint'")
+    stored = auth_for(url, parse_settings(auth), login_alias)
+    return Endpoint(url, headers, Held(stored), factory, stored.secrets)
 
 
 def _command(binding: Mapping[str, Any]) -> AnyServer:
@@ -191,7 +243,7 @@ def _strings(binding: Mapping[str, Any], key: str) -> tuple[tuple[str, str], ...
 
 
 @lru_cache(maxsize=256)
-def _is_http_url(url: str) -> bool:
+def is_http_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
         is_whole = bool(parts.hostname) and parts.port != 0

@@ -68,7 +68,9 @@ class Delivery:
                 await exchange.hang_up()
             raise
         except Exception as raw:
-            raise await connection.connector.explain(raw, request.label, exchange) from None
+            raise await connection.connector.explain(
+                raw, self._target, request.label, exchange
+            ) from None
 
 
 def _why_impossible(connection: Connection, request: Request, round: Round) -> str | None:

@@ -34,7 +34,7 @@ class Lease:
             self.release(for_good=True)
             if connection.client is None or is_last:
                 break
-        raise await connection.why_closed(label)
+        raise await connection.why_closed(self._target, label)
 
     def release(self, *, for_good: bool = False) -> None:
         connection, self.connection = self.connection, None

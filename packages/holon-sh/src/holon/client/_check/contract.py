@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 
-from holon._schema.learned import result_data, wants_list
+from holon._schema.learned import result_data
 from holon._schema.misfit import Misfit
 from holon._schema.spelling import hint, nearest
 from holon._schema.validator import Validator
@@ -60,7 +60,9 @@ class ToolContract:
             return
         if self.spec.learned is not None:
             try:
-                result.structured_content = result_data(result, is_list=self._is_list)
+                result.structured_content = result_data(
+                    result, self._output_schema, self.spec.wrapper
+                )
             except ValueError as error:
                 misfit = Misfit((), "JSON", f"can't be read, as {error}")
                 raise self._bad_output(result, misfit) from error
@@ -69,6 +71,15 @@ class ToolContract:
             raise self._bad_output(result, Misfit((), "structured content", complaint))
         if self._output is not None and (found := self._output.misfit(result.structured_content)):
             raise self._bad_output(result, found)
+
+    def read_output(self, result: ToolSuccess[Any]) -> None:
+        """Fill in `structured_content` as well as can be done, for a call that is not checked."""
+        spec = self.spec
+        if spec.output_schema is not None and (spec.learned or result.structured_content is None):
+            try:
+                result.structured_content = result_data(result, self._output_schema, spec.wrapper)
+            except ValueError:
+                result.structured_content = result.structured_content or result.text
 
     def headers(self, arguments: Mapping[str, Any]) -> dict[str, str]:
         """The `Mcp-Param-*` headers that repeat the arguments marked `x-mcp-header`."""
@@ -87,8 +98,8 @@ class ToolContract:
         return "x-mcp-header" in (self.spec.input_schema or "")
 
     @cached_property
-    def _is_list(self) -> bool:
-        return wants_list(json.loads(self.spec.output_schema or "true"))
+    def _output_schema(self) -> Any:
+        return json.loads(self.spec.output_schema or "true")
 
     @cached_property
     def _input_schema(self) -> Any:
@@ -127,6 +138,7 @@ class ToolContract:
             )
         error = _error(OutputError, self.app, self.spec.name, misfit, words)
         error.result = result
+        error.add_note("To take such results as they are, bind the key validate_output: False.")
         return error
 
 

@@ -31,7 +31,7 @@ def parameters_of(schema: Any) -> Parameters:
     required: set[str] = set()
     patterns: list[str] = []
     takes_extras = False
-    for part, always in _parts(schema, schema, True, set()):
+    for part, always in parts_of(schema):
         names += [*part.get("properties", ()), *part.get("required", ())]
         patterns += part.get("patternProperties", ())
         if always:
@@ -45,16 +45,20 @@ def parameters_of(schema: Any) -> Parameters:
     )
 
 
+def parts_of(schema: Any) -> Iterator[tuple[dict[str, Any], bool]]:
+    """Each schema that applies to the arguments object itself, and whether it always does."""
+    return _parts(schema, schema, True, set())
+
+
 def _parts(
     part: Any, root: Any, always: bool, seen: set[int]
 ) -> Iterator[tuple[dict[str, Any], bool]]:
-    """Each schema that applies to the arguments object itself, and whether it always does."""
     if not isinstance(part, dict) or id(part) in seen:
         return
     seen.add(id(part))
     yield part, always
     certain = list(part.get("allOf", ()))
-    certain += [_follow(part[key], root) for key in ("$ref", "$dynamicRef") if key in part]
+    certain += [follow(part[key], root) for key in ("$ref", "$dynamicRef") if key in part]
     possible = [*part.get("anyOf", ()), *part.get("oneOf", ())]
     possible += [part.get(keyword) for keyword in ("if", "then", "else")]
     for keyword in ("dependentSchemas", "dependencies"):
@@ -66,7 +70,7 @@ def _parts(
         yield from _parts(child, root, False, seen)
 
 
-def _follow(reference: str, root: Any) -> Any:
+def follow(reference: str, root: Any) -> Any:
     if reference == "#":
         return root
     if reference.startswith("#/"):

@@ -90,9 +90,9 @@ class Connection:
             with anyio.move_on_after(0.25):
                 await self._stop.wait()
 
-    async def why_closed(self, label: str) -> Failure:
+    async def why_closed(self, target: Target, label: str) -> Failure:
         raw = self.failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
-        return await self.connector.explain(raw, label, self.opening, opening=True)
+        return await self.connector.explain(raw, target, label, self.opening, opening=True)
 
     def close(self) -> None:
         """Start closing; `owner` is done once it has."""

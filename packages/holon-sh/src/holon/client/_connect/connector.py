@@ -14,8 +14,8 @@ from mcp.types import ElicitRequestParams, ElicitResult
 from pydantic import ValidationError
 
 from holon.binding import Binding
-from holon.client._binding.resolve import declared_target
-from holon.client._binding.target import Command, Endpoint, Target, check_keys
+from holon.client._binding.resolve import resolve
+from holon.client._binding.target import Command, Endpoint, Target
 from holon.client._connect.failures import Failure, innermost, translate
 from holon.client._connect.http import Exchange, HttpLink, current_exchange
 from holon.client._connect.stdio import StdioLink
@@ -61,12 +61,18 @@ class Connector:
             yield client
 
     async def explain(
-        self, error: BaseException, label: str, exchange: Exchange, *, opening: bool = False
+        self,
+        error: BaseException,
+        target: Target,
+        label: str,
+        exchange: Exchange,
+        *,
+        opening: bool = False,
     ) -> Failure:
         has_ended = opening or isinstance(error, ConnectionClosedError)
         link = self.link
         stderr = await link.last_words() if isinstance(link, StdioLink) and has_ended else ""
-        return translate(error, self._target, label, exchange, opening=opening, stderr=stderr)
+        return translate(error, target, label, exchange, opening=opening, stderr=stderr)
 
     def _client(self, mode: str) -> Client:
         server: Any = self._target.server
@@ -98,7 +104,7 @@ async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -
 async def open_client(
     app: str, binding: Binding, *, root: Path, middleware: Sequence[Any] = ()
 ) -> AsyncIterator[Client]:
-    """A connection of its own, for a binding read as a declaration, as when reading a contract.
+    """A connection of its own, to where a call to a dependency declared so would go.
 
     The block's own errors pass through as they are, and never in an exception group.
 
@@ -107,7 +113,7 @@ async def open_client(
         MCPError: Connecting failed, or a request in the block did. A protocol error keeps its code.
     """
     # Some servers list a tool only to a client that takes questions, as the runtime does.
-    target = declared_target(app, check_keys(app, binding), root)
+    target = resolve(app, {}, binding, root)
     connector = Connector(target, on_question=_decline, middleware=middleware)
     exchange = Exchange()
     opening = True
@@ -126,5 +132,5 @@ async def open_client(
         current_exchange.reset(mark)
         logging.getLogger("mcp").removeHandler(quiet)
     if opening or isinstance(error, MCPError | ValidationError):
-        raise (await connector.explain(error, app, exchange, opening=opening)).error
+        raise (await connector.explain(error, target, app, exchange, opening=opening)).error
     raise error

@@ -109,6 +109,8 @@ def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPEr
     code = data = None
     if isinstance(error, MCPError) and exchange.error is None and error.message not in _STAND_INS:
         reason, code, data = f"{reason}: {error.message}", error.code, error.data
+    if status == 401:
+        reason += words.target.advice_on_401()
     return _BY_STATUS.get(status, ServerError)(
         words(reason),
         app=words.target.app,

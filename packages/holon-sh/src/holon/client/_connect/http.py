@@ -17,6 +17,7 @@ import httpx2
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared.inbound import MCP_METHOD_HEADER, MCP_PROTOCOL_VERSION_HEADER
 
+from holon._proxies import new_http_client
 from holon.client._binding.target import Endpoint
 from holon.client._connect.questions import current_call
 
@@ -266,7 +267,7 @@ class _Body(httpx2.AsyncByteStream):
 
 
 def _new_client() -> httpx2.AsyncClient:
-    client = httpx2.AsyncClient(verify=_ssl_context(), limits=_LIMITS)
+    client = new_http_client(verify=_ssl_context(), limits=_LIMITS)
     # The SDK sets the first on each request and HTTP/1.1 implies the second; every header costs.
     del client.headers["accept"], client.headers["connection"]
     return client
