@@ -21,12 +21,12 @@ BROWSER = shlex.join([sys.executable, "-IS", "-c", _VISIT]) + " %s"
 
 
 @contextlib.contextmanager
-def protected_server(issuer):
+def protected_server(issuer, **options):
     """Yields the URL of a server whose tools need `read`, and `refund` one more scope."""
     port = free_port()
     url = f"http://127.0.0.1:{port}/mcp"
     server = MCPServer("orders", log_level=None)
-    protect(server, issuer=issuer.url, resource=url, scopes=["read"])
+    protect(server, issuer=issuer.url, resource=url, scopes=["read"], **options)
 
     @server.tool()
     def whoami() -> str:

@@ -2,15 +2,14 @@
 
 import json
 from collections import deque
-from collections.abc import Callable
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser, RequireAuthMiddleware
 from starlette.datastructures import Headers
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from holon.auth._scopes import is_scope
-
-ScopesOfTool = Callable[[object], list[str] | None]
+from holon.auth._metadata import Metadata
+from holon.auth._policy import Policy
+from holon.auth._verifier import delegated_scopes
 
 
 class Gate:
@@ -21,41 +20,45 @@ class Gate:
     """
 
     def __init__(
-        self,
-        guard: RequireAuthMiddleware,
-        scopes_of_tool: ScopesOfTool,
-        *,
-        allow_anonymous: bool,
-        max_body_size: int,
+        self, app: ASGIApp, policy: Policy, metadata: Metadata, max_body_size: int
     ) -> None:
-        self._guard = guard
-        self._scopes_of_tool = scopes_of_tool
-        self._allow_anonymous = allow_anonymous
+        self._app = app
+        self._policy = policy
+        self._metadata = metadata
         self._max_body_size = max_body_size
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        user = scope.get("user")
-        is_anonymous = self._allow_anonymous and "authorization" not in Headers(scope=scope)
+        policy, user = self._policy, scope.get("user")
+        is_anonymous = policy.allow_anonymous and "authorization" not in Headers(scope=scope)
         needed = None
         if scope["method"] == "POST" and (is_anonymous or isinstance(user, AuthenticatedUser)):
             body, receive = await _peek_body(receive, self._max_body_size)
-            needed = self._scopes_of_tool(_called_tool(body))
+            needed = await policy.needed_by(_called_tool(body))
+        required = [*policy.required, *(needed or ())]
 
-        if needed is not None:
-            held = user.scopes if isinstance(user, AuthenticatedUser) else []
-            await self._guard_for(needed, held)(scope, receive, send)
-        elif is_anonymous:
-            await self._guard.app(scope, receive, send)
+        if isinstance(user, AuthenticatedUser):
+            is_admitted = set(required) <= set(user.scopes)
         else:
-            await self._guard(scope, receive, send)
-
-    def _guard_for(self, needed: list[str], held: list[str]) -> RequireAuthMiddleware:
-        required = [*self._guard.required_scopes, *needed]
-        # A client asks for just the scopes in the challenge, and would lose those that it holds.
-        wanted = list(dict.fromkeys([*filter(is_scope, held), *required]))
-        return RequireAuthMiddleware(
-            self._guard.app, required, self._guard.resource_metadata_url, scopes_supported=wanted
+            is_admitted = is_anonymous and needed is None
+        if is_admitted:
+            await self._app(scope, receive, send)
+            return
+        refuse = RequireAuthMiddleware(
+            self._app,
+            required,
+            self._metadata.url_for(scope),
+            scopes_supported=policy.as_requested(await self._to_ask_for(user, required)),
         )
+        await refuse(scope, receive, send)
+
+    async def _to_ask_for(self, user: object, required: list[str]) -> list[str]:
+        if isinstance(user, AuthenticatedUser):
+            # A client asks for just the challenge's scopes, and would lose those that it holds.
+            return [*delegated_scopes(user.access_token), *required]
+        if self._policy.sign_in_scopes is not None:
+            return [*self._policy.sign_in_scopes, *required]
+        # Most clients register for these scopes alone, and some issuers then refuse them any other.
+        return [*await self._policy.supported(), *required]
 
 
 async def _peek_body(receive: Receive, limit: int) -> tuple[bytes, Receive]:

@@ -110,10 +110,12 @@ def _metadata_urls(issuer: str) -> list[str]:
     """OpenID Connect puts the well-known name after the issuer's path, and RFC 8414 before it."""
     parts = urlsplit(issuer.rstrip("/"))
     origin = f"{parts.scheme}://{parts.netloc}"
-    return [
+    urls = [
         f"{origin}{parts.path}/.well-known/openid-configuration",
         f"{origin}/.well-known/oauth-authorization-server{parts.path}",
+        f"{origin}/.well-known/openid-configuration{parts.path}",
     ]
+    return list(dict.fromkeys(urls))
 
 
 async def _get_object(client: httpx2.AsyncClient, url: str) -> dict[str, Any]:

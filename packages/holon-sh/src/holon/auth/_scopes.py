@@ -18,6 +18,8 @@ _SCOPE = re.compile(r"[\x21\x23-\x5b\x5d-\x7e]+")
 # An attribute of functions, which `functools.wraps` carries through other decorators.
 _REQUIRED = "_holon_required_scopes"
 
+_ever_required: set[tuple[str, ...]] = set()
+
 
 def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
     """Let only a signed-in caller with all of `scopes` run a tool. Put it below `@server.tool()`.
@@ -26,12 +28,19 @@ def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
     an error result; over HTTP, a server under `protect` answers 401 or 403 instead.
 
     Raises:
-        TypeError: If a scope is not a string.
+        TypeError: If a scope is not a string, or what is decorated is not a function.
         ValueError: If a scope is empty or holds a space, a quote or a backslash.
     """
     required = checked_scopes(scopes)
+    _ever_required.add(tuple(required))
 
     def decorate(handler: _Handler) -> _Handler:
+        if not callable(handler):
+            raise TypeError(
+                f"require_scopes guards a function, not a {type(handler).__name__}: put it below "
+                "the decorator that registers the tool"
+            )
+
         async def guarded_async(*args: Any, **kwargs: Any) -> Any:
             check_caller(required)
             return await handler(*args, **kwargs)
@@ -48,9 +57,14 @@ def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
     return decorate
 
 
-def scopes_of(handler: Callable[..., Any]) -> list[str] | None:
+def scopes_of(handler: object) -> list[str] | None:
     """What `require_scopes` asked for a registered function, or `None` if it is open to all."""
     return getattr(handler, _REQUIRED, None)
+
+
+def every_marked_scope() -> list[str] | None:
+    """All that `require_scopes` has been given in this process, or `None` if it is not in use."""
+    return sorted(set().union(*_ever_required)) if _ever_required else None
 
 
 def _mark(handler: Callable[..., Any], required: list[str]) -> None:

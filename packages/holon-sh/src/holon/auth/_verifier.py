@@ -29,7 +29,9 @@ class JWTVerifier:
 
     Args:
         issuer: The exact `iss` claim. Keys are found from it by discovery.
-        audience: The `aud` that a token must name, or several, of which it must name one.
+        audience: The `aud` that a token must name, or several, of which it must name one. Amazon
+            Cognito's access tokens have none, so there it is their `client_id`.
+        roles_as_scopes: Count the `roles` of a token that an application got for itself as scopes.
         jwks_url: Where the keys are, in place of discovery.
         algorithms: The signature algorithms accepted; by default every asymmetric one.
         leeway: Seconds that the issuer's clock may run ahead (`nbf`, `iat`). `exp` gets none.
@@ -47,6 +49,7 @@ class JWTVerifier:
         issuer: str,
         audience: str | Iterable[str],
         *,
+        roles_as_scopes: bool = False,
         jwks_url: str | None = None,
         algorithms: Iterable[str] = ALGORITHMS,
         leeway: float = 5,
@@ -66,6 +69,7 @@ class JWTVerifier:
             raise ValueError(
                 f"algorithms must be asymmetric ({', '.join(ALGORITHMS)}), got {refused[0]!r}"
             )
+        self._roles_as_scopes = roles_as_scopes
         self._leeway = leeway
         self._cache = KeyCache(
             Issuer(issuer, jwks_url, timeout, allow_http), lifetime=key_lifetime, cooldown=cooldown
@@ -80,14 +84,15 @@ class JWTVerifier:
             # The reason can quote the token's header, which a stranger wrote.
             logger.info("Refused a token: %.300r", str(reason))
             return None
-        named = [claims["aud"]] if isinstance(claims["aud"], str) else claims["aud"]
-        clients = (claims.get(name) for name in _CLIENT_CLAIMS)
+        scopes = _names_in(claims, "scope", "scp")
+        if self._roles_as_scopes and _is_app_only(claims):
+            scopes = _names_in(claims, "scope", "roles")
         return AccessToken(
             token=token,
-            client_id=next((client for client in clients if isinstance(client, str)), ""),
-            scopes=_granted_scopes(claims),
+            client_id=_client_of(claims),
+            scopes=scopes,
             expires_at=int(claims["exp"]),
-            resource=next(audience for audience in self._audiences if audience in named),
+            resource=self._audience_of(claims),
             subject=claims.get("sub"),
             claims=claims,
         )
@@ -137,21 +142,44 @@ class JWTVerifier:
                     key,
                     algorithms=self._algorithms,
                     issuer=self._issuer,
-                    audience=self._audiences,
                     leeway=self._leeway,
-                    options={"require": ["exp", "iss", "aud"], "enforce_minimum_key_length": True},
+                    options={
+                        "require": ["exp", "iss"],
+                        "verify_aud": False,
+                        "enforce_minimum_key_length": True,
+                    },
                 )
             except jwt.InvalidSignatureError:
                 continue
-            except jwt.InvalidAudienceError:
-                named = jwt.decode(token, options={"verify_signature": False})["aud"]
-                raise TokenRefused(f"its audience is {named!r}, not {self._audiences}") from None
+            if claims.get("token_use") == "id":
+                raise TokenRefused("it is an ID token; send the access token")
+            self._audience_of(claims)
             if not isinstance(claims["exp"], int | float):
                 raise TokenRefused("its exp is not a number")
             if claims["exp"] <= time.time():
                 raise jwt.ExpiredSignatureError("Signature has expired")
             return claims
         return None
+
+    def _audience_of(self, claims: dict[str, Any]) -> str:
+        """Which of our audiences the token is for. Raises `TokenRefused` if it is for none."""
+        is_cognitos = "aud" not in claims and claims.get("token_use") == "access"
+        claim = claims.get("client_id" if is_cognitos else "aud")
+        if claim is None:
+            raise jwt.MissingRequiredClaimError("aud")
+        named = claim if isinstance(claim, list) else [claim]
+        if all(isinstance(name, str) for name in named):
+            for audience in self._audiences:
+                if audience in named:
+                    return audience
+        raise TokenRefused(f"its audience is {claim!r}, not {self._audiences}")
+
+
+def delegated_scopes(token: AccessToken) -> list[str]:
+    """The token's scopes that a client can ask for, which an application's roles are not."""
+    claims = token.claims or {}
+    roles = _names_in(claims, "roles") if _is_app_only(claims) else []
+    return [scope for scope in token.scopes if scope not in roles]
 
 
 def _names(argument: str, given: str | Iterable[str]) -> list[str]:
@@ -161,10 +189,28 @@ def _names(argument: str, given: str | Iterable[str]) -> list[str]:
     return names
 
 
-def _granted_scopes(claims: dict[str, Any]) -> list[str]:
-    """Issuers write `scope` or `scp`, each as a list or as one string with spaces."""
+def _client_of(claims: dict[str, Any]) -> str:
+    clients = (claims.get(name) for name in _CLIENT_CLAIMS)
+    return next((client for client in clients if isinstance(client, str)), "")
+
+
+def _is_app_only(claims: dict[str, Any]) -> bool:
+    """Whether no user is behind an Entra ID token. A user's roles were not granted to the client.
+
+    `idtyp` says so, where it is turned on. Else such a token names a client, which an ID token
+    does not, and has the same `oid` and `sub`, which no user's token has.
+    """
+    if "scp" in claims:
+        return False
+    if "idtyp" in claims:
+        return bool(claims["idtyp"] == "app")
+    return bool(_client_of(claims)) and "oid" in claims and claims["oid"] == claims.get("sub")
+
+
+def _names_in(claims: dict[str, Any], *members: str) -> list[str]:
+    """Issuers write scopes as a list, or as one string with spaces."""
     scopes: list[str] = []
-    for value in (claims.get("scope"), claims.get("scp")):
+    for value in map(claims.get, members):
         if isinstance(value, str):
             scopes += value.split(" ")
         elif isinstance(value, list):

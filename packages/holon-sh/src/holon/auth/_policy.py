@@ -1,0 +1,62 @@
+"""What a protected server asks of its callers, and what it tells them to ask their issuer for."""
+
+from collections.abc import Awaitable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from mcp.server.auth.provider import TokenVerifier
+from mcp.server.auth.settings import AuthSettings
+
+from holon.auth._scopes import is_scope
+
+# OpenID's own scopes belong to no API, so they take no prefix.
+_OPENID_SCOPES = frozenset({"openid", "profile", "email", "address", "phone"})
+
+
+class Tools(Protocol):
+    """What `require_scopes` asked for the tools of one kind of server."""
+
+    def names(self) -> Awaitable[Iterable[str]]: ...
+
+    def scopes(self, name: str) -> Awaitable[list[str] | None]: ...
+
+
+@dataclass
+class Policy:
+    settings: AuthSettings
+    verifier: TokenVerifier
+    tools: Tools
+    tool_scopes: Mapping[str, list[str]]
+    sign_in_scopes: list[str] | None
+    scope_prefix: str
+    allow_anonymous: bool
+    _supported: list[str] | None = None
+
+    @property
+    def required(self) -> list[str]:
+        """The scopes that every token must have."""
+        return self.settings.required_scopes or []
+
+    async def needed_by(self, tool: object) -> list[str] | None:
+        """A tool's own scopes, or `None` if it is open to every caller that the server admits."""
+        if not isinstance(tool, str):
+            return None
+        marked, listed = await self.tools.scopes(tool), self.tool_scopes.get(tool)
+        return None if marked is None and listed is None else [*(marked or ()), *(listed or ())]
+
+    async def supported(self) -> list[str]:
+        """Every scope that some call needs. Strangers can ask, so the tools are listed once."""
+        if self._supported is None:
+            scopes = [*self.required, *(self.sign_in_scopes or ())]
+            for name in [*await self.tools.names(), *self.tool_scopes]:
+                scopes += await self.needed_by(name) or ()
+            self._supported = scopes
+        return self._supported
+
+    def as_requested(self, scopes: Iterable[str]) -> list[str]:
+        """Scopes as a client must spell them. Whether to ask for a refresh token is up to it."""
+        return [
+            scope if scope in _OPENID_SCOPES else self.scope_prefix + scope
+            for scope in dict.fromkeys(scopes)
+            if is_scope(scope) and scope != "offline_access"
+        ]

@@ -1,0 +1,61 @@
+"""`protect` on the SDK's low-level `Server`, where one handler serves every tool."""
+
+import pytest
+from mcp import Client
+from mcp.server import Server
+from mcp.types import CallToolResult, TextContent
+from starlette.testclient import TestClient
+
+from holon.auth import JWTVerifier, protect, require_scopes
+from holon.context import get_context
+from holon.testing import as_principal
+from support.issuer import AUDIENCE, call_over_http
+
+
+@require_scopes("audit")
+def audit():
+    return "audited"
+
+
+@require_scopes("call")
+async def call_tool(ctx, params):
+    text = audit() if params.name == "audit" else get_context().principal.subject
+    return CallToolResult(content=[TextContent(type="text", text=text)])
+
+
+@pytest.fixture
+def server(issuer):
+    server = Server("orders", on_call_tool=call_tool)
+    protect(server, issuer=issuer.url, resource=AUDIENCE, tool_scopes={"refund": ["refund"]})
+    return server
+
+
+def test_over_http(server, issuer):
+    def call(tool, scope):
+        return call_over_http(client, "/mcp", tool, issuer.token(scope=scope))
+
+    with TestClient(server.streamable_http_app(), base_url="https://orders.test") as client:
+        metadata = client.get("/.well-known/oauth-protected-resource/mcp").json()
+        assert metadata["scopes_supported"] == ["call", "refund"]
+        assert call_over_http(client, "/mcp", "whoami").status_code == 401
+        assert call("whoami", "").status_code == 403
+        assert call("whoami", "call").json()["result"]["content"][0]["text"] == "alice"
+        assert call("refund", "call").headers["WWW-Authenticate"].endswith('scope="call refund"')
+        assert call("refund", "call refund").status_code == 200
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("tool", ["refund", "audit"])
+async def test_a_refusal_in_process_is_an_error_result(server, tool):
+    with as_principal("alice", scopes=["call"]):
+        async with Client(server) as client:
+            result = await client.call_tool(tool)
+    assert result.is_error
+    assert f"lacks the scope {tool}" in result.content[0].text
+
+
+def test_it_takes_one_set_of_auth_settings(server, issuer):
+    with pytest.raises(ValueError, match="already has auth settings"):
+        protect(server, issuer=issuer.url, resource=AUDIENCE)
+    with pytest.raises(ValueError, match="already gave this server its auth"):
+        server.streamable_http_app(token_verifier=JWTVerifier(issuer.url, AUDIENCE))
