@@ -62,11 +62,11 @@ def make_server():
 
     @server.tool(structured_output=False)
     def picture():
-        return ["caption " * 1000, Image(data=b"pixels", format="png")]
+        return ["caption " * 3000, Image(data=b"pixels", format="png")]
 
     @server.tool(structured_output=False)
-    def fail():
-        return types.CallToolResult(content=[types.TextContent(text="no " * 5000)], is_error=True)
+    def fail(count: int):
+        return types.CallToolResult(content=[types.TextContent(text="no " * count)], is_error=True)
 
     @server.tool()
     def total(items: list[Row]) -> int:

@@ -64,11 +64,17 @@ async def test_a_small_result_keeps_its_structured_content(client):
 async def test_images_errors_resources_and_prompts_pass(client):
     caption, image = (await client.call_tool("picture")).content
     assert caption.text.startswith("[halo] map") and image.data == "cGl4ZWxz"
-    failure = await client.call_tool("fail")
-    assert failure.is_error and failure.content[0].text == "no " * 5000
+    failure = await client.call_tool("fail", {"count": 500})
+    assert failure.is_error and failure.content[0].text == "no " * 500
     assert (await client.read_resource("data://long")).contents[0].text == "long " * 5000
     prompt = await client.get_prompt("greet", {"name": "Zoë"})
     assert prompt.messages[0].content.text == "Hello, Zoë. " * 1000
+
+
+async def test_a_large_error_becomes_a_map_and_stays_an_error(client):
+    failure = await client.call_tool("fail", {"count": 130_000})
+    assert failure.is_error
+    assert await fetched(client, f"length({map_id(failure.content[0].text)})") == 390_000
 
 
 async def test_a_tool_with_a_view_keeps_its_data(client):

@@ -1,5 +1,17 @@
-"""The `halo` command."""
+"""The `halo` command, and what another installer needs in order to share its fetch tool."""
 
+from halo_format.cli._config_file import ConfigFile
 from halo_format.cli._main import main
+from halo_format.cli._place import SHARED_SESSION, default_store, opened
+from halo_format.cli._program import halo_command
+from halo_format.cli._upkeep import Retention
 
-__all__ = ["main"]
+__all__ = [
+    "SHARED_SESSION",
+    "ConfigFile",
+    "Retention",
+    "default_store",
+    "halo_command",
+    "main",
+    "opened",
+]

@@ -1,6 +1,5 @@
 """Reading a file as people and their programs save them."""
 
-import codecs
 import json
 import re
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError, plain_json
+from halo_format.cli._config_file import BYTE_ORDER_MARKS
 from halo_format.cli._remarks import about_table, about_text
 
 FORMATS = ("json", "jsonl", "csv", "text")
@@ -20,13 +20,6 @@ _FORMAT_OF_SUFFIX = {
     ".ndjson": "jsonl",
     ".csv": "csv",
     ".tsv": "csv",
-}
-# UTF-32's marks first, since one starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 _NOT_TEXT = {
     b"\x1f\x8b": "is compressed with gzip: pipe it through `gunzip` to `halo encode -`",
@@ -65,7 +58,7 @@ def _decoded(data: bytes, encoding: str | None) -> str:
     for start, problem in _NOT_TEXT.items():
         if data.startswith(start):
             raise ValueError(problem)
-    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    marked = next((name for mark, name in BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
     if not (encoding or marked) and b"\0" in data[:4]:
         raise ValueError("is binary, or UTF-16 with no byte order mark: try --encoding utf-16-le")
     encoding = encoding or marked or "utf-8"

@@ -4,6 +4,7 @@ import argparse
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 
@@ -11,9 +12,10 @@ from halo_format import HaloError
 from halo_format.cli import _maps, _proxy, _retention, _trail
 from halo_format.cli._input import FORMATS
 from halo_format.cli._output import note
-from halo_format.hosts import DEFAULT_THRESHOLD
+from halo_format.hosts import DEFAULT_TEXT_THRESHOLD, DEFAULT_THRESHOLD
 
 _INTERRUPTED = 130
+_UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,6 +61,7 @@ def _parser() -> argparse.ArgumentParser:
         "--store", metavar="URL", help="a store's URL or a SQLite file (default: $HALO_STORE)"
     )
     where.add_argument("--session", metavar="NAME", help="the session to work in")
+    nothing = argparse.ArgumentParser(add_help=False)
     shared = argparse.ArgumentParser(add_help=False, parents=[where])
     shared.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
 
@@ -105,20 +108,54 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_proxy.proxy, where)
     add("target", metavar="URL | -- COMMAND", nargs="*", help="the server")
+    _add_map_options(add)
+    add("--header", metavar="'NAME: VALUE'", action="append", default=[], help="${VAR} is expanded")
+    add("--env-header", metavar="NAME", action="append", default=[], help="from $HALO_HEADER_NAME")
+    add("--name", help="the server's name, for maps and `halo stats`")
+    add("--shared", action="store_true", help="leave fetching to `halo serve`, in one session")
+    _add_sharing_options(add)
+    add("--was", help=argparse.SUPPRESS)
+
+    add = command(_proxy.serve, where)
+    _add_sharing_options(add)
+    add("--was", help=argparse.SUPPRESS)
+
+    command(_proxy.login, nothing)("url", metavar="URL")
+    command(_proxy.logout, nothing)("url", metavar="URL")
+    return parser
+
+
+def _add_map_options(add: Callable[..., object]) -> None:
+    sized = {"metavar": "BYTES", "type": _size}
+    add("--threshold", **sized, help=f"smaller results pass (default {DEFAULT_THRESHOLD})")
     add(
-        "--threshold",
-        metavar="BYTES",
-        type=_count,
-        default=DEFAULT_THRESHOLD,
-        help="default %(default)s",
+        "--text-threshold",
+        **sized,
+        help=f"smaller text is shown whole (default --threshold, or {DEFAULT_TEXT_THRESHOLD})",
     )
     add("--exclude", metavar="TOOL", action="append", default=[], help="leave this tool alone")
+
+
+def _add_sharing_options(add: Callable[..., object]) -> None:
     add("--by-reference", action="store_true", help='replace {"$halo": REF} in arguments')
-    add("--header", metavar="'NAME: VALUE'", action="append", default=[], help="${VAR} is expanded")
-    return parser
+    add("--keep-days", metavar="DAYS", type=_days, help="drop older shared results (default 7)")
+    add("--keep-bytes", metavar="BYTES", type=_size, help="and the oldest past this (default 1GB)")
 
 
 def _count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, got {text!r}")
     return int(text)
+
+
+def _days(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) <= 100_000):
+        raise argparse.ArgumentTypeError(f"expected a number of days, 1 or more, got {text!r}")
+    return int(text)
+
+
+def _size(text: str) -> int:
+    found = re.fullmatch(r"([0-9]+) ?([KMG]?)B?", text.upper())
+    if found is None:
+        raise argparse.ArgumentTypeError(f"expected bytes, as in 4096, 16KB or 2GB, got {text!r}")
+    return int(found[1]) * _UNITS[found[2]]

@@ -23,6 +23,9 @@ from halo_format._stores.url import local_path
 
 AnyStore = MemoryStore | FileStore | SQLiteStore | RedisStore
 
+SHARED_SESSION = "shared"
+"""Where wrapped servers' results go, and what `halo serve` reads."""
+
 _DEFAULT_SESSION = "default"
 # Two letters at least, or `C:\halo.db` would be a URL.
 _URL = re.compile(r"[A-Za-z][\w+.-]+:")
@@ -33,10 +36,14 @@ def chosen_store(options: Namespace) -> str | None:
 
 
 def opened(location: str | None, *, create: bool = False) -> AnyStore:
-    """Raises HaloError."""
+    """The store that `--store` names, or the default. Only with `create` may its file be absent.
+
+    Raises:
+        StoreError: It cannot be opened.
+    """
     try:
         if location is None:
-            return SQLiteStore(_default_path())
+            return SQLiteStore(default_store())
         is_url = _URL.match(location)
         if (local := local_path(location) if is_url else location) is None:
             return open_store(location)
@@ -64,7 +71,12 @@ def unknown_session(session: HaloSession) -> HaloError:
     return HaloError(f"the store has no session {session.name!r}: `halo sessions` lists them")
 
 
-def _default_path() -> Path:
+def default_store() -> Path:
+    """The SQLite file that the command uses unless it is given a store."""
+    return data_folder() / "halo.db"
+
+
+def data_folder() -> Path:
     if chosen := os.environ.get("XDG_DATA_HOME"):
         folder = Path(chosen)
     elif sys.platform == "win32":
@@ -73,4 +85,4 @@ def _default_path() -> Path:
         folder = Path.home() / "Library" / "Application Support"
     else:
         folder = Path.home() / ".local" / "share"
-    return folder / "halo" / "halo.db"
+    return folder / "halo"

@@ -1,18 +1,19 @@
-"""`halo proxy`."""
+"""`halo proxy`, `serve`, `login` and `logout`."""
 
 import contextlib
 import importlib.util
 import os
 import re
-import uuid
+import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from halo_format import HaloError, HaloSession, MemoryStore
 from halo_format._session.session import DEFAULT_MAX_BYTES
-from halo_format.cli._output import note
-from halo_format.cli._place import chosen_store, opened
+from halo_format.cli._output import note, say
+from halo_format.cli._place import SHARED_SESSION, AnyStore, chosen_store, data_folder, opened
+from halo_format.cli._upkeep import Retention, Upkeep, temporary_session
 from halo_format.hosts import Gate
 
 _HEADER = re.compile(r"(?P<name>[\w!#$%&'*+.^`|~-]+):[ \t]*(?P<value>[ -~\t]*?)[ \t]*", re.ASCII)
@@ -21,31 +22,128 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 def proxy(options: Namespace) -> int:
     """Put Halo in front of an MCP server, for a host that speaks stdio."""
+    require_extra()
+    from halo_format.proxy._command import start
+    from halo_format.proxy._relay import Policy
+    from halo_format.proxy._run import Connection, run
+
+    if not options.target:
+        raise HaloError("give a URL, or a command after --")
+    if not options.shared and (options.keep_days, options.keep_bytes) != (None, None):
+        raise HaloError("--keep-days and --keep-bytes are for a proxy that is --shared")
+    connection: Connection
+    if is_url(options.target[0]):
+        url, headers = _url(*options.target), _headers(options)
+        require_sdk()
+        from halo_format.proxy._remote.endpoint import connect
+
+        connection = connect(url, headers, _token_folder())
+    elif options.header or options.env_header:
+        raise HaloError("--header is for a URL; a command gets its settings from the environment")
+    else:
+        connection = start(options.target)
+
+    store, exclude = _store_and_exclusions(options)
+    with store, contextlib.ExitStack() as stack:
+        if name := options.session or (options.shared and SHARED_SESSION):
+            session = HaloSession(store, name=name)
+        else:
+            session = stack.enter_context(temporary_session(store))
+        retention = retention_of(options) if options.shared else None
+        upkeep = stack.enter_context(Upkeep(store, session, retention))
+        gate = Gate(
+            session,
+            threshold=options.threshold,
+            text_threshold=options.text_threshold,
+            by_reference=options.by_reference,
+            server=options.name,
+        )
+        return run(connection, Policy(gate, exclude, not options.shared, upkeep.received))
+
+
+def serve(options: Namespace) -> int:
+    """Be the MCP server that has halo_fetch, for all the servers that `wrap` wrapped."""
+    from halo_format.proxy._serve import serve
+
+    with _shared_store(options) as store:
+        session = HaloSession(store, name=options.session or SHARED_SESSION)
+        with Upkeep(store, session, retention_of(options)):
+            serve(Gate(session, by_reference=options.by_reference))
+    return 0
+
+
+def login(options: Namespace) -> int:
+    """Sign in to a server with OAuth now, so that its proxy need not ask."""
+    require_sdk()
+    from halo_format.proxy._remote.sign_in import log_in
+
+    log_in(_url(options.url), _token_folder())
+    say("Signed in.")
+    return 0
+
+
+def logout(options: Namespace) -> int:
+    """Revoke and delete your tokens for a server."""
+    require_sdk()
+    from halo_format.proxy._remote.sign_in import log_out
+
+    had_tokens = log_out(_url(options.url), _token_folder())
+    say("Signed out." if had_tokens else "You were not signed in at exactly that URL.")
+    return 0
+
+
+def require_extra() -> None:
     if importlib.util.find_spec("anyio") is None:
         raise HaloError("the proxy needs the `mcp` extra: install halo-format[mcp]")
-    from halo_format.proxy import run
-
-    target = _target(options.target)
-    if options.header and not isinstance(target, str):
-        raise HaloError("--header is for a URL; a command gets its settings from the environment")
-    headers = dict(map(_header, options.header))
-    with _session(options) as session:
-        gate = Gate(session, threshold=options.threshold, by_reference=options.by_reference)
-        return run(target, headers, gate, options.exclude)
 
 
-def _target(words: list[str]) -> str | list[str]:
-    if not words:
-        raise HaloError("give a URL, or a command after --")
-    if not words[0].lower().startswith(("http://", "https://")):
-        return words
-    url = _expanded(words[0])
+def require_sdk() -> None:
+    """Only a URL needs the SDK, and importing it takes longer than all the rest of the start."""
+    try:
+        import mcp.client.oauth  # noqa: F401
+    except ImportError as error:
+        cure = "install halo-format[mcp]"
+        if sys.version_info < (3, 11):
+            cure = f"that needs Python 3.11, and this is 3.10. On a later Python, {cure}"
+        raise HaloError(f"a URL needs mcp 2.4 or later: {cure}") from error
+
+
+def retention_of(options: Namespace) -> Retention:
+    given = {"days": options.keep_days, "max_bytes": options.keep_bytes}
+    return Retention(**{name: value for name, value in given.items() if value is not None})
+
+
+def is_url(word: str) -> bool:
+    """A variable may hold the start of it."""
+    start = _VARIABLE.match(word)
+    word = os.environ.get(start[1], "") if start else word
+    return word.lower().startswith(("http://", "https://"))
+
+
+def header_variable(name: str) -> str:
+    """Where `--env-header NAME` finds its value. Other users can list arguments, but not these."""
+    return "HALO_HEADER_" + re.sub(r"[^A-Z0-9]", "_", name.upper())
+
+
+def _token_folder() -> Path:
+    return data_folder() / "tokens-v1"
+
+
+def _url(word: str, *more: str) -> str:
+    url = _expanded(word)
     # No URL is quoted, since it may hold a token.
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
-        if len(words) == 1 and parts.hostname and parts.port != 0 and url.isprintable():
+        if not more and is_url(url) and parts.hostname and parts.port != 0 and url.isprintable():
             return url
     raise HaloError("that is not a valid URL, or there are words after it")
+
+
+def _headers(options: Namespace) -> dict[str, str]:
+    from_environment = [
+        f"{name}: {_variable(header_variable(name))}" for name in options.env_header
+    ]
+    return dict(map(_header, [*options.header, *from_environment]))
 
 
 def _header(text: str) -> tuple[str, str]:
@@ -56,40 +154,38 @@ def _header(text: str) -> tuple[str, str]:
 
 
 def _expanded(text: str) -> str:
-    for name in _VARIABLE.findall(text):
-        if name not in os.environ:
-            raise HaloError(f"the environment variable {name} is not set")
-    return _VARIABLE.sub(lambda found: os.environ[found[1]], text)
+    return _VARIABLE.sub(lambda found: _variable(found[1]), text)
 
 
-@contextlib.contextmanager
-def _session(options: Namespace) -> Iterator[HaloSession]:
-    """A named session is kept. Any other is dropped at the end.
+def _variable(name: str) -> str:
+    if name not in os.environ:
+        raise HaloError(f"the environment variable {name} is not set")
+    return os.environ[name]
 
-    The default store is on disk for the sake of its ids. In memory, every proxy of a host, and
-    every restart, would have its own `m1`, and a model could read the wrong one without knowing.
+
+def _shared_store(options: Namespace) -> AnyStore:
+    store = opened(chosen_store(options), create=True)
+    if isinstance(store, MemoryStore):
+        raise HaloError("processes cannot share a store in memory: give a file or Redis")
+    return store
+
+
+def _store_and_exclusions(options: Namespace) -> tuple[AnyStore, list[str]]:
+    """The default store is on disk for the sake of its ids.
+
+    In memory, every proxy of a host, and every restart, would have its own `m1`, and a model could
+    read the wrong one without knowing.
     """
     location = chosen_store(options)
     try:
-        store = opened(location, create=True)
+        store = _shared_store(options) if options.shared else opened(location, create=True)
     except HaloError as error:
+        if options.shared:
+            # `halo serve` could not read a map, and the user must not lose the server for that.
+            note(f"{error}; passing every result on whole")
+            return MemoryStore(), ["*"]
         if location is not None or options.session:
             raise
         note(f"{error}; keeping results in memory")
         store = MemoryStore(max_bytes=DEFAULT_MAX_BYTES)
-    with store:
-        session = HaloSession(store, name=options.session or f"proxy-{uuid.uuid4().hex[:12]}")
-        try:
-            yield session
-        finally:
-            if not options.session:
-                _clear(session)
-
-
-def _clear(session: HaloSession) -> None:
-    try:
-        if session.audit.head is not None:
-            session.drop_session()
-            session.gc()
-    except HaloError as error:
-        note(f"could not clear the session {session.name}: {error}")
+    return store, options.exclude

@@ -1,21 +1,18 @@
 """`halo sessions`, `drop` and `gc`."""
 
-import contextlib
 from argparse import Namespace
-from datetime import datetime, timezone
 
 from halo_format import HaloError, HaloSession
 from halo_format.cli._output import counted, note, say, say_json, table
 from halo_format.cli._place import chosen_store, opened, session_of, unknown_session
-
-_SECONDS_A_DAY = 86_400
+from halo_format.cli._upkeep import days_idle, last_used
 
 
 def sessions(options: Namespace) -> int:
     """List the store's sessions."""
     with opened(chosen_store(options)) as store:
         found = [HaloSession(store, name=name) for name in store.sessions()]
-        rows = [(each.name, len(each.maps()), _last_used(each)) for each in found]
+        rows = [(each.name, len(each.maps()), last_used(each)) for each in found]
     if options.json:
         say_json([dict(zip(("name", "maps", "last_used"), row, strict=True)) for row in rows])
     elif rows:
@@ -52,7 +49,7 @@ def gc(options: Namespace) -> int:
     with opened(chosen_store(options)) as store:
         for name in store.sessions() if options.idle is not None else ():
             session = HaloSession(store, name=name)
-            if options.session in (None, name) and _days_idle(session) >= options.idle:
+            if options.session in (None, name) and days_idle(session) >= options.idle:
                 session.drop_session()
                 dropped.append(name)
         freed = store.gc()
@@ -63,16 +60,3 @@ def gc(options: Namespace) -> int:
         say(f"Dropped {counted(len(dropped), 'idle session')}.")
     say(f"Removed {counted(freed.nodes, 'node')}, {counted(freed.bytes, 'byte')}.")
     return 0
-
-
-def _last_used(session: HaloSession) -> str:
-    entries = session.audit.entries()
-    return entries[-1].ts if entries else ""
-
-
-def _days_idle(session: HaloSession) -> float:
-    """Below zero if the last time cannot be read, so that such a session is kept."""
-    with contextlib.suppress(ValueError):
-        last = datetime.fromisoformat(_last_used(session).replace("Z", "+00:00")).astimezone()
-        return (datetime.now(timezone.utc) - last).total_seconds() / _SECONDS_A_DAY
-    return -1

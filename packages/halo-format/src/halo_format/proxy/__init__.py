@@ -1,13 +1,14 @@
-"""`halo proxy`: Halo in front of any MCP server. The command is the interface; this is private.
+"""`halo proxy` and `halo serve`: Halo for any MCP host. The commands are the interface.
 
-_run       the process: standard input and output, signals, the exit status
+_run       the proxy as a process: what ends it, and its exit status
 _relay     which messages change, and how
+_tools     what the proxy knows of the server's tools
 _schemas   output schemas that admit a map
+_host      standard input and output
 _command   a server that is a child process
-_endpoint  a server at a URL
+_remote/   a server at a URL
+_serve     a server with the fetch tool alone
 _lines     messages as lines
+
+`_serve` and `_lines` need no extra, `_remote` needs the SDK, and the rest need anyio.
 """
-
-from halo_format.proxy._run import run
-
-__all__ = ["run"]

@@ -8,7 +8,7 @@ import anyio
 from anyio.abc import Process
 
 from halo_format import HaloError
-from halo_format.proxy._lines import split_lines
+from halo_format.proxy._lines import Message, messages_in
 
 _SECONDS_TO_END = 2
 _PIPE_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
@@ -20,14 +20,16 @@ class Child:
         self._process = process
         self._stdin = process.stdin
         self._stdout = process.stdout
+        self._turn = anyio.Lock(fast_acquire=True)
 
-    async def send(self, line: bytes) -> None:
+    async def send(self, message: Message) -> None:
         # The end of the child's output is what reports its death.
         with contextlib.suppress(*_PIPE_ERRORS):
-            await self._stdin.send(line + b"\n")
+            async with self._turn:
+                await self._stdin.send(message.line + b"\n")
 
-    def lines(self) -> AsyncIterator[bytes]:
-        return split_lines(self._stdout)
+    def messages(self) -> AsyncIterator[Message]:
+        return messages_in(self._stdout)
 
     async def finish(self) -> None:
         with contextlib.suppress(*_PIPE_ERRORS):
@@ -39,7 +41,7 @@ class Child:
         return 1 if code is None or code < 0 else code
 
     async def stop(self) -> None:
-        await self.finish()
+        # Closing its input first would wait for a child that no longer reads.
         for signal in (self._process.terminate, self._process.kill):
             if self._process.returncode is None:
                 with contextlib.suppress(ProcessLookupError):

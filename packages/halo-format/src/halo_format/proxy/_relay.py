@@ -2,148 +2,157 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, TypeVar
 
+import anyio
+import anyio.lowlevel
 from anyio import to_thread
 from anyio.abc import TaskGroup
 
 from halo_format import HaloError
-from halo_format.hosts import FETCH_TOOL, Gate, fetch_schema
-from halo_format.proxy._lines import Message, member, modern_version, parse, render
+from halo_format.hosts import FETCH_TOOL, Gate
+from halo_format.proxy._lines import Message, member
 from halo_format.proxy._schemas import admitting_maps
+from halo_format.proxy._serve import fetched
+from halo_format.proxy._tools import Tools, has_view
 
 logger = logging.getLogger("halo_format")
 
+_T = TypeVar("_T")
+Send = Callable[[Message], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Policy:
+    gate: Gate
+    exclude: Sequence[str]
+    """Patterns for the tools to leave alone."""
+    offers_fetch: bool
+    on_stored: Callable[[int], None]
+    """Told the size of each result that the gate may have stored."""
+
 
 class Relay:
-    def __init__(
-        self,
-        gate: Gate,
-        exclude: Sequence[str],
-        *,
-        to_host: Callable[[bytes], None],
-        to_server: Callable[[bytes], Awaitable[None]],
-        tasks: TaskGroup,
-    ) -> None:
-        self._gate = gate
-        self._exclude = exclude
+    """Work that may be slow runs in `tasks`, so that it holds up no other message."""
+
+    def __init__(self, policy: Policy, *, to_host: Send, to_server: Send, tasks: TaskGroup) -> None:
+        self._policy = policy
+        self._gate = policy.gate
         self._to_host = to_host
         self._to_server = to_server
         self._tasks = tasks
+        self._tools = Tools(to_server)
         self._awaited: dict[str, Message] = {}
-        self._tools_with_views: set[str] = set()
-        self._server_has_halo = False
+        self._has_handshake = False
+        self._held_calls = anyio.Lock()
 
-    async def from_host(self, line: bytes) -> None:
-        message = parse(line)
-        method, params = message.get("method"), member(message, "params")
-        if method == "notifications/cancelled":
-            self._awaited.pop(_key(params.get("requestId")), None)
-        elif "id" not in message or self._server_has_halo:
-            pass
-        elif method == "tools/list":
-            self._awaited[_key(message["id"])] = message
-        elif method == "tools/call" and params.get("name") == FETCH_TOOL:
+    async def from_host(self, message: Message) -> None:
+        method = message.method if message.is_request and not self._server_has_halo else None
+        name = message.params.get("name")
+        if method == "tools/call" and name == FETCH_TOOL:
             self._tasks.start_soon(self._fetch, message)
-            return
-        elif method == "tools/call" and isinstance(params.get("name"), str):
-            await self._call(message, line)
-            return
-        await self._to_server(line)
-
-    def from_server(self, line: bytes) -> None:
-        message = parse(line) if self._awaited else {}
-        is_response = "id" in message and "method" not in message
-        request = self._awaited.pop(_key(message["id"]), None) if is_response else None
-        result = member(message, "result")
-        if request is None:
-            self._to_host(line)
-        elif request["method"] == "tools/list":
-            self._pass_on(line, message, self._listing(member(request, "params"), result))
-        elif len(line) < self._gate.threshold or result.get("isError"):
-            self._to_host(line)
+        elif method == "tools/call" and isinstance(name, str):
+            self._awaited[message.key] = message
+            if self._tools.may_find(name) and (self._has_handshake or message.modern_version):
+                self._tasks.start_soon(self._call_once_listed, message)
+            else:
+                await self._call(message)
         else:
-            # In a task of its own, so that a slow store holds up no other message.
-            self._tasks.start_soon(self._encode, request["params"], line, message)
+            self._has_handshake |= method == "initialize"
+            if method == "tools/list":
+                self._awaited[message.key] = message
+            elif (cancelled := message.cancelled_key) is not None:
+                self._awaited.pop(cancelled, None)
+            await self._to_server(message)
 
-    async def _call(self, request: Message, line: bytes) -> None:
-        params = request["params"]
+    async def from_server(self, message: Message) -> None:
+        is_response = (self._awaited or self._tools.is_listing) and message.is_response
+        request = self._awaited.pop(message.key, None) if is_response else None
+        if is_response and self._tools.is_own(message):
+            self._tasks.start_soon(self._tools.take_page, message)
+        elif request is not None and request.method == "tools/list":
+            await self._to_host(self._listing(request, message))
+        elif request is not None and self._may_get_map(request.params["name"], message):
+            self._tasks.start_soon(self._encode, request, message)
+        else:
+            await self._to_host(message)
+
+    async def all_sent(self) -> None:
+        """Wait until no call is held back."""
+        # A task that was just started has yet to take its place in the lock's queue.
+        await anyio.lowlevel.checkpoint()
+        async with self._held_calls:
+            pass
+
+    def server_ended(self) -> None:
+        self._tools.stop_waiting()
+
+    @property
+    def _server_has_halo(self) -> bool:
+        return FETCH_TOOL in self._tools
+
+    async def _call_once_listed(self, call: Message) -> None:
+        async with self._held_calls:
+            await self._tools.list_all(call)
+            await self._call(call)
+
+    async def _call(self, call: Message) -> None:
         if self._gate.by_reference:
-            given = member(params, "arguments")
             try:
-                # Not in a task of its own: a cancellation must not overtake the call.
-                arguments = await to_thread.run_sync(self._gate.resolve, params["name"], given)
+                call = await _in_thread(self._resolved, call)
             except HaloError as error:
-                return self._answer(request, str(error), is_error=True)
-            if arguments is not given:
-                line = render({**request, "params": {**params, "arguments": arguments}})
-        if self._is_encoded(params["name"]):
-            self._awaited[_key(request["id"])] = request
-        await self._to_server(line)
+                self._awaited.pop(call.key, None)
+                return await self._to_host(call.answer_text(str(error), is_error=True))
+        # The host may have cancelled it meanwhile.
+        if call.key in self._awaited:
+            await self._to_server(call)
 
-    async def _fetch(self, request: Message) -> None:
-        refs = member(request["params"], "arguments").get("refs")
-        self._answer(request, await to_thread.run_sync(self._gate.fetch, refs))
+    def _resolved(self, call: Message) -> Message:
+        name, given = call.params["name"], member(call.params, "arguments")
+        arguments = self._gate.resolve(name, given)
+        if arguments is given:
+            return call
+        return call.changed(params={**call.params, "arguments": arguments})
 
-    async def _encode(self, params: Message, line: bytes, response: Message) -> None:
-        call = (params["name"], member(params, "arguments"), member(response, "result"))
-        self._pass_on(line, response, await to_thread.run_sync(self._gate.encode_result, *call))
+    async def _fetch(self, call: Message) -> None:
+        await self._to_host(await _in_thread(fetched, self._gate, call))
 
-    def _listing(self, params: Message, result: Message) -> Message | None:
-        if not isinstance(result.get("tools"), list):
-            return None
-        if any(isinstance(t, dict) and t.get("name") == FETCH_TOOL for t in result["tools"]):
+    async def _encode(self, call: Message, response: Message) -> None:
+        name, arguments = call.params["name"], member(call.params, "arguments")
+        result = await _in_thread(self._gate.encode_result, name, arguments, response.result)
+        await self._to_host(response if result is None else response.changed(result=result))
+        self._policy.on_stored(len(response.line))
+
+    def _listing(self, request: Message, response: Message) -> Message:
+        result = response.result
+        self._tools.learn(result)
+        if self._server_has_halo:
             logger.warning("the server has its own %s, so the proxy changes nothing", FETCH_TOOL)
-            self._server_has_halo = True
-            return None
+        if self._server_has_halo or not isinstance(result.get("tools"), list):
+            return response
         tools = [self._listed(tool) for tool in result["tools"]]
         # On the first page, since some clients read no other.
-        if params.get("cursor") is None:
-            tools.append(self._fetch_tool())
-        return {**result, "tools": tools}
+        if self._policy.offers_fetch and request.params.get("cursor") is None:
+            tools.append(self._gate.fetch_tool)
+        return response.changed(result={**result, "tools": tools})
 
     def _listed(self, tool: Any) -> Any:
-        if not isinstance(tool, dict) or not isinstance(name := tool.get("name"), str):
-            return tool
-        if _has_view(tool):
-            self._tools_with_views.add(name)
-        if not isinstance(tool.get("outputSchema"), dict) or not self._is_encoded(name):
-            return tool
-        return {**tool, "outputSchema": admitting_maps(tool["outputSchema"])}
+        has_schema = isinstance(tool, dict) and isinstance(tool.get("outputSchema"), dict)
+        if has_schema and self._is_encoded(str(tool.get("name"))):
+            return {**tool, "outputSchema": admitting_maps(tool["outputSchema"])}
+        return tool
 
-    def _fetch_tool(self) -> Message:
-        return {
-            "name": FETCH_TOOL,
-            "description": self._gate.description,
-            "inputSchema": fetch_schema(),
-            "annotations": {"readOnlyHint": True, "openWorldHint": False},
-            "_meta": {"anthropic/alwaysLoad": True},
-        }
+    def _may_get_map(self, tool: str, response: Message) -> bool:
+        least = min(self._gate.threshold, self._gate.text_threshold)
+        return len(response.line) >= least and self._is_encoded(tool)
 
     def _is_encoded(self, tool: str) -> bool:
-        is_excluded = any(fnmatchcase(tool, pattern) for pattern in self._exclude)
-        return not is_excluded and tool not in self._tools_with_views
-
-    def _pass_on(self, line: bytes, response: Message, result: Message | None) -> None:
-        self._to_host(line if result is None else render({**response, "result": result}))
-
-    def _answer(self, request: Message, text: str, *, is_error: bool = False) -> None:
-        result: Message = {"content": [{"type": "text", "text": text}], "isError": is_error}
-        if modern_version(request["params"]):
-            result["resultType"] = "complete"
-        self._to_host(render({"jsonrpc": "2.0", "id": request["id"], "result": result}))
+        is_excluded = any(fnmatchcase(tool, pattern) for pattern in self._policy.exclude)
+        return not (is_excluded or has_view(self._tools[tool]) or self._server_has_halo)
 
 
-def _key(request_id: object) -> str:
-    """Any id can be a key this way, and 1 stays apart from "1"."""
-    return repr(request_id)
-
-
-def _has_view(tool: Message) -> bool:
-    """Whether a page draws the tool's result, and so needs the data and not a map."""
-    meta = member(tool, "_meta")
-    older_forms = ("ui/resourceUri", "openai/outputTemplate")
-    ui = member(meta, "ui")
-    is_for_pages_only = ui.get("visibility") == ["app"]
-    return "resourceUri" in ui or is_for_pages_only or any(key in meta for key in older_forms)
+async def _in_thread(work: Callable[..., _T], *args: object) -> _T:
+    """A proxy that is told to stop does not wait for the store."""
+    return await to_thread.run_sync(work, *args, abandon_on_cancel=True)

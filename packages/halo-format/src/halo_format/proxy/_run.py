@@ -1,112 +1,92 @@
-"""The proxy as a process: its standard input and output, signals and exit status."""
+"""The proxy as a process: what starts it, what ends it, and its exit status."""
 
 import asyncio
 import contextlib
 import os
 import signal
-import sys
 import threading
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 import anyio
 
-from halo_format import HaloError
-from halo_format.hosts import Gate
-from halo_format.proxy._command import start
-from halo_format.proxy._lines import split_lines
-from halo_format.proxy._relay import Relay
+from halo_format.proxy._host import Host
+from halo_format.proxy._lines import Message
+from halo_format.proxy._relay import Policy, Relay
 
 _SECONDS_FOR_LAST_ANSWERS = 10
+_SECONDS_TO_STOP = 5
 
 
 class Server(Protocol):
-    async def send(self, line: bytes) -> None: ...
+    async def send(self, message: Message) -> None: ...
 
-    def lines(self) -> AsyncIterator[bytes]:
+    def messages(self) -> AsyncIterator[Message]:
         """What the server sends, until it ends."""
 
     async def finish(self) -> None:
         """Nothing more will be sent."""
 
     async def status(self) -> int:
-        """The exit status to report, once the lines have ended."""
+        """The exit status to report, once the messages have ended."""
 
 
-def run(
-    target: str | list[str], headers: Mapping[str, str], gate: Gate, exclude: Sequence[str]
-) -> int:
-    """Relay between our standard streams and a URL or command until either ends; the exit status.
+Connection = AbstractAsyncContextManager[Server]
+
+
+def run(connection: Connection, policy: Policy) -> int:
+    """Relay between our standard streams and a server until either ends; the exit status.
 
     Raises:
-        HaloError: The command cannot be started, or the SDK that a URL needs is missing.
+        HaloError: The server cannot be started.
     """
-    if isinstance(target, list):
-        return anyio.run(_relay, start(target), gate, exclude)
-    # Importing the SDK takes longer than all the rest of the start, and a command needs none of it.
-    try:
-        from halo_format.proxy._endpoint import connect
-    except ImportError as error:
-        cure = "install halo-format[mcp]"
-        if sys.version_info < (3, 11):
-            cure = f"that needs Python 3.11, and this is 3.10. On a later Python, {cure}"
-        raise HaloError(f"a URL needs mcp 2.4 or later: {cure}") from error
-    return anyio.run(_relay, connect(target, headers), gate, exclude)
+    return anyio.run(_relay, connection, policy)
 
 
-async def _relay(
-    connection: AbstractAsyncContextManager[Server], gate: Gate, exclude: Sequence[str]
-) -> int:
+async def _relay(connection: Connection, policy: Policy) -> int:
     status = 0
-
-    def to_host(line: bytes) -> None:
-        unsent = memoryview(line + b"\n")
-        try:
-            while unsent:
-                unsent = unsent[os.write(sys.stdout.fileno(), unsent) :]
-        except OSError:
-            pumps.cancel_scope.cancel()
+    running = anyio.CancelScope()
+    host = Host(on_gone=running.cancel)
+    _stop_on_signals(running)
 
     async def pump_host() -> None:
-        async for line in split_lines(_standard_input()):
-            await relay.from_host(line)
+        async for message in host.messages():
+            await relay.from_host(message)
+        await relay.all_sent()
         await server.finish()
-        await anyio.sleep(_SECONDS_FOR_LAST_ANSWERS)
-        pumps.cancel_scope.cancel()
 
-    # `answers` outlasts `pumps`, so a result that is being encoded is still delivered.
-    async with (
-        connection as server,
-        anyio.create_task_group() as answers,
-        anyio.create_task_group() as pumps,
-    ):
-        # Windows has no such handlers, and ends a process without asking it.
-        with contextlib.suppress(NotImplementedError):
-            for number in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, pumps.cancel_scope.cancel)
-        relay = Relay(gate, exclude, to_host=to_host, to_server=server.send, tasks=answers)
-        pumps.start_soon(pump_host)
-        async for line in server.lines():
-            relay.from_server(line)
-        status = await server.status()
-        pumps.cancel_scope.cancel()
+    async def stop_after_host() -> None:
+        await host.has_finished.wait()
+        await anyio.sleep(_SECONDS_FOR_LAST_ANSWERS)
+        running.cancel()
+
+    async with connection as server:
+        with running:
+            async with anyio.create_task_group() as background:
+                background.start_soon(stop_after_host)
+                # `answers` outlasts `pump`, so a result that is being encoded is still delivered.
+                async with anyio.create_task_group() as answers, anyio.create_task_group() as pump:
+                    relay = Relay(policy, to_host=host.send, to_server=server.send, tasks=answers)
+                    pump.start_soon(pump_host)
+                    async for message in server.messages():
+                        await relay.from_server(message)
+                    relay.server_ended()
+                    status = await server.status()
+                    pump.cancel_scope.cancel()
+                background.cancel_scope.cancel()
     return status
 
 
-async def _standard_input() -> AsyncIterator[bytes]:
-    """Read by a daemon thread: that works for any kind of file, and never holds up the exit."""
-    loop = asyncio.get_running_loop()
-    chunks: asyncio.Queue[bytes] = asyncio.Queue()
+def _stop_on_signals(running: anyio.CancelScope) -> None:
+    def stop() -> None:
+        running.cancel()
+        # Clearing up may wait on a store or a server that hangs. The next proxy finishes the job.
+        last_resort = threading.Timer(_SECONDS_TO_STOP, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()
 
-    def read() -> None:
-        # RuntimeError: the loop has closed.
-        with contextlib.suppress(RuntimeError):
-            with contextlib.suppress(OSError):
-                while chunk := os.read(sys.stdin.fileno(), 1 << 16):
-                    loop.call_soon_threadsafe(chunks.put_nowait, chunk)
-            loop.call_soon_threadsafe(chunks.put_nowait, b"")
-
-    threading.Thread(target=read, daemon=True).start()
-    while chunk := await chunks.get():
-        yield chunk
+    # Windows has no such handlers, and ends a process without asking it.
+    with contextlib.suppress(NotImplementedError):
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop)

@@ -1,0 +1,19 @@
+"""How another program starts `halo`."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+MODULE = "halo_format.cli"
+
+
+def halo_command() -> list[str]:
+    """The words that start this installation's `halo`, from any folder and with no `PATH`."""
+    # A link such as ~/.local/bin/halo is left unresolved, since it outlasts an upgrade.
+    started_as = os.path.abspath(sys.argv[0]) if sys.argv else ""
+    if Path(started_as).stem == "halo" and os.path.isfile(started_as) and shutil.which(started_as):
+        return [started_as]
+    script = shutil.which(os.path.join(sysconfig.get_path("scripts"), "halo"))
+    return [script] if script else [sys.executable, "-m", MODULE]
