@@ -20,11 +20,8 @@ _VISIT = "import sys, urllib.request as r; r.build_opener(r.ProxyHandler({})).op
 BROWSER = shlex.join([sys.executable, "-IS", "-c", _VISIT]) + " %s"
 
 
-@contextlib.contextmanager
-def protected_server(issuer, **options):
-    """Yields the URL of a server whose tools need `read`, and `refund` one more scope."""
-    port = free_port()
-    url = f"http://127.0.0.1:{port}/mcp"
+def new_server(issuer, url, **options):
+    """A server whose tools need the scope `read`, and `refund` one more."""
     server = MCPServer("orders", log_level=None)
     protect(server, issuer=issuer.url, resource=url, scopes=["read"], **options)
 
@@ -37,7 +34,15 @@ def protected_server(issuer, **options):
     def refund() -> str:
         return "refunded"
 
-    with serve(server.streamable_http_app(), port):
+    return server
+
+
+@contextlib.contextmanager
+def protected_server(issuer, **options):
+    """Serves `new_server`, and yields its URL."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/mcp"
+    with serve(new_server(issuer, url, **options).streamable_http_app(), port):
         yield url
 
 

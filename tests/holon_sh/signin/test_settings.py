@@ -57,7 +57,8 @@ def test_equal_tables_give_equal_settings_however_they_are_spelled():
         ({**CLIENT, "grant": "client_credentials"}, "needs a client_secret or a private_key"),
         ({"grant": "client-credentials"}, "did you mean 'client_credentials'?"),
         ({"issuer": "login.test"}, "auth.issuer must be an http:// or https:// URL"),
-        ({"redirect_uri": "https://shop.test/back"}, "must be a loopback URL with a port"),
+        ({**CLIENT, "redirect_uri": "https://shop.test/back"}, "a loopback URL with a port"),
+        ({"redirect_uri": "http://127.0.0.1:8765/back"}, "auth.redirect_uri needs an issuer"),
         ({"assume_pkce": "yes"}, "must be true or false"),
     ],
 )

@@ -16,7 +16,6 @@ from urllib.parse import parse_qs, urlsplit
 import anyio
 import click
 
-from holon import _signin as signin
 from holon import tooling
 from holon_types import console
 from holon_types.contract import JsonObject
@@ -25,7 +24,6 @@ from holon_types.dependency import (
     Source,
     describe,
     settings_of,
-    variable_name,
     with_settings,
 )
 from holon_types.errors import InputError
@@ -47,12 +45,12 @@ class _Server:
     def name(self) -> str:
         return self.alias or describe(Endpoint(self.url))
 
-    def settings(self, **flags: object) -> signin.Settings:
+    def settings(self, **flags: object) -> tooling.Settings:
         declared = self.auth if isinstance(self.auth, dict) else {}
         given = {key: value for key, value in flags.items() if value}
         if "client_id" in given:  # Another client's secret must not go with it.
             declared = {key: declared[key] for key in ("scopes", "issuer") if key in declared}
-        return signin.parse_settings({**_expanded(self.name, declared), **given})
+        return tooling.parse_settings({**_expanded(self.name, declared), **given})
 
 
 def login(
@@ -82,14 +80,14 @@ def logout(server: str, folder: Path | None) -> None:
     """Delete the user's tokens for a server, and have its issuer revoke them if it can."""
     found = _find(server, folder)
     with _about(found.name):
-        if not signin.is_signed_in(found.url):
+        if not tooling.is_signed_in(found.url):
             console.say(f"You are not signed in to {found.name}")
             return
         try:
             settings = found.settings()
-        except (InputError, signin.SignInError):
-            settings = signin.Settings()  # Only revoking needs a client's secret.
-        is_revoked = anyio.run(signin.sign_out, found.url, settings)
+        except (InputError, tooling.SignInError):
+            settings = tooling.Settings()  # Only revoking needs a client's secret.
+        is_revoked = anyio.run(tooling.sign_out, found.url, settings)
     console.say(f"Signed out of {found.name}")
     if not is_revoked:
         console.note("the tokens are deleted here, but the issuer did not revoke them")
@@ -102,7 +100,7 @@ def offer(alias: str, source: Endpoint) -> bool:
     server = _server(alias, settings_of(source))
     with _about(alias):
         settings = server.settings()
-        if not server.auth and signin.is_signed_in(server.url):
+        if not server.auth and tooling.is_signed_in(server.url):
             return True
         if not (settings.needs_user and sys.stdin.isatty() and sys.stderr.isatty()):
             return False
@@ -117,8 +115,8 @@ def with_sign_in(source: Source) -> Source:
     """The source, with `auth = "oauth"` if it has no credentials and the user has signed in."""
     if not isinstance(source, Endpoint) or _has_own_token(source) or "auth" in settings_of(source):
         return source
-    with contextlib.suppress(InputError, signin.SignInError):  # Connecting will report these.
-        if signin.is_signed_in(_server(None, settings_of(source)).url):
+    with contextlib.suppress(InputError, tooling.SignInError):  # Connecting will report these.
+        if tooling.is_signed_in(_server(None, settings_of(source)).url):
             return with_settings(source, auth="oauth")
     return source
 
@@ -156,7 +154,7 @@ def _bindings(project: Project) -> dict[str, JsonObject]:
 
 def _server(alias: str | None, binding: JsonObject) -> _Server:
     server = _Server(alias, binding.get("endpoint", ""), binding.get("auth"))
-    variable = variable_name(alias, "MCP_URL") if alias else ""
+    variable = f"{tooling.variable_prefix(alias)}_MCP_URL" if alias else ""
     url = os.environ.get(variable, "").strip() or _expanded(server.name, server.url).strip()
     if not url:
         raise InputError(f"{alias} is not reached by a URL, so there is nothing to sign in to")
@@ -177,15 +175,19 @@ def _expanded(name: str, declared: Any) -> Any:
 
 def _sign_in(
     server: _Server,
-    settings: signin.Settings,
+    settings: tooling.Settings,
     scopes: Sequence[str] = (),
     *,
     browser: bool = True,
     timeout: float = _TIMEOUT,
 ) -> None:
     show = partial(_show_page, browser=browser and _has_browser())
-    run = partial(signin.sign_in, show_url=show, more_scopes=scopes, timeout=timeout)
-    granted = anyio.run(run, server.url, settings)
+    run = partial(tooling.sign_in, show_url=show, more_scopes=scopes, timeout=timeout)
+    try:
+        granted = anyio.run(run, server.url, settings)
+    except KeyboardInterrupt:
+        console.error(f"{server.name}: the sign-in was abandoned")
+        raise click.Abort from None
     if settings.needs_user:
         console.say(f"Signed in to {server.name}" + (f" ({', '.join(granted)})" if granted else ""))
     else:
@@ -239,5 +241,5 @@ def _has_browser() -> bool:
 def _about(name: str) -> Iterator[None]:
     try:
         yield
-    except signin.SignInError as error:
+    except tooling.SignInError as error:
         raise InputError(f"{name}: {error}") from None

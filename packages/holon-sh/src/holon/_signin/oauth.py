@@ -29,6 +29,7 @@ from mcp.client.oauth import (
     client_credentials,
 )
 
+from holon._proxies import new_http_client
 from holon._signin.errors import DamagedFile, SignInError
 from holon._signin.messages import explain, explain_request
 from holon._signin.settings import Settings, checked_scopes
@@ -141,7 +142,7 @@ def _user_auth(url: str, settings: Settings, steps: OAuthSteps | None = None) ->
             client_metadata_url=settings.client_metadata_url,
             server_settings={url: _server_settings(settings)},
             steps=steps,
-            http_client_factory=lambda: httpx2.AsyncClient(verify=_ssl_context()),
+            http_client_factory=lambda: new_http_client(verify=_ssl_context()),
         )
     except ValueError as error:
         raise OAuthError(f"the auth settings can't be used: {error}") from None

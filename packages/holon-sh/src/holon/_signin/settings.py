@@ -163,6 +163,8 @@ def _checked_table(auth: object) -> dict[str, Any]:
             "auth.client_id needs an issuer: the URL of the authorization server that the client "
             "is registered with"
         )
+    if "redirect_uri" in table and "issuer" not in table:
+        raise SignInError("auth.redirect_uri needs an issuer")
     if "client_id" in table and "client_metadata_url" in table:
         raise SignInError("auth takes client_id or client_metadata_url, not both")
     return table

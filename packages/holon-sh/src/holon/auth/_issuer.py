@@ -11,6 +11,7 @@ import anyio.to_thread
 import httpx2
 from jwt import PyJWK
 
+from holon._proxies import new_http_client
 from holon.auth._errors import IssuerError
 from holon.auth._jwks import signing_keys
 
@@ -54,7 +55,7 @@ class Issuer:
             if fault := self._fault_of(str(request.url)):
                 raise IssuerError(fault)
 
-        return httpx2.AsyncClient(
+        return new_http_client(
             headers={"Accept": "application/json"},
             timeout=None,
             follow_redirects=True,
