@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from halo_format import HaloError
-from halo_format.cli import _maps, _proxy, _retention, _trail
+from halo_format.cli import _maps, _proxy, _retention, _trail, _wrap
 from halo_format.cli._input import FORMATS
 from halo_format.cli._output import note
 from halo_format.hosts import DEFAULT_TEXT_THRESHOLD, DEFAULT_THRESHOLD
@@ -106,6 +106,13 @@ def _parser() -> argparse.ArgumentParser:
     add = command(_retention.gc)
     add("--idle", metavar="DAYS", type=_count, help="first drop sessions unused for this long")
 
+    add = command(_wrap.wrap, where)
+    _add_config_options(add)
+    _add_map_options(add)
+    _add_sharing_options(add)
+
+    _add_config_options(command(_wrap.unwrap, nothing))
+
     add = command(_proxy.proxy, where)
     add("target", metavar="URL | -- COMMAND", nargs="*", help="the server")
     _add_map_options(add)
@@ -123,6 +130,11 @@ def _parser() -> argparse.ArgumentParser:
     command(_proxy.login, nothing)("url", metavar="URL")
     command(_proxy.logout, nothing)("url", metavar="URL")
     return parser
+
+
+def _add_config_options(add: Callable[..., object]) -> None:
+    add("config", metavar="CONFIG", help="the host's file of MCP servers, such as .mcp.json")
+    add("--dry-run", action="store_true", help="show the changes, and write nothing")
 
 
 def _add_map_options(add: Callable[..., object]) -> None:

@@ -3,12 +3,14 @@
 import dataclasses
 from argparse import Namespace
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from halo_format import HaloError, HaloSession
 from halo_format.cli._input import read
 from halo_format.cli._output import counted, note, one_line, say, say_json, table
 from halo_format.cli._place import session_of
+from halo_format.hosts import as_json
 
 
 def encode(options: Namespace) -> int:
@@ -78,6 +80,8 @@ def _whole(session: HaloSession, ref: str) -> dict[str, Any]:
 def _print_answer(ref: str, answer: dict[str, Any]) -> None:
     if not answer["ok"]:
         note(f"{ref}: {answer['error']}: {answer['hint']}")
+    elif "columns" in answer:
+        say(_as_table(answer["columns"], answer["rows"]))
     elif "value" not in answer:
         columns = ("ref", "kind", "preview")
         say(table([tuple(field.get(key, "") for key in columns) for field in answer["fields"]]))
@@ -90,3 +94,11 @@ def _print_answer(ref: str, answer: dict[str, Any]) -> None:
         note(f"{ref}: {answer['hint']}")
     if "next" in answer:
         note(f"the answer was cut: add --whole, or go on with {answer['next']}")
+
+
+def _as_table(columns: list[str], rows: list[list[Any]]) -> str:
+    """Text is shown as it is, and any other value as JSON."""
+    cells = [tuple(v if isinstance(v, str) else as_json(v) for v in row) for row in rows]
+    kinds = [{type(row[at]) for row in rows} - {NoneType} for at in range(len(columns))]
+    numbers = [at for at, kind in enumerate(kinds) if kind and kind <= {int, float}]
+    return table([tuple(columns), *cells], numbers)

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Container
 
 # All control characters but tab and line feed.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -31,10 +32,19 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def table(rows: list[tuple[str, ...]]) -> str:
+def in_units(size: int) -> str:
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("KB", 10**3)):
+        if size >= scale:
+            return f"{round(size / scale, 1):,g} {unit}"
+    return counted(size, "byte")
+
+
+def table(rows: list[tuple[str, ...]], numbers: Container[int] = ()) -> str:
+    """The columns in `numbers` are set to the right."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    forms = [f"{'>' if at in numbers else '<'}{width}" for at, width in enumerate(widths)]
+    return "\n".join("  ".join(map(format, row, forms)).rstrip() for row in cells)
 
 
 def _harmless(text: str) -> str:

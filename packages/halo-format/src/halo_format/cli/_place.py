@@ -35,6 +35,10 @@ def chosen_store(options: Namespace) -> str | None:
     return options.store or os.environ.get("HALO_STORE") or None
 
 
+def is_store_url(location: str) -> bool:
+    return _URL.match(location) is not None
+
+
 def opened(location: str | None, *, create: bool = False) -> AnyStore:
     """The store that `--store` names, or the default. Only with `create` may its file be absent.
 
@@ -44,7 +48,7 @@ def opened(location: str | None, *, create: bool = False) -> AnyStore:
     try:
         if location is None:
             return SQLiteStore(default_store())
-        is_url = _URL.match(location)
+        is_url = is_store_url(location)
         if (local := local_path(location) if is_url else location) is None:
             return open_store(location)
         path = Path(local).expanduser()

@@ -65,7 +65,7 @@ def serve(options: Namespace) -> int:
     """Be the MCP server that has halo_fetch, for all the servers that `wrap` wrapped."""
     from halo_format.proxy._serve import serve
 
-    with _shared_store(options) as store:
+    with shared_store(chosen_store(options)) as store:
         session = HaloSession(store, name=options.session or SHARED_SESSION)
         with Upkeep(store, session, retention_of(options)):
             serve(Gate(session, by_reference=options.by_reference))
@@ -163,8 +163,8 @@ def _variable(name: str) -> str:
     return os.environ[name]
 
 
-def _shared_store(options: Namespace) -> AnyStore:
-    store = opened(chosen_store(options), create=True)
+def shared_store(location: str | None) -> AnyStore:
+    store = opened(location and _expanded(location), create=True)
     if isinstance(store, MemoryStore):
         raise HaloError("processes cannot share a store in memory: give a file or Redis")
     return store
@@ -178,7 +178,7 @@ def _store_and_exclusions(options: Namespace) -> tuple[AnyStore, list[str]]:
     """
     location = chosen_store(options)
     try:
-        store = _shared_store(options) if options.shared else opened(location, create=True)
+        store = shared_store(location) if options.shared else opened(location, create=True)
     except HaloError as error:
         if options.shared:
             # `halo serve` could not read a map, and the user must not lose the server for that.
