@@ -245,4 +245,4 @@ def test_grep_finds_each_match_on_a_line_that_is_a_whole_document():
     matches = session.value("grep(m1, '<\\d+>')")
     assert all(text.startswith(each["text"], each["offset"]) for each in matches)
     assert all(any(f"<{gap}>" in each["text"] for each in matches) for gap in range(0, 900, 7))
-    assert session.value("grep(m1[:9000], '<')[].line") == [2]
+    assert session.value("grep(m1[:9000], '<')[].line") == [2] * text[:9000].count("<")

@@ -73,4 +73,4 @@ def test_a_tab_may_be_written_as_an_escape():
 def test_a_map_offers_csv_only_for_a_table(text, is_table):
     session = HaloSession()
     session.ingest("tool", {}, text)
-    assert ("csv(m1)" in session.shape_map("m1")) is is_table
+    assert ("data(m1)  CSV" in session.shape_map("m1")) is is_table

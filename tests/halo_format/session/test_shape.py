@@ -30,8 +30,8 @@ def test_text_shows_its_size_ends_and_readings():
     assert "string, 19900 chars, 3002 lines" in shown
     assert 'head  "id,名\\n0,x' in shown
     assert 'end,y"' in shown
-    assert 'csv(m1)[]."名"' in shown
-    assert "json(m1)[].a  number  1" in shape_of('{"a": 1}\n' * 900)
+    assert 'data(m1)[]."名"' in shown
+    assert "data(m1)[].a  number  1" in shape_of('{"a": 1}\n' * 900)
 
 
 def test_a_map_says_what_it_left_out_or_only_sampled():

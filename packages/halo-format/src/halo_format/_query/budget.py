@@ -38,6 +38,10 @@ class Budget:
         self._built += size
         self._check(self._built)
 
+    def hold(self, size: int) -> None:
+        """Refuse to go on if this many bytes, held for now beside the results, are too many."""
+        self._check(self._built + size)
+
     def weigh(self, value: Any) -> int:
         """Refuse a value that is cheap to build and too large to serialise or compare."""
         size = expanded_size(value, MAX_NESTING + 20)

@@ -10,11 +10,14 @@ from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.compare import NUMBERS, ORDERINGS, Comparison
 from halo_format._query.doubts import doubts_about
-from halo_format._query.functions import Expression, Functions, takes_expression
+from halo_format._query.functions import Expression, Functions
 from halo_format._query.missing import FieldUse, look_up
 from halo_format._query.names import clip
-from halo_format._query.paths import Result, Roots, follow, no_such_item
+from halo_format._query.pages import first_map, joined
+from halo_format._query.paths import Maps, Result, follow, no_such_item
+from halo_format._query.signatures import takes_expression
 from halo_format._query.syntax import BARE_DIGITS, WORD, Ref
+from halo_format._query.text_functions import DATA_OR_GRID
 from halo_format._values.stored import (
     MISSING,
     Stored,
@@ -30,6 +33,10 @@ Node = dict[str, Any]
 
 _TESTS_OF_TEXT = ("contains", "starts_with", "ends_with")
 _BLOCK = 1024
+_FLATTENED = (
+    "[] merges the rows into one array of cells, so there was nothing left to index. For one"
+    " column, write [*] in its place, as in sum(m1.rows[*][1])."
+)
 
 
 @dataclass
@@ -48,14 +55,21 @@ class _Word:
             self.matched_as_text = True
 
 
-def evaluate(ref: Ref, roots: Roots, budget: Budget) -> Result:
-    """Raises a `HaloError` whose message is the hint."""
+def evaluate(ref: Ref, maps: Maps, budget: Budget, *, keeps_grid: bool = False) -> Result:
+    """With `keeps_grid`, a table that `data` finds may be left as a `Grid`, with its rows unread.
+
+    Raises:
+        HaloError: Its message is the hint.
+    """
     if ref.path:
-        return follow(ref.path, roots)
+        return follow(ref.path, maps)
+    tree = ref.tree
+    if keeps_grid and (tree["type"], tree.get("value")) == ("function_expression", "data"):
+        tree = {**tree, "value": DATA_OR_GRID}
     words: dict[str, _Word] = {}
     with contextlib.suppress(_ReadAgain):
-        return _Compiler(roots, budget, words).run(ref.tree)
-    result = _Compiler(roots, budget, words).run(ref.tree)
+        return _Compiler(maps, budget, words).run(tree)
+    result = _Compiler(maps, budget, words).run(tree)
     for text, word in words.items():
         if word.is_field and word.matched_as_text and not word.matched_as_field:
             raise InvalidRef(
@@ -86,12 +100,15 @@ def _identity(value: Any) -> Any:
 
 
 class _Compiler:
-    def __init__(self, roots: Roots, budget: Budget, words: dict[str, _Word]) -> None:
-        self._roots, self._budget, self._words = roots, budget, words
+    def __init__(self, maps: Maps, budget: Budget, words: dict[str, _Word]) -> None:
+        self._maps, self._budget, self._words = maps, budget, words
+        self._page_of: dict[str, str] = {}
+        """Inside `pages(…)`, the page that a map's id stands for just now."""
         self._notes: dict[str, None] = {}
         self._comparisons: list[Comparison] = []
-        self._functions = Functions(budget, self._notes)
+        self._functions = Functions(maps, budget, self._notes)
         self._uses: list[FieldUse] = []
+        self._has_flattened_rows = False
 
     def run(self, tree: Node) -> Result:
         expression = self.compile(tree)
@@ -108,7 +125,7 @@ class _Compiler:
         # A missing key comes first, as it is the likely cause of a wrong type.
         for use in self._uses:
             if use.failed:
-                raise use.error()
+                raise use.error(is_map=self._maps.has(use.name))
         if failure:
             raise failure
         self._budget.weigh(value.source if isinstance(value, Window) else value)
@@ -145,7 +162,7 @@ class _Compiler:
             if type(value) is dict:
                 member = value.get(name, MISSING)
             elif value is _TOP:
-                return self._roots(name)
+                return self._maps.root(self._page_of.get(name) or name)
             else:
                 member = look_up(value, name, may_index)
             if member is MISSING:
@@ -167,18 +184,20 @@ class _Compiler:
 
     _pipe = _index_expression = _subexpression
 
-    def _array(self, value: Any) -> bool:
+    def _array(self, value: Any, is_flattened: bool = False) -> bool:
         """Whether it is one. JMESPath answers null for anything else, so we say why."""
         if type(value) is list or kind(_identity(value)) == "array":
             return True
-        if value is not None:
+        if value is not None and is_flattened:
+            self._notes[_FLATTENED] = None
+        elif value is not None:
             fault = no_such_item(value, "What [] was applied to")
             self._notes[f"{fault} To index a filter's result, pipe first: [?…] | [0]."] = None
         return False
 
     def _index(self, node: Node) -> Expression:
         def index(value: Any) -> Any:
-            if not self._array(value):
+            if not self._array(value, self._has_flattened_rows):
                 return None
             item = item_of(settled(value), node["value"])
             return None if item is MISSING else item
@@ -221,6 +240,7 @@ class _Compiler:
                     if type(item) is list:
                         self._budget.build(8 * len(item))
                         flat += item
+                        self._has_flattened_rows = True
                     else:
                         flat.append(item)
             return flat
@@ -338,6 +358,8 @@ class _Compiler:
         if _is_word(node):
             return self._word(node["children"][0]["value"])
         name, children = node["value"], node["children"]
+        if name == "pages":
+            return self._pages(children)
         call = self._functions.bind(name, len(children))
         if name == "grep" and children[1]["type"] == "literal":
             raise InvalidRef("What is searched comes first: write grep(m1, 'regex').")
@@ -352,6 +374,19 @@ class _Compiler:
             return holds
 
         return test
+
+    def _pages(self, children: list[Node]) -> Expression:
+        name = first_map(children)
+        each = self.compile(children[0])
+
+        def over_pages(value: Any) -> Any:
+            pages, values = self._maps.pages(name), []
+            for self._page_of[name] in pages.ids:
+                values.append(load(each(_TOP)))
+            del self._page_of[name]
+            return joined(values, pages, self._notes)
+
+        return over_pages
 
     def _argument(self, function: str, position: int, node: Node) -> Expression:
         if node["type"] == "expref":

@@ -1,75 +1,45 @@
 """The functions of a ref: ours, and the standard ones where we must differ or keep count.
 
-To add one, give `Functions` a method with `@_function`.
+To add one, give `Functions` or `TextFunctions` a method with `@function`.
 """
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.functions import Functions as StandardFunctions
 
 from halo_format._errors import InvalidRef, WrongKind
-from halo_format._query import table, text
-from halo_format._query.budget import Budget
 from halo_format._query.compare import NUMERAL, ORDERED_AS_TEXT
 from halo_format._query.missing import suggest
 from halo_format._query.names import preview
+from halo_format._query.signatures import SIGNATURES, function
+from halo_format._query.text_functions import DATA_OR_GRID, TextFunctions, bounds
 from halo_format._values.plain import compact
 from halo_format._values.stored import Stored, Window, kind, load, settled
 
 Expression = Callable[[Any], Any]
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 _STANDARD: Any = StandardFunctions()
 _SEQUENCE = "array|string|object"
 
 
-@dataclass(frozen=True)
-class _Signature:
-    example: str
-    kinds: tuple[str, ...]
-    """Each argument's types; `&` is an expression, `*` anything, and a trailing `?` optional."""
-    reads_lazily: bool
+class Functions(TextFunctions):
+    """One query's functions."""
 
-
-_SIGNATURES: dict[str, _Signature] = {}
-
-
-def _function(example: str, *kinds: str, lazy: bool = False) -> Callable[[_Method], _Method]:
-    def register(method: _Method) -> _Method:
-        _SIGNATURES[method.__name__.rstrip("_")] = _Signature(example, kinds, lazy)
-        return method
-
-    return register
-
-
-def takes_expression(name: str, position: int) -> bool:
-    kinds = _SIGNATURES[name].kinds if name in _SIGNATURES else ()
-    return position < len(kinds) and kinds[position].startswith("&")
-
-
-class Functions:
-    """One query's functions. `notes` gathers warnings about answers that may mislead."""
-
-    def __init__(self, budget: Budget, notes: dict[str, None]) -> None:
-        self._budget = budget
-        self._notes = notes
-        self._has_dropped_text = False
-        self._searches: dict[str, text.Search] = {}
+    _has_dropped_text = False
 
     def bind(self, name: str, count: int) -> Callable[[list[Any]], Any]:
         """The function of this name, for `count` arguments."""
-        if name not in _SIGNATURES:
+        if name not in SIGNATURES:
             if name not in _STANDARD.FUNCTION_TABLE:
-                known = sorted({*_SIGNATURES, *_STANDARD.FUNCTION_TABLE})
+                known = sorted({*SIGNATURES, *_STANDARD.FUNCTION_TABLE, "pages"} - {DATA_OR_GRID})
                 advice = "Use length." if name in ("count", "size") else None
                 advice = advice or suggest(name, known, "Functions")
                 raise InvalidRef(f"There is no function {name}. {advice}")
-            return lambda arguments: self._call_standard(name, [*map(load, arguments)])
-        signature = _SIGNATURES[name]
+            return lambda arguments: self._call_standard(name, self._loaded(name, arguments))
+        signature = SIGNATURES[name]
         method = getattr(self, f"{name}_")
         required = sum(not each.endswith("?") for each in signature.kinds)
         if not required <= count <= len(signature.kinds):
@@ -77,15 +47,28 @@ class Functions:
         allowed = [each.rstrip("?").split("|") for each in signature.kinds]
 
         def call(arguments: list[Any]) -> Any:
-            for kinds, argument in zip(allowed, arguments, strict=False):
+            for at, (kinds, argument) in enumerate(zip(allowed, arguments, strict=False)):
+                if kinds == ["text"]:
+                    exact, kinds = self._maps.exact_text(argument), ["string"]
+                    arguments[at] = argument = argument if exact is None else exact
                 actual = "&" if callable(argument) else kind(argument)
                 if actual not in kinds and (kinds != ["*"] or actual == "&"):
-                    raise _wrong_type(name, actual, kinds, f"Write {signature.example}.")
+                    raise _wrong_type(
+                        name.replace(DATA_OR_GRID, "data"),
+                        actual,
+                        kinds,
+                        f"Write {signature.example}.",
+                    )
             if signature.reads_lazily:
                 return method(*map(settled, arguments))
             return self._counted(method(*map(load, arguments)))
 
         return call
+
+    def _loaded(self, name: str, arguments: list[Any]) -> list[Any]:
+        if name == "to_string":
+            arguments = [self._maps.exact_text(each) or each for each in arguments]
+        return [*map(load, arguments)]
 
     def _call_standard(self, name: str, arguments: list[Any]) -> Any:
         if any(map(callable, arguments)):
@@ -107,8 +90,10 @@ class Functions:
             raise InvalidRef(f"{name}: {error}.") from None
         if name in ("min", "max"):
             self._note_numerals(arguments[0])
-        elif name == "to_number" and result is None:
+        elif name == "to_number" and (result is None or result != result):
+            # NaN would be neither more nor less than any number, and leave a sort in disorder.
             self._note_unreadable(arguments[0])
+            return None
         return self._counted(result)
 
     def _counted(self, result: Any) -> Any:
@@ -139,9 +124,6 @@ class Functions:
         if ranks and all(isinstance(each, str) and NUMERAL.fullmatch(each) for each in ranks[:50]):
             self._note(ORDERED_AS_TEXT)
 
-    def _note(self, doubt: str) -> None:
-        self._notes[doubt] = None
-
     def _note_unreadable(self, value: Any) -> None:
         if isinstance(value, str) and value.strip() and not self._has_dropped_text:
             self._has_dropped_text = True
@@ -154,33 +136,27 @@ class Functions:
             self._budget.build(self._budget.weigh(value))
         return value if isinstance(value, str) else compact(value)
 
-    def _search(self, pattern: str) -> text.Search:
-        if pattern not in self._searches:
-            self._budget.build(100_000)
-            self._searches[pattern] = text.searcher(pattern, self._budget)
-        return self._searches[pattern]
-
-    @_function("length(m1.rows)", _SEQUENCE, lazy=True)
+    @function("length(m1.rows)", _SEQUENCE, lazy=True)
     def length_(self, value: Any) -> int:
         return len(value)
 
-    @_function("keys(m1)", "object", lazy=True)
+    @function("keys(m1)", "object", lazy=True)
     def keys_(self, value: Stored | dict[str, Any]) -> Any:
         return self._counted(list(value.keys()))
 
-    @_function("type(m1)", "*", lazy=True)
+    @function("type(m1)", "*", lazy=True)
     def type_(self, value: Any) -> str:
         return kind(value)
 
-    @_function("map(&name, m1.rows)", "&", "array")
+    @function("map(&name, m1.rows)", "&", "array")
     def map_(self, expression: Expression, items: list[Any]) -> list[Any]:
         return self._each(items, expression)
 
-    @_function("sort(m1.rows[].total)", "array")
+    @function("sort(m1.rows[].total)", "array")
     def sort_(self, items: list[Any]) -> list[Any]:
         return self.sort_by_(items, None)
 
-    @_function("sort_by(m1.rows, &total)", "array", "&")
+    @function("sort_by(m1.rows, &total)", "array", "&")
     def sort_by_(self, items: list[Any], key: Expression | None) -> list[Any]:
         ranks = self._ranks("sort", items, key)
         unranked = [item for at, item in enumerate(items) if at not in ranks]
@@ -188,28 +164,28 @@ class Functions:
             self._note(f"{len(unranked)} null(s) sorted last. To leave them out: [?field!=null].")
         return [items[at] for at in sorted(ranks, key=ranks.__getitem__)] + unranked
 
-    @_function("max_by(m1.rows, &total)", "array", "&")
+    @function("max_by(m1.rows, &total)", "array", "&")
     def max_by_(self, items: list[Any], key: Expression) -> Any:
         ranks = self._ranks("max_by", items, key)
         return items[max(ranks, key=ranks.__getitem__)] if ranks else None
 
-    @_function("min_by(m1.rows, &total)", "array", "&")
+    @function("min_by(m1.rows, &total)", "array", "&")
     def min_by_(self, items: list[Any], key: Expression) -> Any:
         ranks = self._ranks("min_by", items, key)
         return items[min(ranks, key=ranks.__getitem__)] if ranks else None
 
-    @_function("count_by(m1.rows, &status)", "array", "&?")
+    @function("count_by(m1.rows, &status)", "array", "&?")
     def count_by_(self, items: list[Any], key: Expression | None = None) -> dict[str, int]:
         return dict(Counter(map(self._label, self._each(items, key))).most_common())
 
-    @_function("group_by(m1.rows, &status)", "array", "&")
+    @function("group_by(m1.rows, &status)", "array", "&")
     def group_by_(self, items: list[Any], key: Expression) -> dict[str, list[Any]]:
         groups: dict[str, list[Any]] = {}
         for item, label in zip(items, self._each(items, key), strict=True):
             groups.setdefault(self._label(label), []).append(item)
         return groups
 
-    @_function("unique(m1.rows[].status)", "array", "&?")
+    @function("unique(m1.rows[].status)", "array", "&?")
     def unique_(self, items: list[Any], key: Expression | None = None) -> list[Any]:
         values = self._each(items, key)
         self._budget.weigh(values)
@@ -218,53 +194,17 @@ class Functions:
             firsts.setdefault(comparable(value), value)
         return list(firsts.values())
 
-    @_function("items(m1.by_name)", "object")
+    @function("items(m1.by_name)", "object")
     def items_(self, members: dict[str, Any]) -> list[list[Any]]:
         return [[key, value] for key, value in members.items()]
 
-    @_function("slice(m1.rows, 0, 20)", _SEQUENCE, "number", "number?", lazy=True)
+    @function("slice(m1.rows, 0, 20)", _SEQUENCE, "number", "number?", lazy=True)
     def slice_(self, value: Any, start: float, stop: float | None = None) -> Window:
-        return Window(value, *_bounds(len(value), start, stop))
+        return Window(value, *bounds(len(value), start, stop))
 
-    @_function("fields(m1.by_name, 100)", "array|object", "number?", "number?", lazy=True)
+    @function("fields(m1.by_name, 100)", "array|object", "number?", "number?", lazy=True)
     def fields_(self, value: Any, start: float = 0, stop: float | None = None) -> Window:
-        return Window(value, *_bounds(len(value), start, stop), as_fields=True)
-
-    @_function("chars(m1, 0, 500)", "string", "number", "number?", lazy=True)
-    def chars_(self, value: Any, start: float, stop: float | None = None) -> Window:
-        return self.slice_(value, start, stop)
-
-    @_function("lines(m1, 100, 140)", "string", "number?", "number?")
-    def lines_(self, value: str, first: float = 1, last: float | None = None) -> list[str]:
-        lines = text.split_lines(value)
-        if first > len(lines):
-            self._note(f"The text has {len(lines)} line(s).")
-        stop = None if last in (None, -1) else last + (last < 0)
-        return lines[slice(*_bounds(len(lines), first - (first > 0), stop))]
-
-    @_function("m1.rows[?matches(name, '(?i)smith')]", "string|null", "string")
-    def matches_(self, value: str | None, pattern: str) -> bool:
-        return value is not None and self._search(pattern)(value) is not None
-
-    # The parser adds the first argument: the ref of the second.
-    @_function("grep(m1, 'regex')", "string", "*", "string")
-    def grep_(self, where: str, value: Any, pattern: str) -> list[dict[str, Any]]:
-        found = text.grep(value, where, self._search(pattern), self._budget)
-        if not found and r"\|" in pattern:
-            self._note(r"In this regex, \| is a bar. For either of two words, write a|b.")
-        if not found and (r"\n" in pattern or "\n" in pattern):
-            self._note("grep matches one line at a time, without its line break.")
-        return found
-
-    @_function("json(m1.body)", "string")
-    def json_(self, value: str) -> Any:
-        self._budget.build(len(value))
-        return text.read_json(value)
-
-    @_function("csv(m1)", "string", "string?")
-    def csv_(self, value: str, delimiter: str | None = None) -> Any:
-        self._budget.build(len(value))
-        return table.read_csv(value, delimiter, self._budget.build, self._note)
+        return Window(value, *bounds(len(value), start, stop), as_fields=True)
 
 
 def _is_text(value: Any) -> bool:
@@ -278,13 +218,6 @@ def comparable(value: Any) -> Any:
     if isinstance(value, dict):
         return frozenset(zip(value, map(comparable, value.values()), strict=True))
     return (bool, value) if isinstance(value, bool) else value
-
-
-def _bounds(length: int, start: float, stop: float | None) -> tuple[int, int]:
-    if start % 1 != 0 or (stop is not None and stop % 1 != 0):
-        raise InvalidRef("Positions must be whole numbers.")
-    first, last, _ = slice(int(start), None if stop is None else int(stop)).indices(length)
-    return first, max(first, last)
 
 
 def _wrong_type(name: str, actual: str, expected: list[str], advice: str) -> WrongKind:

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 from typing import Any
 
-from halo_format._errors import HaloError, UnknownHandle, WrongKind
+from halo_format._errors import HaloError, InvalidRef, UnknownHandle, WrongKind
 from halo_format._query.names import clip, identifier, step
 from halo_format._values.stored import MISSING, Stored, item_of, kind, member_of, settled
 
@@ -39,7 +39,12 @@ class FieldUse:
         if value is not None and len(self.lacking) < _MAX_SAMPLES:
             self.lacking.append(value)
 
-    def error(self) -> HaloError:
+    def error(self, is_map: bool) -> HaloError:
+        if is_map:
+            return InvalidRef(
+                f"Inside a filter or projection, {identifier(self.name)} means a field of each"
+                " item, not the map of that name."
+            )
         error = no_such_key(self.name, self.lacking)
         if self.is_compared:
             return type(error)(f"{error} To compare with text, write '{clip(self.name, 40)}'.")
@@ -64,7 +69,9 @@ def no_such_key(name: str, values: Sequence[Any], where: str = "") -> HaloError:
     elif actual == "array":
         advice = f"write {subject}[]{step(name)} for every item, or {subject}[0]{step(name)}"
     elif actual == "string":
-        advice = f"if it holds JSON, write json({subject}){step(name)}"
+        advice = (
+            f"write json({subject}){step(name)} if it holds JSON, or data({subject}){step(name)}"
+        )
     else:
         advice = "it has no parts"
     return WrongKind(

@@ -1,7 +1,7 @@
 """Following a plain path, which reads only the nodes on its way."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from halo_format._query.missing import look_up, no_such_key
 from halo_format._query.names import identifier, step
@@ -9,9 +9,26 @@ from halo_format._query.syntax import Step
 from halo_format._values.stored import MISSING, item_of, kind
 
 
-class Roots(Protocol):
-    def __call__(self, name: str) -> Any:
+class Pages(NamedTuple):
+    ids: list[str]
+    others: list[str]
+    """The same tool's maps that are not among them."""
+
+
+class Maps(Protocol):
+    """All that a ref can reach."""
+
+    def root(self, name: str) -> Any:
         """The value of a map or handle. Raises `UnknownHandle` if there is none."""
+
+    def has(self, name: str) -> bool:
+        """Whether the session has or had this map."""
+
+    def exact_text(self, value: Any) -> Any:
+        """If the value is a whole map that was parsed from text, that text; else `None`."""
+
+    def pages(self, name: str) -> Pages:
+        """The listing that this map is a page of."""
 
 
 @dataclass(frozen=True)
@@ -21,9 +38,9 @@ class Result:
     notes: tuple[str, ...] = ()
 
 
-def follow(path: tuple[Step, ...], roots: Roots) -> Result:
+def follow(path: tuple[Step, ...], maps: Maps) -> Result:
     where = identifier(str(path[0].key))
-    value = roots(str(path[0].key))
+    value = maps.root(str(path[0].key))
     rest = list(path[1:])
     while rest:
         if value is None:

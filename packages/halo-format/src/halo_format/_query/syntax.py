@@ -12,8 +12,8 @@ from halo_format._errors import InvalidRef, LimitExceeded
 from halo_format._format.store import unknown_handle
 from halo_format._query.names import clip
 
-_MAX_OWN_LENGTH = 2000
-MAX_REF_LENGTH = _MAX_OWN_LENGTH + 40
+MAX_OWN_LENGTH = 2000
+MAX_REF_LENGTH = MAX_OWN_LENGTH + 40
 """With room for the range that `next` adds."""
 
 BARE_DIGITS = "\0"
@@ -44,7 +44,8 @@ _OPERATORS = {"and": "&&", "or": "||"}
 _OPERAND_ENDS = {"handle", "quoted", "raw", "literal", "index", "slice", "number", "name"}
 _OPERAND_ENDS |= {"]", ")", "}", "[]", "@", "*"}
 _TAKES_TEXT = {"contains", "starts_with", "ends_with", "join"}
-_TAKES_PATTERN = {"matches", "grep", "csv"}
+_TAKES_PATTERN = {"matches", "grep", "csv", "data"}
+_NAMES_ITS_SUBJECT = {"grep", "outline"}
 _QUOTED_REF = re.compile(r"([`'])\s*([A-Za-z_].*)\1", re.DOTALL)
 _OBJECT, _CHOICES = "{", "contains(["
 _FORMS = (
@@ -86,7 +87,7 @@ class Ref:
 
 def parse(text: str) -> Ref:
     """Raises `InvalidRef`, `LimitExceeded`, or `UnknownHandle` for a malformed handle."""
-    too_long = LimitExceeded(f"a ref may be {_MAX_OWN_LENGTH:,} characters long")
+    too_long = LimitExceeded(f"a ref may be {MAX_OWN_LENGTH:,} characters long")
     if len(text) > MAX_REF_LENGTH:
         raise too_long
     text = text.strip()
@@ -101,7 +102,7 @@ def parse(text: str) -> Ref:
     except JMESPathError as error:
         raise InvalidRef(f"{_complaint(error)} {_FORMS}") from None
     sliced = _sliced(text, tokens)
-    if len(sliced or text) > _MAX_OWN_LENGTH:
+    if len(sliced or text) > MAX_OWN_LENGTH:
         raise too_long
     return Ref(text, tree, _path(tokens), sliced)
 
@@ -184,6 +185,8 @@ def _standard(source: str, tokens: list[_Token], at: int) -> str:
         if is_compared and token.text in constants:
             return _literal(constants[token.text])
         if after == "(":
+            if token.text.startswith("_"):
+                raise InvalidRef(f"There is no function {clip(token.text, 40)}.")
             return token.text
         is_digits = before == "." and re.fullmatch(r"-?[0-9]+", token.text)
         return json.dumps(BARE_DIGITS + token.text if is_digits else token.text)
@@ -195,20 +198,21 @@ def _standard(source: str, tokens: list[_Token], at: int) -> str:
         if is_text or is_choice or (is_compared and before == "comparison"):
             return f"{WORD}({_literal(_unquote(token.text))})"
         return json.dumps(_unquote(token.text))
-    if token.kind == "(" and at and tokens[at - 1].text == "grep":
+    if token.kind == "(" and at and tokens[at - 1].text in _NAMES_ITS_SUBJECT:
         return f"({_literal(_first_argument(source, tokens, at))},"
     return token.kind if token.kind in ("&&", "||") else token.text
 
 
 def _first_argument(source: str, tokens: list[_Token], opening: int) -> str:
-    """As the start of a ref, so that `grep` can say where its matches are."""
+    """As the start of a ref, so that a function can say where what it found is."""
     depth = tokens[opening].depth + 1
     for at in range(opening + 2, len(tokens)):
-        if (tokens[at].kind, tokens[at].depth) == (",", depth):
+        if (tokens[at].kind, tokens[at].depth) in ((",", depth), (")", depth - 1)):
             text = source[tokens[opening].start + 1 : tokens[at].start].strip()
             if text == "@" and tokens[opening - 2].kind == "|" and depth == 1:
                 return f"{source[: tokens[opening - 2].start].strip()} | @"
-            return text if text == "@" or _path(tokens[opening + 1 : at]) else f"{text} | @"
+            is_plain = text == "@" or _path(tokens[opening + 1 : at])
+            return text if is_plain or tokens[opening - 1].text != "grep" else f"{text} | @"
     return ""
 
 

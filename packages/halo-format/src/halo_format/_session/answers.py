@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from halo_format._errors import HaloError, LimitExceeded
+from halo_format._errors import HaloError, LimitExceeded, StoreError, WrongKind
 from halo_format._format.survey import expanded_size
 from halo_format._query.names import clip, preview, step
 from halo_format._query.paths import Result
 from halo_format._query.syntax import MAX_REF_LENGTH, Ref
+from halo_format._sql import Rows
 from halo_format._values.limits import MAX_NESTING
 from halo_format._values.plain import clean_text, compact, convert
 from halo_format._values.stored import Stored, Window, kind, load, pieces_of
@@ -19,6 +20,7 @@ _INLINE_BYTES = 4096
 _LISTING_BYTES = 8000
 _MAX_RANGES = 10
 _PREVIEW = 60
+_REPORTED_AS = (LimitExceeded, StoreError, WrongKind)
 
 Answer = Callable[[int], dict[str, Any]]
 """Gives the answer in at most this many bytes, or in the fewest that it can."""
@@ -32,7 +34,7 @@ def wire_size(value: Any) -> int:
 def failure(error: HaloError) -> Answer:
     def fit(room: int) -> dict[str, Any]:
         hint = clean_text(str(error))
-        name = "LimitExceeded" if isinstance(error, LimitExceeded) else type(error).__name__
+        name = next((k for k in _REPORTED_AS if isinstance(error, k)), type(error)).__name__
         answer = {"ok": False, "error": name, "hint": clip(hint, 600)}
         while wire_size(answer) > room and len(hint) > 20:
             answer["hint"] = hint = clip(hint, min(len(hint), 600) * 3 // 4)
@@ -44,7 +46,7 @@ def failure(error: HaloError) -> Answer:
 def answer_for(ref: Ref, result: Result) -> Answer:
     """Reads all that the answer could need, so that fitting it later cannot fail."""
     value, subject = result.value, _Subject(ref.text, ref.path is not None)
-    extra = {"hint": clip(clean_text(" ".join(result.notes)), 400)} if result.notes else {}
+    extra = _hint(result.notes)
     if isinstance(value, Window):
         if ref.sliced is not None:
             subject = _Subject(ref.sliced, is_path=ref.slices_a_path)
@@ -56,6 +58,57 @@ def answer_for(ref: Ref, result: Result) -> Answer:
     if is_listed and kind(value) == "array" and len(value) > 2 * _MAX_RANGES:
         return _whole(_ranges(subject, value))
     return _Page.of(subject, Window(value, 0, len(value), as_fields=is_listed), extra).fit
+
+
+def answer_with_rows(rows: Rows) -> Answer:
+    """As many of a query's rows as there is room for. A row is cut only if it fits no reply."""
+    extra = _hint(rows.notes)
+
+    def first(count: int) -> dict[str, Any]:
+        answer = {"ok": True, "columns": rows.columns, "rows": rows.rows[:count]}
+        if left := len(rows.rows) - count + rows.unkept:
+            answer |= {"cut": f"{left} more rows", "next": rows.ref_from(count)}
+        return answer | extra
+
+    def shortened(room: int) -> dict[str, Any]:
+        answer = first(1)
+        answer["hint"] = "This row is too long, so its cells are cut: read one with substr()."
+        width = room
+        while width > 16 and wire_size(answer) > room:
+            width //= 2
+            answer["rows"] = [[_shortened(cell, width) for cell in rows.rows[0]]]
+        return _whole(answer)(room)
+
+    def fit(room: int) -> dict[str, Any]:
+        answer = _most_that_fit(first, len(rows.rows), room)
+        is_alone = room > MAX_REPLY_BYTES - wire_size(rows.sql) - 100
+        return answer or (shortened(room) if is_alone and rows.rows else _NO_ROOM.copy())
+
+    return fit
+
+
+def _shortened(cell: Any, width: int) -> Any:
+    text = cell if isinstance(cell, str) else compact(cell)
+    return cell if len(text) <= width else clip(text, width)
+
+
+def _hint(notes: tuple[str, ...]) -> dict[str, str]:
+    return {"hint": clip(clean_text(" ".join(notes)), 600)} if notes else {}
+
+
+def _most_that_fit(
+    first: Callable[[int], dict[str, Any]], most: int, room: int
+) -> dict[str, Any] | None:
+    if wire_size(answer := first(most)) <= room:
+        return answer
+    fits, too_many = 0, most
+    while too_many - fits > 1:
+        middle = (fits + too_many) // 2
+        if wire_size(first(middle)) <= room:
+            fits = middle
+        else:
+            too_many = middle
+    return first(fits) if fits else None
 
 
 def _whole(answer: dict[str, Any]) -> Answer:
@@ -189,18 +242,7 @@ class _Page:
             self.ends.append(position + 1)
 
     def fit(self, room: int) -> dict[str, Any]:
-        most = len(self.text or self.entries)
-        answer = self._first(most)
-        if wire_size(answer) <= room:
-            return answer
-        fits, too_many = 0, most
-        while too_many - fits > 1:
-            middle = (fits + too_many) // 2
-            if wire_size(self._first(middle)) <= room:
-                fits = middle
-            else:
-                too_many = middle
-        return self._first(fits) if fits else _NO_ROOM.copy()
+        return _most_that_fit(self._first, len(self.text or self.entries), room) or _NO_ROOM.copy()
 
     def _first(self, count: int) -> dict[str, Any]:
         window, entries = self.window, self.entries[:count]

@@ -61,7 +61,7 @@ class Audit:
             UnknownHandle: There is no such map, or it was dropped.
             HaloError: An entry or a node is damaged.
         """
-        return cover(self._maps.store, id, self._maps.record(id).root, self.entries())
+        return cover(self._maps.store, id, self._maps.record(id), self.entries())
 
     def verify(self, head: str | None = None) -> Verification:
         """Check the chain, each map against its entry, and every node of the maps that remain.
@@ -138,7 +138,7 @@ def _check_nodes(store: Store, id: str, data: bytes, checked: set[str]) -> Itera
     except HaloError as error:
         yield str(error)
         return
-    pending = [record.root, record.shape]
+    pending = record.roots
     while pending:
         batch = [each for each in dict.fromkeys(pending[-_BATCH:]) if each not in checked]
         del pending[-_BATCH:]

@@ -9,6 +9,7 @@ from halo_format._format.nodes import is_handle
 from halo_format._format.store import Store, read_node
 from halo_format._query.names import identifier, step
 from halo_format._session.log import AuditEntry
+from halo_format._session.records import Record
 from halo_format._values.layout import SUMMARY, position_of
 
 
@@ -32,7 +33,7 @@ class _Range:
     read: Literal["all", "none"]
 
 
-def cover(store: Store, id: str, root: str, entries: Iterable[AuditEntry]) -> Coverage:
+def cover(store: Store, id: str, record: Record, entries: Iterable[AuditEntry]) -> Coverage:
     walk = _Walk(store)
     try:
         for read in (read for entry in entries for read in entry.details.get("reads", ())):
@@ -41,7 +42,11 @@ def cover(store: Store, id: str, root: str, entries: Iterable[AuditEntry]) -> Co
                 walk.trees.update(read["trees"])
     except (KeyError, TypeError):
         raise HaloError("the audit log has a malformed entry") from None
-    return walk.cover(identifier(id), root)
+    value = walk.cover(identifier(id), record.root)
+    text = walk.cover(f"text({identifier(id)})", record.text)
+    if "all" in (value.read, text.read):
+        return Coverage(value.ref, "all")
+    return value if text.read == "none" else Coverage(value.ref, "part", (*value.parts, text))
 
 
 class _Walk:

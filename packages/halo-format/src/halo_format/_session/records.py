@@ -1,6 +1,6 @@
 """What a store keeps about each map."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import orjson
 
@@ -9,6 +9,7 @@ from halo_format._format.nodes import is_handle, trimmed
 from halo_format._query.names import identifier
 
 VERSION = 1
+_REQUIRED = ("root", "shape", "tool", "ts", "size")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class MapInfo:
     tool: str
     ts: str
     size: int
+    server: str | None = None
 
     @property
     def ref(self) -> str:
@@ -31,13 +33,28 @@ class MapInfo:
 class Record:
     root: str
     shape: str
-    """The handle of a leaf that holds the map's outline."""
+    """The handle of a leaf that holds the text of its shape map."""
     tool: str
     ts: str
     size: int
+    # The rest are left out of the stored form when empty.
+    text: str = ""
+    """The root of the exact text that the value was parsed from."""
+    server: str = ""
+    listing: str = ""
+    page: str = ""
+
+    @property
+    def origin(self) -> tuple[str, str]:
+        return self.server, self.tool
+
+    @property
+    def roots(self) -> list[str]:
+        return [handle for handle in (self.root, self.shape, self.text) if handle]
 
     def to_bytes(self) -> bytes:
-        return trimmed(orjson.dumps({"version": VERSION, **vars(self)}))
+        members = {key: value for key, value in vars(self).items() if value or key in _REQUIRED}
+        return trimmed(orjson.dumps({"version": VERSION, **members}))
 
     @classmethod
     def read(cls, id: str, data: bytes) -> "Record":
@@ -45,16 +62,18 @@ class Record:
         try:
             members = orjson.loads(data)
             check_version(members["version"], f"map {identifier(id)}")
-            record = cls(*(members[name] for name in cls.__dataclass_fields__))
+            record = cls(
+                **{key: members[key] for key in cls.__dataclass_fields__ if key in members}
+            )
         except (ValueError, TypeError, KeyError):
             raise malformed from None
-        types = [type(record.tool), type(record.ts), type(record.size)]
-        if not (is_handle(record.root) and is_handle(record.shape) and types == [str, str, int]):
+        is_typed = all(type(getattr(record, each.name)) is each.type for each in fields(cls))
+        if not (is_typed and record.root and record.shape and all(map(is_handle, record.roots))):
             raise malformed
         return record
 
     def info(self, id: str) -> MapInfo:
-        return MapInfo(id, self.root, self.tool, self.ts, self.size)
+        return MapInfo(id, self.root, self.tool, self.ts, self.size, self.server or None)
 
 
 def check_version(version: int, subject: str) -> None:

@@ -10,6 +10,7 @@ from halo_format._errors import HaloError, InvalidRef, LimitExceeded
 from halo_format._query.names import clip
 from halo_format._query.syntax import MAX_REF_LENGTH, parse
 from halo_format._session.answers import MAX_REPLY_BYTES, Answer, failure, wire_size
+from halo_format._sql import is_sql
 from halo_format._values.plain import clean_text
 
 MAX_REFS = 100
@@ -32,7 +33,7 @@ def read_refs(refs: object) -> list[object]:
 def _split(text: str) -> list[object]:
     if (listed := _written_list(text.strip())) is not None:
         return listed
-    if _is_ref(text) or len(text) > MAX_REF_LENGTH:
+    if is_sql(text) or _is_ref(text) or len(text) > MAX_REF_LENGTH:
         return [text]
     # Several refs, between commas or on lines of their own. A comma may also be inside one.
     refs: list[object] = []

@@ -1,35 +1,35 @@
 """`HaloSession`: results go in, and shape maps and answers come out."""
 
-import contextlib
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 from typing import Any, TypedDict
 
-from halo_format._errors import HaloError, InvalidRef, LimitExceeded, UnknownHandle, WrongKind
+from halo_format._errors import HaloError, InvalidRef
 from halo_format._format.canonical import canonical_bytes
 from halo_format._format.envelope import Envelope, build_envelope
-from halo_format._format.nodes import check_alg, decode, hash_bytes, is_handle, leaf_bytes
+from halo_format._format.nodes import check_alg, decode, hash_bytes, leaf_bytes
 from halo_format._format.store import Store
-from halo_format._query.budget import MAX_SECONDS, Budget
-from halo_format._query.evaluate import evaluate
+from halo_format._query.budget import MAX_SECONDS
 from halo_format._query.names import literal
-from halo_format._query.paths import Result
-from halo_format._query.syntax import Ref, parse
 from halo_format._session import reply, shape
-from halo_format._session.answers import Answer, answer_for, failure
+from halo_format._session.answers import Answer, failure
 from halo_format._session.audit import Audit
-from halo_format._session.log import next_entry, summarise_reads
+from halo_format._session.describe import describe_root
+from halo_format._session.listings import place_of
+from halo_format._session.log import next_entry
 from halo_format._session.maps import Maps
+from halo_format._session.reading import RefReading
 from halo_format._session.records import MapInfo, Record
 from halo_format._stores.memory import MemoryStore
-from halo_format._stores.protocol import Collected, NextEntry
+from halo_format._stores.protocol import Collected, NextEntry, UnreachableStoreError
 from halo_format._values.layout import lay_out
-from halo_format._values.plain import clean_text, compact, json_text, parse_losslessly, plain_json
-from halo_format._values.stored import Reader, load
+from halo_format._values.plain import clean_text, compact, json_text, parse_losslessly
+from halo_format._values.stored import Reader
 
 KeyOf = Callable[[str, Any], str | int | None]
+OnLogged = Callable[[str, dict[str, list[MapInfo]]], None]
 
 DEFAULT_MAX_BYTES = 2**30
 _MAX_NAME_LENGTH = 64
@@ -90,11 +90,22 @@ class HaloSession:
         """The log of what was ingested and read."""
         return Audit(self._maps)
 
-    def ingest(self, tool: str, args: Any, value: object, *, parse: bool = True) -> Ingested:
+    def ingest(
+        self,
+        tool: str,
+        args: Any,
+        value: object,
+        *,
+        parse: bool = True,
+        text: str | None = None,
+        server: str | None = None,
+    ) -> Ingested:
         """Keep a tool's result as a new map.
 
         A string that holds a JSON object or array is parsed, unless `parse` is false or parsing
-        would lose something. If this raises, there is no new map.
+        would lose something, and its exact text is kept too. For a value that you parsed yourself,
+        `text` is that text. `server` names the tool's server in the map. If this raises, there is
+        no new map.
 
         Raises:
             CanonicalizationError: Part of the value has no JSON form.
@@ -107,15 +118,31 @@ class HaloSession:
         parsed = parse_losslessly(value) if parse and isinstance(value, str) else value
         tree = lay_out(parsed)
         replaced = min(tree.size, len(value)) if isinstance(value, str) else tree.size
-        outlined = shape.outline(tree.value, tree.size, replaced, tool, name)
-        outline = leaf_bytes(canonical_bytes(outlined))
-        outline_handle = hash_bytes(outline)
-        record = Record(tree.root, outline_handle, tool, ts, tree.size).to_bytes()
-        details = {"tool": tool, "root": tree.root, "record": hash_bytes(record), **_logged(args)}
+        if text is None and parsed is not value:
+            text = str(value)
+        exact = None if text is None else lay_out(text)
+        server, arguments = clean_text(server or ""), _as_json(args)
+        place = place_of(arguments)
+        described = describe_root(tree.value, has_text=exact is not None, is_page=bool(place.page))
+        drafted = shape.draft(described, tree.size, replaced, (server, tool), name)
+        draft = leaf_bytes(canonical_bytes(drafted))
+        draft_handle = hash_bytes(draft)
+        record = Record(
+            tree.root,
+            draft_handle,
+            tool,
+            ts,
+            tree.size,
+            exact.root if exact else "",
+            server,
+            *place,
+        ).to_bytes()
+        details = {"tool": tool, "root": tree.root, "record": hash_bytes(record)}
+        details |= _logged(arguments) | ({"server": server} if server else {})
         id = self._maps.add(
             name,
             record,
-            tree.nodes | {outline_handle: outline},
+            tree.nodes | (exact.nodes if exact else {}) | {draft_handle: draft},
             lambda id: next_entry(self.name, ts, "ingest", {"id": id, **details}),
         )
         envelope = build_envelope(tree.root, decode(tree.nodes[tree.root]))
@@ -129,44 +156,45 @@ class HaloSession:
             UnknownHandle: The session has no such map, or it was dropped.
             HaloError: The store is damaged or could not be read.
         """
-        outline = Reader(self.store).open(self._maps.record(id).shape)
-        if not isinstance(outline, str):
+        drafted = Reader(self.store).open(self._maps.record(id).shape)
+        if not isinstance(drafted, str):
             raise HaloError(f"the store's shape map of {literal(id)} is malformed")
-        return shape.render(id, outline)
+        return shape.render(id, drafted)
 
-    def fetch(self, refs: Sequence[str] | str) -> dict[str, dict[str, Any]]:
+    def fetch(
+        self, refs: Sequence[str] | str, *, on_logged: OnLogged | None = None
+    ) -> dict[str, dict[str, Any]]:
         """Answer each ref, for a model: at most 32,000 bytes in all.
 
-        It does not raise. Each answer is `{"ok": True, "value": …}`,
-        `{"ok": True, "kind": "branch", "fields": […]}` or `{"ok": False, "error": …, "hint": …}`.
-        One that was cut has `next`, a ref that continues it.
+        It does not raise. Each answer is `{"ok": True, "value": …}`, for SQL
+        `{"ok": True, "columns": […], "rows": […]}`, `{"ok": True, "kind": "branch", "fields": […]}`
+        or `{"ok": False, "error": …, "hint": …}`. One that was cut has `next`, a ref that continues
+        it. `on_logged` is given the time of the log's entry, and the maps that each ref read.
         """
         admitted, refusal = reply.admit(reply.read_refs(refs))
         deadline = time.thread_time() + _CALL_SECONDS
         answers: dict[str, Answer] = {}
         reads = []
-        for key, ref in admitted.items():
-            seconds = min(MAX_SECONDS, max(deadline - time.thread_time(), _LEAST_SECONDS))
-            reading = _Reading(self._maps, key, seconds)
-            try:
-                if not isinstance(ref, str):
-                    raise reply.not_text(ref)
-                with _depth_as_limit():
-                    answers[key] = answer_for(*reading.evaluate(ref))
-            except HaloError as error:
-                answers[key] = failure(error)
-            reads.append(reading)
-        answered = reply.assemble(answers | refusal)
         try:
+            for key, ref in admitted.items():
+                seconds = min(MAX_SECONDS, max(deadline - time.thread_time(), _LEAST_SECONDS))
+                reads.append(reading := RefReading(self._maps, key, seconds))
+                answers[key] = _answer(reading, ref)
+            answered = reply.assemble(answers | refusal)
             logged = [each.logged(answered[each.ref].get("error")) for each in reads]
-            self._log("fetch", {"reads": logged, "digest": _digest(answered)})
+            ts = self._log("fetch", {"reads": logged, "digest": _digest(answered)})
         except HaloError as error:
             # No data leaves without its entry.
-            return reply.assemble(dict.fromkeys(answered, failure(error)))
+            return reply.assemble(dict.fromkeys([*admitted, *refusal], failure(error)))
+        if on_logged:
+            on_logged(ts, {each.ref: each.maps_read for each in reads})
         return answered
 
-    def value(self, ref: str, *, passed_to: str | None = None) -> Any:
-        """All of a ref's value, for a program. `passed_to` logs it as handed to that tool.
+    def value(self, ref: str, *, passed_to: str | None = None, exact: bool = False) -> Any:
+        """All of a ref's value, for a program. SQL gives a list of objects.
+
+        `passed_to` logs it as handed to that tool. With `exact`, a whole map that was parsed from
+        text gives that text.
 
         Raises:
             UnknownHandle: A map, key or node is missing. `MapDropped` is one of these.
@@ -176,15 +204,11 @@ class HaloSession:
         """
         if not isinstance(ref, str):
             raise reply.not_text(ref)
-        reading = _Reading(self._maps, reply.key_for(ref), MAX_SECONDS)
-        with _depth_as_limit():
-            parsed, result = reading.evaluate(ref)
-            if parsed.path:
-                reading.lift_limits()
-            value = load(result.value) if parsed.path else plain_json(load(result.value))
-        if passed_to is not None and result.notes and value in (None, []):
+        reading = RefReading(self._maps, reply.key_for(ref), MAX_SECONDS)
+        value, notes = reading.value(ref, is_passed=passed_to is not None, exact=exact)
+        if passed_to is not None and notes and value in (None, []):
             # The model will not see the hint, and the tool would act on nothing.
-            raise InvalidRef(" ".join(result.notes))
+            raise InvalidRef(" ".join(notes))
         details = {"reads": [reading.logged(None)], "digest": _digest(value)}
         if passed_to is None:
             self._log("value", details)
@@ -234,73 +258,37 @@ class HaloSession:
     def _entry(self, event: str, details: dict[str, Any]) -> NextEntry:
         return next_entry(self.name, self._timestamp(), event, details)
 
-    def _log(self, event: str, details: dict[str, Any]) -> None:
-        self._maps.catalog.append_log(self.name, self._entry(event, details))
+    def _log(self, event: str, details: dict[str, Any]) -> str:
+        ts = self._timestamp()
+        self._maps.catalog.append_log(self.name, next_entry(self.name, ts, event, details))
+        return ts
 
 
-class _Reading:
-    """The evaluation of one ref, and what it read."""
-
-    def __init__(self, maps: Maps, ref: str, seconds: float) -> None:
-        self.ref = ref
-        self._maps = maps
-        self._reader = Reader(maps.store)
-        self._budget = Budget(self._reader, seconds)
-        self._roots: dict[str, Any] = {}
-
-    def evaluate(self, text: str) -> tuple[Ref, Result]:
-        try:
-            ref = parse(text)
-            result = evaluate(ref, self._root, self._budget)
-            if self._roots or not self._is_id():
-                return ref, result
-        except (InvalidRef, UnknownHandle, WrongKind):
-            if text in self._roots or not self._is_id():
-                raise
-        ref = parse(literal(text))
-        return ref, evaluate(ref, self._root, self._budget)
-
-    def _is_id(self) -> bool:
-        """An id that is no identifier may be given as it is."""
-        return self.ref in self._maps.catalog.get_maps(self._maps.session, [self.ref])
-
-    def lift_limits(self) -> None:
-        """A map that was within the limits going in must come out whole."""
-        self._reader.on_read = lambda size: None
-
-    def logged(self, error: str | None) -> dict[str, Any]:
-        read = {
-            "ref": self.ref,
-            "maps": list(self._roots),
-            **summarise_reads(self._reader.children),
-        }
-        return read | ({"error": error} if error else {})
-
-    def _root(self, name: str) -> Any:
-        if name not in self._roots:
-            handle = name if is_handle(name) else self._maps.record(name).root
-            self._roots[name] = self._reader.open(handle)
-        return self._roots[name]
-
-
-@contextlib.contextmanager
-def _depth_as_limit() -> Iterator[None]:
+def _answer(reading: RefReading, ref: object) -> Answer:
+    """Raises only if the store is out of reach, so that the other refs don't wait for it too."""
     try:
-        yield
-    except RecursionError:
-        raise LimitExceeded("the ref, or the value that it reads, is nested too deeply") from None
+        if not isinstance(ref, str):
+            raise reply.not_text(ref)
+        return reading.answer(ref)
+    except UnreachableStoreError:
+        raise
+    except HaloError as error:
+        return failure(error)
 
 
 def _digest(plain: Any) -> str:
     return hash_bytes(compact(plain).encode())
 
 
-def _logged(args: Any) -> dict[str, str]:
-    """A call's arguments as JSON text, or only their digest if they are long."""
+def _as_json(args: Any) -> str:
     try:
-        text = json_text(args)
+        return json_text(args)
     except HaloError:
-        text = compact(clean_text(repr(args)))
-    if len(text) > _MAX_LOGGED_ARGS:
-        return {"args_digest": hash_bytes(text.encode())}
-    return {"args": text}
+        return compact(clean_text(repr(args)))
+
+
+def _logged(arguments: str) -> dict[str, str]:
+    """A call's arguments, or only their digest if they are long."""
+    if len(arguments) > _MAX_LOGGED_ARGS:
+        return {"args_digest": hash_bytes(arguments.encode())}
+    return {"args": arguments}

@@ -3,21 +3,22 @@
 import heapq
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from halo_format._query.names import clip, identifier, literal
-from halo_format._session.outline import ROOT, Line, describe_root
+from halo_format._session.fields import ROOT, Line
 
 MAX_MAP_BYTES = 3000
 _FULL_DETAIL_BYTES = 1024
 _CLOSED = "  …"
 _MAX_MISFITS = 12
+_MAX_NAMED = 40
+_MAX_NAMES_LENGTH = 400
 _ID_GROWTH = 8
-"""An outline is made before its id is known, and the id may gain this many characters."""
+"""A draft is made before its id is known, and the id may gain this many characters."""
 
 
-def outline(value: Any, size: int, replaced: int, tool: str, name: str | None) -> str:
+def draft(root: Line, size: int, replaced: int, origin: tuple[str, str], name: str | None) -> str:
     """A shape map without its opening words, with `ROOT` where the id belongs.
 
     `size` is the length of the value's JSON, and `replaced` that of what the map stands in for.
@@ -29,21 +30,22 @@ def outline(value: Any, size: int, replaced: int, tool: str, name: str | None) -
     def cost(text: str) -> int:
         return len(text.encode()) + text.count(ROOT) * (id_width - 3) + 1
 
-    root = describe_root(value)
+    server, tool = origin
     source = f", {_bytes(size)}, from {identifier(clip(tool, 60))}"
+    source += f" on {identifier(clip(server, 60))}" if server else ""
     header = root.text + source
     if cost(header) > room:
         return root.text
     if cost(advised := f"{header}. Read parts, or query it, with halo_fetch.") <= room // 4:
         header = advised
-    top = _Shown(Line(header, root.children, root.count, root.rest))
+    top = _Shown(replace(root, text=header))
     room -= cost(header) + cost(top.omission())
     _choose(top, room, cost)
     return "\n".join(top.lines()) if room >= 0 else header
 
 
-def render(id: str, outlined: str) -> str:
-    return f"[halo] map {literal(id)}: {outlined.replace(ROOT, identifier(id))}"
+def render(id: str, drafted: str) -> str:
+    return f"[halo] map {literal(id)}: {drafted.replace(ROOT, identifier(id))}"
 
 
 @dataclass
@@ -54,12 +56,17 @@ class _Shown:
 
     def omission(self) -> str:
         left = self.line.count - len(self.children)
-        return f"  … {left} more not shown: {self.line.rest}" if left > 0 else ""
+        if left <= 0:
+            return ""
+        names = self.line.names[-left:] if left <= _MAX_NAMED else ()
+        listed = ", ".join(identifier(clip(name, 40)) for name in names)
+        listed = f" ({listed})" if 0 < len(listed) <= _MAX_NAMES_LENGTH else ""
+        return f"  … {left} more{listed} not shown: {self.line.rest}"
 
     def lines(self) -> Iterator[str]:
         is_closed = self.line.count and not self.children
         yield f"  {self.line.text}{_CLOSED if is_closed else ''}" if self.depth else self.line.text
-        for child in self.children:
+        for child in sorted(self.children, key=lambda each: each.line.position):
             yield from child.lines()
         if self.omission() and (self.children or not self.depth):
             yield self.omission()

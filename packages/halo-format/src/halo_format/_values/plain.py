@@ -125,6 +125,12 @@ def clean_text(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
+def split_lines(text: str) -> list[str]:
+    """Only `\\n` and `\\r\\n` end a line, so that the numbers agree with an editor's."""
+    lines = text.replace("\r\n", "\n").split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
 class _Converter:
     def __init__(self) -> None:
         # Shared parts are converted once. Holding the original keeps its id from being reused.

@@ -1,7 +1,8 @@
 """What a user should know about a text that is stored exactly, but may not be read as meant."""
 
 from halo_format._errors import HaloError
-from halo_format._query.table import read_csv
+from halo_format._readers import csv
+from halo_format._readers.reading import Reading
 
 
 def about_text(text: str) -> str | None:
@@ -11,9 +12,10 @@ def about_text(text: str) -> str | None:
 
 
 def about_table(text: str) -> str | None:
-    doubts: list[str] = []
+    reading = Reading()
+    doubts = reading.notes
     try:
-        read_csv(text, note=doubts.append)
+        csv.read_cells(text.removeprefix("\ufeff"), reading)
     except HaloError as error:
         return f"is stored as text. {error}"
     return f"is stored as it is. {' '.join(doubts)}" if doubts else None

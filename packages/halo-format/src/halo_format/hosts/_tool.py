@@ -9,26 +9,30 @@ FETCH_TOOL = "halo_fetch"
 
 # Some hosts show nothing but the tool's description, so it must be enough by itself.
 FETCH_DESCRIPTION = """\
-Read from a large tool result that was replaced by a `[halo] map "m1"`. Each ref is a JMESPath \
-expression whose root is a map id. Ask for the answer, not the data, and put all refs in one call.
-- Field or item: m1.total, m1.rows[0].name, m1."odd key"
-- Slice, filter, pick: m1.rows[0:20], m1.rows[?status=='open' && total>`100`].{id: id, total: total}
-- Compute: length(m1.rows), sum(m1.rows[].total), count_by(m1.rows, &status), \
-unique(m1.rows[].city), sort_by(m1.rows, &total)[-5:], keys(m1)
-- Search text or JSON: grep(m1, 'regex'), m1.rows[?matches(name, 'regex')]
-- Text: lines(m1, `100`, `140`), chars(m1, `0`, `500`), json(m1.body).id, csv(m1)[0:5]
-A large array or object answers with its sub-refs. A cut answer has `next`, a ref that continues \
-it. A failed ref has a `hint`."""
+Read from a large tool result that was replaced by a `[halo] map "m1"`. Ask for the answer, not \
+the data, and put all refs in one call. A ref is SQL or a JMESPath path.
+- SQL (SQLite) to filter, count, group, join or compute. Any ref to an array is a table: \
+SELECT status, sum(total) FROM m1.rows r JOIN data(m2) USING (id) GROUP BY 1. Nested values are \
+JSON: user->>'$.login', json_each(tags), json_tree(m1). A text is a table (line, text). Also \
+median(x), text REGEXP 'a|b', regexp_extract(text, 'id=(\\d+)'). / keeps fractions.
+- Paths: m1.rows[0].name, m1."odd key", m1.rows[0:20], keys(m1)
+- data(m1): the data in a text (CSV, YAML, XML, TOML, JSON, Python, a table, a git log). If it \
+guesses wrong, data(m1, 'csv').
+- Text: grep(m1, 'regex', 2) with 2 lines of context (also searches JSON), lines(m1, 100, 140), \
+chars(m1, 0, 500), text(m1) for the exact text. outline(m1) has the headings, definitions, a \
+diff's files or a log's errors as rows (kind, name, level, line, last_line, added, removed).
+- pages(m1.items): that array from every page of a listing.
+A cut answer has `next`, a ref that continues it. Heed any `hint`."""
 
 GUIDANCE = """\
 A large tool result arrives as a `[halo] map`: its shape and previews, not its data. The whole \
-result is stored. Use halo_fetch to read what you need, and let a query do the filtering, counting \
-and sorting. Previews are cut, so fetch a value before you rely on it or quote it. Don't call the \
+result is stored. Use halo_fetch to read what you need, and let SQL do the filtering, counting \
+and joining. Previews are cut, so fetch a value before you rely on it or quote it. Don't call the \
 original tool again just to see the same data."""
 
 REFERENCE_GUIDANCE = """\
 To hand stored data to another tool without reading it, write {"$halo": "m1.body"} in place of any \
-argument's value. Any ref works; to_string(m1.rows) gives JSON text."""
+argument's value. Any ref works; text(m1) gives a result's exact text."""
 
 
 def fetch_schema() -> dict[str, Any]:

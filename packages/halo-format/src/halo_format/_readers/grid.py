@@ -1,0 +1,128 @@
+"""A table of text cells, and the types that its columns turn out to have."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+import orjson
+
+from halo_format._readers.reading import EXACT_LENGTH, Reading
+
+Row = list[str]
+
+_MISSING = frozenset(["", "NULL", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "\\N"])
+"""Null among numbers or booleans. Among text, `NA` is Namibia."""
+_BOOLEANS = {
+    spell(word): word == "true"
+    for word in ("true", "false")
+    for spell in (str.lower, str.upper, str.title)
+}
+# With no leading zero or plus sign, which mark a code or a telephone number.
+_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_NUMBER_CHARACTERS = b"0123456789.,-+eE "
+_SIZE_OF_CELL = 8
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows that are parsed as they are asked for, so that a query keeps only its own columns."""
+
+    names: list[str]
+    batches: Callable[[], Iterable[list[Row]]]
+    """A row may be shorter than `names`, but not longer."""
+    reading: Reading
+    nulls: frozenset[str] = frozenset([""])
+    """The cells that are null in a column of text."""
+
+    def columns(self, wanted: Iterable[str]) -> tuple[int, dict[str, list[Any]]]:
+        """The number of rows, and the typed values of these columns."""
+        places = {name: self.names.index(name) for name in wanted}
+        cells: dict[str, list[str]] = {name: [] for name in places}
+        count = 0
+        for rows in self.batches():
+            count += len(rows)
+            self.reading.spend(_SIZE_OF_CELL * len(rows) * len(places))
+            for name, at in places.items():
+                cells[name] += _cells_at(rows, at)
+        return count, {name: typed(cells.pop(name), self.reading, self.nulls) for name in places}
+
+    def objects(self) -> list[dict[str, Any]]:
+        _, columns = self.columns(self.names)
+        objects = []
+        for at, row in enumerate(zip(*columns.values(), strict=True)):
+            if not at % 4096:
+                self.reading.spend(0)
+            objects.append(dict(zip(columns, row, strict=False)))
+        return objects
+
+
+def grid_of(headings: Row, rows: list[Row], reading: Reading, *nulls: str) -> Grid:
+    """A grid of rows that are in memory already."""
+    width = max(map(len, [headings, *rows]))
+    return Grid(column_names(headings, width), lambda: [rows], reading, frozenset(["", *nulls]))
+
+
+def column_names(headings: Sequence[str], width: int) -> list[str]:
+    """A name for every column. One that is blank or repeated is named after its position."""
+    names: dict[str, None] = {}
+    for number in range(1, width + 1):
+        name = (headings[number - 1] if number <= len(headings) else "") or f"column_{number}"
+        while name in names:
+            name = f"{name}_{number}"
+        names[name] = None
+    return list(names)
+
+
+def typed(cells: list[str], reading: Reading, nulls: frozenset[str] = frozenset([""])) -> list[Any]:
+    """Numbers or booleans if every cell is one, or is missing; otherwise text throughout."""
+    reading.spend(0)
+    if (numbers := _short_numbers(cells)) is not None:
+        return numbers
+    first = next((bare for cell in cells if (bare := cell.strip()) not in _MISSING), "")
+    if first in _BOOLEANS or _NUMBER.fullmatch(first):
+        with contextlib.suppress(KeyError):
+            return list(_converted(cells, first in _BOOLEANS, reading))
+    return cells if nulls.isdisjoint(cells) else [None if c in nulls else c for c in cells]
+
+
+def _cells_at(rows: list[Row], at: int) -> list[str]:
+    try:
+        return list(map(itemgetter(at), rows))
+    except IndexError:
+        return [row[at] if at < len(row) else "" for row in rows]
+
+
+def _short_numbers(cells: list[str]) -> list[Any] | None:
+    """The usual column of numbers, read in one step as the JSON that it is."""
+    if not (cells and _NUMBER.fullmatch(cells[0])) or max(map(len, cells)) > EXACT_LENGTH:
+        return None
+    joined = ",".join(cells).encode()
+    if joined.translate(None, _NUMBER_CHARACTERS):
+        return None
+    try:
+        numbers: list[Any] = orjson.loads(b"[%b]" % joined)
+    except orjson.JSONDecodeError:
+        return None
+    return numbers if len(numbers) == len(cells) else None
+
+
+def _converted(cells: list[str], are_booleans: bool, reading: Reading) -> Iterator[Any]:
+    """Raises `KeyError` at a cell of another type."""
+    # Notes on rounding count only if the whole column is numbers.
+    trial = Reading()
+    for at, cell in enumerate(map(str.strip, cells)):
+        if not at % 4096:
+            reading.spend(0)
+        if cell in _MISSING:
+            yield None
+        elif are_booleans:
+            yield _BOOLEANS[cell]
+        elif _NUMBER.fullmatch(cell) and not isinstance(number := trial.number(cell), str):
+            yield number
+        else:
+            raise KeyError(cell)
+    for doubt in trial.notes:
+        reading.note(doubt)

@@ -1,0 +1,46 @@
+"""One JSON value."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from halo_format._query.names import preview
+from halo_format._readers.reading import Reading, Unreadable
+
+_OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[-0-9"\[\]{tfnN])')
+
+
+def looks_like(text: str) -> bool:
+    return _OPENING.match(text) is not None
+
+
+def read(text: str, reading: Reading) -> Any:
+    try:
+        return decoder(reading).decode(text)
+    except ValueError as error:
+        raise Unreadable(f"the text is not JSON ({error})") from None
+
+
+def decoder(reading: Reading) -> json.JSONDecoder:
+    """A decoder that owns up to what it loses. It lets pass a raw line break in a string."""
+    objects = 0
+
+    def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        nonlocal objects
+        if not (objects := objects + 1) % 1024:
+            reading.spend(0)
+        members = dict(pairs)
+        if len(members) < len(pairs) and not reading.notes:
+            seen: set[str] = set()
+            twice = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+            reading.note(f"An object has the key {preview(twice, 40)} twice; the last one is kept.")
+        return members
+
+    constant: Callable[[str], Any] = lambda name: None if name == "NaN" else name  # noqa: E731
+    return json.JSONDecoder(
+        object_pairs_hook=as_object,
+        parse_float=reading.number,
+        parse_constant=constant,
+        strict=False,
+    )

@@ -1,0 +1,65 @@
+"""What every reader is given, and the few things that they all do alike."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from halo_format._errors import WrongKind
+from halo_format._query.names import clip
+from halo_format._values.limits import MAX_INTEGER_DIGITS
+
+Number = int | float
+
+EXACT_LENGTH = 15
+"""A float holds any number of this many characters exactly, unless its exponent is huge."""
+
+
+class Unreadable(WrongKind):
+    """The text is not in the reader's format. The message says where it differs."""
+
+
+@dataclass
+class Reading:
+    """One attempt to read a text."""
+
+    spend: Callable[[int], None] = lambda size: None
+    """Is told often of the bytes built, and raises `LimitExceeded` to stop the reader."""
+    notes: list[str] = field(default_factory=list)
+    """Whatever about the data may not be as its user expects."""
+    first_line: int = 1
+    """The number, in the whole text, of the first line that the reader is given."""
+    share: float = 1
+    """How much of what the reader was given is the data."""
+    _has_rounded: bool = False
+
+    def note(self, doubt: str) -> None:
+        if doubt not in self.notes:
+            self.notes.append(doubt)
+
+    def number(self, digits: str) -> Number | str:
+        """The number that is written so, or the digits as they are if none can hold it."""
+        if digits.lstrip("+-").isdecimal():
+            return int(digits) if len(digits) <= MAX_INTEGER_DIGITS else digits
+        number = float(digits)
+        if not math.isfinite(number):
+            return digits
+        may_differ = len(digits) > EXACT_LENGTH and not self._has_rounded
+        if may_differ and repr(number) != digits and not _are_equal(number, digits):
+            self._has_rounded = True
+            self.note(
+                f"Numbers such as {clip(digits, 40)} have more digits than a float holds, and are"
+                " rounded: grep the text for the exact ones."
+            )
+        return number
+
+
+def _are_equal(number: float, digits: str) -> bool:
+    try:
+        return Decimal(repr(number)) == Decimal(digits)
+    except ArithmeticError:
+        return False
+
+
+def line_at(text: str, offset: int, reading: Reading) -> int:
+    return reading.first_line + text.count("\n", 0, offset)

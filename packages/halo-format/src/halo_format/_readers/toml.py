@@ -1,0 +1,40 @@
+"""TOML. Dates and times become ISO 8601 text."""
+
+import re
+import sys
+from typing import Any
+
+from halo_format._readers.reading import Reading, Unreadable
+from halo_format._values.plain import convert
+
+_KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
+_OPENING = re.compile(
+    rf"\s*(?:\[\[? *{_KEY}(?: *\. *{_KEY})* *\]\]?\s*(?:#|$)|{_KEY}(?:\.{_KEY})* *= *\S)"
+)
+# The parser's time and memory grow with the square of a key's parts.
+_LONG_KEY = re.compile(rf"^[ \t\[]*(?:{_KEY}[ \t]*\.[ \t]*){{100}}", re.MULTILINE)
+_MAX_LENGTH = 8_000_000
+
+
+def looks_like(text: str) -> bool:
+    lines = (line for line in text[:16_384].split("\n") if line.strip()[:1] not in ("", "#"))
+    return _OPENING.match(next(lines, "")) is not None
+
+
+def read(text: str, reading: Reading) -> Any:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    def number(digits: str) -> Any:
+        if digits.endswith(("nan", "inf")):
+            return None if digits.endswith("nan") else float(digits)
+        return reading.number(digits.replace("_", ""))
+
+    if len(text) > _MAX_LENGTH or _LONG_KEY.search(text):
+        raise Unreadable(f"TOML may be {_MAX_LENGTH:,} characters long, and a key have 100 parts")
+    try:
+        return convert(tomllib.loads(text, parse_float=number))
+    except ValueError as error:
+        raise Unreadable(f"the text is not TOML ({error})") from None

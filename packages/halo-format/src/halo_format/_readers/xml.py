@@ -1,0 +1,116 @@
+"""XML, as an object whose one key is the root's tag.
+
+An element is an object of its attributes and children, or just its text if it has neither. A tag
+that repeats under some parent is an array under every parent with that tag, and a field is typed
+as a table's column is, so one query fits them all.
+"""
+
+import re
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from halo_format._readers.grid import typed
+from halo_format._readers.reading import Reading, Unreadable
+from halo_format._values.limits import MAX_NESTING
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+_OPENING = re.compile(r"\s*<[?!A-Za-z_]")
+_HTML = re.compile(r"<(!doctype html|html|body|div|h[1-6])[\s>]", re.IGNORECASE)
+# A tag around prose or JSON.
+_WRAPPER = re.compile(r"\s*<[\w:.-]+>\s*[^<\s]")
+_PIECE = 2**18
+
+
+def looks_like(text: str) -> bool:
+    head = text[:400]
+    is_page = _HTML.search(head) and not head.lstrip().startswith("<?xml")
+    return bool(_OPENING.match(head)) and not (is_page or _WRAPPER.match(head))
+
+
+def read(text: str, reading: Reading) -> dict[str, Any]:
+    return _Converter(reading).convert(_parse(text.lstrip(), reading))
+
+
+def _parse(text: str, reading: Reading) -> "Element":
+    from xml.etree.ElementTree import TreeBuilder
+    from xml.parsers import expat
+
+    def refuse(*details: object) -> NoReturn:
+        raise Unreadable("the XML declares or uses entities or defaults, which are never expanded")
+
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = parser.AttlistDeclHandler = refuse
+    try:
+        for start in range(0, len(text), _PIECE):
+            reading.spend(_PIECE)
+            parser.Parse(text[start : start + _PIECE], False)
+        parser.Parse("", True)
+    except (expat.ExpatError, ValueError) as error:
+        raise Unreadable(f"the text is not XML ({error})") from None
+    return builder.close()
+
+
+class _Converter:
+    """A place is a pair of tags, a parent's and its child's."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._repeated: set[tuple[str, str]] = set()
+        self._compound: set[tuple[str, str]] = set()
+        self._cells: dict[tuple[str, str], list[tuple[Any, Any]]] = defaultdict(list)
+        """For each field, every container that holds one of its texts, and the key to it."""
+        self._count = 0
+
+    def convert(self, root: "Element") -> dict[str, Any]:
+        for parent in root.iter():
+            self._tick()
+            if len(parent):
+                tags = Counter(child.tag for child in parent)
+                self._repeated.update((parent.tag, tag) for tag in tags if tags[tag] > 1)
+                self._compound.update((parent.tag, c.tag) for c in parent if len(c) or c.attrib)
+        document = {root.tag: self._object(root, 0)}
+        for cells in self._cells.values():
+            values = typed([holder[key] for holder, key in cells], self._reading, frozenset())
+            for (holder, key), value in zip(cells, values, strict=True):
+                holder[key] = value
+        return document
+
+    def _tick(self) -> None:
+        self._count += 1
+        if not self._count % 1024:
+            self._reading.spend(0)
+
+    def _object(self, element: "Element", depth: int) -> dict[str, Any]:
+        self._tick()
+        if depth > MAX_NESTING // 2 - 2:
+            raise Unreadable(f"the XML is nested more than {MAX_NESTING // 2 - 2} levels deep")
+        members: dict[str, Any] = {}
+        tag, tags = element.tag, {child.tag for child in element}
+        for name, text in element.attrib.items():
+            self._keep(members, f"@{name}" if name in tags else name, text, (tag, name))
+        for child in element:
+            place = tag, child.tag
+            holder: Any = members
+            key: Any = child.tag
+            if place in self._repeated:
+                holder = members.setdefault(child.tag, [])
+                key = len(holder)
+                holder.append(None)
+            if place in self._compound:
+                holder[key] = self._object(child, depth + 1)
+            else:
+                self._keep(holder, key, child.text or "", place)
+        if any(part and part.strip() for part in [element.text, *(c.tail for c in element)]):
+            text = "".join(element.itertext())
+            self._reading.spend(len(text))
+            self._keep(members, "#text" if "text" in members else "text", text, (tag, "#text"))
+        return members
+
+    def _keep(self, holder: Any, key: Any, text: str, field: tuple[str, str]) -> None:
+        holder[key] = text
+        self._cells[field].append((holder, key))

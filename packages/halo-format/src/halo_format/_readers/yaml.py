@@ -1,0 +1,139 @@
+"""YAML. PyYAML parses it, and the values are built here, so that no tag can make an object.
+
+A plain word is a boolean or a number only where YAML 1.1 and 1.2 agree that it is. So `no`, `on`,
+`0755`, `12:30` and dates stay text.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from halo_format._query.names import preview
+from halo_format._readers.reading import Reading, Unreadable
+from halo_format._values.limits import MAX_NESTING
+from halo_format._values.plain import compact
+
+_KEY = r"""(?:[\w$@/][\w$@./{}<>-]*|"[^"\n]*"|'[^'\n]*'|<<)"""
+_ENTRY = re.compile(rf"\s*(?:- +)*{_KEY}:(?:\s|$)")
+_OTHER_KEY = re.compile(r"\s*(?:- +)*[^#'\"\n]*:\s*$")
+_MARKER = re.compile(r"\s*(#|---|\.\.\.|%YAML|$)")
+_LINES_JUDGED = 60
+_WORDS: dict[str, Any] = {
+    **dict.fromkeys(["", "~", "null", "Null", "NULL", ".nan", ".NaN", ".NAN"]),
+    **dict.fromkeys(["true", "True", "TRUE"], True),
+    **dict.fromkeys(["false", "False", "FALSE"], False),
+    ".inf": "Infinity",
+    "-.inf": "-Infinity",
+}
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-][0-9]{1,3})?")
+_STANDARD_TAG = "tag:yaml.org,2002:"
+_ALIAS_ALLOWANCE = 1_000_000
+"""What aliases may add, beyond ten times the text's own size."""
+
+
+def looks_like(text: str) -> bool:
+    """Nearly any text is valid YAML, so it must open with a key and go on having them."""
+    lines = [line for line in text[:16_384].split("\n") if not _MARKER.match(line)][:_LINES_JUDGED]
+    entries = [line for line in lines if _ENTRY.match(line)]
+    odd = sum(bool(_OTHER_KEY.match(line[:200])) for line in lines if line not in entries)
+    return len(entries) > max(1, 2 * odd) and lines[0] in entries
+
+
+def read(text: str, reading: Reading) -> Any:
+    """The one document, or an array of several."""
+    import yaml
+
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        documents = _Builder(yaml.parse(text, loader), len(text), reading).documents()
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + reading.first_line}" if mark else ""
+        fault = getattr(error, "problem", None) or getattr(error, "reason", "")
+        raise Unreadable(f"the text is not YAML{where} ({fault})") from None
+    return documents[0] if len(documents) == 1 else documents
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], length: int, reading: Reading) -> None:
+        self._events, self._reading = events, reading
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        """Each anchor's value, and its size with every alias in it written out."""
+        self._size = self._count = 0
+        self._most = 10 * length + _ALIAS_ALLOWANCE
+
+    def documents(self) -> list[Any]:
+        documents = []
+        for event in self._events:
+            if type(event).__name__ == "DocumentStartEvent":
+                first = next(self._events)
+                value = self._value(first, 0)
+                # A `---` at the end, or two in a row, make an empty document.
+                if value is not None or getattr(first, "value", None):
+                    documents.append(value)
+        return documents
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind, before = type(event).__name__, self._size
+        self._count += 1
+        if not self._count % 1024:
+            self._reading.spend(0)
+        if kind == "AliasEvent":
+            return self._alias(event)
+        if depth > MAX_NESTING:
+            raise Unreadable(f"the YAML is nested more than {MAX_NESTING} levels deep")
+        self._size += 2
+        value: Any
+        if kind == "ScalarEvent":
+            self._size += len(event.value)
+            value = self._scalar(event)
+        elif kind == "SequenceStartEvent":
+            value = [self._value(each, depth + 1) for each in self._until("SequenceEndEvent")]
+        else:
+            value = self._mapping(depth + 1)
+        if event.tag and event.tag.startswith("!") and event.tag != "!":
+            value = {event.tag: value}
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._size - before
+        return value
+
+    def _until(self, end: str) -> Iterator[Any]:
+        while type(event := next(self._events)).__name__ != end:
+            yield event
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise Unreadable(f"the YAML alias {preview(event.anchor, 40)} has no anchor before it")
+        value, size = self._anchors[event.anchor]
+        self._size += size
+        if self._size > self._most:
+            raise Unreadable("the YAML's aliases expand to many times its size")
+        return value
+
+    def _scalar(self, event: Any) -> Any:
+        text: str = event.value
+        tag = (event.tag or "").removeprefix(_STANDARD_TAG)
+        if not (tag in ("int", "float", "bool", "null") if tag else event.implicit[0]):
+            return text
+        if text in _WORDS:
+            return _WORDS[text]
+        return self._reading.number(text) if _NUMBER.fullmatch(text) else text
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        members: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for event in self._until("MappingEndEvent"):
+            key = self._value(event, depth)
+            key = getattr(event, "value", key if isinstance(key, str) else compact(key))
+            value = self._value(next(self._events), depth)
+            sources = value if isinstance(value, list) else [value]
+            is_merge = key == "<<" and getattr(event, "implicit", [False])[0]
+            if is_merge and all(isinstance(each, dict) for each in sources):
+                for source in reversed(sources):
+                    merged |= source
+            elif key in members:
+                line = event.start_mark.line + self._reading.first_line
+                raise Unreadable(f"the YAML repeats the key {preview(key, 40)} at line {line}")
+            else:
+                members[key] = value
+        return merged | members if merged else members
