@@ -59,6 +59,18 @@ def test_tools_scopes_are_advertised_and_offline_access_is_in_no_challenge(issue
         assert challenge(client, token, "refund").endswith('scope="openid read refund"')
 
 
+def test_a_list_of_tools_that_needs_a_caller_does_not_break_the_challenge(issuer, caplog):
+    async def list_tools():
+        raise LookupError("no caller")
+
+    server = new_server(issuer, scopes=["read"])
+    server.list_tools = list_tools
+    with client_of(server.streamable_http_app()) as client:
+        assert challenge(client).endswith('scope="read"')
+        assert status(client, issuer.token(scope="read"), "refund") == 403
+    assert "their scopes aren't advertised" in caplog.text
+
+
 def test_entra_id_asks_with_a_prefix_and_answers_without(issuer):
     server = new_server(issuer, audience="ID", scopes=["read"], scope_prefix="api://ID/")
     both = ["api://ID/read", "api://ID/refund"]

@@ -1,5 +1,6 @@
 """What a protected server asks of its callers, and what it tells them to ask their issuer for."""
 
+import logging
 from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,6 +9,8 @@ from mcp.server.auth.provider import TokenVerifier
 from mcp.server.auth.settings import AuthSettings
 
 from holon.auth._scopes import is_scope
+
+logger = logging.getLogger("holon.auth")
 
 # OpenID's own scopes belong to no API, so they take no prefix.
 _OPENID_SCOPES = frozenset({"openid", "profile", "email", "address", "phone"})
@@ -48,10 +51,17 @@ class Policy:
         """Every scope that some call needs. Strangers can ask, so the tools are listed once."""
         if self._supported is None:
             scopes = [*self.required, *(self.sign_in_scopes or ())]
-            for name in [*await self.tools.names(), *self.tool_scopes]:
+            for name in [*await self._tool_names(), *self.tool_scopes]:
                 scopes += await self.needed_by(name) or ()
             self._supported = scopes
         return self._supported
+
+    async def _tool_names(self) -> Iterable[str]:
+        try:
+            return await self.tools.names()
+        except Exception:  # A server's own `list_tools` may need a caller, and there is none yet.
+            logger.warning("Can't list the tools, so their scopes aren't advertised", exc_info=True)
+            return ()
 
     def as_requested(self, scopes: Iterable[str]) -> list[str]:
         """Scopes as a client must spell them. Whether to ask for a refresh token is up to it."""
