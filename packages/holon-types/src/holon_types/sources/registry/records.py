@@ -11,6 +11,7 @@ import httpx2
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
+from holon.tooling import new_http_client
 from holon_types.dependency import RegistryEntry
 from holon_types.errors import InputError, Unavailable, Unreachable
 
@@ -98,7 +99,7 @@ async def _get(entry: RegistryEntry, registry: str, timeout: float) -> _Reply:
     name, version = quote(entry.name, safe=""), quote(entry.version, safe="")
     try:
         urlsplit(base).port  # noqa: B018  # httpx2 passes a port that is out of range to the socket.
-        async with httpx2.AsyncClient(timeout=timeout, follow_redirects=True) as client:
+        async with new_http_client(timeout=timeout, follow_redirects=True) as client:
             url = f"{base}/v0.1/servers/{name}/versions/{version}"
             response = await client.get(url, params={"include_deleted": "true"})
     except (ValueError, httpx2.InvalidURL, httpx2.UnsupportedProtocol) as error:
