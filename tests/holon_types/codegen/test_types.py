@@ -228,3 +228,11 @@ def test_generated_types_work_in_pydantic_so_a_handler_can_return_them(tmp_path,
     assert adapter.validate_python(good) == good
     with pytest.raises(ValidationError):
         adapter.validate_python({"value": [["x"]], "next": None})
+
+
+def test_a_tools_docstring_is_there_at_run_time(tmp_path, monkeypatch):
+    properties = {"from": {**STRING, "description": "The first day."}}
+    write(tmp_path, {"a.json": [tool("t", properties, description="Lists orders.")]})
+    holon(tmp_path, "generate", "a.json")
+    doc = load_apps(tmp_path, monkeypatch).apps.a.tools.t.__doc__
+    assert "Lists orders.\n\nArgs:\n    from_: The first day." in doc

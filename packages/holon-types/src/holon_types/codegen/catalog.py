@@ -1,4 +1,4 @@
-"""The data that the runtime reads: names, schemas and declared bindings."""
+"""The data that the runtime reads: names, schemas, docstrings and declared bindings."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from holon_types.codegen.api import Client, Method
+from holon_types.codegen.protocols import CallStyle, tool_doc
+from holon_types.codegen.table import Table
 from holon_types.codegen.text import INDENT, bracketed, identifiers, string
 from holon_types.contract import Prompt
 from holon_types.schema import without_prose
 
 
-def render_catalog(clients: Sequence[Client], style: str, root: str) -> list[str]:
+def render_catalog(
+    clients: Sequence[Client], style: CallStyle, table: Table, root: str
+) -> list[str]:
     """`root` is the source of an expression for the project's folder."""
     return [
         "_CATALOG = generated.Catalog(",
@@ -20,26 +24,27 @@ def render_catalog(clients: Sequence[Client], style: str, root: str) -> list[str
         f'{INDENT}call_style="{style}",',
         f"{INDENT}root={root},",
         f"{INDENT}apps=[",
-        *(line for client in clients for line in _app(client)),
+        *(line for client in clients for line in _app(client, style, table)),
         f"{INDENT}],",
         ")",
     ]
 
 
-def _app(client: Client) -> list[str]:
+def _app(client: Client, style: CallStyle, table: Table) -> list[str]:
     app, indent = client.app, INDENT * 3
     lines = [f"{indent}{string(app.alias)},", f"{indent}{string(client.attribute)},"]
     if app.binding:
         lines.append(f"{indent}declared={_data(app.binding)},")
     if app.contract:
-        lines += [f"{indent}tools=[", *(x for m in client.methods for x in _tool(m)), f"{indent}],"]
+        tools = (_tool(method, tool_doc(method, style, table)) for method in client.methods)
+        lines += [f"{indent}tools=[", *(line for tool in tools for line in tool), f"{indent}],"]
     if app.contract and app.contract.prompts:
         prompts = sorted(app.contract.prompts, key=lambda prompt: prompt.name)
         lines += [f"{indent}prompts=[", *(x for p in prompts for x in _prompt(p)), f"{indent}],"]
     return [f"{INDENT * 2}generated.AppSpec(", *lines, f"{INDENT * 2}),"]
 
 
-def _tool(method: Method) -> list[str]:
+def _tool(method: Method, doc: str) -> list[str]:
     hints = method.tool.annotations
     positional = [string(method.tool.name), string(method.name), _schema(method.input_schema)]
     if method.output_schema is not None:
@@ -50,6 +55,7 @@ def _tool(method: Method) -> list[str]:
         wrapper=method.learned and method.learned.wrapper,
         read_only=hints.get("readOnlyHint") is True,
         idempotent=hints.get("idempotentHint") is True,
+        doc=doc,
     )
     return bracketed("generated.ToolSpec(", positional + keywords, "),", 4)
 

@@ -12,6 +12,7 @@ from holon_types.codegen.arguments import accepted
 from holon_types.codegen.definitions import describe_fields
 from holon_types.codegen.model import ANY, STR, Constants, Generic, Plain, Record, Type
 from holon_types.codegen.spelling import Speller
+from holon_types.codegen.table import Table
 from holon_types.codegen.text import INDENT, bracketed, docstring, identifiers, string, unused
 from holon_types.contract import Prompt
 
@@ -70,7 +71,6 @@ class Protocols:
         names = method.keywords
         if self.style == "mapping":
             parameters = self._mapping_form(method.input, speller)
-            names = {field.key: field.key for field in fields}
         else:
             keywords = [
                 f"{names[f.key]}: {speller.type(accepted(f.key, f.type, speller.table))}"
@@ -79,15 +79,8 @@ class Protocols:
             ]
             extras = body.extras if isinstance(body, Record) else _values(body)
             parameters = self._keyword_form([], keywords, extras, set(names.values()), speller)
-        sections = [
-            method.tool.description.strip(),
-            f"May be absent: the server registers it only when `{method.tool.condition}`."
-            if method.tool.condition
-            else "",
-            describe_fields("Args", {names[field.key]: field.doc for field in fields}),
-        ]
         returns = speller.type(method.output or Generic("ToolSuccess", (ANY,)))
-        return _Signature(parameters, returns, "\n\n".join(filter(None, sections)))
+        return _Signature(parameters, returns, tool_doc(method, self.style, speller.table))
 
     def _app(self, client: Client, tools: str) -> list[list[str]]:
         speller, contract = self.speller, client.app.contract
@@ -98,6 +91,7 @@ class Protocols:
             docstring(_about(client), _DEPTH),
             _property("tools", tools, speller),
             self._method("call_tool", calls or [self._call_tool(None)], speller),
+            self._method("list_resources", [self._list_resources()], speller),
             self._method("read_resource", [self._read_resource(client)], speller),
             self._method("get_prompt", get_prompts or [self._get_prompt(None)], speller),
         ]
@@ -116,6 +110,11 @@ class Protocols:
             parameters = self._keyword_form([("name", name)], [], extras, keys, speller)
         output = method.output if method and method.output else ANY
         return _Signature(parameters, speller.type(Generic("ToolResult", (output,))))
+
+    def _list_resources(self) -> _Signature:
+        parameters = ["self", self._options("options", self.speller)]
+        returns = self.speller.type(model.list_of(Plain("Resource")))
+        return _Signature(parameters, returns, "Every resource that the server lists now.")
 
     def _read_resource(self, client: Client) -> _Signature:
         contract = client.app.contract
@@ -193,6 +192,21 @@ class Protocols:
 
     def _method(self, name: str, signatures: list[_Signature], speller: Speller) -> list[str]:
         return _functions(f"{'def' if self.is_sync else 'async def'} {name}", signatures, speller)
+
+
+def tool_doc(method: Method, style: CallStyle, table: Table) -> str:
+    """The text of a tool's docstring."""
+    tool, body = method.tool, table.body(method.input)
+    arguments = {
+        field.key if style == "mapping" else method.keywords[field.key]: field.doc
+        for field in (body.fields if isinstance(body, Record) else ())
+    }
+    sections = [
+        tool.description.strip(),
+        tool.condition and f"May be absent: the server registers it only when `{tool.condition}`.",
+        describe_fields("Args", arguments),
+    ]
+    return "\n\n".join(filter(None, sections))
 
 
 def _functions(heading: str, signatures: list[_Signature], speller: Speller) -> list[str]:

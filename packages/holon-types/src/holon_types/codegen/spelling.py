@@ -20,7 +20,7 @@ _IMPORTS = {
         *("TypeAlias", "Union", "Unpack", "overload"),
     ),
     "uuid": ("UUID",),
-    "mcp.types": ("GetPromptResult", "ReadResourceResult"),
+    "mcp.types": ("GetPromptResult", "ReadResourceResult", "Resource"),
     "pydantic": ("BaseModel",),
     # pydantic takes only this TypedDict on Python 3.11, and handlers return our types.
     "typing_extensions": ("TypeAliasType", "TypedDict"),
