@@ -50,3 +50,10 @@ def stdio():
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("holon.client._call.retry.BACKOFF_SECONDS", (0.001,) * 3)
+
+
+@pytest.fixture
+def serving_nothing(monkeypatch):
+    """As in a program that is only a client. The gateway would make this process a server."""
+    monkeypatch.setattr("holon.client._binding.caller._note_serving", lambda: None)
+    monkeypatch.setattr("holon.client._binding.caller._serves_http", False)

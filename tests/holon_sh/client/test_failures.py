@@ -200,7 +200,7 @@ async def test_a_result_of_64_mib_passes(shop, generation):
 
 async def test_past_the_limit_comes_a_refusal(shop, gateway, generation, monkeypatch):
     await shop.tools.lookup(id="A7")
-    monkeypatch.setattr("holon.client._connect.http.MAX_RESPONSE_BYTES", 2**20)
+    monkeypatch.setattr("holon.client._connect.http_body.MAX_RESPONSE_BYTES", 2**20)
     packed = gzip.compress(b" " * 2**21)
     bomb = Response(packed, media_type="application/json", headers={"Content-Encoding": "gzip"})
     gateway.faults["tools/call"] = [bomb]

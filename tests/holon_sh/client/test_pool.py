@@ -40,7 +40,7 @@ async def test_a_sessions_shared_stream_opens_before_its_first_call(shop, gatewa
 
 
 async def test_streamed_results_keep_their_sockets(shop, gateway, monkeypatch):
-    monkeypatch.setattr("holon.client._connect.http._DRAIN_SECONDS", 60)
+    monkeypatch.setattr("holon.client._connect.http_body._DRAIN_SECONDS", 60)
     gateway.generation = "2025"
     for _ in range(20):
         await shop.tools.lookup(id="A7")

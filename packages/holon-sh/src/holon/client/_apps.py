@@ -18,7 +18,7 @@ from holon.client._help import overview, own_doc, signature_of
 if TYPE_CHECKING:
     from holon.client._dependency import Dependency
 
-_METHODS = ("call_tool", "read_resource", "get_prompt")
+_METHODS = ("call_tool", "list_resources", "read_resource", "get_prompt")
 
 
 def create_apps(catalog: Catalog, bindings: Mapping[str, Binding] | None = None) -> Any:
@@ -139,6 +139,10 @@ class AsyncApp(App):
         """Call a tool by its wire name, and return the whole result."""
         return await self._dependency.call_tool(positional, keywords).run()
 
+    async def list_resources(self, options: Mapping[str, Any] | None = None) -> Any:
+        """Every resource that the server lists now."""
+        return await self._dependency.list_resources(options).run()
+
     async def read_resource(self, uri: str, options: Mapping[str, Any] | None = None) -> Any:
         """Read a resource."""
         return await self._dependency.read_resource(uri, options).run()
@@ -160,6 +164,10 @@ class SyncApp(App):
     def call_tool(self, /, *positional: Any, **keywords: Any) -> Any:
         """Call a tool by its wire name, and return the whole result."""
         return self._dependency.call_tool(positional, keywords).run_blocking()
+
+    def list_resources(self, options: Mapping[str, Any] | None = None) -> Any:
+        """Every resource that the server lists now."""
+        return self._dependency.list_resources(options).run_blocking()
 
     def read_resource(self, uri: str, options: Mapping[str, Any] | None = None) -> Any:
         """Read a resource."""

@@ -67,6 +67,10 @@ class Dependency:
         request = Request(self._app, "resources/read", str(uri))
         return self._prepare(request, options, lambda result, _: _answered(request, result))
 
+    def list_resources(self, options: Mapping[str, Any] | None) -> Prepared:
+        request = Request(self._app, "resources/list", "list_resources")
+        return self._prepare(request, options, lambda resources, _: resources)
+
     def get_prompt(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
         name = self._name("get_prompt", "a prompt's name", positional)
         if len(positional) > 2:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from mcp.server.auth.middleware.auth_context import auth_context_var
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
 
+from holon.client._sdk import user_variable
 from holon.context import Principal, get_context
 
 
@@ -53,11 +53,13 @@ def as_principal(
             subject.issuer, subject.subject, subject.client_id, subject.scopes, subject.claims
         )
 
-    previous = auth_context_var.set(user)
+    if (variable := user_variable()) is None:
+        raise RuntimeError("as_principal doesn't work with this release of mcp: upgrade holon-sh")
+    previous = variable.set(user)
     try:
         yield get_context().principal
     finally:
-        auth_context_var.reset(previous)
+        variable.reset(previous)
 
 
 def _user(

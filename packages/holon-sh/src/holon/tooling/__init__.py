@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from holon._proxies import new_http_client
     from holon.client._binding.declaration import expand_variables
     from holon.client._connect.connector import open_client
+    from holon.client._connect.wire import list_pages
 
 __all__ = [
     "Settings",
@@ -34,6 +35,7 @@ __all__ = [
     "expand_variables",
     "hint",
     "is_signed_in",
+    "list_pages",
     "login_command",
     "nearest",
     "new_http_client",
@@ -49,6 +51,7 @@ __all__ = [
 
 _SLOW_TO_IMPORT = {
     "expand_variables": "holon.client._binding.declaration",
+    "list_pages": "holon.client._connect.wire",
     "new_http_client": "holon._proxies",
     "open_client": "holon.client._connect.connector",
 }

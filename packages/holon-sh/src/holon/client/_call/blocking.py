@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from holon.client._binding.caller import context_for_another_thread
 from holon.client._connect.pool import disown
 
 Start = Callable[[Mapping[str, Any]], Coroutine[Any, Any, Any]]
@@ -83,7 +84,7 @@ def run_blocking(start: Start, options: Mapping[str, Any]) -> Any:
         inbox.put(None)
 
     try:
-        loop.call_soon_threadsafe(begin)
+        loop.call_soon_threadsafe(begin, context=context_for_another_thread())
         while True:
             try:
                 job = inbox.get(timeout=_WAKE_SECONDS)

@@ -53,7 +53,7 @@ class Call:
         self._sender = sender
         self._elicit = options.get("elicit")
         self._progress = options.get("progress")
-        self.on_progress = None if self._progress is None else self._report
+        self.on_progress = None if self._progress is None else self._on_progress
         timeout = options.get("timeout", DEFAULT_TIMEOUT)
         self._timeout = math.inf if timeout is None else timeout
         try:
@@ -153,9 +153,12 @@ class Call:
             raise TypeError(f"{self._request.label}: elicit must return an ElicitResult, got {got}")
         return _with_defaults(answer, params)
 
-    async def _report(self, progress: float, total: float | None, message: str | None) -> None:
-        """Queue a report, as the SDK would run them at once, and not wait for the last."""
-        if self._outcome.done():
+    async def _on_progress(self, progress: float, total: float | None, message: str | None) -> None:
+        self.report(progress, total, message)
+
+    def report(self, progress: float, total: float | None, message: str | None) -> None:
+        """Queue a report, so that they run in order, and the call can wait for the last."""
+        if self._progress is None or self._outcome.done():
             return
         if self._reports is None:
             self._reports = asyncio.Queue()

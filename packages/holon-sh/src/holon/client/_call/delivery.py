@@ -1,22 +1,26 @@
 """Getting a call's requests to a real server."""
 
-import asyncio
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import Any
+from uuid import uuid4
 
-from mcp import MCPError
-from mcp.types import INVALID_REQUEST
+from mcp import ConnectionClosedError, MCPError
+from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST
 
 from holon.client._binding.caller import hide_token, note_outgoing
-from holon.client._binding.target import InProcess, Target
+from holon.client._binding.target import Endpoint, InProcess, Target
 from holon.client._call.call import Call
 from holon.client._call.lease import Lease
-from holon.client._call.request import Request, Round, send
+from holon.client._call.request import Request, Round, list_resources
 from holon.client._call.retry import Retries
+from holon.client._call.task import Progress, Task, task_in
 from holon.client._connect.connection import Connection
+from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure
-from holon.client._connect.http import Exchange, HttpLink, current_exchange
+from holon.client._connect.http import HttpLink
 from holon.client._connect.questions import current_call
+from holon.client._connect.wire import Json
+from holon.client._errors import ConnectFailed
 
 
 class Delivery:
@@ -25,52 +29,94 @@ class Delivery:
     def __init__(self, target: Target, request: Request) -> None:
         self._target = target
         self._request = request
-        self._lease = Lease(target)
+        self._lease = Lease(target, request.label)
         self._parent = current_call.get()
+        self._task: Task | None = None
+        self._cleanup = ExitStack()
         self.was_sent = False
 
     async def send(self, call: Call, round: Round) -> Any:
         """Send one round, again if that is safe and may help. Raises `MCPError` in the end."""
         note_outgoing()
-        retries = Retries(self._lease, self._request, trust_hints=self._target.retry_idempotent)
+        retries, polls = Retries(self._lease, self._request), 0
         while True:
             try:
                 return await self._attempt(call, round)
             except Failure as caught:
                 failure = caught
-            if not await retries.prepare_another(failure, call.time_left()):
-                raise failure.error
+            if self._task is None:
+                may_repeat = self._target.retry_idempotent and self._request.is_idempotent
+            else:
+                # From here on an attempt only asks after the task, which over HTTP may outlast
+                # many a broken connection.
+                may_repeat = isinstance(self._target.server, Endpoint)
+                if self._task.polls > polls:
+                    retries, polls = Retries(self._lease, self._request), self._task.polls
+            if not await retries.prepare_another(failure, call.time_left(), may_repeat=may_repeat):
+                raise self._final(failure.error)
 
     async def finish(self, patience: float) -> None:
-        await self._lease.end(patience)
+        try:
+            if self._task is not None and self._lease.connection is not None:
+                await self._task.cancel(self._lease.connection)
+        finally:
+            self._cleanup.close()
+            await self._lease.end(patience)
 
     async def _attempt(self, call: Call, round: Round) -> Any:
         request = self._request
-        connection = await self._lease.connected(request.label)
-        assert connection.client is not None
-        over_http = isinstance(connection.link, HttpLink)
+        connection = await self._lease.connected(call.time_left())
         if problem := _why_impossible(connection, request, round):
             raise MCPError(INVALID_REQUEST, f"{request.label}: {problem}")
-        uses_headers = connection.is_modern and request.name not in connection.relisted
-        exchange = Exchange(request.headers if uses_headers else None)
-        current_exchange.set(exchange)
         current_call.set(call)
         if isinstance(self._target.server, InProcess):
             hide_token()
-        slot = connection.slots if over_http else nullcontext()
+        slot = connection.slots if isinstance(connection.link, HttpLink) else nullcontext()
         turn = connection.questions.turn(call, self._parent)
         try:
             async with slot, nullcontext() if connection.is_modern else turn:
-                self.was_sent = True
-                return await send(connection.client.session, request, round, call.on_progress)
-        except asyncio.CancelledError:
-            if over_http and not connection.is_modern:
-                await exchange.hang_up()
-            raise
+                return await self._converse(connection, call, round)
         except Exception as raw:
-            raise await connection.connector.explain(
-                raw, self._target, request.label, exchange
-            ) from None
+            raise await connection.connector.explain(raw, self._target, request.label) from None
+
+    async def _converse(self, connection: Connection, call: Call, round: Round) -> Any:
+        request = self._request
+        if self._task is None:
+            meta = await connection.subscribe_to_logs() | (round.meta or {})
+            if request.method == "resources/list":
+                assert connection.client is not None
+                current_exchange.set(Exchange())
+                return await list_resources(connection.client, request.label, meta)
+            progress = Progress(call.report)
+            result = await self._start(connection, call, request.params(round, meta), progress)
+            if request.method != "tools/call" or (state := task_in(result)) is None:
+                return request.read(result)
+            self._task = Task(state, progress)
+        return request.read(await self._task.follow(connection, round.answers()))
+
+    async def _start(
+        self, connection: Connection, call: Call, params: Json, progress: Progress
+    ) -> Json:
+        request, on_progress = self._request, call.on_progress
+        if request.method == "tools/call" and await connection.needs_task(request.name):
+            params["task"] = {}
+            if on_progress is not None:
+                token = params["_meta"]["progressToken"] = uuid4().hex
+                routes = connection.connector.notifications.progress
+                routes[token], on_progress = progress.on_notification, None
+                self._cleanup.callback(routes.pop, token)
+        uses_headers = connection.is_modern and request.name not in connection.relisted
+        self.was_sent = True
+        headers = request.headers if uses_headers else None
+        return await connection.ask(request.method, params, headers, on_progress)
+
+    def _final(self, error: MCPError) -> MCPError:
+        if self._task is None or not isinstance(error, ConnectFailed):
+            return error
+        # `ConnectFailed` would promise that the tool did not run.
+        lost = ConnectionClosedError(CONNECTION_CLOSED, f"{error}; its task may still be running")
+        lost.__cause__ = error.__cause__
+        return lost
 
 
 def _why_impossible(connection: Connection, request: Request, round: Round) -> str | None:

@@ -13,20 +13,22 @@ from holon.client._errors import BindingError
 
 
 class Lease:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, label: str) -> None:
         self._target = target
+        self._label = label
         self._caller = current_caller()
         self._closing: list[asyncio.Task[None]] = []
         self._http_client: httpx2.AsyncClient | None = None
         self.connection: Connection | None = None
 
-    async def connected(self, label: str) -> Connection:
+    async def connected(self, time_left: float) -> Connection:
         """The open connection. Raises `Failure` if none can be had."""
         # A kept connection may turn out to have died since its last call.
         for is_last in (False, False, True):
             if self.connection is None:
                 http_client = await self._factory_client()
-                self.connection = current_pool().acquire(self._target, self._caller, http_client)
+                pool = current_pool()
+                self.connection = pool.acquire(self._target, self._caller, http_client, time_left)
             connection = self.connection
             await connection.settled()
             if not connection.is_closing:
@@ -34,7 +36,7 @@ class Lease:
             self.release(for_good=True)
             if connection.client is None or is_last:
                 break
-        raise await connection.why_closed(self._target, label)
+        raise await connection.why_closed(self._target, self._label)
 
     def release(self, *, for_good: bool = False) -> None:
         connection, self.connection = self.connection, None

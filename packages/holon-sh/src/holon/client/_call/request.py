@@ -1,35 +1,48 @@
-"""One request on one connection."""
+"""What a call sends, and how its result is read."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp import ClientSession
-from mcp.shared.dispatcher import ProgressFnT
-from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
+from mcp import Client, MCPError
 from mcp.types import (
-    CallToolRequest,
+    METHOD_NOT_FOUND,
     CallToolResult,
-    GetPromptRequest,
     GetPromptResult,
     InputRequiredResult,
     InputResponses,
-    PaginatedRequestParams,
-    ReadResourceRequest,
     ReadResourceResult,
+    Resource,
 )
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from holon.client._connect.inbound import unseal
+from holon.client._connect.wire import Json, list_pages
 
-Method = Literal["tools/call", "resources/read", "prompts/get"]
+logger = logging.getLogger("holon.client")
 
-_MAX_PAGES = 100
-_KINDS: dict[Method, tuple[Any, TypeAdapter[Any]]] = {
-    "tools/call": (CallToolRequest, TypeAdapter(CallToolResult | InputRequiredResult)),
-    "resources/read": (ReadResourceRequest, TypeAdapter(ReadResourceResult | InputRequiredResult)),
-    "prompts/get": (GetPromptRequest, TypeAdapter(GetPromptResult | InputRequiredResult)),
+Method = Literal["tools/call", "resources/read", "resources/list", "prompts/get"]
+
+_RESULTS: dict[Method, type[BaseModel]] = {
+    "tools/call": CallToolResult,
+    "resources/read": ReadResourceResult,
+    "prompts/get": GetPromptResult,
 }
+
+
+@dataclass(frozen=True)
+class Round:
+    """What may differ between the requests of one call."""
+
+    meta: Json | None = None
+    responses: InputResponses | None = None
+    state: str | None = None
+
+    def answers(self) -> Json:
+        return {
+            key: answer.model_dump(mode="json", by_alias=True, exclude_none=True)
+            for key, answer in (self.responses or {}).items()
+        }
 
 
 @dataclass(frozen=True)
@@ -39,8 +52,8 @@ class Request:
     app: str
     method: Method
     name: str
-    """The tool, the prompt or the resource's URI."""
-    arguments: dict[str, Any] | None = None
+    """The tool, the prompt or the resource's URI; or "list_resources"."""
+    arguments: Json | None = None
     is_idempotent: bool = True
     headers: Mapping[str, str] = field(default_factory=dict)
     header_problem: str | None = None
@@ -49,51 +62,38 @@ class Request:
     def label(self) -> str:
         return f"{self.app}.{'read_resource' if self.method == 'resources/read' else self.name}"
 
+    def params(self, round: Round, meta: Json) -> Json:
+        params = {
+            "uri" if self.method == "resources/read" else "name": self.name,
+            "arguments": self.arguments,
+            "inputResponses": None if round.responses is None else round.answers(),
+            "requestState": round.state,
+            "_meta": meta,
+        }
+        return {key: value for key, value in params.items() if value is not None}
 
-@dataclass(frozen=True)
-class Round:
-    """What may differ between the requests of one call."""
+    def read(self, result: Json) -> Any:
+        """The result, or the question, as the SDK's model. Raises `ValidationError`."""
+        if result.get("resultType") == "input_required":
+            return InputRequiredResult.model_validate(result, by_name=False)
+        if result.get("isError", False) is None:
+            del result["isError"]
+        if "structuredContent" in result:
+            result.setdefault("content", [])
+        return _RESULTS[self.method].model_validate(result, by_name=False)
 
-    meta: dict[str, Any] | None = None
-    responses: InputResponses | None = None
-    state: str | None = None
 
-
-async def send(
-    session: ClientSession, request: Request, round: Round, progress: ProgressFnT | None
-) -> Any:
-    """The result, or the question, that the server answers with."""
-    kind, results = _KINDS[request.method]
-    params: dict[str, Any] = {
-        "uri" if request.method == "resources/read" else "name": request.name,
-        "arguments": request.arguments,
-        "inputResponses": round.responses,
-        "requestState": round.state,
-        "_meta": round.meta,
-    }
+async def list_resources(client: Client, label: str, meta: Json) -> list[Resource]:
+    """Those on every page. A server that offers none has an empty list."""
+    resources = []
     try:
-        result = await session.send_request(
-            kind(params=params), results, progress_callback=progress
-        )
-    except ValidationError as error:
-        # The protocol reads a missing `resultType` as "complete", but the SDK refuses it.
-        for problem in error.errors():
-            if problem["type"] == "missing" and problem["loc"][1:] == ("resultType",):
-                return unseal(results.validate_python(problem["input"], by_name=False))
-        raise
-    return unseal(result)
-
-
-async def headers_wanted(session: ClientSession, request: Request) -> dict[str, str]:
-    """The `Mcp-Param-*` headers that the server's list asks for. The session learns them too."""
-    cursor = None
-    for _ in range(_MAX_PAGES):
-        page = await session.list_tools(params=PaginatedRequestParams(cursor=cursor))
-        for tool in page.tools:
-            if tool.name == request.name:
-                return mcp_param_headers(
-                    x_mcp_header_map(tool.input_schema), request.arguments or {}
-                )
-        if (cursor := page.next_cursor) is None:
-            break
-    return {}
+        async for page in list_pages(client, "resources/list", _meta=meta):
+            for entry in page:
+                try:
+                    resources.append(Resource.model_validate(entry, by_name=False))
+                except ValidationError:
+                    logger.warning("%s: an entry breaks the protocol, and is left out", label)
+    except MCPError as error:
+        if error.code != METHOD_NOT_FOUND:
+            raise
+    return resources

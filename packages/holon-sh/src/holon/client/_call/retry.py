@@ -5,19 +5,22 @@ import random
 from contextlib import suppress
 from typing import Literal
 
-from mcp import MCPError
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp import Client, ConnectionClosedError, MCPError
+from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 from mcp.types import HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION
 
 from holon.client._call.lease import Lease
-from holon.client._call.request import Request, headers_wanted
-from holon.client._connect.connection import Connection, forget_mode
+from holon.client._call.request import Request
+from holon.client._connect.connection import Connection
+from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure, is_transient
-from holon.client._connect.http import Exchange, HttpLink, current_exchange
+from holon.client._connect.http import HttpLink
+from holon.client._connect.modes import remember_mode
 from holon.client._errors import RateLimited, ServerError
 
 BACKOFF_SECONDS = (0.1, 0.3, 0.9)
 _LONGEST_RETRY_AFTER = 30.0
+_MAX_PAGES = 100
 
 _Cause = Literal["session", "headers", "generation"]
 
@@ -25,22 +28,23 @@ _Cause = Literal["session", "headers", "generation"]
 class Retries:
     """What is left of one request's chances."""
 
-    def __init__(self, lease: Lease, request: Request, *, trust_hints: bool) -> None:
+    def __init__(self, lease: Lease, request: Request) -> None:
         self._lease = lease
         self._request = request
-        self._may_run_twice = trust_hints and request.is_idempotent
         self._backoffs = iter(BACKOFF_SECONDS)
         self._corrected: set[_Cause] = set()
 
-    async def prepare_another(self, failure: Failure, time_left: float) -> bool:
-        """Get ready to send again, if that is safe and may help."""
-        if await self._correct(failure):
+    async def prepare_another(
+        self, failure: Failure, time_left: float, *, may_repeat: bool
+    ) -> bool:
+        """Get ready to send again if that may help, and is safe or the request `may_repeat`."""
+        if await self._correct(failure, time_left):
             return True
-        if (pause := self._pause(failure)) is None or pause >= time_left:
+        if (pause := self._pause(failure, may_repeat)) is None or pause >= time_left:
             return False
         return await asyncio.sleep(pause, result=True)
 
-    async def _correct(self, failure: Failure) -> bool:
+    async def _correct(self, failure: Failure, time_left: float) -> bool:
         """Put right what made the server refuse the request unread, once for each cause."""
         connection = self._lease.connection
         if connection is None or connection.client is None:
@@ -55,30 +59,30 @@ class Retries:
         current_exchange.set(Exchange())
         with suppress(MCPError, ValueError, Failure):
             if cause == "headers":
-                wanted = await headers_wanted(connection.client.session, self._request)
+                wanted = await _headers_wanted(connection.client, self._request)
                 connection.relisted.add(self._request.name)
                 sent = failure.exchange.refused_headers
                 # A handler can raise this error too, so only a header that we got wrong proves
                 # that the call was refused.
                 return any(sent.get(name) != value for name, value in wanted.items())
             # The server may have been replaced by an older one; only a new probe can tell.
-            forget_mode(connection.server)
+            remember_mode(connection.server, "auto")
             self._lease.release(for_good=True)
-            fresh = await self._lease.connected(self._request.label)
+            fresh = await self._lease.connected(time_left)
             is_sure = isinstance(fresh.link, HttpLink) and fresh.link.probe_failure is None
             return is_sure and not fresh.is_modern
         return False
 
-    def _pause(self, failure: Failure) -> float | None:
+    def _pause(self, failure: Failure, may_repeat: bool) -> float | None:
         if (backoff := next(self._backoffs, None)) is None:
             return None
         pause, error = backoff * random.uniform(0.5, 1), failure.error
         if is_transient(failure):
             return pause
-        if self._may_run_twice and isinstance(error, RateLimited | ServerError):
+        if may_repeat and isinstance(error, RateLimited | ServerError):
             advice = error.retry_after or 0.0
             return max(pause, advice) if advice <= _LONGEST_RETRY_AFTER else None
-        return pause if self._may_run_twice and isinstance(error, ConnectionClosedError) else None
+        return pause if may_repeat and isinstance(error, ConnectionClosedError) else None
 
 
 def _why_refused(connection: Connection, request: Request, failure: Failure) -> _Cause | None:
@@ -89,8 +93,23 @@ def _why_refused(connection: Connection, request: Request, failure: Failure) -> 
         if raw.code != HEADER_MISMATCH:
             return "generation"
         return "headers" if request.method == "tools/call" else None
-    if isinstance(raw, SessionNotFoundError) or raw.code == UNSUPPORTED_PROTOCOL_VERSION:
+    if (link.has_session and status == 404) or raw.code == UNSUPPORTED_PROTOCOL_VERSION:
         return "session"
     # Many servers answer 400, not 404, for a session that they no longer have.
     is_lost = link.has_session and status == 400 and "session" in raw.message.lower()
     return "session" if is_lost else None
+
+
+async def _headers_wanted(client: Client, request: Request) -> dict[str, str]:
+    """The `Mcp-Param-*` headers that the server's list asks for. The SDK learns them too."""
+    cursor = None
+    for _ in range(_MAX_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        for tool in page.tools:
+            if tool.name == request.name:
+                marked = x_mcp_header_map(tool.input_schema)
+                return mcp_param_headers(marked, request.arguments or {})
+        if page.next_cursor in (None, cursor):
+            break
+        cursor = page.next_cursor
+    return {}

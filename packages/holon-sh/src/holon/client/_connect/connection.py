@@ -4,85 +4,96 @@ The SDK's client must be entered and left by one task, so each connection has a 
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine, Hashable
-from functools import partial
+import logging
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import suppress
 from typing import Any
 
 import anyio
 import httpx2
-from mcp import Client
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp import Client, ConnectionClosedError, MCPError
 from mcp.types import CONNECTION_CLOSED
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from holon.client import _sdk
 from holon.client._binding.caller import hide_token
-from holon.client._binding.target import AnyServer, Command, Endpoint, InProcess, Target
+from holon.client._binding.target import Command, InProcess, Target
+from holon.client._connect import wire
 from holon.client._connect.connector import Connector
+from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure, innermost
-from holon.client._connect.http import Exchange, HttpLink, current_exchange
-from holon.client._connect.inbound import watched
+from holon.client._connect.http import HttpLink
+from holon.client._connect.modes import remember_mode
 from holon.client._connect.questions import Questions, current_call
+from holon.client._connect.sse import SseLink
 from holon.client._connect.stdio import StdioLink
 
+logger = logging.getLogger("holon.client")
+
 MAX_CALLS_IN_FLIGHT = 200
-_MAX_REMEMBERED = 1024
-
-_modes: dict[Hashable, str] = {}
-
-
-def known_mode(server: AnyServer) -> str:
-    """The SDK mode that skips the probe, if this server's generation has been found before."""
-    return _modes.get(_address(server), "auto")
-
-
-def forget_mode(server: AnyServer) -> None:
-    _modes.pop(_address(server), None)
-
-
-def _address(server: AnyServer) -> Hashable:
-    if isinstance(server, Endpoint):
-        # Without a whole URL, only the factory knows which server this is.
-        return server.url if "://" in server.url else (server.url, id(server.http_client))
-    return (server.program, server.args, server.cwd) if isinstance(server, Command) else None
+PING_SECONDS = 5.0
 
 
 class Connection:
     def __init__(
-        self, target: Target, mode: str, http_client: httpx2.AsyncClient | None = None
+        self,
+        target: Target,
+        mode: str,
+        http_client: httpx2.AsyncClient | None,
+        time_left: float,
+        on_hung: Callable[["Connection"], None],
     ) -> None:
         self.server = target.server
         self.is_modern = False
         self.is_closing = False
-        self.questions = Questions(unlabelled=isinstance(self.server, Command))
+        self.questions = Questions()
         self.slots = asyncio.Semaphore(MAX_CALLS_IN_FLIGHT)
         self.relisted: set[str] = set()
         """The tools whose `x-mcp-header` arguments the SDK knows better than the contract."""
         self.connector = Connector(
             target,
-            http_client=http_client,
+            time_left=time_left,
             on_question=self.questions.on_question,
-            wrap=partial(watched, on_end=self._server_ended),
+            on_end=self._server_ended,
+            http_client=http_client,
         )
-        self.link = self.connector.link
-        self.opening = Exchange()
         self.client: Client | None = None
-        self.failure: BaseException | None = None
+        self._app = target.app
+        self._on_hung = on_hung
+        self._failure: BaseException | None = None
         self._settled = asyncio.Event()
         self._stop = asyncio.Event()
         self._scope = anyio.CancelScope()
         self._suspected = False
+        self._pinging: asyncio.Task[None] | None = None
+        self._log_level: str | None = None
+        self._needs_task: dict[str, bool] = {}
+        self._listing = asyncio.Lock()
         work, name = self._own(mode), f"holon: {target.app}"
         is_local = isinstance(self.server, InProcess)
         self.owner = asyncio.Task(work, name=name) if is_local else _Owner(work, self.close, name)
+
+    @property
+    def link(self) -> HttpLink | StdioLink | None:
+        return self.connector.link
 
     @property
     def is_stateless(self) -> bool:
         """Whether it holds nothing of one caller's that the next could see."""
         return self.is_modern and not isinstance(self.server, Command)
 
+    @property
+    def is_worth_waiting_for(self) -> bool:
+        """Whether, still opening, it is at a step that a new connection would have to repeat."""
+        return not self.is_closing and (
+            self.connector.is_probing or isinstance(self.server, Command)
+        )
+
     async def settled(self) -> None:
-        """Wait until there is a `client` or a `failure`, and `is_closing` is up to date."""
+        """Wait until it is known whether a call can use it: `is_closing` then tells."""
         await self._settled.wait()
+        if self._pinging is not None and not self._pinging.done():
+            await asyncio.wait([self._pinging])
         link = self.link
         if isinstance(link, StdioLink) and link.stderr_closed.is_set() and not self._suspected:
             # A child may also close its stderr and live on, so this is looked into only once.
@@ -91,8 +102,61 @@ class Connection:
                 await self._stop.wait()
 
     async def why_closed(self, target: Target, label: str) -> Failure:
-        raw = self.failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
-        return await self.connector.explain(raw, target, label, self.opening, opening=True)
+        raw = self._failure or ConnectionClosedError(CONNECTION_CLOSED, "closed")
+        return await self.connector.explain(raw, target, label, opening=True)
+
+    async def ask(
+        self,
+        method: str,
+        params: wire.Json,
+        headers: Mapping[str, str] | None = None,
+        progress: wire.OnProgress | None = None,
+    ) -> wire.Json:
+        """Send one request. If it fails, `current_exchange` has what HTTP made of it."""
+        assert self.client is not None
+        current_exchange.set(exchange := Exchange(headers))
+        try:
+            return await wire.ask(self.client, method, params, progress)
+        except asyncio.CancelledError:
+            if isinstance(self.link, StdioLink):
+                self._check_on_child()
+            elif isinstance(self.link, HttpLink) and not self.is_modern:
+                await exchange.hang_up()
+            raise
+
+    async def subscribe_to_logs(self) -> wire.Json:
+        """Ask for what the program logs. Returns the `_meta` with which a 2026 request does so."""
+        assert self.client is not None
+        level = self.connector.notifications.wanted_level()
+        if self.is_modern:
+            return {"io.modelcontextprotocol/logLevel": level}
+        # Left alone, a 2025 server sends its warnings at least, so only more is worth a request.
+        if level in ("debug", "info") and level != self._log_level:
+            self._log_level = level
+            if self.client.server_capabilities.logging is not None:
+                with suppress(MCPError):
+                    await self.ask("logging/setLevel", {"level": level})
+        return {}
+
+    async def needs_task(self, tool: str) -> bool:
+        """Whether a 2025 server runs this tool only as a task. A 2026 server decides by itself."""
+        assert self.client is not None
+        if self.is_modern or self.client.server_capabilities.tasks is None:
+            return False
+        async with self._listing:
+            if tool not in self._needs_task:
+                found = {tool: False}
+                current_exchange.set(Exchange())
+                with suppress(ValueError):
+                    async for page in wire.list_pages(self.client, "tools/list"):
+                        for entry in page:
+                            match entry:
+                                case {"name": str(name), "execution": {"taskSupport": support}}:
+                                    found[name] = support == "required"
+                                case {"name": str(name)}:
+                                    found[name] = False
+                self._needs_task = found
+            return self._needs_task[tool]
 
     def close(self) -> None:
         """Start closing; `owner` is done once it has."""
@@ -105,9 +169,22 @@ class Connection:
         if self.client is not None:
             self.close()
 
+    def _check_on_child(self) -> None:
+        if not self.is_closing and (self._pinging is None or self._pinging.done()):
+            self._pinging = asyncio.create_task(self._give_up_if_hung())
+
+    async def _give_up_if_hung(self) -> None:
+        assert self.client is not None
+        # The 2026 protocol has no ping. Any answer will do, even an error.
+        with anyio.move_on_after(PING_SECONDS) as waiting, suppress(MCPError):
+            await wire.ask(self.client, "server/discover" if self.is_modern else "ping", {})
+        if waiting.cancelled_caught:
+            logger.warning("%s: %s answers nothing, and is replaced", self._app, self.server)
+            self.is_closing = True
+            self._on_hung(self)
+
     async def _own(self, mode: str) -> None:
         # The task starts in the first caller's context, which `auth` may need for the handshake.
-        current_exchange.set(self.opening)
         current_call.set(None)
         if isinstance(self.server, InProcess):
             hide_token()
@@ -117,7 +194,7 @@ class Connection:
                     self._opened(client)
                     await self._until_stopped()
         except Exception as error:
-            self.failure = innermost(error)
+            self._failure = innermost(error)
         finally:
             self.is_closing = True
             self._stop.set()
@@ -130,22 +207,25 @@ class Connection:
             # The loop is ending. Leaving normally lets an in-process server's lifespan finish.
             self.is_closing = True
             self.owner.uncancel()
+        if self._pinging is not None:
+            self._pinging.cancel()
 
     def _opened(self, client: Client) -> None:
         self.client = client
         self.is_modern = client.protocol_version in MODERN_PROTOCOL_VERSIONS
         link = self.link
-        if len(_modes) >= _MAX_REMEMBERED:
-            _modes.clear()
-        if isinstance(link, HttpLink) and self.is_modern:
+        self.questions.unlabelled = isinstance(link, StdioLink | SseLink)
+        if isinstance(link, StdioLink):
+            # A 2026 child is probed each time, which tells a failed start from a failed call.
+            remember_mode(self.server, "auto" if self.is_modern else "legacy")
+        elif isinstance(link, SseLink):
+            remember_mode(self.server, "sse")
+        elif link is not None and self.is_modern:
             link.refuse_cookies()
-            _modes[_address(self.server)] = client.protocol_version
-        elif self.is_modern:
-            # The probe stays, as it tells a child that fails to start from a call that fails.
-            forget_mode(self.server)
-        elif not isinstance(link, HttpLink) or link.probe_failure in (None, 500):
+            remember_mode(self.server, client.protocol_version)
+        elif link is not None and link.probe_failure in (None, 500):
             # Two probes in a row got a 500, which is how some old servers say "unknown method".
-            _modes[_address(self.server)] = "legacy"
+            remember_mode(self.server, "legacy")
         self._settled.set()
 
 
@@ -160,8 +240,7 @@ class _Owner(asyncio.Task[None]):
         self._close = close
 
     def cancel(self, msg: Any | None = None) -> bool:
-        # anyio's cancel scopes, which the SDK runs on, always give a message.
-        if msg is not None or self.done():
+        if _sdk.is_from_cancel_scope(msg) or self.done():
             return super().cancel(msg)
         self._close()
         return True

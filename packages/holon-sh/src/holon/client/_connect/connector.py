@@ -1,4 +1,4 @@
-"""Opening one `mcp.Client`, of whichever generation the server speaks."""
+"""Opening one `mcp.Client`, of whichever generation and transport the server speaks."""
 
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -6,19 +6,27 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+import anyio
 import httpx2
-from mcp import Client, MCPError
-from mcp.client.session import ClientRequestContext, ElicitationFnT
-from mcp.shared.exceptions import ConnectionClosedError
-from mcp.types import ElicitRequestParams, ElicitResult
+from mcp import Client, ConnectionClosedError, MCPError
+from mcp.client import ClientRequestContext, MCPMessage, NotificationFilter, SendNext, advertise
+from mcp.client.session import ElicitationFnT
+from mcp.types import REQUEST_TIMEOUT, ElicitRequestParams, ElicitResult
 from pydantic import ValidationError
 
 from holon.binding import Binding
 from holon.client._binding.resolve import resolve
-from holon.client._binding.target import Command, Endpoint, Target
+from holon.client._binding.target import Command, InProcess, Target
+from holon.client._connect import modes
+from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure, innermost, translate
-from holon.client._connect.http import Exchange, HttpLink, current_exchange
+from holon.client._connect.http import HttpLink
+from holon.client._connect.notifications import Notifications
+from holon.client._connect.sse import NotSse, SseLink
 from holon.client._connect.stdio import StdioLink
+from holon.client._connect.wire import Json, keep_result
+
+_TASKS = "io.modelcontextprotocol/tasks"
 
 
 class Connector:
@@ -28,72 +36,113 @@ class Connector:
         self,
         target: Target,
         *,
-        http_client: httpx2.AsyncClient | None = None,
+        time_left: float,
         on_question: ElicitationFnT,
-        wrap: Callable[[Any], Any] = lambda transport: transport,
+        on_end: Callable[[], None] = lambda: None,
+        http_client: httpx2.AsyncClient | None = None,
         middleware: Sequence[Any] = (),
     ) -> None:
         self._target = target
+        self._time_left = time_left
         self._on_question = on_question
-        self._wrap = wrap
+        self._on_end = on_end
+        self._http_client = http_client
         self._middleware = middleware
-        server = target.server
+        self._has_probed = False
+        self.is_probing = False
         self.link: HttpLink | StdioLink | None = None
-        if isinstance(server, Endpoint):
-            self.link = HttpLink(server, http_client)
-        elif isinstance(server, Command):
-            self.link = StdioLink(target, server)
+        self.opening = Exchange()
+        self.notifications = Notifications(target)
 
     @asynccontextmanager
     async def connect(self, mode: str) -> AsyncIterator[Client]:
-        """Connect in one of the SDK's modes. Errors come out raw, perhaps in groups."""
+        """Connect, starting with this mode. Errors come out raw, perhaps in groups."""
         async with AsyncExitStack() as stack:
-            try:
-                client = await stack.enter_async_context(self._client(mode))
-            except Exception as error:
-                if (other := self._second_mode(mode, innermost(error))) is None:
-                    raise
-                client = await stack.enter_async_context(self._client(other))
+            client = await self._open(stack, mode)
             if isinstance(self.link, HttpLink) and self.link.probe_failure not in (None, 401, 403):
                 # The SDK takes any failed probe for an old server, even a brief 503.
                 await stack.aclose()
-                client = await stack.enter_async_context(self._client(mode))
+                client = await self._open(stack, mode)
             yield client
 
     async def explain(
-        self,
-        error: BaseException,
-        target: Target,
-        label: str,
-        exchange: Exchange,
-        *,
-        opening: bool = False,
+        self, error: BaseException, target: Target, label: str, *, opening: bool = False
     ) -> Failure:
-        has_ended = opening or isinstance(error, ConnectionClosedError)
-        link = self.link
+        """The failure of opening this connection, or of this task's latest request on it."""
+        exchange = self.opening if opening else current_exchange.get() or Exchange()
+        link, has_ended = self.link, opening or isinstance(error, ConnectionClosedError)
         stderr = await link.last_words() if isinstance(link, StdioLink) and has_ended else ""
         return translate(error, target, label, exchange, opening=opening, stderr=stderr)
 
-    def _client(self, mode: str) -> Client:
-        server: Any = self._target.server
-        return Client(
-            server.instance.value if self.link is None else self._wrap(self.link.transport()),
-            mode=mode,
-            elicitation_callback=self._on_question,
-            validate_tool_results=False,
-            cache=None,
-            middleware=self._middleware,
-        )
+    async def _open(self, stack: AsyncExitStack, mode: str) -> Client:
+        failed: dict[str, tuple[Exception, Exchange]] = {}
+        while True:
+            current_exchange.set(exchange := Exchange())
+            self.opening, self._has_probed = exchange, False
+            try:
+                return await stack.enter_async_context(self._client(mode))
+            except Exception as error:
+                failed[mode], cause = (error, exchange), innermost(error)
+            other = self._next_mode(mode, cause)
+            if other is None or other in failed:
+                # After a wrong guess at HTTP+SSE, it is the first failure that tells the cause.
+                failure, self.opening = failed["auto" if isinstance(cause, NotSse) else mode]
+                raise failure
+            mode = other
 
-    def _second_mode(self, mode: str, error: BaseException) -> str | None:
+    def _next_mode(self, mode: str, error: BaseException) -> str | None:
+        status = self.opening.status
+        if isinstance(error, NotSse):
+            return "auto"
         if isinstance(error, ConnectionClosedError):
             # Some older stdio servers die of a method that they don't know, such as the probe.
             return "legacy" if mode == "auto" and isinstance(self.link, StdioLink) else None
-        exchange = current_exchange.get()
-        was_understood = exchange is None or exchange.status in (None, 200, 400, 404, 405)
-        # A server that we remember as old may have been upgraded.
-        was_refused = isinstance(error, MCPError) and was_understood
-        return "auto" if mode == "legacy" and was_refused else None
+        if not isinstance(error, MCPError):
+            return None
+        if mode == "legacy":
+            # A server that we remember as old may have been upgraded.
+            return "auto" if status in (None, 200, 400, 404, 405) else None
+        # The specification's way to find HTTP+SSE.
+        return "sse" if mode == "auto" and status in (400, 404, 405) else None
+
+    def _client(self, mode: str) -> Client:
+        server, app = self._target.server, self._target.app
+        if isinstance(server, InProcess):
+            transport = server.instance.value
+        else:
+            if isinstance(server, Command):
+                self.link = StdioLink(self._target, server, self._on_end)
+            elif mode == "sse":
+                self.link = SseLink(app, server, self._http_client, self._on_end)
+            else:
+                self.link = HttpLink(app, server, self._http_client)
+            transport = self.link.transport()
+        filter = NotificationFilter(self.notifications.receive)
+        return Client(
+            transport,
+            mode="legacy" if mode == "sse" else mode,
+            elicitation_callback=self._on_question,
+            extensions=[advertise(_TASKS)],
+            validate_tool_results=False,
+            cache=None,
+            middleware=[*self._middleware, self._intercept, filter],
+        )
+
+    async def _intercept(self, message: MCPMessage[Any], call_next: SendNext) -> Json:
+        # The SDK probes again if the handshake shows that the server was only slow to start.
+        if message.method != "server/discover" or self._has_probed or self.link is None:
+            return await keep_result(message, call_next)
+        server = self._target.server
+        self._has_probed = self.is_probing = True
+        try:
+            with anyio.move_on_after(modes.probe_seconds(server, self._time_left)):
+                return await call_next(message)
+        except anyio.get_cancelled_exc_class():
+            modes.note_unanswered_probe(server)
+            raise
+        finally:
+            self.is_probing = False
+        raise MCPError(REQUEST_TIMEOUT, "server/discover got no answer")
 
 
 async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:
@@ -104,7 +153,7 @@ async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -
 async def open_client(
     app: str, binding: Binding, *, root: Path, middleware: Sequence[Any] = ()
 ) -> AsyncIterator[Client]:
-    """A connection of its own, to where a call to a dependency declared so would go.
+    """A connection of its own, to wherever calls go for a dependency with this declaration.
 
     The block's own errors pass through as they are, and never in an exception group.
 
@@ -112,25 +161,26 @@ async def open_client(
         BindingError: The binding can't be used, or names a variable that is not set.
         MCPError: Connecting failed, or a request in the block did. A protocol error keeps its code.
     """
-    # Some servers list a tool only to a client that takes questions, as the runtime does.
     target = resolve(app, {}, binding, root)
-    connector = Connector(target, on_question=_decline, middleware=middleware)
-    exchange = Exchange()
+    time_left = anyio.current_effective_deadline() - anyio.current_time()
+    # Some servers list a tool only to a client that takes questions, as the runtime does.
+    connector = Connector(target, time_left=time_left, on_question=_decline, middleware=middleware)
     opening = True
     # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.
     quiet = logging.NullHandler()
     logging.getLogger("mcp").addHandler(quiet)
-    mark = current_exchange.set(exchange)
+    mark = current_exchange.set(None)
     try:
-        async with connector.connect("auto") as client:
-            opening = False
-            yield client
-        return
-    except Exception as group:
-        error = innermost(group)
+        try:
+            async with connector.connect("auto") as client:
+                opening = False
+                yield client
+            return
+        except Exception as group:
+            error = innermost(group)
+        if opening or isinstance(error, MCPError | ValidationError):
+            error = (await connector.explain(error, target, app, opening=opening)).error
+        raise error
     finally:
         current_exchange.reset(mark)
         logging.getLogger("mcp").removeHandler(quiet)
-    if opening or isinstance(error, MCPError | ValidationError):
-        raise (await connector.explain(error, target, app, exchange, opening=opening)).error
-    raise error

@@ -9,14 +9,14 @@ from email.utils import parsedate_to_datetime
 from http.client import responses as _REASONS
 
 import httpx2
-from mcp import MCPError
-from mcp.shared.exceptions import ConnectionClosedError
-from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR, PARSE_ERROR
+from mcp import ConnectionClosedError, MCPError
+from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR
 from pydantic import ValidationError
 
+from holon.client import _sdk
 from holon.client._binding.target import Command, Endpoint, Target
-from holon.client._connect import http
-from holon.client._connect.http import Exchange
+from holon.client._connect import http_body
+from holon.client._connect.exchange import Exchange
 from holon.client._errors import (
     ConnectFailed,
     DependencyError,
@@ -28,8 +28,6 @@ from holon.client._errors import (
 
 _BY_STATUS = {401: Unauthorized, 403: Forbidden, 429: RateLimited}
 _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
-# What the SDK says for a status that came without a JSON-RPC error.
-_STAND_INS = ("Server returned an error response", "Not Found")
 
 
 @dataclass
@@ -73,7 +71,7 @@ def translate(
     words = _Words(target, label, stderr)
     failure = _from_http(error, exchange, words) or _from_oauth(cause, words)
     if failure is None and (opening or isinstance(cause, _BEFORE_SENDING)):
-        reason = _why_no_connection(cause, target, exchange.status)
+        reason = _why_no_connection(cause, target, exchange)
         failure = ConnectFailed(words(reason), app=target.app, status=exchange.status)
     if failure is None:
         failure = _from_request(cause, exchange, words)
@@ -93,9 +91,8 @@ class _Words:
 
 def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPError | None:
     server, status, retry_after = words.target.server, exchange.status, exchange.retry_after
-    # On a resumed stream it is the SDK that enforces the limit.
-    if exchange.too_large or str(error).endswith(f"{http.MAX_RESPONSE_BYTES} byte limit."):
-        limit = http.MAX_RESPONSE_BYTES / 2**20
+    if exchange.too_large:
+        limit = http_body.MAX_RESPONSE_BYTES / 2**20
         return MCPError(INTERNAL_ERROR, words(f"the response is over the limit of {limit:g} MiB"))
     if isinstance(exchange.error, httpx2.HTTPStatusError):
         response = exchange.error.response
@@ -107,7 +104,7 @@ def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPEr
     if seconds is not None:
         reason += f"; retry after {seconds:g} s"
     code = data = None
-    if isinstance(error, MCPError) and exchange.error is None and error.message not in _STAND_INS:
+    if isinstance(error, MCPError) and exchange.error is None and exchange.has_rpc_error:
         reason, code, data = f"{reason}: {error.message}", error.code, error.data
     if status == 401:
         reason += words.target.advice_on_401()
@@ -136,8 +133,8 @@ def _from_oauth(cause: BaseException, words: _Words) -> MCPError | None:
     return kind(words(reason), app=words.target.app, status=status, retry_after=cause.retry_after)
 
 
-def _why_no_connection(cause: BaseException, target: Target, status: int | None) -> str:
-    server = target.server
+def _why_no_connection(cause: BaseException, target: Target, exchange: Exchange) -> str:
+    server, status = target.server, exchange.status
     if isinstance(server, Command):
         if isinstance(cause, OSError):
             is_folder = server.cwd is not None and cause.filename == server.cwd
@@ -150,7 +147,7 @@ def _why_no_connection(cause: BaseException, target: Target, status: int | None)
     if isinstance(server, Endpoint) and status is None and not isinstance(cause, MCPError):
         return f"could not send a request to {server}: {_detail(cause)}"
     details = [] if status is None or status < 300 else [_spell_status(status)]
-    if str(cause) not in _STAND_INS:
+    if not exchange.is_bare_status:
         details.append(_detail(cause))
     advice = "; check the URL's path" if status in (404, 405) else ""
     return f"{server} did not answer as an MCP server ({': '.join(details)}){advice}"
@@ -166,7 +163,7 @@ def _from_request(cause: BaseException, exchange: Exchange, words: _Words) -> MC
             reason = f"the connection to {server} broke ({detail}); the call may have run"
         return ConnectionClosedError(CONNECTION_CLOSED, words(reason))
     if isinstance(cause, MCPError):
-        is_bare = exchange.status is not None and cause.message in _STAND_INS
+        is_bare = exchange.is_bare_status
         said = f"{server} answered {_spell_status(exchange.status or 0)}" if is_bare else None
         return MCPError(cause.code, words(said or _detail(cause)), cause.data)
     if isinstance(cause, ValidationError):
@@ -176,9 +173,8 @@ def _from_request(cause: BaseException, exchange: Exchange, words: _Words) -> MC
 
 
 def _detail(error: BaseException) -> str:
-    if isinstance(error, MCPError) and error.code == PARSE_ERROR:
-        is_ours = error.message.startswith("Failed to parse")
-        return "its reply is not JSON-RPC" if is_ours else error.message
+    if _sdk.could_not_parse(error):
+        return "its reply is not JSON-RPC"
     if isinstance(error, ValidationError):
         first = error.errors(include_input=False)[0]
         return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"

@@ -11,9 +11,10 @@ from typing import Any
 import httpx2
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from holon.client._binding.caller import ANONYMOUS
+from holon.client._binding.caller import UNKNOWN
 from holon.client._binding.target import AnyServer, InProcess, Target
-from holon.client._connect.connection import Connection, known_mode
+from holon.client._connect.connection import Connection
+from holon.client._connect.modes import known_mode
 
 MAX_CONNECTIONS = 64
 IDLE_SECONDS = 600.0
@@ -41,19 +42,23 @@ class Pool:
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def acquire(
-        self, target: Target, caller: Hashable, http_client: httpx2.AsyncClient | None
+        self,
+        target: Target,
+        caller: Hashable,
+        http_client: httpx2.AsyncClient | None,
+        time_left: float,
     ) -> Connection:
         """A connection for this caller, which may still be opening. Pair it with `release`."""
         server, mode = target.server, known_mode(target.server)
         if mode in MODERN_PROTOCOL_VERSIONS or isinstance(server, InProcess):
             caller = _EVERYONE
-        key = (server, caller) if target.reuse and caller != ANONYMOUS else None
+        key = (server, caller) if target.reuse and caller is not UNKNOWN else None
         connection = None if key is None else self._kept.get(key)
         if connection is not None and connection.is_closing:
             self.retire(connection)
             connection = None
         if connection is None:
-            connection = Connection(target, mode, http_client)
+            connection = Connection(target, mode, http_client, time_left, on_hung=self.retire)
             self._entries[connection] = _Entry(key, self._loop.time())
             if key is not None:
                 self._kept[key] = connection
@@ -67,11 +72,13 @@ class Pool:
         entry.users -= 1
         now = self._loop.time()
         if connection.client is None:
-            # A handshake that hangs must not be handed to one caller after another for ever.
-            if entry.users == 0 or now - entry.since > _STUCK_SECONDS:
+            # It may go on opening for the next call, but one that hangs must not do so for ever.
+            is_wanted = entry.users > 0 or connection.is_worth_waiting_for
+            if not is_wanted or now - entry.since > _STUCK_SECONDS:
                 self.retire(connection)
-            return
-        entry.since = now
+                return
+        else:
+            entry.since = now
         if entry.key is not None and entry.key[1] is not _EVERYONE and connection.is_stateless:
             self._share(connection, entry)
         if entry.key is None:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from typing import Protocol
 
-from mcp.client.session import ClientRequestContext
+from mcp.client import ClientRequestContext
 from mcp.types import INVALID_REQUEST, ElicitRequestParams, ElicitResult, ErrorData
 
 
@@ -26,12 +26,12 @@ current_call: ContextVar[Asked | None] = ContextVar("holon.call", default=None)
 class Questions:
     """The calls in flight on one 2025 session.
 
-    A question on a call's own HTTP response arrives in that call's context. Over stdio, or the
-    session's shared stream, nothing says whose it is, so a call that can answer runs alone.
+    A question on a call's own HTTP response arrives in that call's context. Over stdio, HTTP+SSE
+    or the session's shared stream, nothing says whose it is, so a call that can answer runs alone.
     """
 
-    def __init__(self, *, unlabelled: bool) -> None:
-        self._unlabelled = unlabelled
+    def __init__(self) -> None:
+        self.unlabelled = False
         self._running: list[Asked] = []
         self._queue: deque[tuple[Asked, asyncio.Event]] = deque()
         self._answering: list[Asked] = []
@@ -41,7 +41,7 @@ class Questions:
         """Wait until `call` may run. One made from its `parent`'s callback may not wait for it."""
         entry = (call, asyncio.Event())
         try:
-            if not self._unlabelled or parent in self._running:
+            if not self.unlabelled or parent in self._running:
                 self._running.append(call)
             else:
                 self._queue.append(entry)
@@ -60,7 +60,7 @@ class Questions:
     ) -> ElicitResult | ErrorData:
         call = current_call.get()
         if call is None:
-            self._unlabelled = True
+            self.unlabelled = True
             free = [other for other in self._running if other not in self._answering]
             candidates = free or self._running
             call = candidates[0] if len(candidates) == 1 else None

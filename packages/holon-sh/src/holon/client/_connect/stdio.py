@@ -4,14 +4,16 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import anyio
-from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp import StdioServerParameters, stdio_client
 
 from holon.client._binding.target import Command, Target
+from holon.client._connect import stdout
+from holon.client._connect.inbound import relay
 
 logger = logging.getLogger("holon.client.stderr")
 
@@ -22,9 +24,11 @@ _LINE_BYTES = 2000
 class StdioLink:
     """One child process."""
 
-    def __init__(self, target: Target, command: Command) -> None:
+    def __init__(self, target: Target, command: Command, on_end: Callable[[], None]) -> None:
         self._target = target
         self._command = command
+        self._on_end = on_end
+        self._was_noisy = False
         self._lines: deque[str] = deque(maxlen=_LINES_KEPT)
         self.stderr_closed = threading.Event()
         """Set from a thread, so it tells of a death that the event loop has yet to see."""
@@ -33,41 +37,54 @@ class StdioLink:
     async def transport(self) -> AsyncIterator[Any]:
         command = self._command
         parameters = StdioServerParameters(
-            command=command.program, args=list(command.args), env=dict(command.env), cwd=command.cwd
+            command=command.program,
+            args=list(command.args),
+            env=dict(command.env),
+            cwd=command.cwd,
+            encoding=stdout.ENCODING,
         )
         reading, writing = os.pipe()
-        self._lines, self.stderr_closed = deque(maxlen=_LINES_KEPT), threading.Event()
         threading.Thread(
-            target=self._read_stderr,
-            args=(reading, self._lines, self.stderr_closed),
-            name="holon-stderr",
-            daemon=True,
+            target=self._read_stderr, args=(reading,), name="holon-stderr", daemon=True
         ).start()
+        stdout.child.set((self._target.app, self._on_noise))
         async with AsyncExitStack() as stack:
             with open(writing, "w", encoding="utf-8") as errlog:
-                streams = await stack.enter_async_context(stdio_client(parameters, errlog))
-            yield streams
+                read, write = await stack.enter_async_context(stdio_client(parameters, errlog))
+            relayed, _ = await stack.enter_async_context(relay(read, self._on_end))
+            yield relayed, write
 
     async def last_words(self) -> str:
-        """The end of what a child that has just died wrote to stderr, as one line."""
+        """The end of what a child that has just died wrote, besides its messages, as one line."""
         with anyio.move_on_after(0.5):
             while not self.stderr_closed.is_set():
                 await anyio.sleep(0.005)
         return " | ".join(self._lines.copy())
 
-    def _read_stderr(self, descriptor: int, lines: deque[str], closed: threading.Event) -> None:
-        def keep(line: bytes) -> None:
-            if text := line[:_LINE_BYTES].decode("utf-8", "replace").strip():
-                lines.append(text)
-                logger.info("%s: %s", self._target.app, self._target.redact(text))
+    def _on_noise(self, line: bytes) -> None:
+        text = self._keep(line)
+        level = logging.DEBUG if self._was_noisy else logging.WARNING
+        self._was_noisy = True
+        words = "%s: its stdout is for MCP messages, so output like this is skipped: %.200s"
+        logging.getLogger("holon.client").log(level, words, self._target.app, text)
+
+    def _read_stderr(self, descriptor: int) -> None:
+        def log(line: bytes) -> None:
+            if text := self._keep(line):
+                logger.info("%s: %s", self._target.app, text)
 
         rest = b""
         try:
             while chunk := os.read(descriptor, 65536):
                 *whole, rest = (rest[:_LINE_BYTES] + chunk).split(b"\n")
                 for line in whole:
-                    keep(line)
-            keep(rest)
+                    log(line)
+            log(rest)
         finally:
             os.close(descriptor)
-            closed.set()
+            self.stderr_closed.set()
+
+    def _keep(self, line: bytes) -> str:
+        if text := self._target.redact(line[:_LINE_BYTES].decode("utf-8", "replace").strip()):
+            self._lines.append(text)
+        return text

@@ -1,0 +1,90 @@
+"""Reading a response: within the size limit, with its text repaired, and only while wanted."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from typing import Any
+
+import anyio
+import httpx2
+
+from holon.client import _sdk
+from holon.client._connect.exchange import Exchange
+from holon.client._connect.text import Lines, repaired
+
+MAX_RESPONSE_BYTES = 256 * 1024 * 1024
+"""For a JSON body or for one event, after decompression."""
+
+_DRAIN_SECONDS = 0.1
+
+
+def has_type(response: httpx2.Response, media_type: str) -> bool:
+    return response.headers.get("content-type", "").lower().startswith(media_type)
+
+
+async def read_json(response: httpx2.Response, exchange: Exchange, app: str) -> httpx2.Response:
+    """The response with its whole body read."""
+    length = response.headers.get("content-length", "")
+    is_small = length.isdecimal() and int(length) <= MAX_RESPONSE_BYTES
+    if is_small and "content-encoding" not in response.headers:
+        body = repaired(await response.aread(), app)
+        return response if body is response.content else _with_body(response, content=body)
+    parts, size = [], 0
+    async with aclosing(response.aiter_bytes()) as chunks:
+        async for chunk in chunks:
+            parts.append(chunk)
+            _check_size(size := size + len(chunk), exchange)
+    return _with_body(response, content=repaired(b"".join(parts), app))
+
+
+def read_events(
+    response: httpx2.Response, exchange: Exchange, app: str, *, end_quietly: bool = False
+) -> httpx2.Response:
+    """The response as an event stream. With `end_quietly`, one that breaks just ends."""
+    return _with_body(response, stream=_Events(response, exchange, app, end_quietly))
+
+
+class _Events(httpx2.AsyncByteStream):
+    def __init__(
+        self, response: httpx2.Response, exchange: Exchange, app: str, end_quietly: bool
+    ) -> None:
+        self._response = response
+        self._chunks = response.aiter_bytes()
+        self._exchange = exchange
+        self._app = app
+        self._ignored = (httpx2.RequestError,) if end_quietly else ()
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        lines = Lines(b"\n", b"\r")
+        with suppress(*self._ignored):
+            while (chunk := await self._next()) is not None:
+                whole = lines.feed(chunk)
+                _check_size(max(len(whole), len(lines.rest)), self._exchange)
+                yield repaired(whole, self._app)
+
+    async def aclose(self) -> None:
+        # The SDK hangs up at the result, just before the stream's end, which would cost every
+        # call a new socket.
+        async with aclosing(self._response), aclosing(self._chunks):
+            if not self._exchange.too_large:
+                with anyio.move_on_after(_DRAIN_SECONDS), suppress(httpx2.RequestError):
+                    while await self._next() is not None:
+                        pass
+
+    async def _next(self) -> bytes | None:
+        with self._exchange.unless_abandoned():
+            return await anext(self._chunks, None)
+
+
+def _check_size(size: int, exchange: Exchange) -> None:
+    if size > MAX_RESPONSE_BYTES:
+        exchange.too_large = True
+        raise _sdk.FinalStreamError("the response is too large")
+
+
+def _with_body(response: httpx2.Response, **body: Any) -> httpx2.Response:
+    """A response like this one, whose body has been decompressed."""
+    stale = (b"content-encoding", b"content-length")
+    headers = [pair for pair in response.headers.raw if pair[0].lower() not in stale]
+    copy = httpx2.Response(response.status_code, headers=headers, request=response.request, **body)
+    copy.next_request = response.next_request
+    return copy

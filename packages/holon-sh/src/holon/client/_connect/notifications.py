@@ -1,0 +1,54 @@
+"""What a server says unasked: its log messages, and the progress of its tasks."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mcp.client import MCPMessage
+
+from holon.client._binding.target import Target
+
+_LEVELS = {
+    "debug": logging.DEBUG,
+    "info": logging.INFO,
+    "notice": logging.INFO,
+    "warning": logging.WARNING,
+    "error": logging.ERROR,
+    "critical": logging.CRITICAL,
+    "alert": logging.CRITICAL,
+    "emergency": logging.CRITICAL,
+}
+
+
+class Notifications:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._logger = logging.getLogger(f"holon.server.{target.app}")
+        self.progress: dict[str, Callable[[Mapping[str, Any]], None]] = {}
+        """By token. The SDK forgets a request's token at its reply, which is when a task starts."""
+
+    def wanted_level(self) -> str:
+        """The protocol's name for the lowest level that the program logs."""
+        lowest = self._logger.getEffectiveLevel()
+        return next((name for name, level in _LEVELS.items() if level >= lowest), "emergency")
+
+    def receive(self, message: MCPMessage[Any]) -> MCPMessage[Any] | None:
+        """A `NotificationFilter`, which unlike a callback sees messages in their order."""
+        params = message.params
+        if message.method == "notifications/message":
+            self._log(params)
+            return None
+        if message.method == "notifications/progress" and (
+            report := self.progress.get(str(params.get("progressToken")))
+        ):
+            report(params)
+        return message
+
+    def _log(self, params: Mapping[str, Any]) -> None:
+        level = _LEVELS.get(str(params.get("level")).lower(), logging.INFO)
+        if self._logger.isEnabledFor(level):
+            data = params.get("data")
+            text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+            parts = filter(None, [self._target.app, params.get("logger"), text])
+            self._logger.log(level, "%s", self._target.redact(": ".join(map(str, parts))))

@@ -1,0 +1,73 @@
+"""The SDK's HTTP+SSE transport, of 2024: one event stream brings every reply."""
+
+import json
+import math
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.sse import sse_client
+
+from holon.client._binding.target import Endpoint
+from holon.client._connect import http_body
+from holon.client._connect.exchange import Exchange
+from holon.client._connect.http import HttpLink
+from holon.client._connect.inbound import failure_for, relay
+
+_ENDPOINT_SECONDS = 5.0
+
+
+class NotSse(Exception):
+    """The URL serves no event stream that names where to post."""
+
+
+class SseLink(HttpLink):
+    has_session = True
+
+    def __init__(
+        self,
+        app: str,
+        endpoint: Endpoint,
+        borrowed: httpx2.AsyncClient | None,
+        on_end: Callable[[], None],
+    ) -> None:
+        super().__init__(app, endpoint, borrowed)
+        self._on_end = on_end
+
+    @asynccontextmanager
+    async def _streams(self, url: str, client: httpx2.AsyncClient) -> AsyncIterator[Any]:
+        def lend(*args: Any, **settings: Any) -> httpx2.AsyncClient:
+            return client
+
+        limit = http_body.MAX_RESPONSE_BYTES
+        transport = sse_client(url, httpx_client_factory=lend, max_sse_event_size=limit)
+        with anyio.CancelScope() as self._naming_its_endpoint:
+            async with transport as (read, write), relay(read, self._on_end) as (relayed, inbox):
+                self._naming_its_endpoint.deadline, self._inbox = math.inf, inbox
+                yield relayed, write
+            return
+        raise NotSse
+
+    async def _listen(self, request: httpx2.Request, exchange: Exchange) -> httpx2.Response:
+        response = await self._fetch(request, exchange)
+        if response.is_success and http_body.has_type(response, "text/event-stream"):
+            self._naming_its_endpoint.deadline = anyio.current_time() + _ENDPOINT_SECONDS
+            return http_body.read_events(response, exchange, self._app, end_quietly=True)
+        if response.has_redirect_location or response.status_code in (401, 403, 429, 502, 503):
+            return response
+        await response.aclose()
+        raise NotSse
+
+    async def _send_request(self, request: httpx2.Request, exchange: Exchange) -> httpx2.Response:
+        """A post that fails would end the SDK's writer and leave the call waiting, so it's told."""
+        words = "the request failed"
+        with suppress(httpx2.RequestError):
+            response = await self._fetch(request, exchange)
+            if not response.is_error:
+                return response
+            words = (await response.aread())[:200].decode(errors="replace")
+        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+            await self._inbox.send(failure_for(json.loads(request.content)["id"], words))
+        return httpx2.Response(202, request=request)

@@ -1,0 +1,106 @@
+"""Results as they are on the wire, before the SDK judges them.
+
+The SDK refuses a whole page for one odd entry, and a task in the place of a result. It also checks
+a result by making a deep copy, which for a large one is half of a call's cost.
+"""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from mcp import Client, MCPError
+from mcp.client import MCPMessage, SendNext
+from mcp.types import INVALID_PARAMS, Request
+from pydantic import TypeAdapter, ValidationError
+
+logger = logging.getLogger("holon.client")
+
+Json = dict[str, Any]
+OnProgress = Callable[[float, float | None, str | None], Awaitable[None]]
+
+MAX_PAGES = 1000
+_MEMBERS = {"resources/templates/list": "resourceTemplates"}
+_ANY_RESULT: TypeAdapter[Any] = TypeAdapter(Json)
+
+
+class _Request(Request[Json, str]):
+    pass
+
+
+class _TaskRequest(_Request):
+    name_param = "taskId"
+
+
+@dataclass
+class _Wanted:
+    session: object
+    method: str
+    result: Json | None = None
+
+
+_wanted: ContextVar[_Wanted | None] = ContextVar("holon.wanted", default=None)
+
+
+async def ask(client: Client, method: str, params: Json, progress: Any = None) -> Json:
+    """Send a request on a client that has `keep_result` as middleware, and return its result.
+
+    Raises:
+        MCPError: The server answered with an error, or the transport failed.
+    """
+    kind = _TaskRequest if method.startswith("tasks/") else _Request
+    request, wanted = kind(method=method, params=params), _Wanted(client.session, method)
+    mark = _wanted.set(wanted)
+    try:
+        judged = await client.session.send_request(request, _ANY_RESULT, progress_callback=progress)
+    except ValidationError:
+        if wanted.result is None:
+            raise
+        return wanted.result
+    finally:
+        _wanted.reset(mark)
+    return wanted.result if method == "tools/call" and wanted.result is not None else judged
+
+
+async def keep_result(message: MCPMessage[Any], call_next: SendNext) -> Json:
+    """Middleware that hands a result to the `ask` that waits for it."""
+    result = await call_next(message)
+    wanted = _wanted.get()
+    if wanted is None or (wanted.session, wanted.method) != (message.context, message.method):
+        return result
+    wanted.result = result
+    return {"resultType": "complete", "content": []} if message.method == "tools/call" else result
+
+
+async def list_pages(client: Client, method: str, **params: Any) -> AsyncIterator[list[Any]]:
+    """The entries on each page of a list, such as "tools/list". A repeated page or cursor ends it.
+
+    Raises:
+        MCPError: A request failed.
+        ValueError: An answer holds no list, or the pages never end.
+    """
+    member = _MEMBERS.get(method, method.removesuffix("/list"))
+    cursors: set[str] = set()
+    pages: list[list[Any]] = []
+    while len(cursors) < MAX_PAGES:
+        try:
+            page = await ask(client, method, params)
+        except MCPError as error:
+            # A server that refuses its own empty cursor meant it as the end.
+            if params.get("cursor") == "" and error.code == INVALID_PARAMS:
+                return
+            raise
+        if not isinstance(entries := page.get(member), list):
+            raise ValueError(f'its answer has no "{member}" list')
+        if is_new := (not entries or entries not in pages):
+            pages.append(entries)
+            yield entries
+        if (cursor := page.get("nextCursor")) is None:
+            return
+        if not is_new or str(cursor) in cursors:
+            logger.warning("A server's list of %s starts over, so it is taken to end there", member)
+            return
+        cursors.add(str(cursor))
+        params["cursor"] = str(cursor)
+    raise ValueError(f"its list of {member} never ends (gave up after {MAX_PAGES} pages)")

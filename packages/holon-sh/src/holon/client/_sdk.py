@@ -1,0 +1,124 @@
+"""Everything that the runtime relies on and the SDK, httpx2 and anyio don't publish.
+
+Each part gives its reason, and what happens if it stops fitting. `test_sdk.py` has a test for
+each that fails when the library changes, and pyproject.toml caps the versions.
+"""
+
+import functools
+import gc
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from contextvars import ContextVar, copy_context
+from importlib import import_module
+from typing import Any
+
+import httpx2
+from mcp import MCPError
+from mcp.server.auth.middleware.auth_context import get_access_token
+from mcp.types import PARSE_ERROR
+
+logger = logging.getLogger("holon.client")
+
+NO_LOGIN = {"mcp.no_interactive_login": True}
+"""Request extensions that keep `OAuthClientProvider` from opening a browser just to end a session.
+
+If they are ignored, the goodbye's own time limit ends the attempt.
+"""
+
+FinalStreamError = httpx2.SSEError
+"""The one error after which the SDK doesn't resume an event stream.
+
+If it does resume, the stream is refused again, and the call fails a few seconds later.
+"""
+
+_HTTP_ENTRY_POINTS = (
+    ("mcp.server.streamable_http_manager", "StreamableHTTPASGIApp", "__call__"),
+    ("mcp.server.streamable_http_manager", "StreamableHTTPSessionManager", "handle_request"),
+    ("mcp.server.sse", "SseServerTransport", "handle_post_message"),
+)
+_USER_VARIABLE = ("mcp.server.auth.middleware.auth_context", "auth_context_var")
+
+
+def wrap_http_requests(around: Callable[[], AbstractContextManager[None]]) -> bool:
+    """Have every MCP server in this process serve its HTTP requests inside `around()`.
+
+    The SDK leaves no trace of a request that has no token, and has no hook for servers that others
+    build. Returns `False` if an entry point is gone, so that some requests may pass unseen.
+    """
+    fits = True
+    for module, name, method in _HTTP_ENTRY_POINTS:
+        owner = _find(module, name)
+        if owner is None or method not in dir(owner):
+            _warn(f"{name}.{method} is gone, so calls that have no caller share no connection")
+            fits = False
+        else:
+            setattr(owner, method, _inside(around, getattr(owner, method)))
+    return fits
+
+
+def has_http_server() -> bool:
+    """Whether such a server exists already, and so may have a request that began unseen."""
+    found = (_find(module, name) for module, name, _ in _HTTP_ENTRY_POINTS)
+    kinds = tuple(kind for kind in found if isinstance(kind, type))
+    return any(issubclass(type(thing), kinds) for thing in gc.get_objects())
+
+
+def user_variable() -> ContextVar[Any] | None:
+    """The variable behind `get_access_token()`. The SDK has no public way to set it."""
+    variable = _find(*_USER_VARIABLE)
+    return variable if isinstance(variable, ContextVar) else None
+
+
+def hide_access_token() -> Callable[[], object]:
+    """Make `get_access_token()` return `None` in this context. Returns what undoes that.
+
+    If the SDK's variable has moved, every variable that holds the token is cleared.
+    """
+    if (token := get_access_token()) is None:
+        return lambda: None
+    marks = [] if (known := user_variable()) is None else [known.set(None)]
+    if get_access_token() is not None:
+        _warn("the caller's token has moved, so it is searched for before each in-process call")
+        for variable, value in copy_context().items():
+            if getattr(value, "access_token", value) is token:
+                marks.append(variable.set(None))
+    return lambda: [mark.var.reset(mark) for mark in reversed(marks)]
+
+
+def could_not_parse(error: BaseException) -> bool:
+    """Whether it was the SDK that could not parse a reply, and not the server our request.
+
+    Only the wording tells. If that changes, users read the SDK's longer message.
+    """
+    is_parse_error = isinstance(error, MCPError) and error.code == PARSE_ERROR
+    return is_parse_error and str(error).startswith("Failed to parse")
+
+
+def is_from_cancel_scope(message: object) -> bool:
+    """Whether anyio cancels a task, and not the end of `asyncio.run`: only anyio gives a message.
+
+    If it gave none, a connection that is still opening would close when its loop ends, not before.
+    """
+    return message is not None
+
+
+def _find(module: str, name: str) -> Any:
+    try:
+        return getattr(import_module(module), name, None)
+    except ImportError:
+        return None
+
+
+def _inside(around: Callable[[], AbstractContextManager[None]], serve: Any) -> Any:
+    @functools.wraps(serve)
+    async def serve_inside(*args: Any, **kwargs: Any) -> Any:
+        with around():
+            return await serve(*args, **kwargs)
+
+    return serve_inside
+
+
+@functools.cache
+def _warn(problem: str) -> None:
+    logger.warning("This release of mcp is new to Holon (upgrade holon-sh): %s", problem)
