@@ -1,6 +1,7 @@
 """Ingest and fetch times, and round trips, for each Halo store at 1 MB and 10 MB.
 
-Times are medians of wall-clock time, with Redis on loopback and its persistence off.
+Times are medians of wall-clock time, with Redis on loopback and its persistence off. A second
+table shows whether a full `MemoryStore` slows down as its cap grows.
 """
 
 import contextlib
@@ -57,6 +58,18 @@ def one_run(session, megabytes):
     return [*ingest, *one_row, *scan]
 
 
+def into_full_memory(megabytes):
+    """Median milliseconds to ingest a 3 KB text into a `MemoryStore` that must make room for it."""
+    session = HaloSession(MemoryStore(max_bytes=megabytes * 10**6))
+
+    def ingest():
+        return timed(session.ingest, "tool", {}, str(next(_fresh)).ljust(3000, "."))[0]
+
+    while not session.store.has_evicted:
+        ingest()
+    return statistics.median(ingest() for _ in range(200))
+
+
 def main():
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -79,6 +92,9 @@ def main():
                 cells = " | ".join(f"{ms:.1f} ms | {trips or '-'}" for ms, trips in pairs)
                 print(f"| {name} | {size:.0f} MB | {cells} |")
     print("\nA batch for a cluster counts one trip for each node; they are in flight together.")
+    print("\n| Full `MemoryStore` | Ingest of 3 KB |\n|--:|--:|")
+    for megabytes in (1, 10, 50):
+        print(f"| {megabytes} MB | {into_full_memory(megabytes):.2f} ms |")
 
 
 if __name__ == "__main__":

@@ -39,8 +39,13 @@ def lasting_url(request, tmp_path):
 
 
 @pytest.fixture(params=["memory", *LASTING])
-def any_store(request, tmp_path):
-    with open_store(_new_url(request, tmp_path)) as store:
+def any_url(request, tmp_path):
+    return _new_url(request, tmp_path)
+
+
+@pytest.fixture
+def any_store(any_url):
+    with open_store(any_url) as store:
         yield store
 
 

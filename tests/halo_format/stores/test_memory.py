@@ -95,3 +95,18 @@ def test_a_path_reads_only_the_nodes_on_its_way():
     assert session.store.read == 2
     assert session.value("m1.rows[20000].name") == "order 20000"
     assert session.store.read == 2 + 4
+
+
+def test_making_room_does_not_go_through_the_nodes_that_stay():
+    class NotToBeListed(dict):
+        __iter__ = keys = items = values = None
+
+    store = MemoryStore(max_bytes=100_000)
+    store._users, store._nodes = NotToBeListed(), NotToBeListed()
+    session = HaloSession(store)
+    for n in range(40):
+        session.ingest("tool", {}, text(n))
+    assert 85_000 < store.size <= 100_000
+    session.drop_session()
+    store.gc()
+    assert (store.size, len(store)) == (0, 0)

@@ -1,5 +1,9 @@
+import contextlib
 import itertools
+import signal
+import time
 import traceback
+from types import SimpleNamespace
 
 import pytest
 import redis
@@ -7,6 +11,9 @@ import redis
 import halo_format as halo
 from halo_format import HaloSession, RedisStore
 from halo_format._stores import redis as redis_store
+from halo_format._stores import redis_client
+from halo_format.hosts import Gate
+from support.halo_results import answers
 from support.halo_values import ask, orders
 from support.redis_servers import redis_server
 from support.servers import free_port
@@ -106,3 +113,89 @@ def test_a_newer_store_is_refused(lone_redis):
         client.set("{newer}:version", 2)
         with pytest.raises(halo.StoreError, match="upgrade"):
             RedisStore(client, prefix="newer").put(b"x")
+
+
+def test_a_full_server_can_be_opened_and_emptied(tmp_path):
+    with redis_server(tmp_path) as server, server.client() as client:
+        with RedisStore(server.url) as store:
+            for name in "ab":
+                HaloSession(store, name=name).ingest("tool", {}, name * 5_000)
+        client.config_set("maxmemory", 1)
+        with RedisStore(server.url) as store:
+            with pytest.raises(halo.StoreError, match="maxmemory"):
+                HaloSession(store).ingest("tool", {}, [1])
+            HaloSession(store, name="a").drop("m1")
+            assert store.gc().bytes > 5_000
+            assert HaloSession(store, name="a").audit.entries()[-1].event == "drop"
+            HaloSession(store, name="b").drop_session()
+            assert store.gc().bytes > 5_000
+        assert client.keys("halo:node:*") == []
+        with RedisStore(server.url, prefix="never-used") as store:
+            assert store.sessions() == []
+
+
+def test_a_frozen_server_costs_a_fetch_one_timeout(tmp_path, monkeypatch):
+    timeouts = []
+    read = redis.Connection.read_response
+
+    def counted(*arguments, **options):
+        try:
+            return read(*arguments, **options)
+        except redis.TimeoutError:
+            timeouts.append(1)
+            raise
+
+    with redis_server(tmp_path) as server, RedisStore(f"{server.url}?socket_timeout=1") as store:
+        gate = Gate(HaloSession(store))
+        gate.store("tool", {}, list(range(20)))
+        monkeypatch.setattr(redis.Connection, "read_response", counted)
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            reply = answers(gate.fetch([f"m1[{n}]" for n in range(20)]))
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert [answer["error"] for answer in reply] == ["StoreError"] * 20
+        assert len(timeouts) == 1
+        assert answers(gate.fetch(["m1[7]"]))[0]["value"] == 7
+
+
+def test_options_in_a_url_that_cannot_work_are_refused_by_name(lone_redis):
+    with pytest.raises(ValueError, match="decode_responses"):
+        RedisStore(f"{lone_redis.url}?decode_responses=True")
+    with pytest.raises(halo.StoreError, match="sockt_timeout"):
+        RedisStore(f"{lone_redis.url}?sockt_timeout=1").sessions()
+    with RedisStore(f"{lone_redis.url}?decode_responses=False&prefix=bytes") as store:
+        assert store.get(store.put(b"x")) == b"x"
+
+
+def test_an_ingest_waits_for_a_slot_that_is_migrating(clustered_redis, monkeypatch):
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(server.client()) for server in clustered_redis]
+        store = stack.enter_context(RedisStore(clustered_redis[0].url, prefix="moving"))
+        session = HaloSession(store)
+        session.ingest("tool", {}, [1])
+        [source] = [client for client in clients if client.keys("{moving}:*")]
+        at = clients.index(source) - 1
+        target, slot = clients[at], source.execute_command("CLUSTER", "KEYSLOT", "{moving}")
+
+        def set_slot(client, state, node):
+            node_id = node.execute_command("CLUSTER", "MYID")
+            client.execute_command("CLUSTER", "SETSLOT", slot, state, node_id)
+
+        def finish_moving(seconds):
+            keys = source.execute_command("CLUSTER", "GETKEYSINSLOT", slot, 1000)
+            source.migrate("127.0.0.1", clustered_redis[at].port, keys, 0, 60_000)
+            for client in (target, source, clients[at - 1]):
+                set_slot(client, "NODE", target)
+
+        set_slot(target, "IMPORTING", source)
+        set_slot(source, "MIGRATING", target)
+        monkeypatch.setattr(redis_client, "_MIGRATION_SECONDS", 0)
+        with pytest.raises(halo.StoreError, match="still migrating"):
+            session.ingest("tool", {}, [2])
+        monkeypatch.undo()
+        # The move ends during the store's own first pause, when redis-py has given up.
+        clock = SimpleNamespace(monotonic=time.monotonic, sleep=finish_moving)
+        monkeypatch.setattr(redis_client, "time", clock)
+        assert session.ingest("tool", {}, [2])["id"] == "m2"
+        assert session.value("[m1, m2]") == [[1], [2]]

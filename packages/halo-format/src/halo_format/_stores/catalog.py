@@ -19,6 +19,12 @@ SCHEMA = (
     "CREATE TABLE log (session TEXT, number INTEGER, entry BLOB NOT NULL,"
     " PRIMARY KEY (session, number))",
 )
+# Made on first use, so that a store from before there were totals needs no migration.
+_COUNTS = "CREATE TABLE IF NOT EXISTS counts (key TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID"
+_ADD = (
+    "INSERT INTO counts VALUES (?, ?)"
+    " ON CONFLICT (key) DO UPDATE SET count = count + excluded.count"
+)
 _UNUSED = "SELECT handle FROM collectable EXCEPT SELECT handle FROM uses"
 # The casts keep a row that was edited as text from reaching us as another type.
 _RECORDS = "SELECT id, CAST(record AS BLOB) FROM maps WHERE session = ?"
@@ -83,6 +89,17 @@ class CatalogStore(BaseStore):
         query = f"{_ENTRIES} DESC LIMIT 1" if last_only else _ENTRIES
         with self._database.reading() as sql:
             return [entry for _, entry in sql.execute(query, (session,))]
+
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        with self._database.writing(durable=False) as sql:
+            sql.execute(_COUNTS)
+            sql.executemany(_ADD, counts.items())
+
+    def read_counts(self) -> dict[str, int]:
+        with self._database.reading() as sql:
+            if not sql.execute("SELECT 1 FROM sqlite_master WHERE name = 'counts'").fetchall():
+                return {}
+            return dict(sql.execute("SELECT key, CAST(count AS INTEGER) FROM counts"))
 
     def gc(self) -> Collected:
         with self._database.writing() as sql:

@@ -3,13 +3,13 @@
 import contextlib
 import os
 import sqlite3
-import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from halo_format._errors import StoreError, too_new
+from halo_format._stores.forks import ForkSafeLock, close_before_forks
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Halo", "big")
@@ -17,14 +17,19 @@ _BUSY_SECONDS = 60
 
 
 class Database:
-    """Opens on first use, and again after `close` or a fork."""
+    """Opens on first use, and again after `close`.
+
+    It closes before a fork. SQLite keeps one table of the file locks that its process holds, and a
+    child inherits the table but not the locks. Even a new connection there would go unprotected,
+    and the parent could delete the write-ahead log from under it.
+    """
 
     def __init__(self, path: Path, schema: Sequence[str]) -> None:
         self.path = path
         self._schema = schema
-        self._lock = threading.RLock()
+        self._lock = ForkSafeLock()
         self._connection: sqlite3.Connection | None = None
-        self._process = os.getpid()
+        close_before_forks(self)
 
     def close(self) -> None:
         with self._lock:
@@ -34,9 +39,6 @@ class Database:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        if self._process != os.getpid():
-            self._process, self._lock = os.getpid(), threading.RLock()
-            self.close()
         with self._lock:
             try:
                 yield self._connection or self._connect()

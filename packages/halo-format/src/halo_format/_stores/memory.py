@@ -1,19 +1,20 @@
 """Nodes, maps and logs in this process's memory."""
 
 import re
-import threading
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from halo_format._errors import StoreError
 from halo_format._stores.base import BaseStore
+from halo_format._stores.forks import ForkSafeLock
 from halo_format._stores.protocol import Collected, NextEntry, id_series, nth_id
 
 _NUMBERED_ID = re.compile(r"m([1-9][0-9]*)|(.+)_([2-9]|[1-9][0-9]+)", re.DOTALL)
 _MIN_HISTORY_BYTES = 1 << 20
 # Roughly what Python spends on holding one entry or id.
 _HISTORY_OVERHEAD = 200
+_MAX_COUNTS = 50_000
 
 
 @dataclass
@@ -39,11 +40,14 @@ class MemoryStore(BaseStore):
         if max_bytes is not None and max_bytes <= 0:
             raise ValueError(f"max_bytes must be positive, got {max_bytes}")
         self._max_bytes = max_bytes
-        self._lock = threading.RLock()
+        self._lock = ForkSafeLock()
         self._nodes: dict[str, bytes] = {}
         self._size = 0
         self._users: dict[str, int] = {}
         """How many maps use each collectable node."""
+        self._collectable_size = 0
+        self._unused: set[str] = set()
+        """The collectable nodes that no map uses."""
         self._maps: OrderedDict[tuple[str, str], list[str]] = OrderedDict()
         """The nodes of each live map, least recently read first."""
         self._counters: Counter[str] = Counter()
@@ -52,6 +56,7 @@ class MemoryStore(BaseStore):
         """Under a cap, each session's log entries and dropped ids, oldest first."""
         self._history_size = 0
         self._has_evicted = False
+        self._counts: OrderedDict[str, int] = OrderedDict()
 
     def __len__(self) -> int:
         return len(self._nodes)
@@ -91,6 +96,7 @@ class MemoryStore(BaseStore):
         with self._lock:
             for handle in self._write(nodes):
                 self._users[handle] = 0
+                self._collectable_size += len(nodes[handle])
             self._count_users(nodes, +1)
             id = self._new_id(name)
             self.append_log(session, entry(id))
@@ -140,12 +146,26 @@ class MemoryStore(BaseStore):
             log = self._sessions.get(session, _Session()).log
             return [log[-1]] if last_only and log else list(log)
 
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        with self._lock:
+            for key, count in counts.items():
+                self._counts[key] = self._counts.pop(key, 0) + count
+            while self._max_bytes is not None and len(self._counts) > _MAX_COUNTS:
+                self._counts.popitem(last=False)
+
+    def read_counts(self) -> dict[str, int]:
+        with self._lock:
+            return dict(self._counts)
+
     def gc(self) -> Collected:
         with self._lock:
-            return self._remove_unused(list(self._users))
+            return self._remove_unused(sparing={})
 
     def _make_permanent(self, handles: list[str]) -> list[str]:
-        return [handle for handle in handles if self._users.pop(handle, None) is not None]
+        changed = [handle for handle in handles if self._users.pop(handle, None) is not None]
+        self._unused.difference_update(changed)
+        self._collectable_size -= sum(len(self._nodes[handle]) for handle in changed)
+        return changed
 
     def _write(self, nodes: Mapping[str, bytes]) -> list[str]:
         """Returns the handles that are new."""
@@ -160,34 +180,36 @@ class MemoryStore(BaseStore):
         needed = sum(len(data) for handle, data in nodes.items() if handle not in self._nodes)
         if self._size + needed <= cap:
             return
-        removable = [handle for handle in self._users if handle not in nodes]
-        least = self._size + needed - sum(len(self._nodes[handle]) for handle in removable)
+        shared = sum(len(data) for handle, data in nodes.items() if handle in self._users)
+        least = self._size - self._collectable_size + shared + needed
         if least > cap:
             raise StoreError(f"this needs {least:,} bytes, and the store's max_bytes is {cap:,}")
-        self._remove_unused(removable)
+        self._remove_unused(sparing=nodes)
         while self._size + needed > cap:
             self._has_evicted = True
-            released = self._drop(*next(iter(self._maps)))
-            self._remove_unused([handle for handle in released if handle not in nodes])
+            self._drop(*next(iter(self._maps)))
+            self._remove_unused(sparing=nodes)
 
-    def _drop(self, session: str, id: str) -> list[str]:
-        handles = self._maps.pop((session, id))
-        self._count_users(handles, -1)
+    def _drop(self, session: str, id: str) -> None:
+        self._count_users(self._maps.pop((session, id)), -1)
         self._sessions[session].records[id] = None
         self._remember(session, id)
-        return handles
 
     def _count_users(self, handles: Mapping[str, bytes] | list[str], change: int) -> None:
         for handle in handles:
             if handle in self._users:
                 self._users[handle] += change
+                (self._unused.discard if self._users[handle] else self._unused.add)(handle)
 
-    def _remove_unused(self, handles: list[str]) -> Collected:
-        unused = [handle for handle in handles if self._users.get(handle) == 0]
+    def _remove_unused(self, sparing: Mapping[str, bytes]) -> Collected:
+        unused = [handle for handle in self._unused if handle not in sparing]
+        # A new set, since one that was once large stays slow to go through.
+        self._unused = {handle for handle in self._unused if handle in sparing}
         freed = sum(len(self._nodes.pop(handle)) for handle in unused)
         for handle in unused:
             del self._users[handle]
         self._size -= freed
+        self._collectable_size -= freed
         return Collected(len(unused), freed)
 
     def _new_id(self, name: str | None) -> str:

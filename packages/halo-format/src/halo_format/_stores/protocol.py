@@ -70,6 +70,17 @@ class SessionStore(Store, Protocol):
         """Remove the nodes of dropped maps that nothing else uses."""
 
 
+@runtime_checkable
+class CountingStore(Protocol):
+    """A store that also keeps running totals, which nothing that drops or collects touches."""
+
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        """Add to the total under each key, whoever else is adding. Keys are opaque."""
+
+    def read_counts(self) -> dict[str, int]:
+        """Every total."""
+
+
 def id_series(name: str | None) -> str:
     """The key of the counter that numbers a name's ids. No name is empty."""
     return name or ""

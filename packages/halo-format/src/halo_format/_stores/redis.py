@@ -7,17 +7,20 @@ one script, so neither needs a lock. A map appears in a last, atomic step.
 """
 
 import contextlib
+import itertools
 import re
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from halo_format._errors import StoreError, too_new
 from halo_format._format.nodes import is_handle
 from halo_format._stores import redis_scripts as scripts
 from halo_format._stores.base import BaseStore
-from halo_format._stores.protocol import Collected, NextEntry
+from halo_format._stores.protocol import Collected, NextEntry, UnreachableStoreError
 from halo_format._stores.redis_client import Connection
+
+_Reply = TypeVar("_Reply")
 
 VERSION = 1
 _DATA, _PERMANENT = "data", "permanent"
@@ -81,6 +84,9 @@ class RedisStore(BaseStore):
             self._write(nodes, claim)
             keys = ["writing", f"maps:{session}"]
             self._log(session, entry(id.decode()), scripts.COMMIT, keys, [id, claim, record], tail)
+        except UnreachableStoreError:
+            # Tidying up would wait as long again, so that is left to `gc`.
+            raise
         except StoreError:
             with contextlib.suppress(StoreError):
                 self._run(
@@ -91,14 +97,12 @@ class RedisStore(BaseStore):
 
     def get_maps(self, session: str, ids: Sequence[str] | None = None) -> dict[str, bytes | None]:
         key = self._key(f"maps:{session}")
-        with self._client() as client:
-            if ids is None:
-                rows = [
-                    (id.decode(errors="replace"), row) for id, row in client.hgetall(key).items()
-                ]
-                rows.sort(key=lambda pair: pair[1][: scripts.NUMBER_WIDTH])
-            else:
-                rows = list(zip(ids, client.hmget(key, ids) if ids else [], strict=True))
+        if ids is None:
+            rows = list(self._hash(key).items())
+            rows.sort(key=lambda pair: pair[1][: scripts.NUMBER_WIDTH])
+        else:
+            found = self._ask(lambda client: client.hmget(key, ids)) if ids else []
+            rows = list(zip(ids, found, strict=True))
         return {id: row[scripts.RECORD_OFFSET :] or None for id, row in rows if row is not None}
 
     def drop_map(self, session: str, id: str, entry: NextEntry) -> None:
@@ -109,15 +113,22 @@ class RedisStore(BaseStore):
         self._run(scripts.DROP_SESSION, keys, session)
 
     def sessions(self) -> list[str]:
-        with self._client() as client:
-            return sorted(name.decode() for name in client.smembers(self._key("sessions")))
+        names = self._ask(lambda client: client.smembers(self._key("sessions")))
+        return sorted(name.decode() for name in names)
 
     def append_log(self, session: str, entry: NextEntry) -> None:
         self._log(session, entry, scripts.APPEND, [], [])
 
     def read_log(self, session: str, *, last_only: bool = False) -> list[bytes]:
-        with self._client() as client:
-            return list(client.lrange(self._key(f"log:{session}"), -1 if last_only else 0, -1))
+        key, start = self._key(f"log:{session}"), -1 if last_only else 0
+        return list(self._ask(lambda client: client.lrange(key, start, -1)))
+
+    def add_counts(self, counts: Mapping[str, int]) -> None:
+        self._run(scripts.COUNT, ["counts"], *itertools.chain(*counts.items()))
+
+    def read_counts(self) -> dict[str, int]:
+        counts = self._hash(self._key("counts"))
+        return {key: int(count) for key, count in counts.items() if count.isdigit()}
 
     def gc(self) -> Collected:
         sizes: list[int] = []
@@ -159,28 +170,35 @@ class RedisStore(BaseStore):
             tail = self._run(script, keys, session, length, entry(length, last or None), *values)
 
     def _run(self, script: str, keys: list[str], *values: Any) -> Any:
-        with self._client() as client:
-            return client.eval(script, len(keys), *map(self._key, keys), *values)
+        keys = [self._key(name) for name in keys]
+        return self._ask(lambda client: client.eval(script, len(keys), *keys, *values))
+
+    def _hash(self, key: str) -> dict[str, bytes]:
+        fields = self._ask(lambda client: client.hgetall(key))
+        return {name.decode(errors="replace"): value for name, value in fields.items()}
 
     def _each(self, commands: Iterable[tuple[Any, ...]]) -> list[Any]:
         """One round trip to each server concerned."""
         if not (commands := list(commands)):
             return []
-        with self._client() as client, client.pipeline(transaction=False) as pipeline:
-            for command in commands:
-                pipeline.execute_command(*command)
-            return list(pipeline.execute())
 
-    @contextlib.contextmanager
-    def _client(self) -> Iterator[Any]:
-        with self._connection.client() as client:
-            if not self._is_checked:
-                version = client.eval(scripts.VERSION, 1, self._key("version"), VERSION)
-                if not version.isdigit() or int(version) > VERSION:
-                    shown = version.decode(errors="replace")[:20]
-                    raise too_new(f"{self!r} is a store", shown, VERSION)
-                self._is_checked = True
-            yield client
+        def send(client: Any) -> list[Any]:
+            with client.pipeline(transaction=False) as pipeline:
+                for command in commands:
+                    pipeline.execute_command(*command)
+                return list(pipeline.execute())
+
+        return self._ask(send)
+
+    def _ask(self, request: Callable[[Any], _Reply]) -> _Reply:
+        if not self._is_checked:
+            check = (scripts.VERSION, 1, self._key("version"), VERSION)
+            version = self._connection.ask(lambda client: client.eval(*check))
+            if not version.isdigit() or int(version) > VERSION:
+                shown = version.decode(errors="replace")[:20]
+                raise too_new(f"{self!r} is a store", shown, VERSION)
+            self._is_checked = True
+        return self._connection.ask(request)
 
     def _node(self, handle: str) -> str:
         return f"{self._prefix}:node:{handle[2:]}"

@@ -2,14 +2,18 @@
 
 A map's row is its entry's number (12 digits), its claim (32), and its record, which a dropped
 map lacks. A claim is in `writing` until its map appears, and in `dropped` once it has gone.
+
+A server at `maxmemory` refuses a script whose first write could take memory, and lets one go on
+that has written already. So each script that frees space starts with a deletion.
 """
 
 NUMBER_WIDTH = 12
 RECORD_OFFSET = NUMBER_WIDTH + 32
 
+# A full server refuses the write, and must still open so that it can be emptied.
 VERSION = """
-redis.call('SETNX', KEYS[1], ARGV[1])
-return redis.call('GET', KEYS[1])
+redis.pcall('SETNX', KEYS[1], ARGV[1])
+return redis.call('GET', KEYS[1]) or ARGV[1]
 """
 
 TAIL = "return {redis.call('LLEN', KEYS[1]), redis.call('LINDEX', KEYS[1], -1) or ''}"
@@ -37,6 +41,7 @@ redis.call('SADD', KEYS[2], ARGV[1])
 """
 _DROP_ROW = f"""
 local function drop(id, row)
+    redis.call('HDEL', KEYS[4], id)
     redis.call('SADD', KEYS[3], string.sub(row, {NUMBER_WIDTH + 1}, {RECORD_OFFSET}))
     redis.call('HSET', KEYS[4], id, string.sub(row, 1, {RECORD_OFFSET}))
 end
@@ -61,8 +66,8 @@ return {{}}
 DROP = f"""{_DROP_ROW}
 local row = redis.call('HGET', KEYS[4], ARGV[4])
 if not row or #row <= {RECORD_OFFSET} then return {{}} end
-{_CHECK_TAIL} {_PUSH}
-drop(ARGV[4], row)
+{_CHECK_TAIL}
+drop(ARGV[4], row) {_PUSH}
 return {{}}
 """
 
@@ -96,6 +101,9 @@ return redis.call('SMEMBERS', KEYS[2])
 
 # Keys: dropped, manifests. Value: claim.
 FORGET = "redis.call('SREM', KEYS[1], ARGV[1]) redis.call('HDEL', KEYS[2], ARGV[1])"
+
+# Key: counts. Values: a key and the number to add to it, by turns.
+COUNT = "for at = 1, #ARGV, 2 do redis.call('HINCRBY', KEYS[1], ARGV[at], ARGV[at + 1]) end"
 
 # Key: a node. Value: claim. Returns the bytes freed.
 RELEASE = """
