@@ -28,6 +28,11 @@ def log(size, marker="needle"):
     return "\n".join(lines) + "\n"
 
 
+def prose(size):
+    """Exactly `size` bytes of text with no data in it."""
+    return ("Nothing much happened that day. It rained.\n" * (size // 40))[:size]
+
+
 def map_id(text):
     found = re.search(r'\[halo\] map "?(\w+)', text)
     assert found, f"no map in {text[:500]!r}"

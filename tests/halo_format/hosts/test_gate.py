@@ -21,7 +21,7 @@ def text(value, **fields):
 
 @pytest.fixture
 def gate():
-    return Gate(HaloSession(), by_reference=True)
+    return Gate(HaloSession(), text_threshold=0, by_reference=True)
 
 
 def test_the_threshold_counts_bytes(gate):

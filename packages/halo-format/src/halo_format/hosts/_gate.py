@@ -5,12 +5,16 @@ from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
 from halo_format._errors import HaloError
-from halo_format._query.names import clip
-from halo_format._session.session import HaloSession
+from halo_format._query.names import clip, identifier
+from halo_format._readers import holds_data
+from halo_format._session.records import MapInfo
+from halo_format._session.session import HaloSession, Ingested
 from halo_format.hosts._references import substituted
-from halo_format.hosts._results import MAP_FIELD, Result, with_maps
+from halo_format.hosts._replacing import Part, with_maps
+from halo_format.hosts._results import Result, is_map
 from halo_format.hosts._text import as_json, size_of
 from halo_format.hosts._tool import FETCH_DESCRIPTION, FETCH_TOOL, REFERENCE_GUIDANCE, fetch_schema
+from halo_format.hosts._usage import count_fetch, count_result
 
 logger = logging.getLogger("halo_format")
 
@@ -18,8 +22,6 @@ DEFAULT_THRESHOLD = 2048
 DEFAULT_TEXT_THRESHOLD = 16_000
 
 _Arguments = TypeVar("_Arguments")
-_MAP_STARTS = ("[halo] map ", f'{{"{MAP_FIELD}":"[halo] map ')
-_LONGEST_QUOTED_MAP = 4096
 
 
 class Gate:
@@ -28,8 +30,16 @@ class Gate:
     Storing a result must never cost the model that result. So the methods that store raise
     nothing: they log the failure and return None, and the host sends the original.
 
+    Args:
+        session: Holds the results.
+        threshold: A result of fewer bytes passes unchanged, and is not stored. 2,048 by default.
+        text_threshold: A text of fewer bytes that holds no data, such as JSON or a table, is stored
+            but shown whole. By default `threshold` if that is given, and otherwise 16,000.
+        by_reference: Tell the model about `{"$halo": REF}`, and let `resolve` replace it.
+        server: The name of the tools' server, for maps and totals.
+
     Raises:
-        ValueError: `threshold` is not a number of bytes.
+        ValueError: A threshold is not a number of bytes.
     """
 
     def __init__(
@@ -69,68 +79,131 @@ class Gate:
 
     def store(self, tool: str, args: object, value: object, *, parse: bool = True) -> str | None:
         """Store a value of any size; the id of its map."""
-        try:
-            return self.session.ingest(tool, args, value, parse=parse)["id"]
-        except Exception as error:
-            _log_failure(tool, error)
-            return None
+        call = _Call(self, tool, args, parse)
+        id = call.store(Part(value))
+        if id is not None:
+            call.count(size_of(value), 0)
+        return id
 
     def encode(self, tool: str, args: object, value: object, *, parse: bool = True) -> str | None:
-        """The map to show in place of a value, or None to show the value."""
+        """The text to show in place of a value, or None to show the value."""
         try:
-            if size_of(value) < max(self.threshold, 1) or _is_map(value):
+            size = size_of(value)
+            if size < max(self.threshold, 1) or is_map(value):
                 return None
-            id = self.store(tool, args, value, parse=parse)
-            return None if id is None else self.session.shape_map(id)
+            call = _Call(self, tool, args, parse)
+            shown = call.encode(Part(value))
+            if call.notes:
+                shown = "\n".join([str(value), *call.notes])
+            call.count(size, size if shown is None else size_of(shown))
+            return shown
         except Exception as error:
             _log_failure(tool, error)
             return None
 
     def encode_result(self, tool: str, args: object, result: Mapping[str, Any]) -> Result | None:
-        """An MCP result with maps for its large text and data, or None to show it as it is."""
+        """An MCP result with maps for its large text and data, or None to show it as it is.
+
+        Its other blocks and fields stay, `isError` among them.
+        """
         try:
-            return with_maps(result, self.threshold, lambda value: self.encode(tool, args, value))
+            call = _Call(self, tool, args)
+            replaced = with_maps(result, self.threshold, call.encode)
+            call.count(replaced.received, replaced.shown + sum(map(size_of, call.notes)))
+            if not call.notes:
+                return replaced.result
+            shown = replaced.result or result
+            notes = [{"type": "text", "text": note} for note in call.notes]
+            return {**shown, "content": [*shown["content"], *notes]}
         except Exception as error:
             _log_failure(tool, error)
             return None
 
     def fetch(self, refs: object) -> str:
         """The fetch tool's reply, as JSON text."""
+        logged: list[tuple[str, Mapping[str, list[MapInfo]]]] = []
         try:
-            return as_json(self.session.fetch(cast(Any, refs)))
+            answers = self.session.fetch(cast(Any, refs), on_logged=lambda *e: logged.append(e))
+            reply = as_json(answers)
         except Exception as error:
             # A user's own store may raise anything, and its words may hold credentials.
             logger.exception("Halo could not answer a fetch")
             hint = f"The store failed ({type(error).__name__}). Try again, or call the tool again."
             return as_json({"(all refs)": {"ok": False, "error": "StoreError", "hint": hint}})
+        for ts, maps in logged:
+            sizes = {ref: size_of({ref: answer}) - 1 for ref, answer in answers.items()}
+            count_fetch(self.session, ts, size_of(reply), sizes, maps)
+        return reply
 
-    def resolve(self, tool: str, args: _Arguments) -> _Arguments:
+    def resolve(
+        self, tool: str, args: _Arguments, *, schema: Mapping[str, Any] | None = None
+    ) -> _Arguments:
         """The arguments with each reference replaced and logged; the same object if none is.
+
+        `schema` is the tool's input schema. Where it asks for a string, a result that came as JSON
+        text is passed as that exact text.
 
         Raises:
             HaloError: A reference has no value. The message is written for the model.
         """
 
-        def value_of(ref: str) -> Any:
+        def value_of(ref: str, wants_text: bool) -> Any:
             try:
-                return self.session.value(ref, passed_to=tool)
+                return self.session.value(ref, passed_to=tool, exact=wants_text)
             except HaloError as error:
                 message = f"{tool} was not called: {clip(ref, 200)} has no value. {error}"
                 raise type(error)(message) from error
 
-        return cast(_Arguments, substituted(args, value_of)) if self.by_reference else args
+        return cast(_Arguments, substituted(args, schema, value_of)) if self.by_reference else args
+
+
+class _Call:
+    """One result on its way through a gate. It may be stored in several parts."""
+
+    def __init__(self, gate: Gate, tool: str, args: object, parse: bool = True) -> None:
+        self._gate, self._tool, self._args, self._parse = gate, tool, args, parse
+        self._stored: Ingested | None = None
+        self.notes: list[str] = []
+        """The ids of texts that are shown whole, for a model that can pass them by reference."""
+
+    def store(self, part: Part) -> str | None:
+        options = {"text": part.text, "server": self._gate.server}
+        # Only what is needed, since a subclass of the session may not know these keywords.
+        given = {name: value for name, value in options.items() if value is not None}
+        try:
+            self._stored = self._gate.session.ingest(
+                self._tool, self._args, part.value, parse=self._parse, **given
+            )
+        except Exception as error:
+            _log_failure(self._tool, error)
+            return None
+        return self._stored["id"]
+
+    def encode(self, part: Part) -> str | None:
+        if (id := self.store(part)) is None:
+            return None
+        if not self._is_better_whole(part):
+            return self._gate.session.shape_map(id)
+        if self._gate.by_reference:
+            self.notes.append(f"[halo] Also stored as {identifier(id)}.")
+        return None
+
+    def count(self, received: int, shown: int) -> None:
+        if self._stored is not None:
+            ts = self._stored["envelope"]["source"]["ts"]
+            count_result(self._gate.session, ts, self._gate.server, self._tool, received, shown)
+
+    def _is_better_whole(self, part: Part) -> bool:
+        """A model reads most of a short document, and through a map that costs more, and a turn."""
+        text = part.value if part.text is None else part.text
+        is_short = isinstance(text, str) and size_of(text) < self._gate.text_threshold
+        return is_short and not part.is_data and not holds_data(text)
 
 
 def _size(name: str, value: int) -> int:
     if not isinstance(value, int | float) or value < 0:
         raise ValueError(f"{name} must be a number of bytes, 0 or more, got {value!r}")
     return value
-
-
-def _is_map(value: object) -> bool:
-    """Whether a proxy further upstream has made this a map already."""
-    is_short_text = isinstance(value, str) and len(value) <= _LONGEST_QUOTED_MAP
-    return is_short_text and str(value).startswith(_MAP_STARTS)
 
 
 def _log_failure(tool: str, error: Exception) -> None:

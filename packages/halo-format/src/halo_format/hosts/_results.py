@@ -1,21 +1,25 @@
-"""Tool results made of content blocks: recognising them, and putting maps into them.
+"""Tool results made of content blocks: recognising them, and telling their parts apart.
 
 A result is a dict in MCP's wire form: `content`, and perhaps `structuredContent` and `isError`.
 """
 
+import contextlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import orjson
+
 from halo_format._values.plain import parse_losslessly
-from halo_format.hosts._text import as_text, size_of
+from halo_format.hosts._text import as_text
 
 Result = dict[str, Any]
-Encode = Callable[[Any], str | None]
 
 MAP_FIELD = "halo_map"
 """The one field of a `structuredContent` that was replaced by a map."""
 
+_MAP_STARTS = ("[halo] map ", f'{{"{MAP_FIELD}":"[halo] map ')
+_LONGEST_QUOTED_MAP = 4096
 _WIRE_NAMES = {
     "structured_content": "structuredContent",
     "is_error": "isError",
@@ -81,39 +85,12 @@ def unwrapped(structured: Any) -> Any:
     return structured
 
 
-def with_maps(result: Mapping[str, Any], threshold: int, encode: Encode) -> Result | None:
-    """The result with its large text and structured content as maps; None if nothing changed."""
-    content = result.get("content", [])
-    if not isinstance(content, list):
-        return None
-    texts = _texts_for_model(content)
-    blocks: dict[int, Any] = dict(enumerate(content))
-    changes: Result = {}
-
-    def replace(places: list[int], shape_map: str) -> None:
-        first = places[0] if places else len(content)
-        kept = blocks.get(first, {"type": "text"})
-        for place in places:
-            del blocks[place], texts[place]
-        blocks[first] = {**kept, "text": shape_map}
-        changes["content"] = [blocks[place] for place in sorted(blocks)]
-
-    structured = result.get("structuredContent")
-    if structured is not None and size_of(structured) >= threshold:
-        copies = _places_of_copies(structured, texts)
-        if shape_map := encode(unwrapped(structured) if copies else structured):
-            changes["structuredContent"] = {MAP_FIELD: shape_map}
-            replace(copies, shape_map)
-        elif copies:
-            return None
-
-    places = _bulk(texts, threshold)
-    if places:
-        parts = [texts[place] for place in places]
-        value = parts[0] if len(parts) == 1 else [parse_losslessly(part) for part in parts]
-        if shape_map := encode(value):
-            replace(places, shape_map)
-    return {**result, **changes} if changes else None
+def is_map(value: object) -> bool:
+    """Whether this is a map already, as text or as structured content: proxies can be chained."""
+    if isinstance(value, dict):
+        return value.keys() == {MAP_FIELD} and is_map(value[MAP_FIELD])
+    is_short_text = isinstance(value, str) and len(value) <= _LONGEST_QUOTED_MAP
+    return is_short_text and str(value).startswith(_MAP_STARTS)
 
 
 def parts_of(result: Result) -> tuple[list[dict[str, Any]], dict[str, Any]]:
@@ -121,12 +98,11 @@ def parts_of(result: Result) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     blocks = list(result["content"])
     fields = {key: value for key, value in result.items() if key not in ("content", "_meta")}
     structured = fields.pop("structuredContent", None)
-    is_map = isinstance(structured, dict) and structured.keys() == {MAP_FIELD}
-    if structured is not None and not is_map:
-        texts = _texts_for_model(blocks)
+    if structured is not None and not is_map(structured):
+        texts = texts_for_model(blocks)
         if not blocks:
             blocks = [{"type": "text", "text": as_text(structured)}]
-        elif not _places_of_copies(structured, texts):
+        elif not places_of_copies(structured, texts):
             fields["structuredContent"] = structured
     if not fields.get("isError"):
         fields.pop("isError", None)
@@ -135,7 +111,7 @@ def parts_of(result: Result) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     return blocks, fields
 
 
-def _places_of_copies(structured: Any, texts: Mapping[int, str]) -> list[int]:
+def places_of_copies(structured: Any, texts: Mapping[int, str]) -> list[int]:
     """Which texts only repeat the structured content, as servers do for older clients."""
     inner = structured
     if isinstance(structured, dict) and len(structured) == 1:
@@ -147,34 +123,40 @@ def _places_of_copies(structured: Any, texts: Mapping[int, str]) -> list[int]:
     return [place for place, text in texts.items() if _says(text, inner, structured)]
 
 
+def texts_for_model(blocks: list[Any]) -> dict[int, str]:
+    """The text of each text block, by its place."""
+    texts = {at: block.get("text") for at, block in _for_model(blocks, "text")}
+    return {at: text for at, text in texts.items() if isinstance(text, str)}
+
+
+def resource_texts(blocks: list[Any]) -> dict[int, str]:
+    """The text of each embedded resource, by its place. A `ui:` one is a page for the host."""
+    return {
+        at: resource["text"]
+        for at, block in _for_model(blocks, "resource")
+        if isinstance(resource := block.get("resource"), dict)
+        and isinstance(resource.get("text"), str)
+        and not str(resource.get("uri")).startswith("ui:")
+    }
+
+
+def _for_model(blocks: list[Any], kind: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    for at, block in enumerate(blocks):
+        if isinstance(block, dict) and block.get("type") == kind:
+            annotations = block.get("annotations")
+            if not isinstance(annotations, dict) or annotations.get("audience") != ["user"]:
+                yield at, block
+
+
 def _says(text: str, *values: Any) -> bool:
-    try:
-        return text in values or json.loads(text) in values
-    except (ValueError, RecursionError):
-        return False
-
-
-def _bulk(texts: Mapping[int, str], threshold: int) -> list[int]:
-    """The largest text if the rest is small beside it, or else all of them."""
-    sizes = {place: size_of(text) for place, text in texts.items()}
-    total = sum(sizes.values())
-    if not sizes or total < threshold:
-        return []
-    largest = max(sizes, key=sizes.__getitem__)
-    is_alone = sizes[largest] >= threshold > total - sizes[largest]
-    return [largest] if is_alone else list(sizes)
-
-
-def _texts_for_model(blocks: list[Any]) -> dict[int, str]:
-    return {at: block["text"] for at, block in enumerate(blocks) if _is_for_model(block)}
-
-
-def _is_for_model(block: Any) -> bool:
-    if not isinstance(block, dict) or block.get("type") != "text":
-        return False
-    annotations = block.get("annotations")
-    audience = annotations.get("audience") if isinstance(annotations, dict) else None
-    return isinstance(block.get("text"), str) and audience != ["user"]
+    if text in values:
+        return True
+    # orjson is the faster, but it rounds long integers and refuses NaN.
+    for loads in (orjson.loads, json.loads):
+        with contextlib.suppress(ValueError, RecursionError):
+            if loads(text) in values:
+                return True
+    return False
 
 
 def _blocks(items: object) -> list[dict[str, Any]] | None:

@@ -1,6 +1,8 @@
 """A tool's result as text, for when it is not stored."""
 
 import json
+from decimal import Decimal
+from typing import Any
 
 import orjson
 
@@ -35,6 +37,30 @@ def size_of(value: object) -> int:
         return len(orjson.dumps(value))
     except orjson.JSONEncodeError:
         return size_of(as_json(value))
+
+
+def with_floats(value: Any) -> tuple[Any, str | None, int]:
+    """The value, its exact text if it needs one, and its size.
+
+    The proxy reads a number that is too long for a float as a `Decimal`, which a session would
+    store as a string. Here it becomes a number like its neighbours, and the text keeps its digits.
+    """
+    is_rounded = False
+
+    def digits(number: object) -> orjson.Fragment:
+        nonlocal is_rounded
+        if not (isinstance(number, Decimal) and number.is_finite()):
+            raise TypeError
+        is_rounded |= Decimal(repr(float(number))) != number
+        return orjson.Fragment(str(number))
+
+    try:
+        exact = orjson.dumps(value, default=digits)
+    except orjson.JSONEncodeError:
+        return value, None, size_of(value)
+    if not is_rounded:
+        return value, None, len(exact)
+    return json.loads(exact), exact.decode(), len(exact)
 
 
 def _holds_json(text: str) -> bool:
