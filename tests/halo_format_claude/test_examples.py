@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from support.claude_cli import isolated
 from support.data import ROOT
 from support.halo_results import answers
@@ -30,6 +32,7 @@ def examples_run():
     ]
 
 
+@pytest.mark.outside
 def test_each_example_answers_from_a_map(tmp_path):
     for printed, size_shown in isolated(examples_run, tmp_path):
         assert printed == "1250 are open.\n"

@@ -10,6 +10,7 @@ import pytest
 from claude_agent_sdk import AgentDefinition, ClaudeAgentOptions, HookMatcher
 
 from halo_format_claude import install_halo
+from halo_format_claude._agent._options import installed_in
 from support.halo_results import log, map_id
 
 FETCH = "mcp__halo__halo_fetch"
@@ -60,6 +61,17 @@ def test_a_second_call_adds_nothing_and_keeps_the_session():
     assert install_halo(first.options, name="other").session.name == "other"
 
 
+def test_a_second_call_keeps_the_thresholds_unless_it_gives_its_own():
+    def thresholds(first, **second):
+        gate = installed_in(install_halo(install_halo(**first).options, **second).options).gate
+        return gate.threshold, gate.text_threshold
+
+    assert thresholds({}) == (2048, 16_000)
+    assert thresholds({"text_threshold": 9}) == (2048, 9)
+    assert thresholds({"threshold": 5}, text_threshold=9) == (5, 9)
+    assert thresholds({}, threshold=5) == (5, 5)
+
+
 def test_a_small_buffer_lowers_the_size_at_which_the_cli_saves_to_a_file(monkeypatch):
     def limit(**settings):
         return install_halo(ClaudeAgentOptions(**settings)).options.env.get("MAX_MCP_OUTPUT_TOKENS")
@@ -106,7 +118,7 @@ def test_all_but_install_halo_works_without_the_sdks():
 import sys
 sys.modules.update(dict.fromkeys(["claude_agent_sdk", "anthropic", "mcp", "anyio", "pydantic"]))
 import halo_format_claude.raw
-print(halo_format_claude.raw.create_raw_halo().encode_result("t", {}, "a" * 5000))
+print(halo_format_claude.raw.create_raw_halo().encode_result("t", {}, "a" * 50_000))
 halo_format_claude.install_halo()
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8")
@@ -125,7 +137,9 @@ def saved(tmp_path):
 def hook(tmp_path):
     """Calls the hook as the CLI does; gives the replacement, if there is one."""
     threads = []
-    halo = install_halo(exclude="WebFetch", key_of=lambda *_: threads.append(threading.get_ident()))
+    halo = install_halo(
+        threshold=2048, exclude="WebFetch", key_of=lambda *_: threads.append(threading.get_ident())
+    )
 
     async def call(tool, response):
         event = {
@@ -209,3 +223,16 @@ async def test_bash_keeps_its_streams_apart_and_its_flags(hook):
 )
 async def test_other_output_is_left_alone(hook, tool, response):
     assert await hook(tool, response) is None
+
+
+@pytest.mark.anyio
+async def test_a_medium_text_is_shown_whole_unless_the_cli_has_cut_it(saved, tmp_path):
+    halo, file = install_halo(), saved / "out.txt"
+    encode = halo.options.hooks["PostToolUse"][-1].hooks[0]
+    file.write_bytes(LOG.encode())
+    event = {"session_id": "session", "transcript_path": str(tmp_path / "session.jsonl")}
+    event |= {"tool_name": "Bash", "tool_input": {}}
+    assert await encode({**event, "tool_response": {"stdout": LOG}}, "1", {}) == {}
+    cut = {"stdout": LOG[:99], "persistedOutputPath": str(file)}
+    assert "[halo] map" in str(await encode({**event, "tool_response": cut}, "2", {}))
+    assert halo.session.value("[m1, m2]") == [LOG, LOG]

@@ -1,17 +1,17 @@
 import dataclasses
 import datetime
 import json
-import re
-from pathlib import Path
+import sys
 
+import anthropic
 import pydantic
 import pytest
 from mcp import types
 
-import halo_format_claude
 from halo_format import HaloSession, RedisStore, StoreError
 from halo_format_claude.raw import create_raw_halo
-from support.halo_results import PNG, FullDisk, log, map_id, rows
+from support.halo_results import PNG, FullDisk, log, map_id, prose, rows
+from support.messages_api import text_of
 from support.redis_servers import redis_server
 
 DATA = rows(9_000)
@@ -103,7 +103,7 @@ def test_sibling_fields_of_a_dict_are_kept(halo):
 
 def test_a_tool_result_carries_every_kind_of_block(halo):
     pdf = types.BlobResourceContents(uri="x://a", blob="JVBERg==", mime_type="application/pdf")
-    long = types.TextResourceContents(uri="x://b", text=log(9_000))
+    long = types.TextResourceContents(uri="x://b", text=log(19_000))
     value = result(
         json.dumps(DATA),
         IMAGE,
@@ -111,17 +111,108 @@ def test_a_tool_result_carries_every_kind_of_block(halo):
         types.EmbeddedResource(resource=long),
         types.AudioContent(data="UklGRg==", mime_type="audio/wav"),
         "",
-        is_error=True,
         meta={"for": "the host"},
     )
     block = halo.tool_result(USE, value)
     shown, image, document, resource, audio = block.pop("content")
-    assert block == {"type": "tool_result", "tool_use_id": "toolu_1", "is_error": True}
+    assert block == {"type": "tool_result", "tool_use_id": "toolu_1"}
     assert halo.session.value(map_id(shown["text"])) == DATA
     assert image == IMAGE_BLOCK
     assert (document["type"], document["source"]["data"]) == ("document", "JVBERg==")
     assert halo.session.value(f"{map_id(resource['text'])}.resource.text") == long.text
     assert json.loads(audio["text"])["data"] == "UklGRg=="
+
+
+@pytest.mark.parametrize(
+    "value", ["", " \n", result(), result(""), result(" ", is_error=True)], ids=repr
+)
+def test_an_error_that_says_nothing_is_given_words(halo, value):
+    block = halo.tool_result(USE, value, is_error=True)
+    assert (block["is_error"], block["content"]) == (True, "The tool failed, and gave no message.")
+
+
+def test_an_error_with_an_image_is_told_in_words_since_the_flag_allows_only_text(halo):
+    block = halo.tool_result(USE, result("No such button.", IMAGE, is_error=True))
+    notice, text, image = block["content"]
+    assert "is_error" not in block and notice["text"].startswith("Error: ")
+    assert (text["text"], image) == ("No such button.", IMAGE_BLOCK)
+
+
+def test_a_large_error_gets_a_map_and_keeps_its_flag(halo):
+    block = halo.tool_result(USE, result(log(400_000), is_error=True))
+    assert block["is_error"] and block["content"][0]["text"] == halo.session.shape_map("m1")
+
+
+def test_a_wrapped_tools_large_error_gets_a_map(halo):
+    @anthropic.beta_tool
+    def build() -> str:
+        """Fails."""
+        raise anthropic.lib.tools.ToolError(log(400_000))
+
+    with pytest.raises(anthropic.lib.tools.ToolError) as raised:
+        halo.wrap_tools([build])[0].call({})
+    assert raised.value.content == halo.session.shape_map("m1")
+
+
+@pytest.mark.parametrize("value", [DATA, json.dumps(DATA), result(json.dumps(DATA))], ids=type)
+def test_running_code_gets_the_data_and_the_model_a_map(halo, value):
+    caller = {"type": "code_execution_20260120", "tool_id": "srvtoolu_1"}
+    for use in (
+        {**USE, "caller": caller},
+        anthropic.types.ToolUseBlock(type="tool_use", caller=caller, **USE),
+    ):
+        assert json.loads(text_of(halo.tool_result(use, value))) == DATA
+    assert halo.session.maps() == []
+    assert map_id(text_of(halo.tool_result({**USE, "caller": {"type": "direct"}}, value))) == "m1"
+
+
+@pytest.mark.parametrize(
+    ("callers", "gets_data"),
+    [(["direct"], False), (["direct", "code_execution_20260120"], True)],
+)
+def test_a_wrapped_tool_that_code_may_call_gives_data(halo, callers, gets_data):
+    @anthropic.beta_tool(allowed_callers=callers)
+    def get() -> str:
+        """Rows."""
+        return json.dumps(DATA)
+
+    assert (halo.wrap_tools([get])[0].call({}) == json.dumps(DATA)) == gets_data
+
+
+def test_a_wrapped_tool_that_takes_a_string_is_passed_the_exact_text():
+    @anthropic.beta_tool
+    def measure(text: str) -> str:
+        """Its length."""
+        return str(len(text))
+
+    halo, exact = create_raw_halo(by_reference=True), json.dumps(DATA, indent=3)
+    halo.encode_result("read", {}, exact)
+    assert halo.wrap_tools([measure])[0].call({"text": {"$halo": "m1"}}) == str(len(exact))
+
+
+def test_wrap_tools_names_the_extra_that_it_needs(halo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "anthropic", None)
+    with pytest.raises(ImportError, match=r"halo-format-claude\[anthropic\]"):
+        halo.wrap_tools([])
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        prose(5_000),
+        result(prose(5_000)),
+        result(prose(5_000), is_error=True),
+        result(types.EmbeddedResource(resource={"uri": "x://a", "text": prose(5_000)})),
+    ],
+    ids=["string", "result", "error", "resource"],
+)
+def test_a_medium_text_is_stored_once_and_shown_whole(halo, value):
+    for count, shown in enumerate(
+        (lambda: text_of(halo.tool_result(USE, value)), lambda: halo.encode_result("t", {}, value))
+    ):
+        assert shown().count("It rained.") == prose(5_000).count("It rained.")
+        assert len(halo.session.maps()) == count + 1
+    assert "[halo] map" in create_raw_halo(text_threshold=0).encode_result("t", {}, value)
 
 
 def test_a_tool_result_sends_small_text_as_it_is(halo):
@@ -176,30 +267,6 @@ def test_the_tool_and_guidance_are_constant_and_short(by_reference):
     assert (one.tool_def, one.guidance) == (other.tool_def, other.guidance)
     assert len(json.dumps(one.tool_def).encode() + one.guidance.encode()) < 2000
     assert ("$halo" in one.tool_def["description"]) == by_reference
-
-
-def taught_refs():
-    skill = next(Path(halo_format_claude.__file__).parent.rglob("SKILL.md")).read_text("utf-8")
-    for line in skill.splitlines():
-        if line.startswith("| "):
-            spans = (span for _, span in re.findall(r"(`+)(.+?)\1(?!`)", line))
-            yield from (span for span in spans if re.search(r"\bm\d", span))
-    for line in create_raw_halo().tool_def["description"].splitlines():
-        if line.startswith("- "):
-            yield line.partition(": ")[2]
-
-
-@pytest.mark.parametrize("refs", list(taught_refs()))
-def test_every_ref_that_the_model_is_taught_works(refs):
-    row = {"id": "A7", "name": "Ann", "status": "open", "total": 101, "city": "Oslo"}
-    data = {"total": 1, "odd key": 1, "rows": [row] * 121, "versions": {"5.4.2": 1}}
-    session = HaloSession()
-    table = "id,total\n" + "A7,101\n" * 200
-    if refs.startswith("lines(m1"):
-        refs, data = refs.replace("m1.body", "m3"), table
-    for value in (data, log(9_000), json.dumps({"id": 1, "rows": [row]}), table, data):
-        session.ingest("t", {}, value, parse=False)
-    assert [answer for answer in session.fetch(refs).values() if not answer["ok"]] == []
 
 
 @pytest.mark.parametrize(

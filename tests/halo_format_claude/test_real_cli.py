@@ -30,6 +30,8 @@ from support.claude_cli import converse, isolated
 from support.halo_results import PNG, FullDisk, answers, log, map_id, rows, wanted_note
 from support.messages_api import call
 
+pytestmark = pytest.mark.outside
+
 FETCH = "mcp__halo__halo_fetch"
 IMAGE = {"type": "image", "data": PNG, "mimeType": "image/png"}
 SIZES = {"5KB": 5_000, "200KB": 200_000, "20MB": 20_000_000}
@@ -225,7 +227,7 @@ def built_in_run():
         settings='{"skipWebFetchPreflight": true}',
         env={"NODE_EXTRA_CA_CERTS": certificate},
     )
-    halo = install_halo(options)
+    halo = install_halo(options, text_threshold=0)
     grep = {"pattern": "nothing|WANTED", "output_mode": "content", "head_limit": 0}
     exact = write("exact.json", EXACT)
     transcript = converse(
@@ -393,7 +395,7 @@ def own_settings_run():
     )
     delegate = {"description": "Look", "prompt": "Look.", "run_in_background": False}
     transcript = converse(
-        install_halo(options, by_reference=True).options,
+        install_halo(options, text_threshold=0, by_reference=True).options,
         [call("Bash", command="cat small.log"), call("Bash", command="cat saved.log")],
         fetch_from(0, wanted_line),
         get("rows"),

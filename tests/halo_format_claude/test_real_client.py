@@ -22,7 +22,9 @@ def get(size: int):
     """An MCP result of this size."""
     text = types.TextContent(text=json.dumps(rows(size, f"marker-{size}.")))
     image = types.ImageContent(data=PNG, mime_type="image/png")
-    return types.CallToolResult(content=[text, image], is_error=size == 100)
+    if size == 100:
+        return types.CallToolResult(content=[text], is_error=True)
+    return types.CallToolResult(content=[text, image])
 
 
 def count(items: list[dict]):

@@ -6,6 +6,7 @@ clean environment and a dummy key, in a network namespace with nothing but loopb
 
 import asyncio
 import dataclasses
+import importlib.util
 import inspect
 import os
 import pickle
@@ -49,6 +50,20 @@ def isolated(scenario, folder):
     )
     assert done.returncode == 0, done.stderr.decode(errors="replace")[-4000:]
     return pickle.loads(output.read_bytes())
+
+
+def claude_code(*steps):
+    """Inside `isolated`: run the bare CLI through the steps, on the settings that it finds.
+
+    Nobody is there to answer a prompt, so a call that needs one is refused. Gives the transcript.
+    """
+    assert os.environ.get("ANTHROPIC_API_KEY") == _DUMMY_KEY, "call this inside `isolated`"
+    sdk = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent
+    patience = {"MCP_TIMEOUT": "120000", "MCP_CONNECT_TIMEOUT_MS": "120000"}
+    with scripted_api(*steps) as (url, transcript):
+        env = {**os.environ, **patience, "ANTHROPIC_BASE_URL": url}
+        subprocess.run([sdk / "_bundled" / "claude", "--print", "Go."], env=env, check=True)
+    return transcript
 
 
 def converse(options, *steps, **script):

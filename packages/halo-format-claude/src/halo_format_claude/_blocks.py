@@ -30,5 +30,20 @@ def for_messages_api(block: Block, show: Callable[[Any], str]) -> list[Block]:
     return [text_block(show(block))]
 
 
+def flagged_as_error(content: str | list[Block]) -> dict[str, Any]:
+    """The fields of a `tool_result` for a call that failed.
+
+    Under `is_error` the API takes only text, and not none. An image of what went wrong is worth
+    more than the flag, so beside one the failure is told in words.
+    """
+    if isinstance(content, list) and any(block["type"] != "text" for block in content):
+        return {"content": [text_block("Error: the tool failed, and returned this."), *content]}
+    is_empty = not (content.strip() if isinstance(content, str) else content)
+    return {
+        "content": "The tool failed, and gave no message." if is_empty else content,
+        "is_error": True,
+    }
+
+
 def text_block(text: str) -> Block:
     return {"type": "text", "text": as_text(text)}

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from halo_format import HaloSession, KeyOf, Store
-from halo_format.hosts import DEFAULT_THRESHOLD, Gate
+from halo_format.hosts import Gate
 from halo_format_claude._settings import session_from
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def install_halo(
     options: ClaudeAgentOptions | None = None,
     *,
     threshold: int | None = None,
+    text_threshold: int | None = None,
     exclude: Iterable[str] | None = None,
     by_reference: bool | None = None,
     store: Store | None = None,
@@ -47,7 +48,9 @@ def install_halo(
 
     Args:
         options: Left unchanged.
-        threshold: Results of fewer bytes pass unchanged. 2048 by default.
+        threshold: Results of fewer bytes pass unchanged. 2,048 by default.
+        text_threshold: A text of fewer bytes that holds no data is stored but shown whole. By
+            default `threshold` if that is given, and otherwise 16,000.
         exclude: Tools to leave alone, by name or pattern: `Read`, `mcp__github__*`.
         by_reference: Replace `{"$halo": REF}` in the arguments of MCP tools. Off by default.
         store, name, key_of, alg, now: For a new `HaloSession`.
@@ -56,7 +59,7 @@ def install_halo(
     Raises:
         ImportError: The `agent-sdk` extra is not installed.
         ValueError: The MCP config cannot be read or has a server named `halo`,
-            `disallowed_tools` covers the fetch tool, `threshold` is negative, or `session` is
+            `disallowed_tools` covers the fetch tool, a threshold is negative, or `session` is
             given beside settings for a new one.
     """
     if importlib.util.find_spec("claude_agent_sdk") is None:
@@ -78,13 +81,19 @@ def install_halo(
             "Halo starts again at m1 in a resumed conversation, so its earlier ids would mean other"
             " results: give install_halo the earlier session, or a lasting store and a name"
         )
-    if threshold is None:
-        threshold = earlier.gate.threshold if earlier else DEFAULT_THRESHOLD
+    if earlier and threshold is None:
+        threshold = earlier.gate.threshold
+        text_threshold = earlier.gate.text_threshold if text_threshold is None else text_threshold
     if by_reference is None:
         by_reference = earlier.gate.by_reference if earlier else False
     if exclude is None:
         exclude = earlier.exclude if earlier else ()
 
-    gate = Gate(session_from(session, **settings), threshold=threshold, by_reference=by_reference)
+    gate = Gate(
+        session_from(session, **settings),
+        threshold=threshold,
+        text_threshold=text_threshold,
+        by_reference=by_reference,
+    )
     patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
     return InstallHaloResult(with_halo(options, gate, patterns), gate.session)

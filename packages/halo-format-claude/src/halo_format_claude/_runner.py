@@ -46,27 +46,45 @@ class _Wrapper:
 
     def _arguments(self, given: object) -> Any:
         try:
-            return self._halo.resolve(self.tool.name, given)
+            return self._halo.resolve(
+                self.tool.name, given, schema=self.tool.to_dict().get("input_schema")
+            )
         except HaloError as error:
             raise ToolError(str(error)) from error
 
-    def _content(self, given: object, value: object) -> BetaFunctionToolResultType:
-        result = self._halo.tool_result({"id": "", "name": self.tool.name, "input": given}, value)
-        content = result["content"]
+    def _content(self, given: object, outcome: object) -> BetaFunctionToolResultType:
+        """`outcome` is what the tool returned, or the `ToolError` that it raised."""
+        # The runner doesn't tell a tool who called it, so one that code may call gets no maps.
+        callers = self.tool.to_dict().get("allowed_callers") or ()
+        caller = next((each for each in callers if each != "direct"), "direct")
+        use = {"id": "", "name": self.tool.name, "input": given, "caller": {"type": caller}}
+        error = outcome if isinstance(outcome, ToolError) else None
+        result = self._halo.tool_result(
+            use, error.content if error else outcome, is_error=bool(error)
+        )
         if result.get("is_error"):
-            raise ToolError(content)
-        return content
+            raise ToolError(result["content"]) from error
+        return result["content"]
 
 
 class _Tool(_Wrapper, BetaBuiltinFunctionTool):
     def call(self, input: object) -> BetaFunctionToolResultType:
-        return self._content(input, self.tool.call(self._arguments(input)))
+        arguments = self._arguments(input)
+        try:
+            outcome = self.tool.call(arguments)
+        except ToolError as error:
+            outcome = error
+        return self._content(input, outcome)
 
 
 class _AsyncTool(_Wrapper, BetaAsyncBuiltinFunctionTool):
     async def call(self, input: object) -> BetaFunctionToolResultType:
-        value = await self.tool.call(await to_thread.run_sync(self._arguments, input))
-        return await to_thread.run_sync(self._content, input, value)
+        arguments = await to_thread.run_sync(self._arguments, input)
+        try:
+            outcome = await self.tool.call(arguments)
+        except ToolError as error:
+            outcome = error
+        return await to_thread.run_sync(self._content, input, outcome)
 
 
 class _Fetcher:

@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,14 +17,21 @@ from claude_agent_sdk import (
 )
 from mcp.types import ToolAnnotations
 
-from halo_format.hosts import FETCH_TOOL, Gate, fetch_schema
-from halo_format_claude._agent._hooks import FETCH, SERVER, Hooks, taken_apart
+from halo_format.hosts import Gate
+from halo_format_claude._agent._hooks import Hooks, taken_apart
+from halo_format_claude._events._encoder import (
+    AGENTS_WITH_MCP_TOOLS,
+    FETCH,
+    PLUGIN_FOLDER,
+    SERVER,
+    Encoder,
+    forbids_fetch,
+)
 
 T = TypeVar("T")
 
-_PLUGIN: SdkPluginConfig = {"type": "local", "path": str(Path(__file__).with_name("plugin"))}
+_PLUGIN: SdkPluginConfig = {"type": "local", "path": str(PLUGIN_FOLDER)}
 _SKILL = "halo:halo"
-_CLI_AGENTS_WITH_MCP_TOOLS = {"general-purpose", "claude", "Explore", "Plan"}
 
 _BUFFER_BYTES = 1 << 30
 _TOKEN_LIMIT = "MAX_MCP_OUTPUT_TOKENS"
@@ -35,8 +41,9 @@ _BUFFER_BYTES_PER_TOKEN = 32
 _CLI_TOKEN_LIMIT = 25_000
 
 
-def installed_in(options: ClaudeAgentOptions) -> Hooks | None:
-    return taken_apart(options.hooks or {})[1]
+def installed_in(options: ClaudeAgentOptions) -> Encoder | None:
+    hooks = taken_apart(options.hooks or {})[1]
+    return hooks.encoder if hooks else None
 
 
 def with_halo(
@@ -47,12 +54,12 @@ def with_halo(
     servers = _servers(options)
     if SERVER in servers and earlier is None:
         raise ValueError(f"Halo needs the MCP server name {SERVER!r}; give yours another name")
-    if _forbids_fetch(options.disallowed_tools):
+    if forbids_fetch(options.disallowed_tools):
         raise ValueError(f"disallowed_tools covers {FETCH}, so the model could not read a map")
 
     agents = {name: _with_fetch(agent) for name, agent in (options.agents or {}).items()}
-    able = {name for name, agent in agents.items() if not _forbids_fetch(agent.disallowedTools)}
-    hooks = Hooks(gate, exclude, able | (_CLI_AGENTS_WITH_MCP_TOOLS - agents.keys()))
+    able = {name for name, agent in agents.items() if not forbids_fetch(agent.disallowedTools)}
+    hooks = Hooks(Encoder(gate, exclude, able | (AGENTS_WITH_MCP_TOOLS - agents.keys())))
     # Beside `can_use_tool`, the SDK warns of every entry in `allowed_tools`.
     permit_by_hook = options.can_use_tool is not None
     buffer = options.max_buffer_size or _BUFFER_BYTES
@@ -71,12 +78,13 @@ def with_halo(
 
 
 def _fetch_server(gate: Gate) -> Any:
-    schema = fetch_schema()
+    definition = gate.fetch_tool
+    schema = definition["inputSchema"]
     # The SDK checks arguments against the schema, and a model may send one ref as a string.
     schema["properties"]["refs"]["type"] = ["array", "string"]
-    read_only: Any = ToolAnnotations.model_validate({"readOnlyHint": True, "openWorldHint": False})
+    read_only: Any = ToolAnnotations.model_validate(definition["annotations"])
 
-    @tool(FETCH_TOOL, gate.description, schema, read_only)
+    @tool(definition["name"], definition["description"], schema, read_only)
     async def fetch(arguments: dict[str, Any]) -> dict[str, Any]:
         reply = await to_thread.run_sync(gate.fetch, arguments["refs"])
         return {"content": [{"type": "text", "text": reply}]}
@@ -117,10 +125,6 @@ def _with_fetch(agent: AgentDefinition) -> AgentDefinition:
     if not agent.tools:
         return agent
     return dataclasses.replace(agent, tools=_including(agent.tools, FETCH))
-
-
-def _forbids_fetch(rules: list[str] | None) -> bool:
-    return any(rule == f"mcp__{SERVER}" or fnmatchcase(FETCH, rule) for rule in rules or ())
 
 
 def _including(items: list[T], *more: T) -> list[T]:

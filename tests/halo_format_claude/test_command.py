@@ -1,0 +1,236 @@
+"""`halo-claude`, on settings in a scratch home folder."""
+
+import io
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from halo_format import HaloSession, SQLiteStore
+from halo_format import cli as halo
+from halo_format.hosts import DEFAULT_THRESHOLD
+from halo_format_claude import _command
+from support.data import ROOT
+from support.halo_results import log, map_id
+
+FETCH = "mcp__halo__halo_fetch"
+SETTINGS, STATE = ".claude/settings.json", ".claude.json"
+MINE = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}
+BUSY = {
+    "model": "é",
+    "permissions": {"allow": ["Read"], "deny": []},
+    "hooks": {"PostToolUse": [MINE]},
+}
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name in ("CLAUDE_CONFIG_DIR", "XDG_DATA_HOME", "HALO_STORE", "LOCALAPPDATA"):
+        monkeypatch.delenv(name, raising=False)
+    home = tmp_path / "Ann's home"
+    home.mkdir()
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words, status=0):
+        assert _command.main(list(words)) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def write(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
+
+
+def read(name):
+    return json.loads(Path(name).read_bytes())
+
+
+def snapshot():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def hook_words(settings=SETTINGS):
+    return shlex.split(read(settings)["hooks"]["PostToolUse"][-1]["hooks"][0]["command"])
+
+
+@pytest.mark.parametrize("scope", ["--user", "--project"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        None,
+        "{}",
+        {"permissions": {"allow": []}, "hooks": {}, "enabledMcpjsonServers": []},
+        {"permissions": {"allow": [FETCH]}},
+        BUSY,
+        json.dumps(BUSY, indent=4) + "\n",
+        "\ufeff" + json.dumps(BUSY, indent="\t", ensure_ascii=False).replace("\n", "\r\n"),
+    ],
+    ids=["absent", "empty", "empty-parts", "permitted", "one-line", "indented", "windows"],
+)
+def test_uninstall_gives_back_the_same_bytes_and_each_is_harmless_twice(run, scope, settings):
+    if settings is not None:
+        write(SETTINGS, settings)
+        for servers in (STATE, ".mcp.json"):
+            write(servers, {"mcpServers": {"mine": {"command": "x", "env": {"KEY": "secret"}}}})
+    before = snapshot()
+    assert "Would write" in run("install", scope, "--dry-run") and snapshot() == before
+    run("install", scope, "--read", "--threshold", "9")
+    assert "7 days" in run("install", scope)
+    installed = snapshot()
+    assert read(SETTINGS)["permissions"]["allow"].count(FETCH) == 1
+    assert json.dumps(read(SETTINGS)).count("halo-claude") == 1
+    assert b"secret" not in Path(".claude/skills/halo/.installed.json").read_bytes()
+    assert "already" in run("install", scope) and snapshot() == installed
+    assert "Would take" in run("uninstall", scope, "--dry-run") and snapshot() == installed
+    run("uninstall", scope)
+    assert snapshot() == before
+    assert "not installed" in run("uninstall", scope) and snapshot() == before
+
+
+def test_what_the_user_changed_in_between_stays(run):
+    run("install")
+    settings = read(SETTINGS)
+    settings["permissions"]["allow"].append("Edit")
+    settings["hooks"]["PostToolUse"][0]["hooks"] += MINE["hooks"]
+    write(SETTINGS, settings)
+    write(STATE, {**read(STATE), "numStartups": 3})
+    write(".claude/skills/mine/SKILL.md", "Mine.")
+    run("uninstall")
+    assert read(SETTINGS)["permissions"] == {"allow": ["Edit"]}
+    assert read(SETTINGS)["hooks"]["PostToolUse"][0]["hooks"] == MINE["hooks"]
+    assert read(STATE) == {"numStartups": 3}
+    assert [path.name for path in Path(".claude/skills").iterdir()] == ["mine"]
+
+
+def test_the_config_folder_and_the_store_may_be_chosen(run, home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "config")
+    run("install")
+    run("install", "--store", "sqlite:mine.db")
+    assert read("config/.claude.json")["mcpServers"]["halo"]["args"][-1] == str(home / "mine.db")
+    assert f"--store={home / 'mine.db'}" in hook_words("config/settings.json")
+    assert "two processes" in run("install", "--store", "memory:", status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        (SETTINGS, '{"a": ', "not valid JSON at line 1"),
+        (STATE, "[]", "to be an object"),
+        (SETTINGS, {"hooks": {"PostToolUse": {}}}, "hooks.PostToolUse to be an array"),
+        (SETTINGS, {"permissions": {"deny": ["mcp__*"]}}, "could not read a map"),
+        (STATE, {"mcpServers": {"halo": {"command": "game"}}}, "not Halo's"),
+        (".claude/skills/halo/SKILL.md", "Mine.", "did not install"),
+        (".claude/skills/halo/.installed.json", {"version": 2}, "upgrade"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused_and_nothing_is_written(run, name, content, message):
+    write(name, content)
+    before = snapshot()
+    assert message in run("install", status=1)
+    assert snapshot() == before
+
+
+def test_a_hook_of_the_users_is_remarked_on_and_a_refused_read_is_not_carried_past_it(run):
+    assert "--exclude" not in run("install", "--read")
+    assert "PostToolUseFailure" in read(SETTINGS)["hooks"]
+    write(SETTINGS, {"hooks": {"PostToolUse": [{**MINE, "matcher": "Read"}]}})
+    assert "--exclude" in run("install", "--read")
+    assert "PostToolUseFailure" not in read(SETTINGS)["hooks"]
+
+
+@pytest.mark.parametrize("wraps_first", [True, False])
+@pytest.mark.parametrize("unwraps_first", [True, False])
+def test_it_shares_one_fetch_server_with_halo_wrap(run, wraps_first, unwraps_first):
+    write(".mcp.json", {"mcpServers": {"mine": {"command": "x"}}})
+    before = read(".mcp.json")
+    setting_up = [lambda: run("install", "--project"), lambda: halo.main(["wrap", ".mcp.json"])]
+    undoing = [lambda: run("uninstall", "--project"), lambda: halo.main(["unwrap", ".mcp.json"])]
+    for step in (setting_up[wraps_first], setting_up[not wraps_first], undoing[unwraps_first]):
+        step()
+        assert list(read(".mcp.json")["mcpServers"]) == ["mine", "halo"]
+    undoing[not unwraps_first]()
+    assert read(".mcp.json") == before
+
+
+def test_the_hook_writes_where_a_fetch_server_of_the_users_reads(run):
+    own = {
+        "mcpServers": {
+            "halo": {"command": "halo", "args": ["serve", "--store=/s", "--session", "x"]}
+        }
+    }
+    write(STATE, own)
+    run("install")
+    assert {"--store=/s", "--session=x"} <= set(hook_words())
+    run("uninstall")
+    assert read(STATE) == own
+
+
+def test_an_installation_of_version_1_can_be_taken_out(run):
+    shutil.copytree(ROOT / "tests/fixtures/formats/halo-claude/claude", ".claude")
+    shutil.copy(ROOT / "tests/fixtures/formats/halo-claude/claude.json", STATE)
+    run("uninstall")
+    assert (read(SETTINGS), Path(STATE).exists()) == ({"model": "opus"}, False)
+
+
+def event(stdout, tool="Bash", **fields):
+    fields |= {
+        "hook_event_name": "PostToolUse",
+        "tool_name": tool,
+        "tool_input": {"command": "#" * 5000},
+    }
+    return json.dumps({**fields, "tool_response": {"stdout": stdout, "stderr": ""}}).encode()
+
+
+@pytest.fixture
+def hook(run, monkeypatch):
+    def hook(given, *words, status=0):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given), "utf-8"))
+        return run("hook", "--store=halo.db", *words, status=status)
+
+    return hook
+
+
+def test_the_hook_stores_large_output_in_the_shared_session(hook):
+    shown = json.loads(hook(event(log(20_000))))["hookSpecificOutput"]["updatedToolOutput"][
+        "stdout"
+    ]
+    with SQLiteStore("halo.db") as store:
+        assert HaloSession(store, name=halo.SHARED_SESSION).value(map_id(shown)) == log(20_000)
+    assert "[halo] map" in hook(event(log(900)), "--threshold", "500")
+    assert "[halo] map" in hook(event(log(900)), "--threshold=500")
+
+
+def test_the_hook_leaves_excluded_tools_and_subagents_that_may_lack_the_fetch_tool(hook):
+    assert hook(event(log(20_000)), "--exclude=Ba*") == ""
+    assert hook(event(log(20_000), agent_id="a", agent_type="reviewer")) == ""
+
+
+def test_a_hook_that_fails_says_why_and_never_with_the_status_that_blocks(hook):
+    assert "hook events" in hook(b"x" * 5000, status=1)
+    assert "unrecognized" in hook(event(log(20_000)), "--newer-flag", status=1)
+    write("halo.db", "not a database" * 100)
+    assert "halo.db" in hook(event(log(20_000)), status=1)
+
+
+def test_for_small_output_the_hook_imports_nothing():
+    code = """
+import sys
+before = set(sys.modules)
+from halo_format_claude._command import main
+print(main(["hook"]), *sorted(set(sys.modules) - before))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], input=event("ok"))
+    assert printed.split() == [b"0", b"halo_format_claude", b"halo_format_claude._command"]
+    assert _command._DEFAULT_THRESHOLD == DEFAULT_THRESHOLD
