@@ -32,6 +32,8 @@ class Command:
     env: dict[str, str] = field(default_factory=dict)
     cwd: str = ""
     """Relative to the project's root, as every path in a source is."""
+    env_file: str = ""
+    """A dotenv file that is read when the server starts, so that its values are never stored."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Requirement:
     alias: str | None
     """None until the server has told its name."""
     source: Source
+    is_optional: bool = False
+    """Whether the run goes on without its contract, as for one server of an editor's file."""
 
 
 def parse_dependency(text: str, base: Path, root: Path) -> Requirement:

@@ -97,7 +97,7 @@ def _stale(dependency: Requirement, failure: InputError, lock: Lock) -> Resolved
     locked = lock.entries.get(locked_alias(dependency, lock) or "")
     if isinstance(failure, Unavailable) and locked and locked.contract:
         return Resolved(alias, locked, failure)
-    if not isinstance(failure, Unreachable):
+    if not isinstance(failure, Unavailable if dependency.is_optional else Unreachable):
         raise InputError(f"{dependency.alias}: {failure}" if dependency.alias else str(failure))
     # An alias that has moved to a server that is down keeps its contract.
     contract = lock.entries[alias].contract if dependency.alias in lock.entries else None
