@@ -4,9 +4,11 @@ import sys
 import pytest
 
 from holon.client.generated import create_apps
+from support import scripted
 from support import shop as shop_module
-from support.catalogs import shop_catalog
+from support.catalogs import catalog_of, shop_catalog
 from support.gateway import running_gateway
+from support.servers import serve
 
 _paths = itertools.count()
 
@@ -57,3 +59,31 @@ def serving_nothing(monkeypatch):
     """As in a program that is only a client. The gateway would make this process a server."""
     monkeypatch.setattr("holon.client._binding.caller._note_serving", lambda: None)
     monkeypatch.setattr("holon.client._binding.caller._serves_http", False)
+
+
+@pytest.fixture(scope="module")
+def shared_site():
+    site = scripted.Site()
+    with serve(site) as site.origin:
+        yield site
+
+
+@pytest.fixture
+def site(shared_site):
+    shared_site.script, shared_site.statuses = scripted.Script(), {}
+    return shared_site
+
+
+@pytest.fixture
+def reach(site, tmp_path):
+    """Makes a client, with no contract, of the scripted server on one transport."""
+
+    def reach(transport, *quirks, **binding):
+        if transport == "stdio":
+            args = ["-S", "-P", scripted.__file__, *quirks]
+            binding |= {"command": sys.executable, "args": args, "cwd": tmp_path}
+        else:
+            binding["endpoint"] = f"{site.origin}/{transport}/{next(_paths)}"
+        return create_apps(catalog_of(None), {"shop": binding}).shop
+
+    return reach

@@ -144,7 +144,7 @@ def by_flag(result: ToolResult[Order]) -> None:
 """
 
 
-@pytest.mark.parametrize("checker", ["mypy", "pyright"])
+@pytest.mark.parametrize("checker", ["mypy", pytest.param("pyright", marks=pytest.mark.outside)])
 def test_results_narrow(checker, tmp_path, request, monkeypatch):
     (tmp_path / "narrowing.py").write_text(NARROWING, encoding="utf-8")
     if checker == "mypy":

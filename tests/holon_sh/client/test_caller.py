@@ -1,15 +1,24 @@
 import asyncio
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
+from fastapi import Depends, FastAPI, Header
 from mcp import Client
 from mcp.client.sse import sse_client
 from mcp.server import MCPServer
 from mcp.server.auth.middleware.auth_context import get_access_token
 
-from holon.client.generated import create_apps
+from holon.auth import protect
+from holon.binding import as_caller
+from holon.client.generated import create_apps, create_sync_apps
+from holon.context import get_context
 from holon.testing import as_principal
+from support import scripted
 from support.catalogs import catalog_of
+from support.issuer import AUDIENCE, call_over_http, local_issuer
 from support.servers import serve
 from support.shop import make_shop
 
@@ -115,3 +124,111 @@ async def test_anonymous_http_requests_share_no_session(shop, gateway, front):
             for _ in range(3):
                 assert not (await client.call_tool("relay")).is_error
     assert len(set(sessions(gateway))) == 3
+
+
+@pytest.fixture
+def child_pid(tmp_path):
+    """Calls a stdio child through `sync_apps`, and gives its process id."""
+    child = {"command": sys.executable, "args": ["-S", "-P", scripted.__file__], "cwd": tmp_path}
+    shop = create_sync_apps(catalog_of(None), {"shop": child}).shop
+    return lambda: shop.call_tool("pid").structured_content["pid"]
+
+
+def test_work_that_lost_its_request_shares_no_child(child_pid):
+    server = MCPServer("front", log_level=None)
+
+    def as_user(user):
+        with as_caller(user):
+            return child_pid()
+
+    @server.tool()
+    async def lost() -> int:
+        return await asyncio.get_running_loop().run_in_executor(threads, child_pid)
+
+    @server.tool()
+    async def named() -> int:
+        user = get_context().principal
+        return await asyncio.get_running_loop().run_in_executor(threads, as_user, user)
+
+    @server.tool()
+    async def carried() -> int:
+        return await asyncio.to_thread(child_pid)
+
+    def pids(tool):
+        tokens = [issuer.token(sub=user) for user in ("ada", "bob", "ada")]
+        replies = [call_over_http(http, f"{url}/mcp", tool, token).json() for token in tokens]
+        return [reply["result"]["structuredContent"]["result"] for reply in replies]
+
+    with (
+        local_issuer() as issuer,
+        ThreadPoolExecutor(1) as threads,
+        httpx2.Client(timeout=60, trust_env=False) as http,
+    ):
+        protect(server, issuer=issuer.url, resource=AUDIENCE)
+        own = child_pid()
+        with serve(server.streamable_http_app()) as url:
+            assert len({own, *pids("lost")}) == 4
+            for tool in ("named", "carried"):
+                ada, bob, ada_again = pids(tool)
+                assert ada == ada_again and len({ada, bob, own}) == 3
+            assert child_pid() == own
+
+
+async def test_a_task_beside_the_handlers_is_not_taken_for_the_program(shop, gateway):
+    gateway.generation = "2025"
+    server = relay_to(shop)
+    transport = httpx2.ASGITransport(server.streamable_http_app())
+    async with server.session_manager.run(), httpx2.AsyncClient(transport=transport) as http:
+        await http.post("http://127.0.0.1:1/mcp")
+    for _ in range(2):
+        await shop.tools.lookup(id="A7")
+    assert len(set(sessions(gateway))) == 2
+
+
+LATE_IMPORT = """
+import threading
+from mcp.server import MCPServer
+
+server = MCPServer("front")
+server.streamable_http_app()
+
+def tool():
+    from holon.client._binding.caller import current_caller
+    print(current_caller())
+
+threading.Thread(target=tool).start()
+"""
+
+
+def test_a_thread_that_imports_the_runtime_in_a_server_is_not_the_program():
+    assert subprocess.check_output([sys.executable, "-c", LATE_IMPORT], text=True) == "None\n"
+
+
+async def test_the_innermost_statement_of_the_caller_counts(shop, gateway):
+    gateway.generation = "2025"
+    with as_caller("batch"):
+        await shop.tools.lookup(id="A7")
+        with as_principal("ada"):
+            await shop.tools.lookup(id="A7")
+            with as_caller("batch"):
+                await shop.tools.lookup(id="A7")
+        with as_caller(None):
+            await shop.tools.lookup(id="A7")
+            await shop.tools.lookup(id="A7")
+    assert sessions(gateway)[0] == sessions(gateway)[2]
+    assert len(set(sessions(gateway))) == 4
+    with pytest.raises(TypeError, match="a hashable key"), as_caller({"id": 7}):
+        pass
+
+
+def test_a_fastapi_dependency_names_the_caller(child_pid):
+    async def caller(x_user: str | None = Header(None)):
+        with as_caller(x_user):
+            yield
+
+    app = FastAPI(dependencies=[Depends(caller)])
+    app.get("/")(lambda: child_pid())
+    with serve(app) as url, httpx2.Client(timeout=60, trust_env=False) as http:
+        users = [{"X-User": name} for name in ("ada", "bob", "ada")] + [{}, {}]
+        pids = [http.get(url, headers=headers).json() for headers in users]
+    assert pids[0] == pids[2] and len(set(pids)) == 4

@@ -9,6 +9,8 @@ import pytest
 
 from support.programs import clean_environment, loopback_only, node, node_packages
 
+pytestmark = pytest.mark.outside
+
 BOTH = ["tools_call", "json-schema-2020-12-preservation"]
 SCENARIOS = {
     "2025-11-25": [*BOTH, "initialize", "sse-retry", "elicitation-sep1034-client-defaults"],

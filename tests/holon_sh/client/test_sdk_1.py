@@ -10,7 +10,7 @@ from support.data import ROOT
 from support.programs import python_with
 from support.servers import free_port, listening
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.outside]
 
 SERVER = ROOT / "tests" / "support" / "shop_2025.py"
 

@@ -96,9 +96,14 @@ class Task:
                 await connection.ask("tasks/cancel", self._id)
 
     async def _fetch_result(self, connection: Connection) -> Json:
-        if self._state.get("status") == "cancelled":
-            return self._outcome()
-        result = await connection.ask("tasks/result", self._id)
+        try:
+            result = await connection.ask("tasks/result", self._id)
+        except MCPError:
+            # Of a task that has no result, its status says more than that.
+            status = self._state.get("status")
+            if status == "cancelled" or (status == "failed" and self._state.get("statusMessage")):
+                return self._outcome()
+            raise
         self._state = {"status": "completed"}
         return result
 

@@ -147,14 +147,16 @@ class Connection:
             if tool not in self._needs_task:
                 found = {tool: False}
                 current_exchange.set(Exchange())
-                with suppress(ValueError):
+                try:
                     async for page in wire.list_pages(self.client, "tools/list"):
                         for entry in page:
                             match entry:
-                                case {"name": str(name), "execution": {"taskSupport": support}}:
-                                    found[name] = support == "required"
+                                case {"name": str(name), "execution": {"taskSupport": "required"}}:
+                                    found[name] = True
                                 case {"name": str(name)}:
                                     found[name] = False
+                except (MCPError, ValueError):
+                    return found[tool]  # The call will show whether anything is really wrong.
                 self._needs_task = found
             return self._needs_task[tool]
 
@@ -242,5 +244,5 @@ class _Owner(asyncio.Task[None]):
     def cancel(self, msg: Any | None = None) -> bool:
         if _sdk.is_from_cancel_scope(msg) or self.done():
             return super().cancel(msg)
-        self._close()
+        self.get_loop().call_soon(self._close)  # It needs the loop, which is not running now.
         return True

@@ -127,7 +127,7 @@ def _from_oauth(cause: BaseException, words: _Words) -> MCPError | None:
     kind: type[DependencyError] = Unauthorized
     if isinstance(cause, oauth.OAuthUnavailableError):
         kind = ConnectFailed
-    elif cause.reason == "insufficient_scope" or status == 403:
+    elif "insufficient_scope" in (cause.reason, cause.error_code) or status == 403:
         kind = Forbidden
     reason = f"authorization for {words.target.server} failed: {cause}"
     return kind(words(reason), app=words.target.app, status=status, retry_after=cause.retry_after)

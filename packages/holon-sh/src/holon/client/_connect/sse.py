@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
@@ -44,8 +44,13 @@ class SseLink(HttpLink):
         limit = http_body.MAX_RESPONSE_BYTES
         transport = sse_client(url, httpx_client_factory=lend, max_sse_event_size=limit)
         with anyio.CancelScope() as self._naming_its_endpoint:
-            async with transport as (read, write), relay(read, self._on_end) as (relayed, inbox):
-                self._naming_its_endpoint.deadline, self._inbox = math.inf, inbox
+            async with AsyncExitStack() as stack:
+                try:
+                    read, write = await stack.enter_async_context(transport)
+                except* RuntimeError as error:  # The stream ended first.
+                    raise NotSse from error
+                self._naming_its_endpoint.deadline = math.inf
+                relayed, self._inbox = await stack.enter_async_context(relay(read, self._on_end))
                 yield relayed, write
             return
         raise NotSse

@@ -1,0 +1,168 @@
+"""What real servers do against the protocol, and that costs a warning at most."""
+
+import asyncio
+import logging
+import os
+
+import psutil
+import pytest
+from mcp import MCPError
+
+from holon.client import CallTimeout, ConnectFailed, OutputError
+from holon.client.generated import ToolSpec, create_apps
+from support.catalogs import catalog_of
+from support.scripted import Script
+
+pytestmark = pytest.mark.anyio
+
+
+def warnings(caplog):
+    return [record.getMessage() for record in caplog.records if record.levelno >= logging.WARNING]
+
+
+async def pid(shop, **options):
+    return (await shop.call_tool("pid", options)).structured_content["pid"]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "json", "stream", "sse"])
+async def test_a_broken_character_is_replaced_and_whole_ones_are_kept(reach, transport, caplog):
+    shop = reach(transport)
+
+    async def heard(said):
+        return (await shop.call_tool("say", hex=said.hex())).text
+
+    assert await heard(rb"\ud83d\ude00 \\ud83d " + "😀\u2028".encode()) == "😀 \\ud83d 😀\u2028"
+    assert warnings(caplog) == []
+    assert await heard(rb"cut \ud83d") == "cut \ufffd"
+    assert warnings(caplog) == ["shop sent text with a broken character, which is now U+FFFD"]
+    assert await heard(rb"\\\uDE00\uD83D\ud83d\ude00") == "\\\ufffd\ufffd😀"
+    assert await heard(b"caf\xe9") == "caf\ufffd"
+
+
+async def test_other_output_on_stdout_costs_one_line(reach, caplog):
+    shop = reach("stdio", "noisy")
+    assert await pid(shop, timeout=60) == await pid(shop, timeout=60)
+    assert warnings(caplog) == [
+        "shop: its stdout is for MCP messages, so output like this is skipped: ** Welcome \ufffd **"
+    ]
+
+
+def resource(name):
+    return {"name": name, "uri": f"shop://{name}"}
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        {None: ("ab", ""), "": ("ab", "")},
+        {None: ("a", ""), "": ("b", None)},
+        {None: ("a", "1"), "1": ("b", "1")},
+        {None: ("a", "1"), "1": ("", "2"), "2": ("b", "3"), "3": ("a", "4")},
+        {None: ("ab", "")},
+    ],
+    ids=["same page", "valid empty cursor", "same cursor", "wraps around", "refused"],
+)
+async def test_a_cursor_or_page_seen_before_ends_a_list(reach, site, pages):
+    def page(params):
+        if params.get("cursor") not in pages:
+            return {"error": {"code": -32602, "message": "Invalid cursor"}}
+        names, cursor = pages[params.get("cursor")]
+        return {"resources": list(map(resource, names)), "nextCursor": cursor}
+
+    site.script.on["resources/list"] = page
+    assert [found.name for found in await reach("json").list_resources()] == ["a", "b"]
+
+
+async def test_a_list_that_never_repeats_is_given_up(reach, site, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.wire.MAX_PAGES", 5)
+    site.script.on["resources/list"] = lambda params: {
+        "resources": [resource(cursor := params.get("cursor", "") + "x")],
+        "nextCursor": cursor,
+    }
+    with pytest.raises(MCPError, match=r"shop\.list_resources: .*its list of resources never ends"):
+        await reach("json").list_resources()
+
+
+async def test_one_odd_resource_does_not_cost_the_list(reach, site, caplog):
+    shop = reach("json")
+    assert await shop.list_resources() == []
+    site.script.on["resources/list"] = lambda params: {"resources": [7, resource("a")]}
+    assert [found.uri for found in await shop.list_resources()] == ["shop://a"]
+    assert len(warnings(caplog)) == 1
+
+
+@pytest.mark.parametrize("transport", ["stdio", "json"])
+async def test_a_probe_that_is_never_answered_takes_half_of_the_time(
+    reach, site, transport, monkeypatch
+):
+    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 0.2)
+    site.script.on["server/discover"] = lambda params: None
+    assert await pid(reach(transport, "silent"), timeout=9)
+
+
+async def test_the_probe_outlives_the_call_that_started_it(reach, site, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 1)
+    site.script.on["server/discover"] = lambda params: None
+    shop = reach("json")
+    with pytest.raises(CallTimeout, match="it was not sent"):
+        await pid(shop, timeout=0.1)
+    assert await pid(shop, timeout=9)
+    assert len(site.script.params_of("server/discover")) == 1
+
+
+def test_and_its_silence_outlives_the_loop(reach, site, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 60)
+    site.script.on["server/discover"] = lambda params: None
+    shop = reach("json")
+    with pytest.raises(CallTimeout):
+        asyncio.run(pid(shop, timeout=0.5))
+    assert asyncio.run(pid(shop, timeout=3))
+
+
+@pytest.mark.parametrize("generation", ["2025", "2026"])
+def test_a_child_is_replaced_only_if_it_answers_nothing(reach, monkeypatch, generation, caplog):
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
+    shop = reach("stdio", generation)
+
+    async def pid_after_timeout_of(tool):
+        with pytest.raises(CallTimeout):
+            await shop.call_tool(tool, {"timeout": 0.2})
+        return await pid(shop, timeout=60)
+
+    async def main():
+        first = await pid(shop)
+        assert await pid_after_timeout_of("ignore") == first
+        monkeypatch.setattr("holon.client._connect.connection.PING_SECONDS", 0.2)
+        assert await pid_after_timeout_of("block") != first
+        return first
+
+    assert not psutil.pid_exists(asyncio.run(main()))
+    assert len(warnings(caplog)) == 1
+
+
+async def test_output_that_breaks_its_schema_can_be_taken_as_it_is(site):
+    def shop(**keys):
+        tool = ToolSpec("t", "t", "{}", '{"properties": {"n": {"type": "integer"}}}')
+        declared = {"endpoint": f"{site.origin}/json/unchecked"}
+        return create_apps(catalog_of([tool], declared=declared), {"shop": keys}).shop
+
+    for result, output in [
+        ({"structuredContent": {"n": "7"}, "isError": None}, {"n": "7"}),
+        ({"content": [{"type": "text", "text": '{"n": 7}'}]}, {"n": 7}),
+        ({"content": [{"type": "text", "text": "seven"}]}, "seven"),
+    ]:
+        site.script.on["tools/call"] = lambda params, result=result: result
+        with pytest.raises(OutputError, match="validate_output: False"):
+            await shop().tools.t()
+        assert await shop(validate_output=False).tools.t() == output
+
+
+async def test_an_unusable_proxy_matters_only_where_it_is_needed(reach, site, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("ALL_PROXY", "socks://127.0.0.1:1")
+    site.script = Script("2026")
+    with pytest.raises(ConnectFailed, match=r"^shop\.pid: could not connect .* in ALL_PROXY .*$"):
+        await pid(reach("json"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert await pid(reach("json"))

@@ -1,0 +1,96 @@
+"""What `holon.client._sdk` relies on. A failure here means that a library has changed."""
+
+import asyncio
+import contextvars
+import subprocess
+import sys
+
+import anyio
+import httpx2
+import pytest
+from mcp import Client, MCPError
+from mcp.client.streamable_http import streamable_http_client
+from mcp.server.auth.middleware.auth_context import get_access_token
+from mcp.shared._httpx_utils import NO_INTERACTIVE_LOGIN
+from starlette.responses import Response
+
+from holon.client import _sdk
+from holon.client._binding import caller
+from holon.testing import as_principal
+from support.shop import make_shop
+
+pytestmark = pytest.mark.anyio
+
+
+def test_the_http_entry_points_are_wrapped():
+    """That requests really pass through them is tested in test_caller.py."""
+    assert caller._sees_every_request
+
+
+MOVED = """
+import mcp.server.sse
+del mcp.server.sse.SseServerTransport.handle_post_message
+import holon.client.generated
+from holon.binding import as_caller
+from holon.client._binding.caller import current_caller
+print(current_caller())
+with as_caller("ada"):
+    print(current_caller())
+"""
+
+
+def test_without_them_only_a_named_caller_shares_anything():
+    done = subprocess.run([sys.executable, "-c", MOVED], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["None", "('key', 'ada')"]
+    assert "handle_post_message is gone" in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_the_users_variable_is_behind_the_access_token():
+    with as_principal("ada"):
+        assert _sdk.user_variable().get().access_token is get_access_token()
+
+
+async def test_if_it_moves_the_token_is_still_hidden(bind, monkeypatch, caplog):
+    with as_principal("ada"):
+        monkeypatch.setattr(_sdk, "_USER_VARIABLE", ("mcp.gone", "variable"))
+        assert (await bind(server=make_shop()).tools.about())["subject"] is None
+        assert get_access_token().subject == "ada"
+    assert "the caller's token has moved" in caplog.text
+
+
+def test_the_extension_that_forbids_a_login():
+    assert _sdk.NO_LOGIN.keys() == {NO_INTERACTIVE_LOGIN}
+
+
+async def test_the_wording_of_a_reply_that_cannot_be_parsed(gateway):
+    gateway.faults["tools/list"] = [Response("{", media_type="application/json")]
+    async with Client(gateway.url) as client:
+        with pytest.raises(MCPError) as caught:
+            await client.list_tools()
+    assert _sdk.could_not_parse(caught.value)
+
+
+async def test_a_request_is_sent_in_its_context_and_its_stream_can_be_ended_for_good():
+    word, seen = contextvars.ContextVar("word"), []
+
+    async def events():
+        yield b"id: 1\nretry: 1\ndata:\n\n"
+        raise _sdk.FinalStreamError("enough")
+
+    def respond(request):
+        seen.append((request.method, word.get(None)))
+        return httpx2.Response(200, headers={"content-type": "text/event-stream"}, content=events())
+
+    async with httpx2.AsyncClient(transport=httpx2.MockTransport(respond)) as http:
+        transport = streamable_http_client("http://127.0.0.1:1/mcp", http_client=http)
+        async with Client(transport, mode="2026-07-28") as client:
+            word.set("mine")
+            with pytest.raises(MCPError, match="enough"):
+                await client.list_tools()
+    assert seen == [("POST", "mine")]
+
+
+async def test_a_cancel_scope_gives_a_message():
+    with anyio.move_on_after(0), pytest.raises(asyncio.CancelledError) as caught:
+        await asyncio.sleep(60)
+    assert _sdk.is_from_cancel_scope(caught.value.args[0])
