@@ -1,11 +1,16 @@
 import codecs
+import json
+import sys
 
 import pytest
 
 from holon_types.dependency import Command, Endpoint
 from holon_types.errors import InputError
 from holon_types.project.editors import config_dependencies
-from support.projects import write
+from holon_types.project.lock import Lock
+from holon_types.project.secrets import without_secrets
+from support.data import ROOT
+from support.projects import holon, load_apps, write
 
 URL = "http://127.0.0.1:9/mcp"
 
@@ -26,11 +31,212 @@ def test_an_editors_config(tmp_path, capsys):
     assert {dependency.alias: dependency.source for dependency in found} == {
         "my-shop": Endpoint(URL, {"K": "${SHOP_KEY}"}),
         "files": Command("run", ["./x"], {"A": "${B}"}),
+        "old": Endpoint("http://127.0.0.1:9/sse"),
     }
-    assert "old: left out" in capsys.readouterr().err
+    assert capsys.readouterr().err == ""
 
 
 def test_a_server_given_twice_in_a_config_is_refused(tmp_path):
     write(tmp_path, {"mcp.json": '{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}'})
     with pytest.raises(InputError, match="the key 'a' is given twice"):
         config_dependencies(tmp_path / "mcp.json", tmp_path)
+
+
+def read(root, content, name="mcp.json"):
+    write(root, {name: content})
+    return {found.alias: found.source for found in config_dependencies(root / name, root)}
+
+
+def run(*args, **fields):
+    return {"command": "run", "args": list(args), **fields}
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ("${workspaceFolder}${/}a${pathSeparator}b", "./a/b"),
+        ("${workspaceFolderBasename}", "{name}"),
+        ("sqlite:///${workspaceFolder}/a.db", "sqlite:///{root}/a.db"),
+        ("${userHome}/a", "${HOME}/a"),
+        ("~/a", "${HOME}/a"),
+        ("${input:region}", "${REGION:-eu}"),
+        ("${input:path}", "${INPUT_PATH:-./data}"),
+        ("${input:port}", "${PORT:-80}"),
+        ("${A:-b} $C ${1%.x}", "${A:-b} $C ${1%.x}"),
+    ],
+)
+def test_vs_codes_variables(tmp_path, given, expected):
+    defaults = {"region": "eu", "path": "${workspaceFolder}/data", "port": 80}
+    inputs = [{"id": name, "default": default} for name, default in defaults.items()]
+    found = read(tmp_path, {"inputs": inputs, "servers": {"a": run(given)}}, ".vscode/mcp.json")
+    expected = expected.replace("{name}", tmp_path.name).replace("{root}", str(tmp_path))
+    assert found == {"a": Command("run", [expected])}
+
+
+@pytest.mark.parametrize(
+    ("name", "cwd", "expected"),
+    [
+        (".vscode/mcp.json", "${workspaceFolder}/a/b", ("../../data", "a/b")),
+        (".vscode/mcp.json", "a", ("../data", "a")),
+        ("web/.cursor/mcp.json", None, ("./data", "web")),
+        ("web/.cursor/mcp.json", "${workspaceFolder}/a", ("../data", "web/a")),
+        ("web/.mcp.json", "a", ("../data", "web/a")),
+        ("configs/mcp.json", None, ("./data", "")),
+        ("mcp.json", "~/a", ("{root}/data", "${HOME}/a")),
+    ],
+)
+def test_the_workspace_is_found_from_any_working_folder(tmp_path, name, cwd, expected):
+    [found] = read(
+        tmp_path, {"servers": {"a": run("${workspaceFolder}/data", cwd=cwd)}}, name
+    ).values()
+    assert (*found.args, found.cwd) == tuple(
+        text.format(root=tmp_path, HOME="{HOME}") for text in expected
+    )
+
+
+def test_paths_are_absolute_when_uv_changes_folder(tmp_path):
+    entry = run("--directory", "${workspaceFolder}/a", "${workspaceFolder}/b")
+    found = read(tmp_path, {"servers": {"a": entry}})
+    assert found["a"].args == ["--directory", f"{tmp_path}/a", f"{tmp_path}/b"]
+
+
+def test_geminis_variables_and_lists(tmp_path):
+    servers = {
+        "web": {"httpUrl": URL, "url": f"{URL}/sse", "headers": {"K": "Bearer $TOKEN"}},
+        "local": run("$HOME/a", env={"P": "pa$sword"}),
+        **dict.fromkeys(["excluded", "unlisted", "Off"], run()),
+    }
+    lists = {"allowed": ["web", "local", "excluded", "Off"], "excluded": ["excluded"]}
+    write(tmp_path, {".gemini/mcp-server-enablement.json": {"off": {"enabled": False}}})
+    assert read(tmp_path, {"mcp": lists, "mcpServers": servers}, ".gemini/settings.json") == {
+        "web": Endpoint(URL, {"K": "Bearer ${TOKEN}"}),
+        "local": Command("run", ["${HOME}/a"], {"P": "pa$sword"}),
+    }
+
+
+def test_claude_codes_files(tmp_path):
+    servers = dict.fromkeys("ab", run())
+    write(tmp_path, {".claude/settings.local.json": {"disabledMcpjsonServers": ["a"]}})
+    assert list(read(tmp_path, {"mcpServers": servers}, ".mcp.json")) == ["b"]
+    projects = {
+        str(tmp_path): {"mcpServers": {"c": run()}, "disabledMcpServers": ["b"]},
+        "/elsewhere": {"mcpServers": {"d": run()}},
+    }
+    content = {"mcpServers": servers, "projects": projects}
+    assert list(read(tmp_path, content, ".claude.json")) == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"mcp": {"a": {"command": ["run", "x"], "environment": {"A": "{env:B}"}}}},
+        {"context_servers": {"a": run("x", env={"A": "${B}"})}},
+        {
+            "context_servers": {
+                "a": {"command": {"path": "run", "args": ["x"], "env": {"A": "${B}"}}}
+            }
+        },
+        {"mcp": {"servers": {"a": run("x", env={"A": "${env:B}"})}}},
+    ],
+)
+def test_opencodes_zeds_and_vs_codes_settings(tmp_path, content):
+    assert read(tmp_path, content) == {"a": Command("run", ["x"], {"A": "${B}"})}
+
+
+@pytest.mark.parametrize(
+    ("argument", "value"),
+    [("Authorization:${AUTH}", "Bearer hunter2"), ("Authorization: Bearer ${AUTH}", "hunter2")],
+)
+def test_a_credential_from_the_servers_env_is_not_stored(tmp_path, argument, value):
+    found = read(tmp_path, {"mcpServers": {"a": run("--header", argument, env={"AUTH": value})}})
+    assert "hunter2" in found["a"].args[1]
+    assert "hunter2" not in repr(without_secrets(found["a"], "a")[0])
+
+
+def test_an_argument_may_name_the_servers_own_variable(tmp_path):
+    entry = run("--header", "X-Team:${TEAM}", env={"TEAM": "blue", "UNSET": None})
+    assert read(tmp_path, {"mcpServers": {"a": entry}}) == {
+        "a": Command("run", ["--header", "X-Team:${TEAM:-blue}"], {"TEAM": "blue"})
+    }
+
+
+def test_names_that_would_clash_are_numbered(tmp_path):
+    found = read(tmp_path, {"servers": {name: run(name) for name in ("A B", "a-b", "a_b")}})
+    assert {alias: source.args for alias, source in found.items()} == {
+        "a-b": ["a-b"],
+        "a_b-2": ["a_b"],
+        "a-b-3": ["A B"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("entry", "warning"),
+    [
+        (run(env={"K": "$API_KEY"}), "a: K is sent as text"),
+        ({"url": URL, "headersHelper": "get-headers"}, 'a: "headersHelper" is not applied'),
+    ],
+)
+def test_what_is_not_applied_is_named(tmp_path, capsys, entry, warning):
+    assert list(read(tmp_path, {"mcpServers": {"a": entry}})) == ["a"]
+    assert warning in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("text", "must hold a JSON object"),
+        ({}, 'needs a "url" or a "command"'),
+        ({"command": "run", "args": "a b"}, '"args" must be a list'),
+        (run(env={"A": []}), '"env.A" must be a string'),
+        (run("${config:python.path}"), "only the editor can fill in ${config:python.path}"),
+        (run("${fileDirname}"), "only the editor can fill in ${fileDirname}"),
+        ({"type": "ws", "url": "ws://127.0.0.1:9"}, "its URL must start with http://"),
+    ],
+)
+def test_a_bad_entry_costs_only_itself(tmp_path, capsys, entry, cause):
+    assert list(read(tmp_path, {"servers": {"bad": entry, "good": run()}})) == ["good"]
+    [warning] = capsys.readouterr().err.splitlines()
+    assert f"bad: {cause}" in warning
+    with pytest.raises(InputError, match="bad: "):
+        config_dependencies(tmp_path / "mcp.json", tmp_path, strict=True)
+    with pytest.raises(InputError, match="bad: "):
+        read(tmp_path, {"servers": {"bad": entry}})
+
+
+SERVER = """
+import os, sys
+from mcp.server import MCPServer
+
+server = MCPServer("a")
+
+@server.tool()
+def look() -> list[str]:
+    return [open(sys.argv[1]).read(), os.environ["FROM_FILE"], os.environ["BOTH"]]
+
+server.run()
+"""
+
+
+def test_a_server_starts_as_in_the_editor_beside_one_that_cannot(tmp_path, monkeypatch):
+    entry = {
+        "command": sys.executable,
+        "args": ["${workspaceFolder}/server.py", "${workspaceFolder}/data.txt"],
+        "cwd": "${workspaceFolder}/sub",
+        "envFile": "${workspaceFolder}/.env",
+        "env": {"BOTH": "from env"},
+    }
+    servers = {"a": entry, "b": {"url": URL, "headers": {"K": "${input:never-set}"}}}
+    files = {"server.py": SERVER, "data.txt": "data", "sub/keep": ""}
+    files[".env"] = codecs.BOM_UTF8 + b'export FROM_FILE="not stored"\r\nBOTH=from file # x\r\n'
+    write(tmp_path, {**files, ".vscode/mcp.json": json.dumps({"servers": servers})})
+    outcome = holon(tmp_path, "generate", "--mcp-config", ".vscode/mcp.json")
+    assert (outcome.status, "needs the variable NEVER_SET" in outcome.err) == (0, True)
+    assert b"not stored" not in (tmp_path / "holon.lock").read_bytes()
+    looked = load_apps(tmp_path, monkeypatch).sync_apps.a.tools.look()
+    assert looked == {"result": ["data", "not stored", "from env"]}
+
+
+def test_a_stored_lock_with_an_env_file_opens():
+    entry = Lock.read(ROOT / "tests/fixtures/formats/holon-env-file/holon.lock").entries["a"]
+    assert entry.source == Command("python", ["-c", "pass"], env_file=".env")
+    assert entry.binding["env_file"] == ".env"

@@ -6,6 +6,7 @@ import sys
 from urllib.parse import urlsplit
 
 import pytest
+from mcp.server import MCPServer
 from starlette.responses import JSONResponse
 
 from support.data import ROOT
@@ -151,3 +152,14 @@ def test_a_package_runs_only_when_asked(tmp_path, publish, monkeypatch):
     assert not (tmp_path / "ran").exists()
     assert holon(tmp_path, "generate", url, "--run-packages", "--strict").status == 0
     assert (tmp_path / "ran").read_bytes() == b"-y @example/shop@1.0.0 --region eu demo\n"
+
+
+def test_an_sse_server_is_read_from_a_record_and_from_an_editors_file(tmp_path, publish):
+    server = MCPServer("shop")
+    server.add_tool(lambda: "ok", name="buy")
+    with serve(server.sse_app()) as url:
+        remote = {"type": "sse", "url": f"{url}/sse"}
+        write(tmp_path, {"mcp.json": {"mcpServers": {"shop": remote}}})
+        for arguments in ([publish(remotes=[remote])], ["--mcp-config", "mcp.json"]):
+            assert holon(tmp_path, "generate", "--strict", *arguments).err == ""
+            assert locked(tmp_path)["contract"]["tools"][0]["name"] == "buy"
