@@ -101,4 +101,7 @@ def make_server():
 
 
 if __name__ == "__main__":
-    make_server().run()
+    if sys.argv[1:]:
+        make_server().run(sys.argv[1], port=int(sys.argv[2]))
+    else:
+        make_server().run()

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from halo_format import HaloSession, SQLiteStore
+from halo_format.cli import default_store
 from support.halo_proxy import HALO
 from support.halo_results import log, rows
 from support.programs import clean_environment
@@ -17,6 +18,13 @@ DATA = json.dumps(VALUE).encode()
 @pytest.fixture
 def stored(halo):
     return halo("encode", "-", stdin=DATA)
+
+
+@pytest.fixture
+def stored_once(halo):
+    """The value alone, where `encode` would keep its text too."""
+    with SQLiteStore(default_store()) as store:
+        HaloSession(store, name="default").ingest("tool", {}, VALUE)
 
 
 def edit_store(tmp_path, statement):
@@ -90,7 +98,7 @@ def test_a_ref_cannot_forge_a_line_of_the_audit(halo, stored):
     assert "\nm9" not in shown and "\x1b" not in shown
 
 
-def test_verify_finds_a_changed_node(halo, stored, tmp_path):
+def test_verify_finds_a_changed_node(halo, stored_once, tmp_path):
     assert halo("verify").status == 0
     edit_store(
         tmp_path, "UPDATE nodes SET data = 'x' WHERE CAST(data AS TEXT) LIKE '%WANTED needle%'"
@@ -113,7 +121,7 @@ def test_verify_finds_a_cut_log_given_the_head(halo, stored, tmp_path):
     assert (halo("verify").status, halo("verify", "--head", head).status) == (0, 1)
 
 
-def test_gc_frees_only_what_was_dropped(halo, stored):
+def test_gc_frees_only_what_was_dropped(halo, stored_once):
     halo("encode", "-", stdin=VALUE["log"].encode())
     assert halo("gc", "--json").json["nodes"] == 0
     assert halo("drop", "m1", "m7").status == 2
@@ -177,3 +185,11 @@ def test_gc_given_a_session_drops_no_other(halo):
     done = halo("gc", "--idle", "0", "--session", "done", "--json")
     assert done.json["dropped_sessions"] == ["done"]
     assert halo("fetch", "m1[0]", "--session", "kept").out == "1\n"
+
+
+def test_fetch_prints_the_answer_to_sql_as_a_table(halo):
+    halo("encode", "-", stdin=b'[{"city": "Oslo", "n": 1200}, {"city": "a\\nb", "n": null}]')
+    done = halo("fetch", "SELECT city, n FROM m1")
+    assert done.out == 'city       n\nOslo    1200\n"a\\nb"  null\n'
+    assert halo("fetch", "SELECT city FROM m1 WHERE 0").out == "city\n"
+    assert halo("fetch", "--whole", "SELECT max(n) AS n FROM m1").json == [{"n": 1200}]

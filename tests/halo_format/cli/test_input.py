@@ -90,3 +90,26 @@ def test_a_bad_file_is_refused_with_its_cause(halo, encode, name, data, cause):
 def test_a_missing_file_and_an_unknown_encoding_are_named(halo, encode):
     assert "cannot read absent.json: No such file" in halo("encode", "absent.json").err
     assert "no such encoding" in encode("a.txt", "a", "--encoding", "klingon").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "ref", "value"),
+    [
+        ("a.json", '{\r\n\t"z": 1.50,  "a": "\\u00e9"}\r\n', "m1.z", 1.5),
+        ("a.jsonl", LINES, "m1[1].n", 1.5),
+        ("a.csv", 'zip,n\r\n"0171",2\r\n0172,3', "data(m1)[0]", {"zip": "0171", "n": 2}),
+        ("a.yaml", "# Ports\nweb:\n  port: 80 # http\n  on: no\n", "data(m1).web.port", 80),
+        ("a.toml", '[[bin]]\nname = "halo"\npath = "a"\n', "data(m1).bin[0].name", "halo"),
+        ("-", "a:\n  - 1\n  - 2\nb:\n  c: 3\n", "data(m1).a", [1, 2]),
+    ],
+    ids=lambda each: str(each)[:8],
+)
+def test_both_the_exact_text_and_its_data_can_be_had(halo, encode, name, text, ref, value):
+    assert encode(name, text).err == ""
+    answers = halo("fetch", "--json", "text(m1)", ref).json
+    assert [answer["value"] for answer in answers.values()] == [text, value]
+
+
+def test_a_file_that_is_not_what_its_name_says_is_stored_with_a_remark(encode):
+    done = encode("a.yaml", "a: [1\nb: 2\n")
+    assert done.status == 0 and "cannot read it as YAML" in done.err

@@ -10,17 +10,11 @@ import psutil
 import pytest
 
 from halo_format import HaloSession, SQLiteStore
-from support.halo_proxy import HALO
+from support.halo_proxy import HALO, SERVER
 from support.halo_results import map_id, rows
+from support.halo_wire import MODERN, PARROT, host_of, text_of, text_result
 from support.programs import clean_environment
 
-# Answers each request with the line in its `reply` parameter.
-PARROT = """
-import json, sys
-for line in sys.stdin.buffer:
-    sys.stdout.buffer.write(json.loads(line)["params"]["reply"].encode() + b"\\n")
-    sys.stdout.flush()
-"""
 LARGE = {"content": [{"type": "text", "text": json.dumps(rows(9_000))}]}
 
 
@@ -157,6 +151,24 @@ def test_ending_the_proxy_ends_a_server_that_ignores_its_input(tmp_path):
     assert not child.is_running()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal to handle")
+@pytest.mark.parametrize("ending", ["signal", "closed output"])
+def test_the_proxy_ends_though_the_host_has_stopped_reading(tmp_path, ending):
+    server = "import os; print(os.getpid(), flush=True)\nwhile True: print('x' * 1_000_000)"
+    with proxy(tmp_path, server=server) as process:
+        child = psutil.Process(int(process.stdout.readline()))
+        assert process.stdout.read(1) == b"x"
+        process.terminate() if ending == "signal" else process.stdout.close()
+        assert process.wait() == 0
+    assert not child.is_running()
+
+
+def test_a_view_keeps_its_data_though_the_host_never_listed_it(tmp_path):
+    with host_of(tmp_path, "proxy", "--", *SERVER) as host:
+        assert len(host.call("chart", MODERN)["result"]["structuredContent"]["result"]) == 500
+        assert "halo_map" in host.call("rows", MODERN, count=500)["result"]["structuredContent"]
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -165,6 +177,8 @@ def test_ending_the_proxy_ends_a_server_that_ignores_its_input(tmp_path):
         (["--header", "A: b", "--", "server"], "--header is for a URL"),
         (["--header", "secret", "http://127.0.0.1:1/"], "NAME: VALUE"),
         (["--header", "A: ${UNSET}", "http://127.0.0.1:1/"], "UNSET is not set"),
+        (["--env-header", "X-Key", "http://127.0.0.1:1/"], "HALO_HEADER_X_KEY is not set"),
+        (["--keep-days", "3", "--", "server"], "for a proxy that is --shared"),
         (["http://"], "not a valid URL"),
     ],
 )
@@ -182,3 +196,41 @@ def test_without_the_extra_it_says_which_to_install(tmp_path, absent, target):
     assert done.returncode == 2 and b"halo-format[mcp]" in done.stderr
     is_too_old = absent == "mcp" and sys.version_info < (3, 11)
     assert (b"needs Python 3.11" in done.stderr) is is_too_old
+
+
+def test_the_exact_text_and_every_digit_can_be_had_and_passed_on(tmp_path):
+    text = '{\r\n "z": 1.50,\t"a": "\\u00e9", "rest": ' + json.dumps(rows(9_000)) + "}\n"
+    amount = "1234567890.123456789012"
+    long = f'{{"amount": {amount}, "rest": {json.dumps(rows(9_000))}}}'
+    with host_of(tmp_path, "proxy", "--by-reference", "--", sys.executable, "-c", PARROT) as host:
+        schema = {"type": "object", "properties": {"content": {"type": "string"}}}
+        listing = {"id": 1, "result": {"tools": [{"name": "write", "inputSchema": schema}]}}
+        host.ask("tools/list", reply=json.dumps(listing))
+        stored = map_id(text_of(host.parrot(text_result(text))))
+        params = f'"name": "write", "arguments": {{"n": {amount}, "content": '
+        reference = json.dumps({"$halo": stored})
+        host.write(
+            f'{{"id": 2, "method": "tools/call", "params": {{{params}{reference}}}}}}}'.encode()
+        )
+        sent = host.process.stdout.readline()
+        assert json.loads(sent)["params"]["arguments"]["content"] == text
+        assert amount.encode() in sent
+
+        both = json.dumps(text_result(long))[:-1] + f', "structuredContent": {long}}}'
+        host.tell("tools/call", 3, name="get", reply=f'{{"id": 3, "result": {both}}}')
+        assert amount in host.fetch(f"chars({map_id(text_of(host.read()))}, 0, 40)")["value"]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_whole"),
+    [
+        ([], True),
+        (["--threshold", "3000"], False),
+        (["--text-threshold", "3KB"], False),
+        (["--threshold", "100", "--text-threshold", "5000"], True),
+    ],
+)
+def test_a_medium_text_is_shown_whole_below_the_text_threshold(tmp_path, options, is_whole):
+    page = text_result("A line of a page, with nothing to query.\n" * 100)
+    with proxy(tmp_path, *options) as process:
+        assert (exchange(process, page) == page) is is_whole

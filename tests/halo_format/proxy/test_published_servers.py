@@ -15,7 +15,7 @@ from support.halo_results import answers, map_id, rows, wanted_note
 from support.messages_api import call
 from support.programs import clean_environment, loopback_only, node, node_packages
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.outside]
 
 SERVERS = [
     f"@modelcontextprotocol/server-{name}@2026.8.31" for name in ("everything", "filesystem")
@@ -67,8 +67,8 @@ async def test_everything_else_passes(tmp_path):
         assert "halo_fetch" in [tool.name for tool in (await client.list_tools()).tools]
 
         assert (await client.call_tool("echo", {"message": "hi"})).content[0].text == "Echo: hi"
-        long = await client.call_tool("echo", {"message": "ho " * 5000})
-        assert await fetched(client, f"length({map_id(long.content[0].text)})") == 15_006
+        long = await client.call_tool("echo", {"message": "ho " * 6000})
+        assert await fetched(client, f"length({map_id(long.content[0].text)})") == 18_006
 
         weather = await client.call_tool("get-structured-content", {"location": "Chicago"})
         assert weather.structured_content.keys() == {"temperature", "conditions", "humidity"}

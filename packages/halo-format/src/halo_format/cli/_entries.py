@@ -248,10 +248,10 @@ def _restore_headers(entry: JsonText, launch: Launch) -> None:
 
 def _program(entry: dict[str, Any]) -> list[str]:
     """An entry's `env` is for its server, and must not give the proxy that server's libraries."""
-    env = entry.get("env")
+    env, program = entry.get("env"), halo_command()
     if isinstance(env, dict) and env.keys() & {"PYTHONPATH", "PYTHONHOME"}:
-        return [sys.executable, "-E", "-m", MODULE]
-    return halo_command()
+        return [sys.executable, "-E", *(program[1:] or program)]
+    return program
 
 
 def _words(entry: Any) -> list[str]:

@@ -9,9 +9,9 @@ from typing import Any
 
 from halo_format import HaloError, plain_json
 from halo_format.cli._config_file import BYTE_ORDER_MARKS
-from halo_format.cli._remarks import about_table, about_text
+from halo_format.cli._remarks import about_data, about_table, about_text
 
-FORMATS = ("json", "jsonl", "csv", "text")
+FORMATS = ("json", "jsonl", "csv", "yaml", "toml", "xml", "text")
 
 _FORMAT_OF_SUFFIX = {
     ".json": "json",
@@ -20,6 +20,10 @@ _FORMAT_OF_SUFFIX = {
     ".ndjson": "jsonl",
     ".csv": "csv",
     ".tsv": "csv",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".toml": "toml",
+    ".xml": "xml",
 }
 _NOT_TEXT = {
     b"\x1f\x8b": "is compressed with gzip: pipe it through `gunzip` to `halo encode -`",
@@ -35,6 +39,8 @@ _INEXACT = "a duplicate key, NaN, a number too long for a float, or very deep ne
 class Input:
     name: str
     value: Any
+    text: str | None
+    """What the value was parsed from, unless it is that text."""
     size: int
     remark: str | None = None
 
@@ -51,7 +57,9 @@ def read(file: str, format: str | None, encoding: str | None) -> Input:
         value, remark = _value(text, format or _FORMAT_OF_SUFFIX.get(Path(file).suffix.lower()))
     except ValueError as error:
         raise HaloError(f"{name} {error}") from error
-    return Input(name, value, len(data), remark and f"{name} {remark}")
+    return Input(
+        name, value, None if value is text else text, len(data), remark and f"{name} {remark}"
+    )
 
 
 def _decoded(data: bytes, encoding: str | None) -> str:
@@ -80,6 +88,8 @@ def _decoded(data: bytes, encoding: str | None) -> str:
 def _value(text: str, format: str | None) -> tuple[Any, str | None]:
     if format == "csv":
         return text, about_table(text)
+    if format in ("yaml", "toml", "xml"):
+        return text, about_data(text, format)
     if format == "text" or (format is None and not text.lstrip().startswith(("{", "["))):
         return text, about_text(text)
     if format != "jsonl" and not isinstance(value := plain_json(text, parse=True), str):

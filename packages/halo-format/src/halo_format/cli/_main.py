@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from halo_format import HaloError
-from halo_format.cli import _maps, _proxy, _retention, _trail, _wrap
+from halo_format.cli import _maps, _proxy, _retention, _stats, _trail, _wrap
 from halo_format.cli._input import FORMATS
 from halo_format.cli._output import note
 from halo_format.hosts import DEFAULT_TEXT_THRESHOLD, DEFAULT_THRESHOLD
@@ -79,7 +79,11 @@ def _parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     add = command(_maps.encode)
-    add("file", metavar="FILE", help="JSON, JSON Lines, CSV or text; - for standard input")
+    add(
+        "file",
+        metavar="FILE",
+        help="JSON, JSON Lines, CSV, YAML or other text; - for standard input",
+    )
     add("--name", help="the map's id, in place of m1, m2, ...")
     add("--format", choices=FORMATS, help="by default, told from the file's name and content")
     add("--encoding", help="by default UTF-8, or what a byte order mark says")
@@ -96,6 +100,9 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_trail.verify)
     add("--head", metavar="HASH", help="a head that you kept: detects a cut or rewritten log")
+
+    add = command(_stats.stats)
+    add("--days", metavar="DAYS", type=_days, help="only the last days, today included")
 
     command(_retention.sessions)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from halo_format import HaloError, HaloSession
 from halo_format.cli._input import read
-from halo_format.cli._output import counted, note, one_line, say, say_json, table
+from halo_format.cli._output import counted, note, one_line, say, say_json, table, tool_name
 from halo_format.cli._place import session_of
 from halo_format.hosts import as_json
 
@@ -20,7 +20,9 @@ def encode(options: Namespace) -> int:
         note(given.remark)
     source = "stdin" if options.file == "-" else Path(options.file).name
     with session_of(options, create=True, key_of=lambda tool, args: options.name) as session:
-        ingested = session.ingest(source, {"file": options.file}, given.value, parse=False)
+        ingested = session.ingest(
+            source, {"file": options.file}, given.value, parse=False, text=given.text
+        )
         shape_map = session.shape_map(ingested["id"])
     size = len(shape_map.encode())
     saved = given.size - size
@@ -46,7 +48,10 @@ def show(options: Namespace) -> int:
     if options.json:
         say_json([dataclasses.asdict(info) for info in infos])
     elif infos:
-        rows = [(info.id, f"{info.size:,}", info.tool, info.ts) for info in infos]
+        rows = [
+            (info.id, f"{info.size:,}", tool_name(info.server, info.tool), info.ts)
+            for info in infos
+        ]
         say(table([("ID", "BYTES", "FROM", "STORED"), *rows]))
     else:
         note(f"the session {session.name!r} has no maps; `halo sessions` lists the sessions")

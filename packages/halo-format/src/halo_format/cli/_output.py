@@ -32,6 +32,10 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def tool_name(server: str | None, tool: str) -> str:
+    return f"{server}: {tool}" if server else tool
+
+
 def in_units(size: int) -> str:
     for unit, scale in (("GB", 10**9), ("MB", 10**6), ("KB", 10**3)):
         if size >= scale:

@@ -1,13 +1,24 @@
 """What a user should know about a text that is stored exactly, but may not be read as meant."""
 
-from halo_format._errors import HaloError
-from halo_format._readers import csv
+from halo_format._errors import HaloError, LimitExceeded
+from halo_format._readers import csv, read_as
+from halo_format._readers.formats import GLANCE_SECONDS, time_limit
 from halo_format._readers.reading import Reading
 
 
 def about_text(text: str) -> str | None:
     if "\r" in text and "\n" not in text:
         return "ends its lines with a lone carriage return, so lines() and grep() see one line"
+    return None
+
+
+def about_data(text: str, format: str) -> str | None:
+    try:
+        read_as(text, format, time_limit(GLANCE_SECONDS))
+    except LimitExceeded:
+        return None
+    except HaloError as error:
+        return f"is stored as text, but data() cannot read it as {format.upper()}. {error}"
     return None
 
 

@@ -41,7 +41,7 @@ class Child:
         return 1 if code is None or code < 0 else code
 
     async def stop(self) -> None:
-        # Closing its input first would wait for a child that no longer reads.
+        await self.finish()
         for signal in (self._process.terminate, self._process.kill):
             if self._process.returncode is None:
                 with contextlib.suppress(ProcessLookupError):
@@ -52,8 +52,10 @@ class Child:
             await self._process.aclose()
 
     async def _wait(self) -> None:
+        # `Process.wait` also waits until all the output has been read, and it may never be.
         with anyio.move_on_after(_SECONDS_TO_END):
-            await self._process.wait()
+            while self._process.returncode is None:
+                await anyio.sleep(0.005)
 
 
 @contextlib.asynccontextmanager

@@ -7,9 +7,9 @@ import threading
 from collections.abc import AsyncIterator, Callable
 
 import anyio
-from anyio import to_thread
 
 from halo_format.proxy._lines import Message, messages_in
+from halo_format.proxy._threads import in_thread
 
 _STDIN, _STDOUT, _STDERR = range(3)
 
@@ -25,7 +25,7 @@ class Host:
         self.has_finished = anyio.Event()
         """Set when the input ends, even if some of it is still to be handled."""
         self._on_gone = on_gone
-        self._turn = anyio.CapacityLimiter(1)
+        self._turn = anyio.Lock(fast_acquire=True)
         # Whatever else we start, such as a browser, must not read or write the protocol's streams.
         self._input, self._output = os.dup(_STDIN), os.dup(_STDOUT)
         with open(os.devnull, "rb") as nothing:
@@ -37,9 +37,8 @@ class Host:
 
     async def send(self, message: Message) -> None:
         try:
-            await to_thread.run_sync(
-                self._write, message.line + b"\n", abandon_on_cancel=True, limiter=self._turn
-            )
+            async with self._turn:
+                await in_thread(self._write, message.line + b"\n")
         except OSError:
             self._on_gone()
 

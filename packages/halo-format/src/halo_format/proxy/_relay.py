@@ -4,23 +4,21 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 import anyio.lowlevel
-from anyio import to_thread
 from anyio.abc import TaskGroup
 
 from halo_format import HaloError
-from halo_format.hosts import FETCH_TOOL, Gate
+from halo_format.hosts import FETCH_TOOL, Gate, admitting_maps
 from halo_format.proxy._lines import Message, member
-from halo_format.proxy._schemas import admitting_maps
 from halo_format.proxy._serve import fetched
+from halo_format.proxy._threads import in_thread
 from halo_format.proxy._tools import Tools, has_view
 
 logger = logging.getLogger("halo_format")
 
-_T = TypeVar("_T")
 Send = Callable[[Message], Awaitable[None]]
 
 
@@ -101,7 +99,7 @@ class Relay:
     async def _call(self, call: Message) -> None:
         if self._gate.by_reference:
             try:
-                call = await _in_thread(self._resolved, call)
+                call = await in_thread(self._resolved, call)
             except HaloError as error:
                 self._awaited.pop(call.key, None)
                 return await self._to_host(call.answer_text(str(error), is_error=True))
@@ -111,17 +109,17 @@ class Relay:
 
     def _resolved(self, call: Message) -> Message:
         name, given = call.params["name"], member(call.params, "arguments")
-        arguments = self._gate.resolve(name, given)
+        arguments = self._gate.resolve(name, given, schema=member(self._tools[name], "inputSchema"))
         if arguments is given:
             return call
         return call.changed(params={**call.params, "arguments": arguments})
 
     async def _fetch(self, call: Message) -> None:
-        await self._to_host(await _in_thread(fetched, self._gate, call))
+        await self._to_host(await in_thread(fetched, self._gate, call))
 
     async def _encode(self, call: Message, response: Message) -> None:
         name, arguments = call.params["name"], member(call.params, "arguments")
-        result = await _in_thread(self._gate.encode_result, name, arguments, response.result)
+        result = await in_thread(self._gate.encode_result, name, arguments, response.result)
         await self._to_host(response if result is None else response.changed(result=result))
         self._policy.on_stored(len(response.line))
 
@@ -145,14 +143,8 @@ class Relay:
         return tool
 
     def _may_get_map(self, tool: str, response: Message) -> bool:
-        least = min(self._gate.threshold, self._gate.text_threshold)
-        return len(response.line) >= least and self._is_encoded(tool)
+        return len(response.line) >= self._gate.threshold and self._is_encoded(tool)
 
     def _is_encoded(self, tool: str) -> bool:
         is_excluded = any(fnmatchcase(tool, pattern) for pattern in self._policy.exclude)
         return not (is_excluded or has_view(self._tools[tool]) or self._server_has_halo)
-
-
-async def _in_thread(work: Callable[..., _T], *args: object) -> _T:
-    """A proxy that is told to stop does not wait for the store."""
-    return await to_thread.run_sync(work, *args, abandon_on_cancel=True)

@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 
-from halo_format.proxy._schemas import admitting_maps
+from halo_format.hosts import admitting_maps
 from support.data import shared_files
 
 MAP = {"halo_map": '[halo] map "m1"'}

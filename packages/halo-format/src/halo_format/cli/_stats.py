@@ -1,0 +1,58 @@
+"""`halo stats`."""
+
+from argparse import Namespace
+from datetime import datetime, timedelta, timezone
+
+from halo_format.cli._output import counted, in_units, note, say, say_json, table, tool_name
+from halo_format.cli._place import chosen_store, opened
+from halo_format.hosts import Usage, usage
+
+_BYTES_A_TOKEN = 4
+_COUNTS = ("results", "received", "shown", "fetches", "fetched", "saved")
+_HEADINGS = ("TOOL", "RESULTS", "RECEIVED", "SHOWN", "FETCHES", "FETCHED", "SAVED", "~TOKENS", "")
+
+
+def stats(options: Namespace) -> int:
+    """Show the bytes that Halo kept out of the model's context, by tool."""
+    today = datetime.now(timezone.utc).date()
+    since = today - timedelta(days=options.days - 1) if options.days else None
+    with opened(chosen_store(options)) as store:
+        rows = usage(store, session=options.session, since=since, by=("server", "tool"))
+    rows.sort(key=lambda row: -row.saved)
+    total = _figures(rows)
+    if options.json:
+        tools = [{"server": row.server, "tool": row.tool, **_figures([row])} for row in rows]
+        span = {"session": options.session, "since": since and since.isoformat()}
+        say_json({**span, "total": total, "tools": tools})
+        return 0
+    scope = f"the session {options.session!r}" if options.session else "all sessions"
+    scope += f", since {since} (UTC)" if since else ""
+    if not rows:
+        note(f"nothing was counted for {scope}: no tool's result was large enough to store")
+        return 0
+    lines = [_cells(tool_name(row.server, row.tool), _figures([row])) for row in rows]
+    say(table([_HEADINGS, *lines, _cells("Total", total)], numbers=range(1, len(_HEADINGS) - 1)))
+    say(f"\n{_verdict(total)}, over {scope}.")
+    say(f"Saved = received - shown - fetched. Tokens are an estimate: bytes / {_BYTES_A_TOKEN}.")
+    say("Results below the threshold pass unchanged, and are not counted.")
+    if any(row.saved < 0 and row.results for row in rows):
+        say("Where Halo cost more, raise --threshold or --text-threshold, or --exclude the tool.")
+    return 0
+
+
+def _figures(rows: list[Usage]) -> dict[str, int]:
+    sums = {name: sum(getattr(row, name) for row in rows) for name in _COUNTS}
+    return sums | {"estimated_tokens_saved": round(sums["saved"] / _BYTES_A_TOKEN)}
+
+
+def _cells(name: str, figures: dict[str, int]) -> tuple[str, ...]:
+    remark = "cost more than it saved" if figures["saved"] < 0 else ""
+    return name, *(f"{count:,}" for count in figures.values()), remark
+
+
+def _verdict(total: dict[str, int]) -> str:
+    saved, results = total["saved"], counted(total["results"], "result")
+    if saved < 0:
+        return f"Halo cost {in_units(-saved)} more than it saved on {results}"
+    share = saved * 1000 // max(total["received"], 1) / 10
+    return f"Halo saved {in_units(saved)} of {in_units(total['received'])} ({share}%) on {results}"

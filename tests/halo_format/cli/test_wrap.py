@@ -1,0 +1,267 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from halo_format.cli._json_text import JsonText
+from support.halo_results import map_id, rows
+from support.halo_wire import PARROT, WireServer, host_of, text_of, text_result
+from support.servers import serve
+
+CONFIG = """\
+{
+  // Shared with the team.
+  "inputs": [{"id": "token", "type": "promptString"}],
+  "mcpServers": {
+    "files": {
+      "command": "n\\u0070x", // pinned
+      "args": [
+        /* no prompt */ "-y",
+        "server-filesystem", "--", "${HOME}/Zoë",
+      ],
+      "env": {"LEVEL": "${LEVEL:-info}"},
+      "alwaysAllow": ["read_file"]
+    },
+    "bare": {"command": "/opt/my tools/server"},
+    "-empty": {"args": [], "type": "stdio", "command": "server"},
+    "orders": {
+      "type": "streamable-http",
+      "url": "${BASE}/mcp",
+      "headers": {
+        // Rotated monthly.
+        "Authorization": "Bearer ${input:token}",
+        "X-Team": "7"
+      }
+    },
+    "events": {"serverUrl": "https://example.test/sse", "headers": {}},
+    "by hand": {"command": "halo", "args": ["proxy", "--threshold=99", "--", "git-server"]},
+  }
+}
+"""
+FILE = Path("mcp.json")
+SERVER = {"command": "server"}
+
+
+def saved(value):
+    FILE.write_text(json.dumps(value, indent=2), encoding="utf-8")
+    return FILE.read_bytes()
+
+
+def config():
+    return JsonText(FILE.read_text(encoding="utf-8")).value
+
+
+def after(flag, entry):
+    return entry["args"][entry["args"].index(flag) + 1]
+
+
+@pytest.fixture
+def wrapped(halo):
+    FILE.write_text(CONFIG, encoding="utf-8")
+    return halo("wrap", "mcp.json")
+
+
+def test_wrap_says_what_it_did_and_keeps_all_that_it_need_not_change(wrapped, tmp_path):
+    assert (wrapped.status, wrapped.err) == (0, "")
+    for words in ("wrapped files", "wrapped by hand", "added halo", "7 days and up to 1 GB"):
+        assert words in wrapped.out
+    before, now = JsonText(CONFIG), JsonText(FILE.read_text(encoding="utf-8"))
+    assert now.comments() == before.comments() and now.value["inputs"] == before.value["inputs"]
+    servers = now.value["mcpServers"]
+    assert list(servers) == [*before.value["mcpServers"], "halo"]
+    files, orders = servers["files"], servers["orders"]
+    assert files["args"][-6:] == ["--", "npx", "-y", "server-filesystem", "--", "${HOME}/Zoë"]
+    assert (files["env"], files["alwaysAllow"]) == ({"LEVEL": "${LEVEL:-info}"}, ["read_file"])
+    assert os.path.isabs(files["command"])
+    assert list(orders) == ["type", "command", "args", "env"] and orders["type"] == "stdio"
+    assert orders["env"]["HALO_HEADER_AUTHORIZATION"] == "Bearer ${input:token}"
+    stores = {after("--store", entry) for entry in servers.values()}
+    assert stores == {str(tmp_path / "data" / "halo" / "halo.db")}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CONFIG.encode(),
+        CONFIG.replace("\n", "\r\n").replace("  ", "\t").encode("utf-8-sig"),
+        ("\ufeff" + CONFIG).encode("utf-16-be"),
+        json.dumps(JsonText(CONFIG).value, separators=(",", ":"), sort_keys=True).encode(),
+        json.dumps(JsonText(CONFIG).value, indent=4).encode(),
+    ],
+    ids=["as typed", "Windows", "UTF-16", "compact", "generated"],
+)
+def test_each_is_harmless_run_twice_and_unwrap_gives_back_the_same_bytes(halo, data):
+    FILE.write_bytes(data)
+    options = ["--threshold", "4KB", "--by-reference", "--exclude", "raw_*", "--keep-days", "3"]
+    halo("wrap", "mcp.json", *options)
+    once = FILE.read_bytes()
+    assert once != data and (b"\r" not in data or once.count(b"\r") == once.count(b"\n"))
+    for again in (options, []):
+        assert "wrapped already" in halo("wrap", "mcp.json", *again).out
+        assert FILE.read_bytes() == once
+    assert "removed halo" in halo("unwrap", "mcp.json").out
+    assert "no wrapped server" in halo("unwrap", "mcp.json").out
+    assert FILE.read_bytes() == data
+
+
+def test_a_dry_run_shows_the_change_and_writes_nothing(halo, tmp_path):
+    before = saved({"mcpServers": {"a": SERVER}})
+    done = halo("wrap", "mcp.json", "--dry-run")
+    assert '-      "command": "server"' in done.out and "wrapped a" in done.out
+    assert FILE.read_bytes() == before and not (tmp_path / "data").exists()
+
+
+def test_edits_made_while_wrapped_survive_and_a_new_server_joins_the_same_session(halo):
+    saved({"mcpServers": {"a": SERVER}})
+    halo("wrap", "mcp.json", "--store", "own.db", "--session", "team", "--keep-bytes", "2GB")
+    servers = config()["mcpServers"]
+    servers["a"]["args"][1:1] = ["--exclude", "raw"]
+    servers["a"]["args"].append("--verbose")
+    servers["a"]["command"] = "/moved/halo"
+    saved({"mcpServers": servers | {"b": SERVER}})
+    done = halo("wrap", "mcp.json", "--text-threshold", "9000")
+    assert "updated a\n  wrapped b\nRestart" in done.out and "up to 2 GB" in done.out
+    a, b = config()["mcpServers"]["a"], config()["mcpServers"]["b"]
+    assert (after("--exclude", a), after("--text-threshold", a)) == ("raw", "9000")
+    assert a["command"] == b["command"] != "/moved/halo"
+    assert (after("--store", b), after("--session", b)) == (os.path.abspath("own.db"), "team")
+    halo("unwrap", "mcp.json")
+    assert config() == {"mcpServers": {"a": {**SERVER, "args": ["--verbose"]}, "b": SERVER}}
+
+
+@pytest.mark.parametrize(
+    ("entry", "reason"),
+    [
+        ("server", "not an object"),
+        ({"type": "sdk"}, "neither a URL nor a `command`"),
+        ({"command": ["npx", "server"]}, "that is a string"),
+        ({"command": "npx -y server"}, "move them to `args`"),
+        ({"command": "server", "args": "-v"}, "not a list"),
+        ({"type": "ws", "url": "wss://example.test"}, 'its type, "ws"'),
+        ({"url": "example.test"}, "not http://"),
+        ({"url": "https://example.test", "command": "server"}, "both"),
+        ({"url": "https://example.test", "oauth": {"clientId": "ours"}}, "`oauth`"),
+        ({"url": "https://example.test", "headersHelper": "token.sh"}, "`headersHelper`"),
+        ({"url": "https://example.test", "headers": {"X-N": 1}}, "object of strings"),
+        ({"command": "halo", "args": ["proxy", "--session", "kept", "--", "a"]}, "of its own"),
+        ({"command": "docker", "args": ["run", "image", "halo", "proxy", "--", "a"]}, "docker"),
+    ],
+)
+def test_an_entry_that_cannot_be_wrapped_is_left_with_a_remark(halo, entry, reason):
+    saved({"mcpServers": {"odd": entry, "fine": SERVER}})
+    done = halo("wrap", "mcp.json")
+    assert done.status == 0 and "wrapped fine" in done.out
+    assert "left odd alone" in done.err and reason in done.err
+    assert config()["mcpServers"]["odd"] == entry
+
+
+def test_headers_join_an_environment_unless_a_comment_would_be_lost(halo):
+    entry = {"url": "https://example.test", "headers": {"X-Key": "${KEY}"}, "env": {"A": "1"}}
+    text = saved({"servers": {"a": entry}}).decode()
+    halo("wrap", "mcp.json")
+    assert config()["servers"]["a"]["env"] == {"A": "1", "HALO_HEADER_X_KEY": "${KEY}"}
+    halo("unwrap", "mcp.json")
+    assert config() == {"servers": {"a": entry}}
+    FILE.write_text(text.replace('"X-Key"', '/* why */ "X-Key"'), encoding="utf-8")
+    assert "a comment in it would be lost" in halo("wrap", "mcp.json").err
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda servers: {"servers": servers},
+        lambda servers: {"editor.tabSize": 2, "mcp": {"servers": servers}},
+        lambda servers: {"context_servers": servers},
+        lambda servers: {"mcpServers": {}, "projects": {"/a": {"mcpServers": servers}, "/b": {}}},
+        lambda servers: servers,
+    ],
+)
+def test_servers_are_found_where_each_host_keeps_them(halo, around):
+    before = saved(around({"a": {"transport": "stdio", **SERVER}}))
+    assert "added halo" in halo("wrap", "mcp.json").out
+    assert FILE.read_text(encoding="utf-8").count('"transport": "stdio"') == 2
+    halo("unwrap", "mcp.json")
+    assert FILE.read_bytes() == before
+
+
+def test_a_server_called_halo_keeps_its_name(halo):
+    before = saved({"mcpServers": {"halo": SERVER}})
+    assert "wrapped halo\n  added halo-2" in halo("wrap", "mcp.json").out
+    halo("unwrap", "mcp.json")
+    assert FILE.read_bytes() == before
+
+
+def test_a_halo_serve_that_is_there_already_is_joined_and_outlasts_unwrap(halo, tmp_path):
+    serving = {"command": "halo", "args": ["serve", "--store", str(tmp_path / "theirs.db")]}
+    saved({"mcpServers": {"fetch": serving, "a": SERVER}})
+    assert "added" not in halo("wrap", "mcp.json").out
+    assert after("--store", config()["mcpServers"]["a"]) == serving["args"][-1]
+    halo("unwrap", "mcp.json")
+    assert config()["mcpServers"]["fetch"]["args"] == serving["args"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links and modes are POSIX's")
+def test_a_link_and_the_files_permissions_are_kept(halo):
+    saved({"mcpServers": {"a": SERVER}})
+    FILE.chmod(0o640)
+    Path("link.json").symlink_to(FILE)
+    halo("wrap", "link.json")
+    assert Path("link.json").is_symlink() and "halo" in config()["mcpServers"]
+    assert FILE.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("data", "words", "message"),
+    [
+        (b"", [], "is empty"),
+        (b'{\n"mcpServers": {"a" {}}}', [], "line 2, column 20"),
+        ('{"é": 1}'.encode("cp1252"), [], "not utf-8 text"),
+        (b'{"name": "package"}', [], "lists no servers"),
+        (b"[1]", [], "lists no servers"),
+        (CONFIG.encode(), ["--store", "memory:"], "cannot share a store in memory"),
+        (CONFIG.encode(), ["--store", "mongo://me:secret@host"], "not a store's URL"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_bad_input_is_named_and_nothing_is_written(halo, data, words, message):
+    FILE.write_bytes(data)
+    done = halo("wrap", "mcp.json", *words)
+    assert (done.status, done.out, FILE.read_bytes()) == (2, "", data)
+    assert message in done.err and "secret" not in done.err
+
+
+def test_a_password_in_the_environment_is_not_copied_into_the_file(halo, monkeypatch):
+    saved({"mcpServers": {"a": SERVER}})
+    monkeypatch.setenv("HALO_STORE", "redis://me:secret@127.0.0.1:1")
+    assert "--store '${HALO_STORE}'" in halo("wrap", "mcp.json").err
+    assert halo("wrap", "mcp.json", "--store", "${HALO_STORE}").status == 0
+    assert b"secret" not in FILE.read_bytes()
+
+
+def test_what_wrap_writes_runs_with_no_path_and_each_in_its_own_environment(halo, tmp_path):
+    large, server = text_result(json.dumps(rows(9_000))), WireServer()
+    (tmp_path / "orjson.py").write_text("raise SystemExit('not for Halo')", encoding="utf-8")
+    local = {
+        "command": sys.executable,
+        "args": ["-c", PARROT],
+        "env": {"PYTHONPATH": str(tmp_path)},
+    }
+
+    def started(name):
+        entry, home = config()["mcpServers"][name], tmp_path / name
+        variables = {"PATH": "", **entry.get("env", {})}
+        return host_of(home, *entry["args"], program=[entry["command"]], **variables)
+
+    with serve(server) as url:
+        saved({"mcpServers": {"local": local, "remote": {"url": url, "headers": {"X-Key": "7"}}}})
+        halo("wrap", "mcp.json")
+        with started("local") as host:
+            one = map_id(text_of(host.parrot(large)))
+        with started("remote") as host:
+            host.shake_hands()
+            other = map_id(text_of(host.call("get", result=json.dumps(large))))
+    assert server.seen[-1][1]["X-Key"] == "7"
+    with started("halo") as host:
+        assert host.fetch(f"[{one}.rows[1].id, {other}.rows[2].id]")["value"] == [1, 2]

@@ -1,0 +1,152 @@
+"""Both of the proxy's neighbours at the level of bytes: a host, and a server at a URL."""
+
+import contextlib
+import itertools
+import json
+import subprocess
+import uuid
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from support.halo_proxy import HALO
+from support.programs import clean_environment
+
+MODERN = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
+HANDSHAKE = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "test", "version": "1"},
+}
+# Answers each request with the line in its `reply` parameter, or else with itself.
+PARROT = """
+import json, sys
+for line in sys.stdin.buffer:
+    reply = json.loads(line)["params"].get("reply")
+    sys.stdout.buffer.write(line if reply is None else reply.encode() + b"\\n")
+    sys.stdout.flush()
+"""
+
+
+class Host:
+    def __init__(self, process):
+        self.process = process
+        self._ids = itertools.count(1)
+
+    def write(self, line):
+        self.process.stdin.write(line + b"\n")
+        self.process.stdin.flush()
+
+    def tell(self, method, id=None, **params):
+        message = {"jsonrpc": "2.0", "method": method, "params": params}
+        self.write(json.dumps(message if id is None else {**message, "id": id}).encode())
+
+    def read(self):
+        return json.loads(self.process.stdout.readline())
+
+    def ask(self, method, **params):
+        id = next(self._ids)
+        self.tell(method, id, **params)
+        response = self.read()
+        assert response["id"] == id
+        return response
+
+    def shake_hands(self):
+        response = self.ask("initialize", **HANDSHAKE)
+        self.tell("notifications/initialized")
+        return response
+
+    def call(self, tool, meta=None, **arguments):
+        more = {"_meta": meta} if meta else {}
+        return self.ask("tools/call", name=tool, arguments=arguments, **more)
+
+    def parrot(self, result, tool="get"):
+        """The result that arrives when `PARROT` is made to give this one."""
+        reply = json.dumps({"jsonrpc": "2.0", "id": 0, "result": result})
+        self.tell("tools/call", 0, name=tool, reply=reply)
+        return self.read()["result"]
+
+    def fetch(self, ref):
+        return json.loads(text_of(self.call("halo_fetch", refs=[ref])))[ref]
+
+
+@contextlib.contextmanager
+def host_of(home, *words, program=HALO, **variables):
+    command = [*program, *map(str, words)]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, env=clean_environment(home, **variables), **pipes) as process:
+        try:
+            yield Host(process)
+        except BaseException:
+            process.kill()
+            raise
+
+
+def text_of(response):
+    return response.get("result", response)["content"][0]["text"]
+
+
+def text_result(text):
+    return {"content": [{"type": "text", "text": text}]}
+
+
+class WireServer:
+    """An ASGI app. A call's result is the JSON text in its argument `result`, sent as it is."""
+
+    def __init__(self):
+        self.reset()
+
+    def reset(self):
+        self.sessions = set()
+        self.lost_status = 404
+        self.pages = [[]]
+        self.seen = []
+        """Each POST that was accepted, as (method, headers, body)."""
+        self.respond = None
+        """Given a request and its message, may give the response."""
+
+    def methods(self):
+        return [method for method, _, _ in self.seen]
+
+    async def __call__(self, scope, receive, send):
+        if scope["type"] == "http":
+            await (await self._response(Request(scope, receive)))(scope, receive, send)
+
+    async def _response(self, request):
+        body = await request.body()
+        message = json.loads(body or b"{}")
+        if self.respond and (response := self.respond(request, message)):
+            return response
+        if request.method != "POST":
+            return Response(status_code=405)
+        method, params, headers = message.get("method"), message.get("params", {}), {}
+        if method == "initialize":
+            headers = {"Mcp-Session-Id": uuid.uuid4().hex}
+            self.sessions.add(headers["Mcp-Session-Id"])
+        elif "_meta" not in params and request.headers.get("Mcp-Session-Id") not in self.sessions:
+            error = {"code": -32000, "message": "No valid session"}
+            return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, self.lost_status)
+        self.seen.append((method, request.headers, body))
+        if "id" not in message or method is None:
+            return Response(status_code=202)
+        id, result = json.dumps(message["id"]), self._result(method, params)
+        text = f'{{"jsonrpc": "2.0",\r\n "id": {id}, "result": {result}}}'
+        if params.get("arguments", {}).get("as_events"):
+            return events(f"data: {line}" for line in text.splitlines())
+        return Response(text, headers=headers, media_type="application/json")
+
+    def _result(self, method, params):
+        if method == "initialize":
+            return json.dumps({**HANDSHAKE, "capabilities": {"tools": {}}})
+        if method == "tools/list":
+            page = int(params.get("cursor", 0))
+            more = {"nextCursor": str(page + 1)} if page + 1 < len(self.pages) else {}
+            return json.dumps({"tools": self.pages[page], **more})
+        return params.get("arguments", {}).get("result", "{}")
+
+
+def events(lines):
+    return Response("\n".join(lines) + "\n\n", media_type="text/event-stream")
