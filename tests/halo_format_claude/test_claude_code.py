@@ -7,11 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from claude_agent_sdk import ClaudeAgentOptions
 
 from halo_format import SQLiteStore
 from halo_format.cli import default_store
 from halo_format.hosts import usage
-from support.claude_cli import claude_code, isolated
+from halo_format_claude import install_halo
+from support.claude_cli import claude_code, converse, isolated
 from support.halo_results import answers, log, map_id, prose
 from support.messages_api import call
 
@@ -100,14 +102,12 @@ def test_after_uninstall_nothing_of_halo_is_left(user):
 
 
 def project_run():
-    """The project has a server of its own, and the user has trusted the folder."""
+    """The project has a server of its own."""
     Path("server.py").write_text(SERVER, encoding="utf-8")
     server = {"command": sys.executable, "args": ["server.py"], "alwaysLoad": True}
-    config = Path(os.environ["CLAUDE_CONFIG_DIR"])
     files = {
         Path(".mcp.json"): {"mcpServers": {"logs": server}},
-        Path(".claude/settings.json"): {"permissions": {"allow": ["mcp__logs"]}},
-        config / ".claude.json": {"projects": {os.getcwd(): {"hasTrustDialogAccepted": True}}},
+        Path(".claude/settings.local.json"): {"permissions": {"allow": ["mcp__logs"]}},
     }
     for path, value in files.items():
         path.parent.mkdir(exist_ok=True)
@@ -125,3 +125,14 @@ def test_in_a_project_mcp_tools_and_read_get_maps_too(tmp_path):
     assert [answer["ok"] for answer in answers(seen.texts(1)[0])] == [True] * 5
     for marker in ("saved.log", "mcp-25000.", "mcp-400000.", "read"):
         assert seen.first_turn_with(f"marker-{marker}") == 2
+
+
+def agent_sdk_run():
+    halo_claude("install")
+    halo = install_halo(ClaudeAgentOptions(setting_sources=["user"]))
+    return converse(halo.options, *large_output_and_a_fetch()), default_store().exists()
+
+
+def test_under_install_halo_the_installed_hook_stands_back(tmp_path):
+    seen, has_stored = isolated(agent_sdk_run, tmp_path)
+    assert seen.first_turn_with("marker-saved.log") == 2 and not has_stored

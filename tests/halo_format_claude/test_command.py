@@ -80,8 +80,9 @@ def hook_words(settings=SETTINGS):
     ids=["absent", "empty", "empty-parts", "permitted", "one-line", "indented", "windows"],
 )
 def test_uninstall_gives_back_the_same_bytes_and_each_is_harmless_twice(run, scope, settings):
+    changed = SETTINGS if scope == "--user" else ".claude/settings.local.json"
     if settings is not None:
-        write(SETTINGS, settings)
+        write(changed, settings)
         for servers in (STATE, ".mcp.json"):
             write(servers, {"mcpServers": {"mine": {"command": "x", "env": {"KEY": "secret"}}}})
     before = snapshot()
@@ -89,8 +90,8 @@ def test_uninstall_gives_back_the_same_bytes_and_each_is_harmless_twice(run, sco
     run("install", scope, "--read", "--threshold", "9")
     assert "7 days" in run("install", scope)
     installed = snapshot()
-    assert read(SETTINGS)["permissions"]["allow"].count(FETCH) == 1
-    assert json.dumps(read(SETTINGS)).count("halo-claude") == 1
+    assert read(changed)["permissions"]["allow"].count(FETCH) == 1
+    assert json.dumps(read(changed)).count("halo-claude") == 1
     assert b"secret" not in Path(".claude/skills/halo/.installed.json").read_bytes()
     assert "already" in run("install", scope) and snapshot() == installed
     assert "Would take" in run("uninstall", scope, "--dry-run") and snapshot() == installed
@@ -148,6 +149,9 @@ def test_a_hook_of_the_users_is_remarked_on_and_a_refused_read_is_not_carried_pa
     write(SETTINGS, {"hooks": {"PostToolUse": [{**MINE, "matcher": "Read"}]}})
     assert "--exclude" in run("install", "--read")
     assert "PostToolUseFailure" not in read(SETTINGS)["hooks"]
+    Path("shop").mkdir()
+    assert "--exclude" in run("install", "--project", "shop", "--read")
+    assert list(read("shop/.claude/settings.local.json")["hooks"]) == ["PostToolUse"]
 
 
 @pytest.mark.parametrize("wraps_first", [True, False])
@@ -215,6 +219,11 @@ def test_the_hook_stores_large_output_in_the_shared_session(hook):
 def test_the_hook_leaves_excluded_tools_and_subagents_that_may_lack_the_fetch_tool(hook):
     assert hook(event(log(20_000)), "--exclude=Ba*") == ""
     assert hook(event(log(20_000), agent_id="a", agent_type="reviewer")) == ""
+
+
+def test_the_hook_can_be_switched_off(hook, monkeypatch):
+    monkeypatch.setenv("HALO_HOOK", "off")
+    assert hook(event(log(20_000))) == "" and not Path("halo.db").exists()
 
 
 def test_a_hook_that_fails_says_why_and_never_with_the_status_that_blocks(hook):

@@ -24,7 +24,8 @@ from claude_agent_sdk import (
 from mcp import types
 from mcp.server import Server
 
-from halo_format import FileStore
+from halo_format import FileStore, HaloSession
+from halo_format.hosts import Gate
 from halo_format_claude import install_halo
 from support.claude_cli import converse, isolated
 from support.halo_results import PNG, FullDisk, answers, log, map_id, rows, wanted_note
@@ -153,7 +154,7 @@ def test_an_excluded_tool_is_left_alone_but_stays_within_the_clis_limit(mcp):
 
 def test_one_fetch_tool_is_loaded_from_the_first_turn(mcp):
     [tool] = [tool for tool in mcp.turns[0]["tools"] if "halo" in tool["name"]]
-    assert tool["name"] == FETCH and "count_by" in tool["description"]
+    assert tool["name"] == FETCH and tool["description"] == Gate(HaloSession()).description
     assert not tool.get("defer_loading")
 
 

@@ -78,5 +78,6 @@ def converse(options, *steps, **script):
 
     with scripted_api(*steps, **script) as (url, transcript):
         env = {**options.env, "ANTHROPIC_BASE_URL": url}
-        asyncio.run(drain(dataclasses.replace(options, env=env, setting_sources=[])))
+        sources = options.setting_sources or []
+        asyncio.run(drain(dataclasses.replace(options, env=env, setting_sources=sources)))
     return transcript

@@ -19,6 +19,7 @@ from mcp.types import ToolAnnotations
 
 from halo_format.hosts import Gate
 from halo_format_claude._agent._hooks import Hooks, taken_apart
+from halo_format_claude._command import SWITCH
 from halo_format_claude._events._encoder import (
     AGENTS_WITH_MCP_TOOLS,
     FETCH,
@@ -27,6 +28,7 @@ from halo_format_claude._events._encoder import (
     Encoder,
     forbids_fetch,
 )
+from halo_format_claude._scopes import is_installed
 
 T = TypeVar("T")
 
@@ -72,7 +74,7 @@ def with_halo(
         plugins=_including(options.plugins, _PLUGIN),
         skills=_including(skills, _SKILL) if isinstance(skills, list) and skills else skills,
         agents=agents or options.agents,
-        env={**_token_limit(buffer), **options.env},
+        env={**_token_limit(buffer), **_without_installed_hook(options), **options.env},
         max_buffer_size=buffer,
     )
 
@@ -119,6 +121,12 @@ def _token_limit(buffer: int) -> dict[str, str]:
     if _TOKEN_LIMIT in os.environ or tokens <= _CLI_TOKEN_LIMIT:
         return {}
     return {_TOKEN_LIMIT: str(tokens)}
+
+
+def _without_installed_hook(options: ClaudeAgentOptions) -> dict[str, str]:
+    """Its maps are another session's, so our fetch tool would take their ids for other results."""
+    cwd = Path(options.cwd or "").absolute()
+    return {SWITCH: "off"} if is_installed(cwd, {**os.environ, **options.env}) else {}
 
 
 def _with_fetch(agent: AgentDefinition) -> AgentDefinition:

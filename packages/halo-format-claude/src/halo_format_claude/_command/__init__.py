@@ -8,7 +8,11 @@ _hook     `hook`, which Claude Code runs after a tool call
 Most tool calls have little output, so this module lets those through before anything is imported.
 """
 
+import os
 import sys
+
+SWITCH = "HALO_HOOK"
+"""The environment variable that, set to `off`, makes the hook do nothing."""
 
 _DEFAULT_THRESHOLD = 2048
 # What the CLI leaves in an event when it has cut the output, saved it to a file or refused a read.
@@ -20,7 +24,7 @@ def main(words: list[str] | None = None) -> int:
     event = b""
     if words[:1] == ["hook"] and not sys.stdin.isatty():
         event = sys.stdin.buffer.read()
-        if _is_small(event, _threshold(words)):
+        if os.environ.get(SWITCH) == "off" or _is_small(event, _threshold(words)):
             return 0
     from halo_format_claude._command._options import run
 

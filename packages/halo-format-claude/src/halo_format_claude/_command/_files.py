@@ -1,44 +1,18 @@
-"""The files in which Claude Code keeps its settings, and changing them reversibly."""
+"""Changing Claude Code's settings files in a way that can be undone."""
 
 import contextlib
 import json
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError
 from halo_format.cli import ConfigFile
+from halo_format_claude._scopes import Scope
 
 VERSION = 1
 
 Place = Sequence[str | int]
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Where Claude Code looks for a user's settings, or a project's."""
-
-    folder: Path
-    servers: Path
-    is_project: bool
-
-    @classmethod
-    def of_user(cls) -> "Scope":
-        if chosen := os.environ.get("CLAUDE_CONFIG_DIR"):
-            return cls(Path(chosen).absolute(), Path(chosen, ".claude.json").absolute(), False)
-        return cls(Path.home() / ".claude", Path.home() / ".claude.json", False)
-
-    @classmethod
-    def of_project(cls, root: Path) -> "Scope":
-        if not root.is_dir():
-            raise HaloError(f"there is no folder {root}")
-        return cls(root.resolve() / ".claude", root.resolve() / ".mcp.json", True)
-
-    @property
-    def skill(self) -> Path:
-        return self.folder / "skills" / "halo"
 
 
 class Settings:
@@ -113,12 +87,12 @@ class Installation:
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
-        self._receipt = scope.skill / ".installed.json"
+        self._receipt = scope.receipt
         self.exists = self._receipt.exists()
         new_folders = sum(not each.exists() for each in (scope.skill, *scope.skill.parents))
         receipt = self._read_receipt() if self.exists else {}
         self._folders: int = receipt.get("folders", new_folders)
-        self.settings = Settings(scope.folder / "settings.json", receipt.get("settings", []))
+        self.settings = Settings(scope.settings, receipt.get("settings", []))
         self.servers = Settings(scope.servers, receipt.get("servers", []))
 
     def save(self, skill: bytes) -> None:

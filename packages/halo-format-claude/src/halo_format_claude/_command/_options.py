@@ -6,7 +6,7 @@ from pathlib import Path
 
 from halo_format import HaloError
 from halo_format_claude._command import _hook, _setup
-from halo_format_claude._command._files import Scope
+from halo_format_claude._scopes import Scope
 
 
 def run(words: list[str], event: bytes) -> int:
@@ -27,7 +27,9 @@ def run(words: list[str], event: bytes) -> int:
 
 
 def _set_up(options: argparse.Namespace) -> list[str]:
-    scope = Scope.of_project(options.project) if options.project else Scope.of_user()
+    if options.project and not options.project.is_dir():
+        raise HaloError(f"there is no folder {options.project}")
+    scope = Scope.of_project(options.project.resolve()) if options.project else Scope.of_user()
     if options.command == "uninstall":
         return _setup.uninstall(scope, dry_run=options.dry_run)
     exclude = [*([] if options.read else ["Read"]), *options.exclude]

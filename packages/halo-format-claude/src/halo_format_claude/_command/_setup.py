@@ -13,7 +13,7 @@ from typing import Any
 
 from halo_format import FileStore, HaloError, SQLiteStore
 from halo_format.cli import default_store, halo_command, opened
-from halo_format_claude._command._files import Installation, Scope, Settings
+from halo_format_claude._command._files import Installation, Settings
 from halo_format_claude._events._encoder import (
     FETCH,
     PLUGIN_FOLDER,
@@ -25,6 +25,7 @@ from halo_format_claude._events._encoder import (
     may_match,
 )
 from halo_format_claude._events._outputs import BUILT_IN
+from halo_format_claude._scopes import Scope
 
 _OUR_HOOK = re.compile(r"(^|[/\\])halo-claude(\.exe)?'? hook( |$)", re.IGNORECASE)
 _EVENTS = ("PostToolUse", "PostToolUseFailure")
@@ -46,11 +47,14 @@ def install(scope: Scope, hook: HookSettings, *, dry_run: bool) -> list[str]:
     settings, skill_file = files.settings, scope.skill / "SKILL.md"
     if skill_file.exists() and not files.exists:
         raise HaloError(f"{scope.skill} holds a Skill that Halo did not install: move it away")
-    if forbids_fetch([str(rule) for rule in settings.get(["permissions", "deny"], list)]):
-        raise HaloError(f"{settings.file.path} denies {FETCH}, so Claude could not read a map")
+    in_force = [settings, *(Settings(path, []) for path in scope.other_settings)]
+    for each in in_force:
+        if forbids_fetch([str(rule) for rule in each.get(["permissions", "deny"], list)]):
+            raise HaloError(f"{each.file.path} denies {FETCH}, so Claude could not read a map")
+    theirs = [pattern for each in in_force for pattern in _their_matchers(each)]
 
     store, session = _add_server(files.servers, hook.store)
-    theirs = _add_hooks(settings, _hook_command(hook, store, session), hook.exclude)
+    _add_hooks(settings, _hook_command(hook, store, session), hook.exclude, theirs)
     settings.include(["permissions", "allow"], FETCH)
     if scope.is_project:
         settings.include(["enabledMcpjsonServers"], SERVER)
@@ -70,9 +74,10 @@ def install(scope: Scope, hook: HookSettings, *, dry_run: bool) -> list[str]:
     lines.append(f"Large results are kept in {where} for 7 days, up to 1 GB in all.")
     if scope.is_project:
         lines.append(
-            "These files name paths on this machine, so think twice before you commit them."
+            f"The server {SERVER} names paths on this machine, so keep it out of your commits."
         )
-    if theirs:
+    tools = [tool for tool in BUILT_IN if not is_excluded(tool, hook.exclude)]
+    if any("mcp" in each or may_match(each, tool) for each in theirs for tool in tools):
         lines.append(
             "Hooks of your own run beside Halo's, and don't filter what it stores. If one rewrites"
             " a tool's output, install again with --exclude for that tool."
@@ -199,13 +204,16 @@ def _hook_command(hook: HookSettings, store: str, session: str | None) -> str:
     return shlex.join([program, "hook", *(f"--{k}={v}" for k, v in options if v is not None)])
 
 
-def _add_hooks(settings: Settings, command: str, exclude: Sequence[str]) -> bool:
-    """Returns whether the user has hooks of their own on the same tools."""
-    theirs = [
+def _their_matchers(settings: Settings) -> list[str]:
+    """The tools after which the user's own hooks run."""
+    return [
         str(group.get("matcher") or "")
         for event, _, group, ours in _groups(settings)
         if event == "PostToolUse" and len(ours) < len(group["hooks"])
     ]
+
+
+def _add_hooks(settings: Settings, command: str, exclude: Sequence[str], theirs: list[str]) -> None:
     patterns = {"PostToolUse": matcher(exclude)}
     # No hook sees a refused read, so Halo must not carry it past one that filters reads.
     if not is_excluded("Read", exclude) and not any(may_match(each, "Read") for each in theirs):
@@ -216,8 +224,6 @@ def _add_hooks(settings: Settings, command: str, exclude: Sequence[str]) -> bool
         _remove_hooks(settings)
         for event, group in wanted:
             settings.append(["hooks", event], group)
-    tools = [tool for tool in BUILT_IN if not is_excluded(tool, exclude)]
-    return any("mcp" in each or may_match(each, tool) for each in theirs for tool in tools)
 
 
 def _remove_hooks(settings: Settings) -> None:
