@@ -14,9 +14,9 @@ from mcp.server.apps import APP_MIME_TYPE, Apps, ResourcePermissions, Visibility
 from mcp.server.mcpserver.resources import Resource
 from pydantic import PrivateAttr
 
+from holon.view._inline.source import PageSource
 from holon.view._policy import Permission, declared_policy, ui_metadata
 from holon.view._problems import Problem
-from holon.view._source import PageSource
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from holon.view import _problems as problems
-from holon.view._loader import Loader
+from holon.view._inline.loader import Loader
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _URL = rf"""url\(\s*+(?:{_STRING}|(?:[^()\\"']|\\.)*+)\s*+\)"""

@@ -9,8 +9,8 @@ import re
 from pathlib import Path
 
 from holon.view import _problems as problems
-from holon.view._folder import MEDIA_TYPES, suffix_of
-from holon.view._loader import Loader, is_absolute, is_font
+from holon.view._inline.folder import MEDIA_TYPES, suffix_of
+from holon.view._inline.loader import Loader, is_absolute, is_font
 from holon.view._policy import DomainList
 
 _QUOTE = r"""\\?["'`]"""

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from holon.view._errors import ViewError
-from holon.view._folder import read_text
-from holon.view._page import Page, assemble
+from holon.view._inline.folder import read_text
+from holon.view._inline.page import Page, assemble
 from holon.view._policy import Policy
 
 logger = logging.getLogger("holon.view")

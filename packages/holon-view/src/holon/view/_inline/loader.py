@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote, urljoin
 
 from holon.view import _problems as problems
-from holon.view._folder import MEDIA_TYPES, BuildFolder, data_url, read_text, suffix_of
+from holon.view._inline.folder import MEDIA_TYPES, BuildFolder, data_url, read_text, suffix_of
 from holon.view._origins import origin_of
 from holon.view._policy import DomainList, Policy
 from holon.view._problems import Problem

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holon.view import _problems as problems
-from holon.view._css import inline_css, safe_in_style_element
-from holon.view._elements import Element, elements_of, start_tag
-from holon.view._folder import BuildFolder, suffix_of
-from holon.view._loader import Loader, is_absolute
+from holon.view._inline.css import inline_css, safe_in_style_element
+from holon.view._inline.elements import Element, elements_of, start_tag
+from holon.view._inline.folder import BuildFolder, suffix_of
+from holon.view._inline.loader import Loader, is_absolute
+from holon.view._inline.script import inline_script, safe_in_script_element
 from holon.view._policy import Policy
 from holon.view._problems import Problem
-from holon.view._script import inline_script, safe_in_script_element
 
 _MEDIA_ATTRIBUTES = {
     "img": ("src",),
