@@ -119,3 +119,61 @@ def test_what_cannot_be_inlined_is_reported_with_its_remedy(build, page, target,
     [problem] = build(page, files).audit()
     assert (problem.target, problem.argument) == (target, None)
     assert remedy in problem.message
+
+
+@pytest.mark.anyio
+async def test_a_problem_is_silenced_by_its_target(build, caplog):
+    page = f'<img src="{A}/a.png"><img src="i/a.png?[1]"><img src="i/b.png"><img src="c.png">'
+    for ignore in ([A, "i/*"], [A, "i/a.png?[1]", "i/b.png"]):
+        assert [problem.target for problem in build(page, ignore=ignore).audit()] == ["c.png"]
+    await build(page, ignore=["*"]).read()
+    assert caplog.messages == []
+
+
+def test_a_google_fonts_stylesheet_needs_the_origin_of_its_fonts_too(build):
+    sheets, fonts = "https://fonts.googleapis.com", "https://fonts.gstatic.com"
+    page = f'<link rel="stylesheet" href="{sheets}/css2?family=Inter">'
+    for declared, lacking in [([], [sheets, fonts]), ([sheets], [fonts]), ([sheets, fonts], [])]:
+        assert [item.target for item in build(page, resource_domains=declared).audit()] == lacking
+
+
+@pytest.mark.parametrize(
+    ("rule", "body", "is_used"),
+    [
+        (".menu{%s}", "<p>", False),
+        (".menu{%s}", '<p class="menubar">', False),
+        ("a{b:c}/* p, */ #menu > p{b:c;%s}", "<p>", False),
+        ("@media print{.menu{p{%s}}}", "<p>", False),
+        (".menu .open{%s}", '<p class="menu">', False),
+        (".menu{%s}", '<p class="menu">', True),
+        (".menu{%s}", script('p.classList.add("menu")'), True),
+        (".menu{a:b}p{%s}", "<p>", True),
+        (".menu,p{%s}", "<p>", True),
+        ('p:not(.menu)[href$=".pdf"]{%s}', "<p>", True),
+        (".menu{%s}p{background:url(gone.png)}", "<p>", True),
+        (".flag-de{%s}", script("p.className = `flag-${code}`"), True),
+        (".menu-open{%s}", script('p.className = base + "-open"'), True),
+        (r".w-\[1px\]{%s}", '<p class="w-[1px]">', True),
+        ("@keyframes a{12.5%%{%s}}", "<p>", True),
+        (".menu{%s}", f'<script src="{A}/a.js"></script>', True),
+    ],
+)
+def test_a_file_that_only_unused_css_names_is_no_problem(build, rule, body, is_used):
+    css = rule % "background:url(gone.png)"
+    view = build(
+        f'<link rel="stylesheet" href="a.css">{body}', {"a.css": css}, resource_domains=[A]
+    )
+    assert [problem.target for problem in view.audit()] == ["gone.png"] * is_used
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<style>@font-face{src:url(data:font/woff;base64,AA)}</style>",
+        '<script src="data:,go()"></script>',
+        script('new Worker("data:,go()")'),
+    ],
+)
+def test_data_in_the_policy_allows_data_urls(build, page):
+    assert len(build(page, resource_domains=["blob:"]).audit()) == 1
+    assert build(page, resource_domains=["data:"]).audit() == []

@@ -5,16 +5,16 @@ import json
 import os
 import random
 import runpy
-import shutil
 import struct
 
 import pytest
 from mcp.server import MCPServer
-from starlette.responses import PlainTextResponse
 
 from holon.view import app_view
-from support.app_host import CHECKOUT, app_host
-from support.servers import serve
+from support.app_host import app_host, built_checkout
+from support.view_pages import origin
+
+pytestmark = pytest.mark.outside
 
 HARD_TEXT = "</script><!-- <script> </SCRIPT > é"
 IMAGES_PAGE = """<!doctype html>
@@ -65,21 +65,6 @@ def project(host, tmp_path):
 
 
 @contextlib.contextmanager
-def origin():
-    """A loopback origin, and the paths that it was asked for."""
-    paths = []
-
-    async def app(scope, receive, send):
-        if scope["type"] == "http":
-            paths.append(scope["path"])
-            response = PlainTextResponse("hello", headers={"Access-Control-Allow-Origin": "*"})
-            await response(scope, receive, send)
-
-    with serve(app) as url:
-        yield url, paths
-
-
-@contextlib.contextmanager
 def shown(host, file, **options):
     server = MCPServer("views", log_level=None)
     view = app_view("ui://test/index.html", "Test", file, **options)
@@ -95,10 +80,10 @@ def bitmap(width):
     return header + pixels
 
 
-def test_checkout_shows_an_order_pays_it_and_reaches_only_its_declared_origin(host, monkeypatch):
-    folder = host.folder / "checkout"
-    shutil.copytree(CHECKOUT, folder, ignore=shutil.ignore_patterns("node_modules", "dist"))
-    host("build", {"root": folder})
+def test_checkout_shows_an_order_pays_it_and_reaches_only_its_declared_origin(
+    host, monkeypatch, tmp_path
+):
+    folder = built_checkout(tmp_path)
 
     with origin() as (declared, reached), origin() as (undeclared, not_reached):
         monkeypatch.setenv("SHOP_ORIGIN", declared)

@@ -123,3 +123,71 @@ async def test_root_names_the_build_folder_of_a_nested_page(build, tmp_path):
 async def test_the_notice_about_a_missing_script_keeps_its_name_as_text(build):
     page = await build('<script src="&lt;b>.js"></script>').read()
     assert "This view cannot start:<ul><li>&lt;b&gt;.js is not in the build folder" in page
+
+
+NAMED = dict.fromkeys(
+    ["img/logo.png", "img/team-portrait.png", "img/scan-20240131.png", "assets/a-Bd3k_9aX.png"],
+    "PNG",
+)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'JSON.stringify({path: "img/logo.png"})',
+        'JSON.stringify({a:1,"path":"/img/logo.png"})',
+        "send({path:`/img/team-portrait.png`})",
+        "send({path:`/img/scan-20240131.png`})",
+        'const path = "./img/logo.png"',
+        'if (path === "/img/logo.png") go()',
+        'if ("/img/logo.png" == path) go()',
+        'p.textContent = "/img/logo.png"',
+    ],
+)
+async def test_a_string_that_merely_names_a_file_is_kept_and_reported(build, code):
+    view = build(f"<script>{code}</script>", NAMED)
+    [problem] = view.audit()
+    assert await view.read() == f"<script>{code}</script>"
+    assert f"ignore=['{problem.target}']" in problem.message
+    assert build(f"<script>{code}</script>", NAMED, ignore=[problem.target]).audit() == []
+
+
+@pytest.mark.parametrize(
+    ("code", "url"),
+    [
+        ("icons={home:`%s`}", "/assets/a-Bd3k_9aX.png"),
+        ('var logo_default = "%s"', "./assets/a-Bd3k_9aX.png"),
+        ('cups=[{name:"Cup",imageUrl:"%s"}]', "/img/logo.png"),
+        ('new URL("%s", import.meta.url)', "img/logo.png"),
+        ('jsx("img",{alt:"",src:"%s"})', "img/logo.png"),
+        ('jsx("img",{src:dark?other:"%s"})', "/img/logo.png"),
+        (r'p.innerHTML="<img src=\"%s\">"', "img/logo.png"),
+        ("""p.style.background='url("%s")'""", "img/logo.png"),
+        ('i.setAttribute("src", "%s")', "img/logo.png"),
+    ],
+)
+async def test_what_a_bundler_emitted_or_a_script_loads_is_inlined(build, code, url):
+    view = build(f"<script>{code % url}</script>", NAMED)
+    assert (await view.read(), view.audit()) == (f"<script>{code % PNG}</script>", [])
+
+
+WOFF2 = "url(data:font/woff2;base64,V09GMg==)"
+
+
+@pytest.mark.parametrize(
+    ("sources", "inlined", "missing"),
+    [
+        ("url(a.woff2)", WOFF2, []),
+        (
+            'url(a.ttf) format("truetype"),url("a.woff2?v=1") format("woff2"),url(gone.woff)',
+            f'local(""),{WOFF2} format("woff2"),local("")',
+            [],
+        ),
+        ("url(gone.ttf),url(gone.woff2)", 'local(""),url(gone.woff2)', ["gone.woff2"]),
+    ],
+)
+async def test_with_data_the_best_file_of_a_font_is_inlined(build, sources, inlined, missing):
+    page, files = "<style>@font-face{src:%s}</style>", {"a.woff2": "WOF2", "a.ttf": "TTF"}
+    view = build(page % sources, files, resource_domains=["data:"])
+    assert await view.read() == page % inlined
+    assert [problem.target for problem in view.audit()] == missing

@@ -50,7 +50,8 @@ def test_domains_are_normalised_and_listed_once(entry, normal):
         ("https://*.com", "too wide"),
         ("https://a.*.test", "too wide"),
         ("https:", "is not an origin"),
-        ("data:", "is not an origin"),
+        ("data:image/png", "is not an origin"),
+        ("filesystem:", "is not an origin"),
         ("", "is not an origin"),
         ("https://a.test:70000", "no host and port"),
         ("https://a.test；b", "no host and port"),
@@ -61,6 +62,14 @@ def test_domains_are_normalised_and_listed_once(entry, normal):
 def test_an_entry_that_could_widen_or_break_the_policy_is_refused(entry, advice):
     with pytest.raises(ValueError, match=f"^resource_domains: .*{re.escape(advice)}"):
         ui(resource_domains=[entry])
+
+
+def test_data_and_blob_are_accepted_for_resources_only():
+    listed = ui(resource_domains=["DATA:", "https://a.test", "blob:", "data:"])["csp"]
+    assert listed == {"resourceDomains": ["data:", "https://a.test", "blob:"]}
+    for argument in ("connect_domains", "frame_domains", "base_uri_domains"):
+        with pytest.raises(ValueError, match="'data:' is allowed only in resource_domains"):
+            ui(**{argument: ["data:"]})
 
 
 @given(st.sampled_from(["", "https://", "https://*."]), st.text("a.*:/1 ;'\"\\%@é，\0\u2028"))
@@ -81,6 +90,8 @@ def test_whatever_is_accepted_is_one_plain_origin(start, rest):
         ({"permissions": "camera"}, TypeError, "permissions=['camera']"),
         ({"permissions": ["clipboard"]}, ValueError, "geolocation, clipboard_write"),
         ({"prefers_border": "no"}, TypeError, "True, False or None"),
+        ({"ignore": "a.png"}, TypeError, "ignore=['a.png']"),
+        ({"ignore": [1]}, TypeError, "must hold strings"),
         ({"domain": "a b"}, ValueError, "one name"),
     ],
 )

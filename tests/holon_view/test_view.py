@@ -79,6 +79,8 @@ def test_mistakes_in_declaring_are_errors(server, build):
         app_view("https://a.test", "Test", "index.html")
     with pytest.raises(TypeError, match=r"write @view.tool\(server\)"):
         build("<p>").tool(len)
+    with pytest.raises(ValueError, match="meta must not hold 'ui'"):
+        build("<p>").tool(server, meta={"ui": {}})
     for visibility in ("app", [], ["user"]):
         with pytest.raises(ValueError, match="visibility must list"):
             build("<p>").tool(server, visibility=visibility)
@@ -94,6 +96,18 @@ async def test_files_are_read_on_the_first_request_and_cached_unless_reloading(
     assert await view.read() == "<script>two</script>"
     build(page, {"a.js": "three"})
     assert await view.read() == f"<script>{second}</script>"
+
+
+async def test_reloading_notices_a_file_that_comes_changes_or_goes(build, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOLON_VIEW_RELOAD", "1")
+    view, image = build('<img src="a.png">'), tmp_path / "dist" / "a.png"
+    first = await view.read()
+    assert await view.read() is first  # Not inlined again.
+    for content, encoded in [(b"one", "b25l"), (b"two", "dHdv")]:
+        image.write_bytes(content)
+        assert await view.read() == f'<img src="data:image/png;base64,{encoded}">'
+    image.unlink()
+    assert await view.read() == first
 
 
 async def test_a_missing_file_is_a_clear_error_and_is_tried_again(
@@ -155,3 +169,10 @@ async def test_a_page_without_a_handshake_is_noted(build, caplog, code, is_noted
     caplog.set_level(logging.INFO, "holon.view")
     await build(f"<script>{code}</script>").read()
     assert ("never sends ui/initialize" in caplog.text) is is_noted
+
+
+@pytest.mark.parametrize(("domains", "is_noted"), [([], True), (["data:"], False)])
+async def test_inlined_images_without_data_are_noted(build, caplog, domains, is_noted):
+    caplog.set_level(logging.INFO, "holon.view")
+    await build('<img src="a.png">', {"a.png": "PNG"}, resource_domains=domains).read()
+    assert ("MCP Inspector" in caplog.text) is is_noted

@@ -45,10 +45,8 @@ class AppHost:
                 self("close")
 
 
-@contextlib.contextmanager
-def app_host(folder):
-    """Start a host that works in `folder`, with the packages that the checkout example pins."""
-    command = [node(22), folder / "host" / "driver.mjs", program("chromium", "google-chrome")]
+def link_packages(folder):
+    """Give the projects below `folder` the npm packages that the checkout example pins."""
     example = json.loads((CHECKOUT / "package.json").read_text(encoding="utf-8"))
     pins = example["dependencies"] | example["devDependencies"]
     packages = node_packages(*(f"{name}@{version}" for name, version in pins.items()), _PLAYWRIGHT)
@@ -56,6 +54,25 @@ def app_host(folder):
         (folder / "node_modules").symlink_to(packages, target_is_directory=True)
     except OSError:
         missing("symbolic links cannot be made")
+
+
+def built_checkout(folder):
+    """A copy of the checkout example below `folder`, with its page built."""
+    link_packages(folder)
+    ignore = shutil.ignore_patterns("node_modules", "dist")
+    project = shutil.copytree(CHECKOUT, folder / "checkout", ignore=ignore)
+    vite = folder / "node_modules" / "vite" / "bin" / "vite.js"
+    subprocess.run(
+        [node(22), vite, "build"], cwd=project, env=clean_environment(folder), check=True
+    )
+    return project
+
+
+@contextlib.contextmanager
+def app_host(folder):
+    """Start a host that works in `folder`."""
+    command = [node(22), folder / "host" / "driver.mjs", program("chromium", "google-chrome")]
+    link_packages(folder)
     shutil.copytree(ROOT / "tests" / "holon_view" / "host", folder / "host")
     (folder / "host" / "index.html").write_text(_PAGE, encoding="utf-8")
 

@@ -38,6 +38,7 @@ view = app_view(
     "dist/index.html",
     connect_domains=[os.environ.get("SHOP_ORIGIN", "https://shop.example.com")],
     prefers_border=True,
+    reload=True,  # So that the preview follows `npm run watch`.
 )
 
 

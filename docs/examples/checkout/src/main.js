@@ -1,4 +1,4 @@
-import { App } from "@modelcontextprotocol/ext-apps";
+import { App, applyDocumentTheme } from "@modelcontextprotocol/ext-apps";
 
 const euros = new Intl.NumberFormat("en", { style: "currency", currency: "EUR" });
 const element = (id) => document.getElementById(id);
@@ -35,4 +35,6 @@ element("pay").addEventListener("click", async () => {
 
 // The host sends the result right after the handshake, so listen before connecting.
 app.ontoolresult = show;
+app.onhostcontextchanged = ({ theme }) => theme && applyDocumentTheme(theme);
 await app.connect();
+applyDocumentTheme(app.getHostContext()?.theme ?? "light");

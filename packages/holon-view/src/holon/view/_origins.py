@@ -40,6 +40,27 @@ class Origin:
         return is_same_host and is_same_scheme and self.port in ("*", other.port)
 
 
+@dataclass(frozen=True)
+class Scheme:
+    """`data:` or `blob:` in a policy. Such a URL holds its own content, so it reaches no server."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.name}:"
+
+    def covers(self, other: Origin) -> bool:
+        return False
+
+
+DATA, BLOB = Scheme("data"), Scheme("blob")
+
+
+def scheme_of(url: str) -> Scheme | None:
+    """`DATA` or `BLOB`, if `url` is of that kind."""
+    return next((kind for kind in (DATA, BLOB) if url[:5].lower() == str(kind)), None)
+
+
 def origin_of(url: str) -> Origin | None:
     """The origin of an absolute URL in a page, or `None` if it has no plain one."""
     try:
@@ -94,7 +115,7 @@ def _origin_in(match: re.Match[str]) -> Origin:
     port = match["port"]
     if not _HOST.fullmatch(host) or (port not in (None, "*") and not 0 < int(port) < 65536):
         raise ValueError(f"has no host and port that a policy can name; write like {_EXAMPLE}")
-    scheme = (match["scheme"] or ("http" if _is_loopback(host) else "https")).lower()
+    scheme = (match["scheme"] or ("http" if is_loopback(host) else "https")).lower()
     if scheme not in _DEFAULT_PORTS:
         raise ValueError(f"must start with https://, http://, wss:// or ws://, as 'https://{host}'")
     return _origin(scheme, host, port and port.lstrip("0"))
@@ -116,7 +137,7 @@ def _ascii_host(host: str) -> str:
         return ""
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

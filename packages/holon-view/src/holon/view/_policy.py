@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from mcp.server.apps import ResourceCsp, ResourcePermissions
 
-from holon.view._origins import Origin, declared_origin, respell
+from holon.view._origins import Origin, Scheme, declared_origin, respell, scheme_of
 
 DomainList = Literal["connect_domains", "resource_domains", "frame_domains", "base_uri_domains"]
 Permission = Literal["camera", "microphone", "geolocation", "clipboard_write"]
-Policy = Mapping[DomainList, list[Origin]]
+Policy = Mapping[DomainList, list[Origin | Scheme]]
 
 
 def declared_policy(lists: Mapping[DomainList, Iterable[str] | None]) -> Policy:
@@ -20,6 +20,15 @@ def declared_policy(lists: Mapping[DomainList, Iterable[str] | None]) -> Policy:
         ValueError: If an entry could widen or break the policy.
     """
     return {argument: _origins(argument, entries) for argument, entries in lists.items()}
+
+
+def lacking(policy: Policy, argument: DomainList, origin: Origin) -> list[Origin]:
+    """What `argument` must gain before a page can use `origin`."""
+    needed = [origin]
+    if (argument, origin.host) == ("resource_domains", "fonts.googleapis.com"):
+        # That origin has only the stylesheets. The fonts that they name are on this one.
+        needed.append(Origin("https", "fonts.gstatic.com", None))
+    return [each for each in needed if not any(entry.covers(each) for entry in policy[argument])]
 
 
 def ui_metadata(
@@ -48,18 +57,31 @@ def ui_metadata(
     return {key: value for key, value in ui.items() if value is not None}
 
 
-def _origins(argument: DomainList, entries: Iterable[str] | None) -> list[Origin]:
+def _origins(argument: DomainList, entries: Iterable[str] | None) -> list[Origin | Scheme]:
     if isinstance(entries, str):
         raise TypeError(f"{argument} must be a list: write {argument}=[{respell(entries)}]")
-    origins = []
+    origins: list[Origin | Scheme] = []
     for entry in entries or ():
         if not isinstance(entry, str):
             raise TypeError(f"{argument} must hold strings, got {entry!r}")
         try:
-            origins.append(declared_origin(entry, allow_sockets=argument == "connect_domains"))
+            origins.append(declared_entry(argument, entry))
         except ValueError as fault:
             raise ValueError(f"{argument}: {entry!r} {fault}") from None
     return list(dict.fromkeys(origins))
+
+
+def declared_entry(argument: DomainList, entry: str) -> Origin | Scheme:
+    """Read one entry of a domain list.
+
+    Raises:
+        ValueError: If it could widen or break the policy.
+    """
+    if (scheme := scheme_of(entry)) and entry.lower() == str(scheme):
+        if argument != "resource_domains":
+            raise ValueError("is allowed only in resource_domains")
+        return scheme
+    return declared_origin(entry, allow_sockets=argument == "connect_domains")
 
 
 def _permissions(given: Iterable[str] | ResourcePermissions | None) -> ResourcePermissions:

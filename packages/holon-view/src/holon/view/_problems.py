@@ -1,8 +1,10 @@
-"""What an audit finds, and the words for each kind of finding."""
+"""What an audit or a running view finds, and the words for each kind of finding."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
-from holon.view._origins import Origin
+from holon.view._origins import Origin, Scheme
 from holon.view._policy import DomainList
 
 _HOST_IT = "serve it from an origin in resource_domains"
@@ -10,10 +12,10 @@ _HOST_IT = "serve it from an origin in resource_domains"
 
 @dataclass(frozen=True)
 class Problem:
-    """Something that the page loads, and that will not load in the host's frame."""
+    """Something in the page that will not load or run in the host's frame."""
 
     target: str
-    """The outside origin that is blocked, or the local URL that could not be inlined."""
+    """What it is about, and its name for `ignore`: an origin, a local URL, `eval` and so on."""
 
     message: str
     """What is wrong and what to do about it."""
@@ -25,7 +27,24 @@ class Problem:
         return self.message
 
 
-def blocked(origin: Origin, argument: DomainList) -> Problem:
+class Ignored:
+    """The targets that a user has silenced. `*` in one stands for any text."""
+
+    def __init__(self, targets: Iterable[str] | None) -> None:
+        if isinstance(targets, str):
+            raise TypeError(f"ignore must be a list: write ignore=[{targets!r}]")
+        self._patterns = []
+        for target in targets or ():
+            if not isinstance(target, str):
+                raise TypeError(f"ignore must hold strings, such as problem.target; got {target!r}")
+            # A URL may hold `?` and `[`, which are no wildcards here.
+            self._patterns.append(target.replace("[", "[[]").replace("?", "[?]"))
+
+    def __contains__(self, problem: Problem) -> bool:
+        return any(fnmatchcase(problem.target, pattern) for pattern in self._patterns)
+
+
+def blocked(origin: Origin | Scheme, argument: DomainList) -> Problem:
     message = f"the policy blocks {origin}: add {argument}=['{origin}']"
     return Problem(str(origin), message, argument)
 
@@ -72,8 +91,16 @@ def separate_chunk(url: str) -> Problem:
 def font(url: str) -> Problem:
     return Problem(
         url,
-        f"the font {url} cannot load, as the policy blocks local and data: fonts: {_HOST_IT}, "
-        "or use the host's fonts",
+        f"the font {url} cannot load, as the policy blocks local and data: fonts: "
+        f"add resource_domains=['data:'] to inline it, {_HOST_IT}, or use the host's fonts",
+    )
+
+
+def only_named(url: str) -> Problem:
+    return Problem(
+        url,
+        f"a script names the file {url}, which may be data and so is not inlined: to show it, "
+        f"import it from the source folder; otherwise pass ignore=[{url!r}]",
     )
 
 
@@ -104,3 +131,86 @@ def not_embeddable(url: str) -> Problem:
 def blocked_scheme(url: str) -> Problem:
     target = url.partition(":")[0] + ":"
     return Problem(target, f"the policy blocks this use of a {target} URL: inline the content")
+
+
+# What only a running page shows.
+
+
+def evaluates(sample: str) -> Problem:
+    code = f" (it tried to run {sample!r})" if sample else ""
+    return Problem(
+        "eval",
+        f"the policy blocks eval() and new Function(){code}, and no argument allows them: "
+        "compile the code when you build, or use the library's build for strict policies",
+    )
+
+
+def compiles_webassembly() -> Problem:
+    return Problem(
+        "WebAssembly",
+        "the policy blocks WebAssembly, and no argument allows it: "
+        "use the library's JavaScript build, or do the work in a tool",
+    )
+
+
+def never_allowed(url: str, directive: str) -> Problem:
+    return Problem(url, f"the policy's {directive} blocks {url}, and no argument allows it")
+
+
+def redirected(origin: Origin, argument: DomainList) -> Problem:
+    return Problem(
+        str(origin),
+        f"{origin} is allowed, but redirects to an origin that is not: add that to {argument}",
+    )
+
+
+def own_policy(url: str, directive: str) -> Problem:
+    return Problem(url, f"the page's own <meta> policy blocks {url}: change its {directive}")
+
+
+def navigation(url: str) -> Problem:
+    return Problem(url, f"the view tried to leave for {url}: ask the host with app.openLink()")
+
+
+def uncaught(error: str) -> Problem:
+    return Problem(error, f"uncaught {error}")
+
+
+def no_handshake(fault: str) -> Problem:
+    return Problem(
+        "handshake",
+        f"no handshake, so a host may never show the view: {fault}; "
+        "call connect() on an App from @modelcontextprotocol/ext-apps",
+    )
+
+
+def hidden_tool(name: str) -> Problem:
+    return Problem(name, f"the view may not call the tool {name}: add 'app' to its visibility")
+
+
+def bad_entry(entry: object, argument: DomainList) -> Problem:
+    return Problem(str(entry), f"{argument} holds {entry!r}, which hosts drop: list origins")
+
+
+def wrong_mime_type(found: str | None, wanted: str) -> Problem:
+    return Problem("mimeType", f"hosts show only {wanted}, and the view's type is {found}")
+
+
+def not_contacted(origin: str) -> Problem:
+    return Problem(
+        origin,
+        f"the view cannot be checked without its script from {origin}, which was not contacted: "
+        "pass --online, or bundle the script",
+    )
+
+
+def unreadable_view(uri: str, reason: str) -> Problem:
+    return Problem(uri, f"the view cannot be read: {reason}")
+
+
+def failed_tool(name: str, reason: str) -> Problem:
+    return Problem(name, f"the tool {name} failed: {reason[:300]}")
+
+
+def frozen() -> Problem:
+    return Problem("frozen", "the page froze or crashed: look for a loop that never ends")

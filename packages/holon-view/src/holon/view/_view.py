@@ -9,14 +9,17 @@ from typing import Any, TypeVar, get_args
 from weakref import WeakSet
 
 import anyio.to_thread
-from mcp.server import MCPServer
-from mcp.server.apps import APP_MIME_TYPE, Apps, ResourcePermissions, Visibility
+from mcp.server.apps import APP_MIME_TYPE, ResourcePermissions, Visibility
 from mcp.server.mcpserver.resources import Resource
 from pydantic import PrivateAttr
 
 from holon.view._inline.source import PageSource
 from holon.view._policy import Permission, declared_policy, ui_metadata
-from holon.view._problems import Problem
+from holon.view._problems import Ignored, Problem
+from holon.view._servers import adapt
+
+RELOAD_VARIABLE = "HOLON_VIEW_RELOAD"
+"""Set to 1, it makes every view reload. The preview sets it for a server that it starts."""
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
@@ -25,7 +28,7 @@ class AppView(Resource):
     """A `ui://` resource that serves a built page. Make one with `app_view`."""
 
     _source: PageSource = PrivateAttr()
-    _servers: WeakSet[MCPServer[Any]] = PrivateAttr(default_factory=WeakSet)
+    _servers: WeakSet[object] = PrivateAttr(default_factory=WeakSet)
 
     async def read(self) -> str:
         """The page, with its local files inlined.
@@ -45,7 +48,7 @@ class AppView(Resource):
 
     def tool(
         self,
-        server: MCPServer[Any],
+        server: object,
         *,
         visibility: Sequence[Visibility] | None = None,
         **options: Any,
@@ -55,30 +58,26 @@ class AppView(Resource):
         It also adds the view to the server, and makes the server advertise MCP Apps.
 
         Args:
-            server: The server to add the tool to.
+            server: An `MCPServer`, a low-level `Server` or a `FastMCP` of the fastmcp package.
             visibility: Who may call the tool: `["app"]` hides it from the model. Default: both.
             options: As for `server.tool()`: `name`, `title`, `description`, `meta` and so on.
 
         Raises:
-            TypeError: If `server` is not an `MCPServer`.
+            TypeError: If `server` is none of those.
             ValueError: If `visibility` is not a list of `"model"` and `"app"`.
         """
-        if not isinstance(server, MCPServer):
-            raise TypeError(f"write @view.tool(server), with an MCPServer; got {server!r}")
+        target = adapt(server)
         if visibility is not None and not set() < set(visibility) <= set(get_args(Visibility)):
             raise ValueError(f"visibility must list 'model', 'app' or both, got {visibility!r}")
+        if "ui" in (meta := options.pop("meta", None) or {}):
+            raise ValueError("meta must not hold 'ui', which the view fills in; pass visibility=")
+        ui = {"resourceUri": self.uri, **({"visibility": list(visibility)} if visibility else {})}
 
         def register(handler: _Handler) -> _Handler:
-            apps = Apps()
-            apps.add_resource(self)
-            apps.tool(resource_uri=self.uri, visibility=visibility, **options)(handler)
-            for binding in apps.tools():
-                server.add_tool(binding.fn, meta=binding.meta, **binding.kwargs)
+            target.add_tool(handler, meta={**meta, "ui": ui}, **options)
             if server not in self._servers:
                 self._servers.add(server)
-                server.add_resource(self)
-            # `MCPServer` takes extensions only as it is made, before any tool can be declared.
-            server._lowlevel_server.extensions.setdefault(apps.identifier, apps.settings())
+                target.add_view(self)
             return handler
 
         return register
@@ -100,6 +99,7 @@ def app_view(
     description: str | None = None,
     root: str | os.PathLike[str] | None = None,
     reload: bool = False,
+    ignore: Iterable[str] | None = None,
 ) -> AppView:
     """Declare a view. Its file is read on the first request, so it need not be built yet.
 
@@ -109,7 +109,7 @@ def app_view(
         file: The built page. A relative path starts from the calling module's folder, or failing
             that from the working directory.
         connect_domains: Origins for `fetch`, XHR, `EventSource` and WebSockets.
-        resource_domains: Origins of scripts, styles, images, fonts and media.
+        resource_domains: Origins of scripts, styles, images, fonts and media; `data:` and `blob:`.
         frame_domains: Origins of nested frames.
         base_uri_domains: Origins allowed in `<base href>`.
         permissions: Browser features to ask the host for.
@@ -119,6 +119,7 @@ def app_view(
         description: The resource's description.
         root: The build folder, if `file` is in a subfolder of it. Nothing outside is inlined.
         reload: Read the files again on every request, while developing.
+        ignore: The `target` of each problem that the audit should pass over. `*` is any text.
 
     Raises:
         TypeError: If a list is given as one string.
@@ -147,6 +148,12 @@ def app_view(
     module = frame.f_back.f_globals.get("__file__") if frame and frame.f_back else None
     starts = [*([Path(module).absolute().parent] if module else []), Path.cwd()]
     view._source = PageSource(
-        uri, Path(file), None if root is None else Path(root), starts, policy, reload=reload
+        uri,
+        Path(file),
+        None if root is None else Path(root),
+        starts,
+        policy,
+        Ignored(ignore),
+        reload=reload or os.environ.get(RELOAD_VARIABLE) == "1",
     )
     return view

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 from holon.view import _problems as problems
+from holon.view._inline.folder import suffix_of
 from holon.view._inline.loader import Loader
+from holon.view._origins import DATA
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _URL = rf"""url\(\s*+(?:{_STRING}|(?:[^()\\"']|\\.)*+)\s*+\)"""
@@ -16,9 +18,12 @@ _TOKEN = re.compile(
     | (?P<image_set>image-set\((?:{_STRING}|\([^)]*+\)|[^)])*+\))
     | (?<![\w-])(?P<url>{_URL})
     | @namespace[^;]*+
+    | \\.
+    | (?P<mark>[{{}};])
     | {_STRING}""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_FONT_SOURCE = re.compile(rf"(?P<url>{_URL})(?:\s*+(?:format|tech)\([^)]*+\))*+", re.IGNORECASE)
 _IMAGE_OPTION = re.compile(rf"type\([^)]*\)|(?P<image>{_URL}|{_STRING})", re.IGNORECASE)
 _CONDITIONS = re.compile(
     r"\s*(?P<layer>layer\b(?:\((?P<name>[^)]*)\))?)?"
@@ -46,23 +51,38 @@ class _Stylesheet:
         self._loader = loader
 
     def rewrite(self, css: str, folder: Path, importers: tuple[Path, ...]) -> str:
+        selectors: list[str] = []
+        statement_start = 0
+
         def replace(match: re.Match[str]) -> str:
+            nonlocal statement_start
+            if match["mark"] == "{":
+                selectors.append(css[statement_start : match.start()])
+            elif match["mark"] == "}":
+                del selectors[-1:]
+            if match["mark"] or match["imported"] or match["font_face"]:
+                statement_start = match.end()
+
             if match["imported"]:
                 return self._import(match, folder, importers)
+            if match["font_face"]:
+                return self._font_face(match[0], folder)
             if match["url"]:
-                return self._image(match["url"], folder)
+                return image(match[0])
             if match["image_set"]:
                 return _IMAGE_OPTION.sub(option, match[0])
-            if match["font_face"]:
-                self._check_fonts(match[0])
             return match[0]
 
         def option(match: re.Match[str]) -> str:
-            return self._image(match[0], folder) if match["image"] else match[0]
+            return image(match[0]) if match["image"] else match[0]
+
+        def image(token: str) -> str:
+            with self._loader.in_rule(tuple(selectors)):
+                return self._embedded(token, folder)
 
         return _TOKEN.sub(replace, css)
 
-    def _image(self, token: str, folder: Path) -> str:
+    def _embedded(self, token: str, folder: Path) -> str:
         url = _url_in(token)
         embedded = self._loader.embed(url, folder)
         return token if embedded == url else f"url({embedded})"
@@ -77,13 +97,36 @@ class _Stylesheet:
             return ""
         return _under(match["conditions"], self.rewrite(css, file.parent, (*importers, file)))
 
-    def _check_fonts(self, rule: str) -> None:
-        """Report a face once, and only if none of its sources is on another origin."""
-        urls = [_url_in(token) for token in re.findall(_URL, rule, re.IGNORECASE)]
-        files = [url for url in urls if not url.startswith("data:")]
-        outside = [url for url in files if self._loader.check_outside(url, "resource_domains")]
-        if urls and not outside:
-            self._loader.report(problems.font(re.split("[;,]", urls[0])[0]))
+    def _font_face(self, rule: str, folder: Path) -> str:
+        """The rule with its font inlined, if it can be. A face is reported once, not per source."""
+        loader = self._loader
+        tokens = {_url_in(token): token for token in re.findall(_URL, rule, re.IGNORECASE)}
+        files = [url for url in tokens if not url.startswith("data:")]
+        outside = [url for url in files if loader.check_outside(url, "resource_domains")]
+        if not loader.allows(DATA):
+            if tokens and not outside:
+                loader.report(problems.font(re.split("[;,]", next(iter(tokens)))[0]))
+            return rule
+        # The sources are one font in several formats, of which a browser needs one.
+        local = sorted((url for url in files if url not in outside), key=_font_rank)
+        found = [url for url in local if loader.build.find(url, folder)]
+        if not found and len(local) < len(tokens):
+            return rule
+        for best in (found or local)[:1]:
+            rule = rule.replace(tokens[best], self._embedded(tokens[best], folder))
+        return _without_sources(rule, set(local) - set((found or local)[:1]))
+
+
+def _font_rank(url: str) -> int:
+    formats = [".woff2", ".woff", ".otf", ".ttf"]
+    return formats.index(suffix_of(url)) if suffix_of(url) in formats else len(formats)
+
+
+def _without_sources(rule: str, urls: set[str]) -> str:
+    """A `@font-face` rule in which these sources name no file, so that none is asked for."""
+    return _FONT_SOURCE.sub(
+        lambda source: 'local("")' if _url_in(source["url"]) in urls else source[0], rule
+    )
 
 
 def _under(conditions: str, rules: str) -> str:

@@ -1,6 +1,7 @@
 """The build folder: the only place from which files may enter a page."""
 
 import base64
+import hashlib
 import os
 from pathlib import Path
 from urllib.parse import unquote
@@ -32,12 +33,21 @@ MEDIA_TYPES = {
     ".webm": "video/webm",
     ".vtt": "text/vtt",
 }
+FONT_TYPES = {
+    ".eot": "application/vnd.ms-fontobject",
+    ".otf": "font/otf",
+    ".ttc": "font/collection",
+    ".ttf": "font/ttf",
+    ".woff": "font/woff",
+    ".woff2": "font/woff2",
+}
 
 
 class BuildFolder:
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
         self._bases = ["/"]
+        self._seen: dict[Path, bytes | None] = {}
 
     def locate(self, url: str, folder: Path) -> Path | None:
         """Where a local URL in a file of `folder` leads, or `None` if that is outside the build."""
@@ -57,7 +67,15 @@ class BuildFolder:
     def find(self, url: str, folder: Path) -> Path | None:
         """The file of the build that a local URL names, if there is one."""
         file = self.locate(url, folder)
-        return file if file is not None and os.path.isfile(file) else None
+        if file is None:
+            return None
+        if file not in self._seen:
+            self._seen[file] = _digest(file)
+        return file if os.path.isfile(file) else None
+
+    def has_changed(self) -> bool:
+        """Whether any file that was looked for has since changed, come or gone."""
+        return any(_digest(file) != digest for file, digest in self._seen.items())
 
     def learn_base(self, url: str) -> None:
         """Notice a build made with `base: "/shop/"`, from the URL of its script or stylesheet."""
@@ -78,11 +96,18 @@ def read_text(file: Path) -> str:
 def data_url(file: Path) -> str:
     """Always base64, which is safe within any quotes of HTML, CSS and JavaScript."""
     data = base64.b64encode(file.read_bytes()).decode("ascii")
-    return f"data:{MEDIA_TYPES[file.suffix.lower()]};base64,{data}"
+    return f"data:{(MEDIA_TYPES | FONT_TYPES)[file.suffix.lower()]};base64,{data}"
 
 
 def suffix_of(url: str) -> str:
     return os.path.splitext(_path_of(url))[1].lower()
+
+
+def _digest(file: Path) -> bytes | None:
+    try:
+        return hashlib.sha256(file.read_bytes()).digest() if file.is_file() else None
+    except OSError:
+        return None
 
 
 def _path_of(url: str) -> str:

@@ -2,17 +2,24 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin
 
 from holon.view import _problems as problems
-from holon.view._inline.folder import MEDIA_TYPES, BuildFolder, data_url, read_text, suffix_of
-from holon.view._origins import origin_of
-from holon.view._policy import DomainList, Policy
-from holon.view._problems import Problem
+from holon.view._inline.folder import (
+    FONT_TYPES,
+    MEDIA_TYPES,
+    BuildFolder,
+    data_url,
+    read_text,
+    suffix_of,
+)
+from holon.view._origins import DATA, Scheme, origin_of, scheme_of
+from holon.view._policy import DomainList, Policy, lacking
+from holon.view._problems import Ignored, Problem
 
 _ABSOLUTE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
-_FONTS = {".woff", ".woff2", ".ttf", ".otf", ".eot"}
 _DEFINITION = re.compile(r"<(symbol|defs)\b.*?</\1>", re.DOTALL)
 _DRAWING = re.compile(r"<(?:use|g|path|rect|circle|ellipse|line|polyline|polygon|text|image)\b")
 
@@ -22,29 +29,50 @@ def is_absolute(url: str) -> bool:
 
 
 def is_font(url: str) -> bool:
-    return suffix_of(url) in _FONTS
+    return suffix_of(url) in FONT_TYPES
 
 
 class Loader:
     """The state of one reading of a page."""
 
-    def __init__(self, build: BuildFolder, page_folder: Path, policy: Policy) -> None:
+    def __init__(
+        self, build: BuildFolder, page_folder: Path, policy: Policy, ignored: Ignored
+    ) -> None:
         self.build = build
         self.page_folder = page_folder
-        self.problems: list[Problem] = []
+        self.problems: dict[Problem, set[tuple[str, ...]]] = {}
+        """Each with the selectors of the CSS rules that have it: none, if it is not in a rule."""
         self.fatal: list[Problem] = []
         """Those of the problems that keep one of the page's own scripts from running at all."""
         self.sprites: dict[Path, str] = {}
         self.loads_outside_code = False
         self.has_import_map = False
+        self.has_embedded = False
+        self.guessed: set[str] = set()
+        """Paths in scripts that were inlined without proof that the script loads them."""
         self._policy = policy
+        self._ignored = ignored
+        self._selectors: tuple[str, ...] = ()
         self._base = ""
 
     def report(self, problem: Problem, *, fatal: bool = False) -> None:
-        if problem not in self.problems:
-            self.problems.append(problem)
+        if problem in self._ignored:
+            return
+        self.problems.setdefault(problem, set()).add(self._selectors)
         if fatal and problem not in self.fatal:
             self.fatal.append(problem)
+
+    @contextlib.contextmanager
+    def in_rule(self, selectors: tuple[str, ...]) -> Iterator[None]:
+        """What is reported meanwhile matters only if these nested selectors match something."""
+        self._selectors = selectors
+        try:
+            yield
+        finally:
+            self._selectors = ()
+
+    def allows(self, scheme: Scheme | None) -> bool:
+        return scheme in self._policy["resource_domains"]
 
     def set_base(self, url: str) -> None:
         """Follow `<base href>`: an outside one makes every relative URL an outside URL."""
@@ -58,14 +86,14 @@ class Loader:
                 url = urljoin(self._base, url)
         if not is_absolute(url):
             return False
-        origin = origin_of(url)
-        if origin and not any(allowed.covers(origin) for allowed in self._policy[argument]):
-            self.report(problems.blocked(origin, argument))
+        if origin := origin_of(url):
+            for needed in lacking(self._policy, argument, origin):
+                self.report(problems.blocked(needed, argument))
         return True
 
     def source(self, url: str, folder: Path, *, fatal: bool = False) -> tuple[Path, str] | None:
         """The file and text of a script, stylesheet or sprite, or `None` if it stays a link."""
-        if url.lower().startswith(("data:", "blob:", "file:")):
+        if url.lower().startswith(("data:", "blob:", "file:")) and not self.allows(scheme_of(url)):
             self.report(problems.blocked_scheme(url), fatal=fatal)
         if not url or self.check_outside(url, "resource_domains"):
             return None
@@ -81,16 +109,17 @@ class Loader:
         return None
 
     def embed(self, url: str, folder: Path) -> str:
-        """A local image, sound or video as a `data:` URL; any other URL as it is."""
+        """A local image, sound, video or font as a `data:` URL; any other URL as it is."""
         if not url or url.startswith("#") or self.check_outside(url, "resource_domains"):
             return url
-        if is_font(url):
+        if is_font(url) and not self.allows(DATA):
             self.report(problems.font(url))
         elif (file := self._require(url, folder)) is None:
             pass
-        elif file.suffix.lower() not in MEDIA_TYPES:
+        elif file.suffix.lower() not in MEDIA_TYPES | FONT_TYPES:
             self.report(problems.not_embeddable(url))
         else:
+            self.has_embedded = True
             try:
                 return data_url(file) + _fragment(url)
             except OSError as error:

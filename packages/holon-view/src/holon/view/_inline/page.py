@@ -2,16 +2,17 @@
 
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from holon.view import _problems as problems
 from holon.view._inline.css import inline_css, safe_in_style_element
 from holon.view._inline.elements import Element, elements_of, start_tag
-from holon.view._inline.folder import BuildFolder, suffix_of
+from holon.view._inline.folder import suffix_of
 from holon.view._inline.loader import Loader, is_absolute
 from holon.view._inline.script import inline_script, safe_in_script_element
-from holon.view._policy import Policy
+from holon.view._inline.usage import may_match
+from holon.view._origins import DATA
 from holon.view._problems import Problem
 
 _MEDIA_ATTRIBUTES = {
@@ -36,13 +37,12 @@ _SRCSET_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(\s[^,]*)?")
 class Page:
     html: str
     problems: tuple[Problem, ...]
-    may_greet_host: bool
-    """False if no script in it could send the `ui/initialize` that hosts wait for."""
+    notes: tuple[str, ...]
+    """What may be worth knowing, but is not known to be wrong."""
 
 
-def assemble(source: str, folder: Path, root: Path, policy: Policy) -> Page:
-    """The page `source`, which lies in `folder` of the build `root`, with its files inlined."""
-    loader = Loader(BuildFolder(root), folder, policy)
+def assemble(source: str, loader: Loader) -> Page:
+    """The page `source` with its files inlined."""
     rewriter = _Rewriter(loader)
     pieces, done = [], 0
     for element in elements_of(source):
@@ -54,7 +54,43 @@ def assemble(source: str, folder: Path, root: Path, policy: Policy) -> Page:
     closing = re.search(r"</body\s*>\s*(</html\s*>\s*)?\Z", rest, re.IGNORECASE)
     cut = closing.start() if closing else len(rest)
     text = "".join([*pieces, rest[:cut], *rewriter.end_of_body(), rest[cut:]])
-    return Page(text, tuple(loader.problems), loader.loads_outside_code or "ui/initialize" in text)
+    unused = _in_unused_rules(text, loader)
+    found = tuple(problem for problem in loader.problems if problem not in unused)
+    return Page(text, found, tuple(_notes(text, loader, unused)))
+
+
+def _in_unused_rules(page: str, loader: Loader) -> list[Problem]:
+    """The problems that only CSS rules have, and only rules that nothing in the page can match."""
+    in_rules = {problem: rules for problem, rules in loader.problems.items() if () not in rules}
+    if not in_rules or loader.loads_outside_code:
+        return []
+    content = page
+    for element in reversed(elements_of(page)):
+        if element.tag == "style":
+            content = content[: element.start] + content[element.end :]
+    return [
+        problem
+        for problem, rules in in_rules.items()
+        if not any(may_match(selectors, content) for selectors in rules)
+    ]
+
+
+def _notes(page: str, loader: Loader, unused: list[Problem]) -> Iterator[str]:
+    if not loader.loads_outside_code and "ui/initialize" not in page:
+        yield (
+            "the page never sends ui/initialize, and a host may hide it until it does: "
+            "call connect() on an App from @modelcontextprotocol/ext-apps"
+        )
+    if loader.has_embedded and not loader.allows(DATA):
+        yield (
+            "some hosts, such as the MCP Inspector, block the inlined images: "
+            "add resource_domains=['data:']"
+        )
+    if loader.guessed:
+        yield f"these strings in scripts were inlined as images: {sorted(loader.guessed)}"
+    if unused:
+        targets = ", ".join(problem.target for problem in unused)
+        yield f"CSS rules that seem unused name what cannot load: {targets}"
 
 
 class _Rewriter:

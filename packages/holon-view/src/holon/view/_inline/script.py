@@ -11,6 +11,7 @@ from pathlib import Path
 from holon.view import _problems as problems
 from holon.view._inline.folder import MEDIA_TYPES, suffix_of
 from holon.view._inline.loader import Loader, is_absolute, is_font
+from holon.view._origins import scheme_of
 from holon.view._policy import DomainList
 
 _QUOTE = r"""\\?["'`]"""
@@ -48,6 +49,26 @@ _FILE_NAME = re.compile(
     rf"""(?:[?#][^"'`\s\\)]*+)?(?={_QUOTE}|\))"""
 )
 
+# What stands before or after a string, and tells how the script uses it.
+_RELATIVE_TO_MODULE = re.compile(rf"{_QUOTE}\s*,\s*import\.meta\.url")
+_LOADED = re.compile(
+    rf"(?:(?:\b(?:src|srcSet|srcset|poster)(?:{_QUOTE})?\s*[:=]"
+    rf"|setAttribute\({_QUOTE}(?:src|poster){_QUOTE},|new Audio\()\s*{_QUOTE}"
+    rf"|url\((?:{_QUOTE})?|(?:<(?:use|image)\b|\W(?:use|image)\W,)[^>]*href\W*)$"
+)
+_AS_DATA = re.compile(
+    r"(?:[{,]\s*(?:[\w$]+|\S[^\s:,]*[\"'`])\s*:|[=!]=|\bcase|\.[\w$]+\s*=|stringify\(\[?)"
+    rf"\s*{_QUOTE}$"
+)
+_AS_PICTURE = re.compile(
+    r"(?:icon|image|img|logo|avatar|photo|picture|thumbnail|cover|background|sound|audio|video|src)"
+    rf"(?:_?url)?(?:{_QUOTE})?\s*[:=]\s*{_QUOTE}$",
+    re.IGNORECASE,
+)
+_COMPARED = re.compile(rf"{_QUOTE}\s*[=!]=")
+# A content hash, as in `/assets/logo-BdX3k_9a.png`. A word or a date is none.
+_HASHED = re.compile(r"\.?/.*[-.](?![A-Z]?[a-z_-]*[\d_-]*\.)(?:[\w-]{8}|[\da-f]{9,32})\.\w+")
+
 
 def inline_script(code: str, folder: Path, loader: Loader) -> str:
     """`code`, written in `folder`, with the build's images in place of their paths."""
@@ -61,10 +82,17 @@ def inline_script(code: str, folder: Path, loader: Loader) -> str:
         start = _start_of(url, before, after, folder, loader)
         if start is None or url in seen:
             return url
+        is_media = suffix_of(url) in MEDIA_TYPES or is_font(url)
+        if is_media and not _is_asset(url, before, after):
+            if not _seems_public_asset(url, before, after):
+                if url in live_code:
+                    loader.report(problems.only_named(url))
+                return url
+            loader.guessed.add(url)
         # A sprite's `#id` may be added later, as in Vue's `sprite + "#icon"`.
         if loader.is_sprite(url, start) or re.search(r"(?:<use\b|\Wuse\W,)[^>]*href\W*$", before):
             return loader.embed_sprite(url, start)
-        if suffix_of(url) in MEDIA_TYPES or is_font(url):
+        if is_media:
             return loader.embed(url, start)
         # Scripts and styles named here are a chunk's preloads; the chunk is already reported.
         if suffix_of(url) not in (".js", ".mjs", ".css", ".html", ".map") and url in live_code:
@@ -92,17 +120,28 @@ def safe_in_script_element(code: str) -> str:
 
 def _start_of(url: str, before: str, after: str, folder: Path, loader: Loader) -> Path | None:
     """The folder from which a string names a file of the build; `None` if it is just text."""
-    if re.match(rf"{_QUOTE}\s*,\s*import\.meta\.url", after):
+    if _RELATIVE_TO_MODULE.match(after):
         start = folder
     elif re.search(rf"\+\s*{_QUOTE}$", before):
         return None  # The tail of a longer URL.
     elif re.search(rf"[{{,]\s*{_QUOTE}$", before) and re.match(rf"{_QUOTE}\s*:", after):
         return None  # A key, as `import.meta.glob` makes.
-    elif "/" in url or re.search(rf"(?:src\s*[:=]\s*{_QUOTE}|url\()$", before):
+    elif "/" in url or _LOADED.search(before):
         start = loader.page_folder
     else:
         return None
     return start if loader.build.find(url, start) else None
+
+
+def _is_asset(url: str, before: str, after: str) -> bool:
+    """Whether a string that names a file stands for its content, and not for its name."""
+    return bool(_RELATIVE_TO_MODULE.match(after) or _LOADED.search(before) or _HASHED.match(url))
+
+
+def _seems_public_asset(url: str, before: str, after: str) -> bool:
+    """Vite writes an import from `public/` as a path from the root, with no hash to tell it by."""
+    is_data = _COMPARED.match(after) or (_AS_DATA.search(before) and not _AS_PICTURE.search(before))
+    return url.startswith("/") and not is_data
 
 
 def _check_imports(code: str, folder: Path, loader: Loader) -> set[str]:
@@ -122,7 +161,8 @@ def _check_imports(code: str, folder: Path, loader: Loader) -> set[str]:
         elif opens_module and not loader.has_import_map:
             loader.report(problems.bare_import(url), fatal=True)
     for match in _WORKER.finditer(code):
-        loader.report(problems.worker(match["url"]))
+        if not loader.allows(scheme_of(match["url"])):
+            loader.report(problems.worker(match["url"]))
         seen.add(match["url"])
     return seen
 

@@ -4,14 +4,31 @@ import logging
 import os
 import threading
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from holon.view._errors import ViewError
-from holon.view._inline.folder import read_text
+from holon.view._inline.folder import BuildFolder, read_text
+from holon.view._inline.loader import Loader
 from holon.view._inline.page import Page, assemble
 from holon.view._policy import Policy
+from holon.view._problems import Ignored
 
 logger = logging.getLogger("holon.view")
+
+
+@dataclass(frozen=True)
+class _File:
+    text: str
+    folder: Path
+    root: Path
+
+
+@dataclass(frozen=True)
+class _Reading:
+    file: _File
+    build: BuildFolder
+    page: Page
 
 
 class PageSource:
@@ -22,6 +39,7 @@ class PageSource:
         root: Path | None,
         starts: Sequence[Path],
         policy: Policy,
+        ignored: Ignored,
         *,
         reload: bool,
     ) -> None:
@@ -31,25 +49,39 @@ class PageSource:
         self._root = root
         self._starts = starts
         self._policy = policy
+        self._ignored = ignored
         self._reload = reload
-        self._served: Page | None = None
+        self._served: _Reading | None = None
         self._lock = threading.Lock()
 
     def serve(self) -> Page:
         """The page for a client: cached unless reloading, and with new problems logged."""
         with self._lock:
-            if self._served is None or self._reload:
-                try:
-                    page = self.load()
-                except ViewError as error:
-                    logger.error("%s (looked for %s)", error, " and ".join(self._candidates()))
-                    raise
-                self._log_news(page)
-                self._served = page
-            return self._served
+            served = self._served
+            if served and not self._reload:
+                return served.page
+            try:
+                file = self._open()
+            except ViewError as error:
+                logger.error("%s (looked for %s)", error, " and ".join(self._candidates()))
+                raise
+            # A preview asks every second, and inlining a large bundle can take as long.
+            if not served or served.file != file or served.build.has_changed():
+                served = self._read(file)
+                self._log_news(served.page)
+                self._served = served
+            return served.page
 
     def load(self) -> Page:
         """The page as it is on disk now."""
+        return self._read(self._open()).page
+
+    def _read(self, file: _File) -> _Reading:
+        build = BuildFolder(file.root)
+        loader = Loader(build, file.folder, self._policy, self._ignored)
+        return _Reading(file, build, assemble(file.text, loader))
+
+    def _open(self) -> _File:
         start = next((at for at in self._starts if os.path.exists(at / self._file)), None)
         if start is None:
             raise self._error("does not exist; build the page, or fix the path")
@@ -68,7 +100,7 @@ class PageSource:
             raise self._error(f"cannot be read: {error.strerror}") from error
         if not source.strip():
             raise self._error("is empty; build the page")
-        return assemble(source, folder, root, self._policy)
+        return _File(source, folder, root)
 
     def _error(self, fault: str) -> ViewError:
         # Clients read this, so it shows no more of the server's disk than the path as given.
@@ -78,12 +110,10 @@ class PageSource:
         return list(dict.fromkeys(str(start / self._file) for start in self._starts))
 
     def _log_news(self, page: Page) -> None:
+        before = self._served.page if self._served else Page("", (), ())
         for problem in page.problems:
-            if self._served is None or problem not in self._served.problems:
+            if problem not in before.problems:
                 logger.warning("%s: %s", self._uri, problem)
-        if not page.may_greet_host and (self._served is None or self._served.may_greet_host):
-            logger.info(
-                "%s never sends ui/initialize, and a host may hide it until it does: "
-                "call connect() on an App from @modelcontextprotocol/ext-apps",
-                self._uri,
-            )
+        for note in page.notes:
+            if note not in before.notes:
+                logger.info("%s: %s", self._uri, note)

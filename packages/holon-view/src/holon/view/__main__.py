@@ -1,0 +1,3 @@
+from holon.view._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,79 @@
+"""Finding an installed Chromium, and starting it headless."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from typing import TYPE_CHECKING
+
+from holon.view._errors import HostError
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser
+
+_INSTALLED = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "microsoft-edge",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+    r"%ProgramFiles%\Google\Chrome\Application\chrome.exe",
+    r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
+)
+_QUIET = (
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+)
+
+
+def flags(reachable: Sequence[str] | None) -> list[str]:
+    """Chromium's flags, to reach these origins alone; with `None`, any."""
+    if reachable is None:
+        return list(_QUIET)
+    # Every connection asks the resolver, even to an IP address. Only WebRTC's UDP does not.
+    addresses = [origin.partition("://")[2] for origin in reachable]
+    rules = [*(f"MAP {address} {address}" for address in addresses), "MAP * ~NOTFOUND"]
+    return [
+        *_QUIET,
+        f"--host-resolver-rules={', '.join(rules)}",
+        "--no-proxy-server",
+        "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+        "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    ]
+
+
+@contextlib.asynccontextmanager
+async def chromium(path: str | None, reachable: Sequence[str] | None) -> AsyncIterator["Browser"]:
+    """A headless browser: the one at `path`, or else the first that is installed.
+
+    Raises:
+        HostError: If Playwright or the browser is missing, or the browser does not start.
+    """
+    try:
+        from playwright.async_api import Error, async_playwright
+    except ImportError as error:
+        raise HostError("check needs Playwright: install holon-view[check]") from error
+
+    async with async_playwright() as playwright:
+        names = [path] if path else [*_INSTALLED, playwright.chromium.executable_path]
+        found = next(filter(None, (shutil.which(os.path.expandvars(name)) for name in names)), None)
+        if found is None:
+            raise HostError(
+                f"there is no browser at {path}"
+                if path
+                else "no Chromium, Chrome or Edge was found: install one, or pass --browser PATH"
+            )
+        try:
+            browser = await playwright.chromium.launch(executable_path=found, args=flags(reachable))
+        except Error as error:
+            reason = error.message.partition("\n")[0].removeprefix("BrowserType.launch: ")
+            raise HostError(f"{found} did not start as Chromium: {reason}") from error
+        async with browser:
+            yield browser

@@ -1,0 +1,60 @@
+// Runs first in a view's frame, and tells the host what goes wrong there.
+(() => {
+  const host = window.parent;
+  const own = document.currentScript.src;
+  const report = (details) => host.postMessage({ holonViewProbe: details }, "*");
+  document.currentScript.remove();
+
+  function describe(value) {
+    if (value instanceof Error) {
+      const stack = (value.stack ?? "").replaceAll(location.href, "view");
+      return stack.includes(value.message) ? stack : `${value}\n${stack}`;
+    }
+    try {
+      return typeof value === "object" ? JSON.stringify(value) : String(value);
+    } catch {
+      return Object.prototype.toString.call(value);
+    }
+  }
+
+  const listen = (type, listener) => window.addEventListener(type, listener, true);
+
+  listen("securitypolicyviolation", (event) => {
+    const { blockedURI: url, effectiveDirective: directive, originalPolicy: policy, sample } = event;
+    report({ kind: "violation", url, directive, policy, sample });
+  });
+  listen("error", (event) => {
+    if (event instanceof ErrorEvent) {
+      report({ kind: "console", level: "uncaught", text: describe(event.error ?? event.message) });
+    } else if (event.target instanceof Element) {
+      const { localName, src, href } = event.target;
+      const url = String(src || href?.baseVal || href || "").slice(0, 200);
+      report({ kind: "console", level: "warning", text: `<${localName}> did not load ${url}` });
+    }
+  });
+  listen("unhandledrejection", ({ reason }) => {
+    report({ kind: "console", level: "uncaught", text: describe(reason) });
+  });
+  for (const [method, level] of Object.entries({ error: "error", warn: "warning" })) {
+    const original = console[method];
+    console[method] = (...values) => {
+      report({ kind: "console", level, text: values.map(describe).join(" ") });
+      original.apply(console, values);
+    };
+  }
+
+  // The policy lets a page ask its own origin for files, and no host has any to give.
+  new PerformanceObserver((list) => {
+    for (const { name: url } of list.getEntries()) {
+      if (url.startsWith(`${location.origin}/`) && url !== own) report({ kind: "local", url });
+    }
+  }).observe({ type: "resource" });
+
+  // Answered after the next paint, so that the host knows when all it sent has had its effect.
+  listen("message", (event) => {
+    if (event.source !== host || event.data !== "holonViewFlush") return;
+    event.stopImmediatePropagation();
+    requestAnimationFrame(() => setTimeout(report, 0, { kind: "flushed" }));
+  });
+  report({ kind: "started" });
+})();

@@ -1,0 +1,145 @@
+"""One view's run in the headless browser, and the verdict on it."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from holon.view import _problems as problems
+from holon.view._errors import HostError
+from holon.view._host.catalog import Tool
+from holon.view._host.site import Site
+from holon.view._origins import origin_of
+from holon.view._problems import Problem
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Error, Page, Request
+
+_NETWORK_ERROR = re.compile(r"Failed to fetch|Network ?Error|EncodingError|NotSupportedError")
+_CONSOLE_NOTES = 5
+
+
+@dataclass(frozen=True)
+class Viewing:
+    theme: Literal["light", "dark"] = "light"
+    width: int = 720
+    wait: float = 1
+    timeout: float = 30
+
+    def __post_init__(self) -> None:
+        if self.theme not in ("light", "dark"):
+            raise ValueError(f"theme must be 'light' or 'dark', got {self.theme!r}")
+        if not (0 < self.width <= 10_000 and 0 <= self.wait < 1e6 and 0 < self.timeout < 1e6):
+            raise ValueError("width must be 1 to 10000, wait 0 or more, and timeout more than 0")
+
+
+@dataclass(frozen=True)
+class Case:
+    uri: str
+    tool: Tool | None
+    arguments: dict[str, Any] | None
+    """`None` if the tool is not to be called."""
+    is_named: bool = False
+    """Whether the user asked for this tool."""
+
+
+@dataclass(frozen=True)
+class Report:
+    case: Case
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+async def visit(
+    browser: "Browser",
+    site: Site,
+    case: Case,
+    viewing: Viewing,
+    picture: Path | None,
+    reachable: Sequence[str] | None,
+) -> Report:
+    from playwright.async_api import Error
+
+    async with await browser.new_context(
+        viewport={"width": viewing.width, "height": 800}, color_scheme=viewing.theme
+    ) as context:
+        context.set_default_timeout(0)
+        page = await context.new_page()
+        watcher = _Watcher(page, reachable)
+        await page.goto(site.url("check.html"))
+        try:
+            # Reading, loading, the call and the view's own calls may each take their time.
+            async with asyncio.timeout(4 * viewing.timeout + viewing.wait):
+                plan = json.dumps(asdict(case) | asdict(viewing))
+                outcome = await page.evaluate("plan => run(JSON.parse(plan))", plan)
+                image = await page.screenshot(full_page=True) if picture else b""
+        except (TimeoutError, Error):
+            return Report(case, [problems.frozen()])
+    report = watcher.report(case, outcome)
+    if picture and "unreadable" not in outcome:
+        try:
+            picture.parent.mkdir(parents=True, exist_ok=True)
+            picture.write_bytes(image)
+        except OSError as error:
+            raise HostError(f"cannot save {picture}: {error.strerror}") from error
+        report.notes.append(f"saved {picture}")
+    return report
+
+
+class _Watcher:
+    """What the browser sees and the page cannot: other origins' errors, and requests held back."""
+
+    def __init__(self, page: "Page", reachable: Sequence[str] | None) -> None:
+        self._reachable = reachable
+        self._errors: list[str] = []
+        self._held_back: dict[str, set[str]] = {}
+        page.on("pageerror", self._note_error)
+        page.on("requestfailed", self._note_failure)
+        page.on("websocket", lambda socket: self._hold_back(socket.url, "websocket"))
+
+    def _note_error(self, error: "Error") -> None:
+        self._errors.append(": ".join(filter(None, [error.name, error.message])).strip()[:500])
+
+    def _note_failure(self, request: "Request") -> None:
+        if "NAME_NOT_RESOLVED" in (request.failure or ""):
+            self._hold_back(request.url, request.resource_type)
+
+    def _hold_back(self, url: str, kind: str) -> None:
+        if self._reachable is not None:
+            self._held_back.setdefault(str(origin_of(url) or url), set()).add(kind)
+
+    def report(self, case: Case, outcome: dict[str, Any]) -> Report:
+        """The verdict, from what `static/check.js` returned."""
+        if "unreadable" in outcome:
+            return Report(case, [problems.unreadable_view(case.uri, outcome["unreadable"])])
+        found = [Problem(**each) for each in outcome["problems"]]
+        found += [problems.uncaught(error) for error in self._errors]
+        notes = [f"console.error: {text[:300]}" for text in outcome["console"][:_CONSOLE_NOTES]]
+        if case.tool and case.arguments is None:
+            notes.append(f"shown without a result: pass --arguments {case.tool.name} JSON")
+        if case.tool and outcome["toolError"] is not None:
+            failure = problems.failed_tool(case.tool.name, outcome["toolError"])
+            if case.is_named:
+                found.append(failure)
+            else:
+                notes.append(failure.message)
+
+        blocked = {problem.target for problem in found if problem.argument}
+        if held_back := [origin for origin in self._held_back if origin not in blocked]:
+            notes.append(f"not contacted without --online: {', '.join(held_back)}")
+            # What fails for want of the network is not the view's fault.
+            scripts = [origin for origin in held_back if "script" in self._held_back[origin]]
+            excused = [
+                problem
+                for problem in found
+                if (problem.target in self._errors and _NETWORK_ERROR.search(problem.target))
+                or (scripts and problem.target in ("handshake", *self._errors))
+            ]
+            found = [problem for problem in found if problem not in excused]
+            notes += [problem.message for problem in excused if problem.target != "handshake"]
+            if excused:
+                found += [problems.not_contacted(origin) for origin in scripts]
+        return Report(case, [*dict.fromkeys(found)], [*dict.fromkeys(notes)])

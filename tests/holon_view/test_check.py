@@ -1,0 +1,221 @@
+"""`check`, in a real Chromium."""
+
+import select
+import socket
+import struct
+import subprocess
+import sys
+
+import pytest
+from mcp.types import ToolAnnotations
+
+from holon.view import check
+from holon.view._cli import main
+from support.programs import clean_environment, loopback_only, node, node_packages, program
+from support.servers import serve
+from support.view_pages import origin, page, server_of
+
+pytestmark = pytest.mark.outside
+
+A = "https://a.test"
+SHOW = "document.body.append(Object.assign(new Image(), { src: %s }))"
+BLOB_IMAGE = SHOW % "URL.createObjectURL(new Blob(['GIF89a']))"
+WORKER = "new Worker(URL.createObjectURL(new Blob([''])))"
+FONT = "<style>@font-face{font-family:A;src:url(data:font/woff,a)}</style><p style='font:1em A'>a"
+FEATURE_TESTS = """
+    for (const code of ["", "return this"]) try { Function(code)() } catch {}
+    localStorage.a = (await ask("tools/call", { name: "works" })).result.content[0].text;
+    console.error("only a remark");"""
+
+# Each view, and the target and argument of each problem that it has.
+VIEWS = {
+    "works": (page(FEATURE_TESTS), []),
+    "eval": (page("try { new Function('a', 'return a') } catch {}"), [("eval", None)]),
+    "wasm": (
+        page("await WebAssembly.compile(Uint8Array.of(0,97,115,109,1,0,0,0)).catch(() => {})"),
+        [("WebAssembly", None)],
+    ),
+    "blob": (page(f"{BLOB_IMAGE}; {WORKER}", FONT), [("blob:", "resource"), ("data:", "resource")]),
+    "blob-allowed": (
+        (page(f"{BLOB_IMAGE}; {WORKER}", FONT), {"csp": {"resourceDomains": ["data:", "blob:"]}}),
+        [],
+    ),
+    "tiles": (
+        page("for (const x of [0, 1])" + SHOW % "['https:/', 'tile.' + 'a.test', x].join('/')"),
+        [("https://tile.a.test", "resource")],
+    ),
+    "lists": (
+        page(
+            f"fetch('{A}/a').catch(() => {{}}); new WebSocket('wss://a.test')",
+            '<iframe src="https://b.test/"></iframe>'
+            '<link rel="stylesheet" href="https://fonts.googleapis.com/css">',
+        ),
+        [
+            (A, "connect"),
+            ("https://b.test", "frame"),
+            ("https://fonts.googleapis.com", "resource"),
+            ("https://fonts.gstatic.com", "resource"),
+            ("wss://a.test", "connect"),
+        ],
+    ),
+    "local": (
+        (page("await fetch('/api/a')", '<script src="./assets/a.js"></script>'), {"csp": {}}),
+        [("/api/a", None), ("/assets/a.js", None)],
+    ),
+    "errors": (
+        page("null.a", "<script>throw new RangeError('early')</script>"),
+        [
+            ("RangeError: early", None),
+            ("TypeError: Cannot read properties of null (reading 'a')", None),
+        ],
+    ),
+    "hidden": (page("await ask('tools/call', { name: 'for-models' })"), [("for-models", None)]),
+    "own-policy": (
+        page(SHOW % "'data:,'").replace(
+            "<body>", """<meta http-equiv="Content-Security-Policy" content="img-src 'none'">"""
+        ),
+        [("data:", None)],
+    ),
+    "old-handshake": (
+        page().replace("{ appInfo,", "{ clientInfo: appInfo,"),
+        [("handshake", None)],
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    return program("chromium", "google-chrome")
+
+
+@pytest.fixture(scope="module")
+def found(browser):
+    server = server_of({name: view for name, (view, _) in VIEWS.items()})
+    server.add_tool(lambda: "", name="for-models", meta={"ui": {"visibility": ["model"]}})
+    return check(server, browser=browser, wait=0.5)
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_each_problem_is_found_and_no_other(found, name):
+    its = [problem for problem in found if problem.message.startswith(f"ui://{name}: ")]
+    expected = [(target, kind and f"{kind}_domains") for target, kind in VIEWS[name][1]]
+    assert sorted((problem.target, problem.argument) for problem in its) == expected
+
+
+def test_the_messages_give_the_remedy(found):
+    text = "\n".join(map(str, found))
+    assert "blocks https://tile.a.test: add resource_domains=['https://tile.a.test']" in text
+    assert "its ui/initialize lacks appInfo.name" in text
+    assert "the policy blocks eval() and new Function()" in text
+
+
+def test_no_outside_origin_is_contacted_unless_asked(browser):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        at = f"127.0.0.1:{tcp.getsockname()[1]}"
+        csp = {
+            "connectDomains": [f"http://{at}", f"ws://{at}"],
+            "resourceDomains": [f"http://{at}"],
+        }
+        reach_out = f"""
+            new WebSocket("ws://{at}");
+            const peer = new RTCPeerConnection(
+                {{ iceServers: [{{ urls: "stun:127.0.0.1:{udp.getsockname()[1]}" }}] }});
+            peer.createDataChannel("a");
+            await peer.setLocalDescription();
+            await fetch("http://{at}/a");"""
+        hints = f'<link rel="preconnect" href="http://{at}"><img src="http://{at}/a.png">'
+        library = f'<script src="http://{at}/library.js"></script>'
+        views = {"data": page(reach_out, hints), "script": page("library.go()", library)}
+        server = server_of({name: (html, {"csp": csp}) for name, html in views.items()})
+
+        [problem] = check(server, browser=browser)
+        assert problem.message.startswith("ui://script: the view cannot be checked without")
+        assert select.select([tcp, udp], [], [], 0)[0] == []
+
+
+@pytest.mark.anyio
+async def test_online_reaches_declared_origins_and_still_no_others(browser):
+    with origin() as (declared, reached), origin() as (other, not_reached):
+        urls = [f"{declared}/a", f"{other}/b", f"{declared}/to?{other}/c"]
+        html = page(f"for (const url of {urls}) await fetch(url).catch(() => {{}})")
+        server = server_of({"a": (html, {"csp": {"connectDomains": [declared]}})})
+        blocked, redirected = check(server, browser=browser, online=True, wait=2)
+    assert (reached, not_reached) == (["/a", "/to"], [])
+    assert blocked.target == other
+    assert f"{declared} is allowed, but redirects" in redirected.message
+
+
+def test_the_command_calls_what_it_may_and_saves_pictures(build, browser, tmp_path, capsys):
+    server, calls = server_of({"plain": page("throw new Error('expected')")}), []
+
+    def tool(name, handler, html=None, **options):
+        view = build(html or page()).model_copy(update={"uri": f"ui://{name}"})
+        view.tool(server, name=name, **options)(handler)
+
+    def order(id: int, size: str = "M") -> None:
+        calls.append(id)
+
+    def sized(size: str = "M") -> None:
+        calls.append(size)
+
+    tool("given", order)
+    tool("needs", order)
+    tool(
+        "../wipe", lambda: calls.append("wipe"), annotations=ToolAnnotations(destructive_hint=True)
+    )
+    tool("defaults", sized)
+    with serve(server.streamable_http_app()) as url:
+        command = ["check", f"{url}/mcp", "--browser", browser, "--wait", "0"]
+        options = ["--arguments", "given", '{"id": 7}', "--ignore", "Error: exp*", "--width", "400"]
+        assert main([*command, *options, "--screenshot", str(tmp_path / "shots")]) == 0
+        assert calls == [7, "M"]
+        lines = [line for line in capsys.readouterr().out.splitlines() if "saved" not in line]
+        assert lines == [
+            "ok   ui://plain (plain)",
+            "ok   ui://given (given)",
+            "ok   ui://needs",
+            "     note: shown without a result: pass --arguments needs JSON",
+            "ok   ui://../wipe",
+            "     note: shown without a result: pass --arguments ../wipe JSON",
+            "ok   ui://defaults (defaults)",
+            "5 views, no problems",
+        ]
+        assert main([*command, "--tool", "needs"]) == 1
+        assert "FAIL ui://needs (needs)\n     the tool needs failed" in capsys.readouterr().out
+
+    pictures = sorted((tmp_path / "shots").iterdir())
+    assert [file.stem for file in pictures] == ["defaults", "given", "needs", "plain", "wipe"]
+    assert struct.unpack(">I", pictures[0].read_bytes()[16:20]) == (400,)
+
+
+OFFICIAL = {
+    "basic-vanillajs": None,
+    "basic-react": None,
+    "budget-allocator": None,
+    "sheet-music": None,
+    "threejs": "the policy blocks eval() and new Function()",
+    "map": "without its script from https://cesium.com",
+}
+
+
+@pytest.mark.parametrize("name", OFFICIAL)
+def test_an_official_example(name, browser, tmp_path):
+    packages = node_packages(*(f"@modelcontextprotocol/server-{each}@2.0.3" for each in OFFICIAL))
+    script = packages / "@modelcontextprotocol" / f"server-{name}" / "dist" / "index.js"
+    server = f"stdio:'{node()}' '{script}' --stdio"
+    env = clean_environment(tmp_path)
+    del env["TMPDIR"]  # Chromium keeps a socket there, and a socket's path must be short.
+    done = subprocess.run(
+        loopback_only(sys.executable, "-m", "holon.view", "check", server, "--browser", browser),
+        env=env,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    problem = OFFICIAL[name]
+    assert (done.returncode, done.stderr) == (1 if problem else 0, ""), done.stdout
+    assert done.stdout.endswith("1 view, 1 problem\n" if problem else "1 view, no problems\n")
+    assert (problem or "ok") in done.stdout

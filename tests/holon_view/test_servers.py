@@ -1,0 +1,183 @@
+"""`view.tool` on each kind of server."""
+
+import json
+import subprocess
+from typing import Annotated
+
+import pytest
+from mcp import Client, MCPError, types
+from mcp.server import Server
+from mcp.server.mcpserver import Context, Elicit, Resolve
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import BaseModel, RootModel
+
+from holon.view import app_view
+from holon.view._servers.mcpserver import advertise_apps
+from support.data import ROOT
+from support.programs import clean_environment, python_with
+
+pytestmark = pytest.mark.anyio
+
+URI = "ui://test/index.html"
+each_protocol = pytest.mark.parametrize("mode", ["auto", "legacy"])
+
+
+async def list_tools(ctx, params):
+    name, cursor = ("last", None) if params.cursor else ("own", "2")
+    tools = [types.Tool(name=each, input_schema={"type": "object"}) for each in (name, "show")]
+    return types.ListToolsResult(tools=tools, next_cursor=cursor)
+
+
+async def call_tool(ctx, params):
+    return types.CallToolResult(content=[types.TextContent(text=f"own {params.name}")])
+
+
+async def list_resources(ctx, params):
+    return {"resources": [{"uri": "file:///own", "name": "own"}]}
+
+
+async def read_resource(ctx, params):
+    return types.ReadResourceResult(
+        contents=[types.TextResourceContents(uri=params.uri, text="own")]
+    )
+
+
+@each_protocol
+async def test_a_bare_low_level_server_gains_the_tool_the_view_and_the_extension(build, mode):
+    server, view = Server("bare"), build("<p>", connect_domains=["https://a.test"])
+
+    @view.tool(server, visibility=["app"])
+    def show(id: int, ctx: Context) -> dict[str, int]:
+        if not id:
+            raise ToolError("no such order")
+        return {ctx.request_context.method: id}
+
+    @view.tool(server)
+    def numbers() -> RootModel[list[int]]:
+        return RootModel[list[int]]([1])
+
+    async with Client(server, mode=mode) as client:
+        capabilities = client.server_capabilities
+        assert "io.modelcontextprotocol/ui" in capabilities.extensions
+        assert None not in (capabilities.tools, capabilities.resources)
+        tool, _ = (await client.list_tools()).tools
+        assert tool.meta == {"ui": {"resourceUri": URI, "visibility": ["app"]}}
+        assert (await client.call_tool("show", {"id": 7})).structured_content == {"tools/call": 7}
+        assert not (await client.call_tool("numbers")).is_error
+        assert "no such order" in (await client.call_tool("show", {"id": 0})).content[0].text
+        assert (await client.call_tool("show", {"id": "x"})).is_error
+        assert (await client.call_tool("other")).is_error
+
+        [entry] = (await client.list_resources()).resources
+        [contents] = (await client.read_resource(URI)).contents
+        assert entry.meta == contents.meta == view.meta
+        assert (contents.text, contents.mime_type) == ("<p>", "text/html;profile=mcp-app")
+        with pytest.raises(MCPError, match="Unknown resource"):
+            await client.read_resource("ui://other")
+
+
+@each_protocol
+async def test_a_low_level_server_keeps_its_own_handlers_whenever_it_gains_them(build, mode):
+    server = Server("own", on_list_tools=list_tools, on_list_resources=list_resources)
+    build("<p>").tool(server, name="show")(lambda: "shown")
+    app_view("ui://gone", "Gone", "gone.html").tool(server, name="gone")(lambda: "")
+    server.add_request_handler("tools/call", types.CallToolRequestParams, call_tool)
+    server.add_request_handler("resources/read", types.ReadResourceRequestParams, read_resource)
+    wrapped = server.get_request_handler("tools/list")
+    server.add_request_handler("tools/list", wrapped.params_type, lambda *a: wrapped.handler(*a))
+
+    async with Client(server, mode=mode) as client:
+        pages = [await client.list_tools(), await client.list_tools(cursor="2")]
+        names = [[tool.name for tool in page.tools] for page in pages]
+        assert names == [["show", "gone", "own"], ["last"]]
+        assert (await client.call_tool("show")).content[0].text == "shown"
+        assert (await client.call_tool("own")).content[0].text == "own own"
+        listed = [entry.uri for entry in (await client.list_resources()).resources]
+        assert listed == [URI, "ui://gone", "file:///own"]
+        assert (await client.read_resource(URI)).contents[0].text == "<p>"
+        assert (await client.read_resource("file:///own")).contents[0].text == "own"
+        with pytest.raises(MCPError, match="does not exist; build the page"):
+            await client.read_resource("ui://gone")
+
+
+class Answer(BaseModel):
+    name: str
+
+
+def ask():
+    return Elicit("Who?", Answer)
+
+
+async def test_a_tool_on_a_low_level_server_asks_questions_with_sealed_state(build):
+    server = Server("asking")
+
+    @build("<p>").tool(server)
+    def greet(answer: Annotated[Answer, Resolve(ask)]) -> str:
+        return answer.name
+
+    async def answer(ctx, params):
+        return types.ElicitResult(action="accept", content={"name": "Ada"})
+
+    async with Client(server, elicitation_callback=answer) as client:
+        assert (await client.call_tool("greet")).content[0].text == "Ada"
+        with pytest.raises(MCPError, match="Invalid or expired requestState"):
+            await client.call_tool("greet", request_state="{}")
+
+
+async def test_a_handshake_of_an_unknown_shape_is_passed_on_with_a_warning(caplog):
+    class Handshake:
+        method = "initialize"
+
+    async def call_next(ctx):
+        return Handshake
+
+    assert await advertise_apps(Handshake, call_next) is Handshake
+    assert "extensions=[Apps()]" in caplog.text
+
+
+FASTMCP = """
+import asyncio, json, sys
+from fastmcp import FastMCP
+from holon.view import app_view
+from holon.view._host.connection import connect
+
+server = FastMCP("fast")
+view = app_view("ui://test/index.html", "Test", sys.argv[1], connect_domains=["https://a.test"])
+
+@view.tool(server, tags={"orders"})
+def show(id: int) -> int:
+    return id
+
+view.tool(server, name="pay", visibility=["app"])(show)
+
+async def look(client):
+    [entry] = (await client.list_resources()).resources
+    [contents] = (await client.read_resource(entry.uri)).contents
+    return {
+        "extensions": list(client.server_capabilities.extensions),
+        "tools": {tool.name: tool.meta["ui"] for tool in (await client.list_tools()).tools},
+        "ui": [entry.meta["ui"], contents.meta["ui"]],
+        "view": [entry.name, contents.mime_type, contents.text],
+        "results": [(await client.call_tool("pay", {"id": 7})).content[0].text, show(8)],
+    }
+
+async def main():
+    async with connect(server, {}, 60) as connection:
+        print(json.dumps(await connection.ask(look)))
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.outside
+def test_a_fastmcp_server(build, tmp_path):
+    build('<script src="a.js"></script>', {"a.js": "go()"})
+    command = [python_with("fastmcp==4.1.6"), "-c", FASTMCP, tmp_path / "dist" / "index.html"]
+    env = clean_environment(tmp_path, PYTHONPATH=str(ROOT / "packages" / "holon-view" / "src"))
+    assert json.loads(subprocess.check_output(command, env=env)) == {
+        "extensions": ["io.modelcontextprotocol/ui"],
+        "tools": {"show": {"resourceUri": URI}, "pay": {"resourceUri": URI, "visibility": ["app"]}},
+        "ui": [{"csp": {"connectDomains": ["https://a.test"]}}] * 2,
+        "view": ["Test", "text/html;profile=mcp-app", "<script>go()</script>"],
+        "results": ["7", 8],
+    }
