@@ -246,3 +246,10 @@ def test_grep_finds_each_match_on_a_line_that_is_a_whole_document():
     assert all(text.startswith(each["text"], each["offset"]) for each in matches)
     assert all(any(f"<{gap}>" in each["text"] for each in matches) for gap in range(0, 900, 7))
     assert session.value("grep(m1[:9000], '<')[].line") == [2] * text[:9000].count("<")
+
+
+def test_a_column_of_rows_that_were_flattened_gets_the_true_cause():
+    session = HaloSession()
+    session.ingest("tool", {}, {"rows": [[1, 3], [2, 4]]})
+    assert "sum(m1.rows[*][1])" in ask(session, "sum(m1.rows[][1])")["hint"]
+    assert ask(session, "sum(m1.rows[*][1])") == {"ok": True, "value": 7}

@@ -65,3 +65,15 @@ def test_a_map_is_smaller_than_its_value_and_every_ref_in_it_resolves(first, sec
         assert len(shown.encode()) <= min(3000, size - 1)
         for ref in refs_in(shown):
             assert ask(session, ref)["ok"], ref
+
+
+def test_rows_that_are_arrays_show_their_columns():
+    rows = [[n, 1517966773840 + n] for n in range(500)]
+    shown = shape_of({"columns": ["id", "created"], "rows": rows})
+    assert '  m1.rows[*][0]  column "id"  number  0 to 499\n' in shown
+    assert shown.endswith("(ms since 1970)")
+
+
+def test_a_few_fields_that_are_left_out_are_named():
+    shown = shape_of([{f"field{n}": "x" * 80 + str(row) for n in range(70)} for row in range(9)])
+    assert "field69) not shown: " in shown

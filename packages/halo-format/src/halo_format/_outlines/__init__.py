@@ -3,19 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from halo_format._outlines import code, diff, html, log, markdown
 from halo_format._outlines.part import Document, Part
 
 __all__ = ["Outline", "Part", "outline_of"]
-
-# Any text has kinds of line, so the log comes last.
-_KINDS: list[tuple[str, Callable[[Document], list[Part]]]] = [
-    ("a diff", diff.parts),
-    ("HTML", html.parts),
-    ("source code", code.parts),
-    ("Markdown", markdown.parts),
-    ("lines", log.parts),
-]
 
 
 @dataclass(frozen=True)
@@ -27,8 +17,17 @@ class Outline:
 
 def outline_of(text: str, spend: Callable[[int], None]) -> Outline:
     """`spend` is called often, and may raise to stop the work."""
+    from halo_format._outlines import code, diff, html, log, markdown
+
     document = Document(text, spend)
-    for title, parts in _KINDS:
+    # Any text has kinds of line, so the log comes last.
+    for title, parts in [
+        ("a diff", diff.parts),
+        ("HTML", html.parts),
+        ("source code", code.parts),
+        ("Markdown", markdown.parts),
+        ("lines", log.parts),
+    ]:
         if found := parts(document):
             return Outline(title, found)
     return Outline("text", [])

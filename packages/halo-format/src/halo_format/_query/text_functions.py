@@ -10,7 +10,6 @@ from halo_format._query.budget import Budget
 from halo_format._query.paths import Maps
 from halo_format._query.search import Grep, Pattern
 from halo_format._query.signatures import function
-from halo_format._readers import csv, find_data, read_as
 from halo_format._readers.grid import Grid
 from halo_format._readers.reading import Reading
 from halo_format._values.plain import compact, split_lines
@@ -112,6 +111,8 @@ class TextFunctions:
     @function(*_DATA, lazy=True)
     def _data_or_grid_(self, value: Any, format: Any = None, header: Any = None) -> Any:
         """The data in a text or in an array of its lines. What is data already stays as it is."""
+        from halo_format._readers.formats import find_data, read_as
+
         is_lines = type(value) is list and value and all(type(each) is str for each in value)
         if is_lines and self._maps.exact_text(value) is None:
             value = "\n".join(value)
@@ -146,6 +147,8 @@ class TextFunctions:
         "csv(m1), or csv(m1, ';', 2) for a header on line 2", "string", "string|number?", "number?"
     )
     def csv_(self, value: str, delimiter: Any = None, header: float | None = None) -> Any:
+        from halo_format._readers import csv
+
         if delimiter is not None and not isinstance(delimiter, str):
             delimiter, header = None, delimiter
         self._budget.build(len(value))

@@ -1,5 +1,14 @@
-"""The data in a text. One module a format, with no I/O; `formats` lists them and picks one."""
+"""The data in a text. One module a format, with no I/O.
 
-from halo_format._readers.formats import Found, find_data, glance, holds_data, read_as
+`formats` lists them and picks one. It loads them all, so it is imported only when first needed.
+"""
 
-__all__ = ["Found", "find_data", "glance", "holds_data", "read_as"]
+from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, time_limit
+
+
+def holds_data(text: str) -> bool:
+    """Whether most of a text is data, so that a query serves a model better than the text would."""
+    from halo_format._readers.formats import glance
+
+    found = glance(text, time_limit(GLANCE_SECONDS))
+    return found is not None and found.share >= MOST_OF_IT

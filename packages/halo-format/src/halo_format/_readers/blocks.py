@@ -11,7 +11,8 @@ Record = dict[str, list[str]]
 _FIELD = re.compile(r"([^\W\d][\w./()-]*(?: [\w./()-]+){0,3})[ \t]*:(?:[ \t]+(.*))?")
 _COMMIT = re.compile(r"(commit) ([0-9a-f]{7,64})\b(.*)")
 _SEPARATOR = re.compile(r"\s*(?:[-=_*]{3,}\s*)?")
-_YAML_LINE = re.compile(r"^(?:[\w-]+:[ \t]*\r?\n(?: +[\w-]+:| *- )|---\r?\n[a-z])", re.MULTILINE)
+_NESTED = re.compile(r"^[a-z][\w-]*:[ \t]*\r?\n(?: +[\w-]+:| *- )", re.MULTILINE)
+"""YAML that did not parse, whose levels would be lost here."""
 _BODY = "message"
 _HEAD = 32_768
 
@@ -19,7 +20,7 @@ _HEAD = 32_768
 def looks_like(text: str) -> bool:
     head = text[:_HEAD]
     first = next((line for line in head.split("\n") if not _SEPARATOR.fullmatch(line)), "")
-    if not _field(first.rstrip()) or _YAML_LINE.search(head):
+    if not _field(first.rstrip()) or _NESTED.search(head, 0, 2000):
         return False
     records = list(_records(head, Reading()))
     is_log = _COMMIT.match(first) is not None

@@ -70,6 +70,7 @@ def is_table(text: str) -> bool:
     header = body[0]
     is_odd = _TIME_OF_DAY.search(header[0]) or _CODE.search("".join(header))
     is_sentence = header[-1].endswith(".") and header[-1].startswith(" ")
+    is_odd = is_odd or any(each.count("[") != each.count("]") for each in header)
     return not (is_odd or is_sentence) and max(map(len, header)) <= _MAX_HEADING
 
 

@@ -6,7 +6,6 @@ To add one, write a module with `looks_like` and `read`, and give it a row in `F
 import contextlib
 import functools
 import re
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,14 +26,10 @@ from halo_format._readers import (
     yaml,
 )
 from halo_format._readers.grid import Grid
-from halo_format._readers.reading import Reading, Unreadable, line_at
+from halo_format._readers.reading import MOST_OF_IT, Reading, Spend, Unreadable, line_at
 
-Spend = Callable[[int], None]
-
-GLANCE_SECONDS = 0.6
 _MB = 1_000_000
 _SAMPLE = 200_000
-_LEAST_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -58,8 +53,8 @@ FORMATS = [
     Format("python", "a Python literal", python.looks_like, python.read, 300_000, 5 * _MB),
     Format("xml", "XML", xml.looks_like, xml.read, 4 * _MB),
     Format("toml", "TOML", toml.looks_like, toml.read, 600_000),
-    Format("blocks", "key: value blocks", blocks.looks_like, blocks.read, _MB, 20 * _MB),
     Format("yaml", "YAML", yaml.looks_like, yaml.read, 3 * _MB),
+    Format("blocks", "key: value blocks", blocks.looks_like, blocks.read, _MB, 20 * _MB),
     Format("table", "a table", table.looks_like, table.read, _MB, 20 * _MB),
     Format("columns", "a table", columns.looks_like, columns.read, 4 * _MB),
     Format("csv", "CSV", csv.looks_like, csv.read, _MB, 120 * _MB),
@@ -133,7 +128,7 @@ def read_as(text: str, name: str, spend: Spend, header: int | None = None) -> Fo
     elif header is not None:
         raise InvalidRef("Only CSV takes the line of its header, as in data(m1, 'csv', 3).")
     regions = list(_regions(text))
-    whole = next(region for region in regions if region.share == 1)
+    whole = regions[-1]
     faults = []
     for each in formats:
         likely = [region for region in regions if header is None and each.looks_like(region.text)]
@@ -162,23 +157,6 @@ def glance(text: str, spend: Spend) -> Found | None:
     return None
 
 
-def holds_data(text: str) -> bool:
-    """Whether most of a text is data, so that a query serves a model better than the text would."""
-    found = glance(text, time_limit(GLANCE_SECONDS))
-    return found is not None and found.share >= _LEAST_SHARE
-
-
-def time_limit(seconds: float) -> Spend:
-    """Stops readers once this thread has worked for so long."""
-    deadline = time.thread_time() + seconds
-
-    def spend(size: int) -> None:
-        if time.thread_time() > deadline:
-            raise LimitExceeded("reading took too long")
-
-    return spend
-
-
 _NAMES = ", ".join(dict.fromkeys([*(each.name for each in FORMATS), "tsv"]))
 
 
@@ -194,7 +172,7 @@ def _find(text: str, read: Callable[[Format, _Region], Found]) -> Found:
             except Unreadable as error:
                 faults.append(f"As {each.title}, {error}. ")
                 continue
-            if found.share >= _LEAST_SHARE:
+            if found.share >= MOST_OF_IT:
                 return found
             minor.append(found)
     if minor:
@@ -239,8 +217,8 @@ def _regions(text: str) -> Iterator[_Region]:
             closing = text.find(
                 "\n```" if pattern is _FENCED else f"\n</{opening[1]}>", opening.end()
             )
-            if closing - opening.end() > len(text) * _LEAST_SHARE:
+            if closing - opening.end() > len(text) * MOST_OF_IT:
                 yield region(opening.end(), closing + 1)
     if (introduction := _INTRODUCTION.match(text)) and introduction.end() < len(text):
-        yield region(introduction.end(), len(text))
+        yield replace(region(introduction.end(), len(text)), share=1)
     yield _Region(text, 1, 1)

@@ -1,16 +1,21 @@
 """What every reader is given, and the few things that they all do alike."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from halo_format._errors import WrongKind
+from halo_format._errors import LimitExceeded, WrongKind
 from halo_format._query.names import clip
 from halo_format._values.limits import MAX_INTEGER_DIGITS
 
 Number = int | float
+Spend = Callable[[int], None]
 
+GLANCE_SECONDS = 0.6
+"""The time that readers may add to a map."""
+MOST_OF_IT = 0.5
 EXACT_LENGTH = 15
 """A float holds any number of this many characters exactly, unless its exponent is huge."""
 
@@ -23,7 +28,7 @@ class Unreadable(WrongKind):
 class Reading:
     """One attempt to read a text."""
 
-    spend: Callable[[int], None] = lambda size: None
+    spend: Spend = lambda size: None
     """Is told often of the bytes built, and raises `LimitExceeded` to stop the reader."""
     notes: list[str] = field(default_factory=list)
     """Whatever about the data may not be as its user expects."""
@@ -59,6 +64,17 @@ def _are_equal(number: float, digits: str) -> bool:
         return Decimal(repr(number)) == Decimal(digits)
     except ArithmeticError:
         return False
+
+
+def time_limit(seconds: float) -> Spend:
+    """Stops readers once this thread has worked for so long."""
+    deadline = time.thread_time() + seconds
+
+    def spend(size: int) -> None:
+        if time.thread_time() > deadline:
+            raise LimitExceeded("reading took too long")
+
+    return spend
 
 
 def line_at(text: str, offset: int, reading: Reading) -> int:

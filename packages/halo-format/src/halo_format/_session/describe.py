@@ -12,8 +12,7 @@ from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
 from halo_format._outlines import Outline, Part, outline_of
 from halo_format._query.names import literal, preview
-from halo_format._readers import glance
-from halo_format._readers.formats import GLANCE_SECONDS, time_limit
+from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, time_limit
 from halo_format._session.fields import ROOT, WIDTH, Fields, Line, rows_for_sql, text_size
 from halo_format._values.plain import plain_json
 
@@ -70,7 +69,9 @@ class _Describer:
                 yield Line(f"lines({ROOT}, 1, {min(text.count(chr(10)), 40)})  those lines")
 
     def _readings(self, ref: str, text: str) -> Iterator[Line]:
-        share = 0.0
+        from halo_format._readers.formats import glance
+
+        found, share = None, 0.0
         with self._timed("data") as spend:
             found = glance(text, spend)
             if found and found.share >= _LEAST_SHARE:
@@ -86,7 +87,7 @@ class _Describer:
             outline = Outline("", [])
             with self._timed("outline") as spend:
                 outline = outline_of(start or text[:_MAX_OUTLINED], spend)
-            if outline.parts and not (share >= 0.5 and outline.title == "lines"):
+            if outline.parts and not (share >= MOST_OF_IT and outline.title == "lines"):
                 yield _outline(ref, outline, is_whole=start is text)
 
     @contextlib.contextmanager

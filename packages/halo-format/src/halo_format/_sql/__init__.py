@@ -6,11 +6,7 @@ from halo_format._errors import HaloError, LimitExceeded
 from halo_format._query.budget import Budget
 from halo_format._query.paths import Maps
 from halo_format._query.syntax import MAX_OWN_LENGTH, MAX_REF_LENGTH, parse
-from halo_format._sql.doubts import doubts_about
-from halo_format._sql.rewrite import for_sqlite
 from halo_format._sql.rows import Rows
-from halo_format._sql.scope import Scope
-from halo_format._sql.statement import Statement
 
 __all__ = ["Rows", "is_sql", "run_sql"]
 
@@ -35,8 +31,12 @@ def run_sql(ref: str, maps: Maps, budget: Budget, *, is_for_reply: bool = False)
     Raises:
         HaloError: Its message is the hint.
     """
-    # Imported here, since it loads SQLite.
+    # Imported here, so that a program that asks nothing in SQL never loads SQLite.
+    from halo_format._sql.doubts import doubts_about
     from halo_format._sql.engine import Engine
+    from halo_format._sql.rewrite import for_sqlite
+    from halo_format._sql.scope import Scope
+    from halo_format._sql.statement import Statement
 
     sql, start, stop = ref.strip(), 0, None
     if len(ref) <= MAX_REF_LENGTH and (span := _RANGE.search(sql)):

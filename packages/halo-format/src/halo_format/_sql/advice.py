@@ -38,7 +38,7 @@ def _sql_for(ref: str, error: HaloError) -> str | None:
         return f"SELECT count(*) FROM {table}" if re.search(r"\b(csv|data)\(", ref) else None
     if _GROUPING.search(ref):
         keys = re.findall(r"&\s*([A-Za-z_]\w*)(?!\w*\()", ref) or ["status"]
-        summed = re.search(r"\b(?:sum|avg)\([^()]*\.(\w+)\)", ref)
+        summed = re.search(r"\b(?:sum|avg)\(.*\]\.(\w+)\)", ref)
         amount = summed[1] if summed else keys[-1] if len(keys) > 1 else "total"
         return f"SELECT {keys[0]}, sum({amount}) FROM {table} GROUP BY {keys[0]}"
     if _ARITHMETIC.search(ref) or _CALLS_ARITHMETIC.search(ref):

@@ -76,7 +76,8 @@ def tokenise(sql: str) -> list[Token]:
             clauses.pop()
         token.depth = len(clauses) - 1
         is_from = word == "FROM" and clauses[-1] == "SELECT" and before[-1:] != ["DISTINCT"]
-        if is_from or word == "SELECT" or word in AFTER_TABLES or word == "VALUES":
+        ends_tables = word in AFTER_TABLES and clauses[-1] == "FROM"
+        if is_from or ends_tables or word in ("SELECT", "VALUES"):
             clauses[-1] = word
         expects_table = is_from or (word in ("JOIN", ",") and clauses[-1] == "FROM")
         if word == "(":

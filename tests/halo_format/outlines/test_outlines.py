@@ -1,0 +1,142 @@
+import ast
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from halo_format import HaloSession
+from support.data import ROOT
+from support.halo_values import ask, refs_in
+
+MARKDOWN = "---\ntitle: x\n---\n# One #\n```sh\n# no heading\n```\n## [Two](#two)\ntext\n\nThree\n=====\nend\n"
+HTML = "<!doctype html>\n<h1>A &amp; <b>B</b></h1>\n<script>'<h2>no</h2>'</script>\n<H2 id=x>C</H2>\n<p>\n"
+DIFF = """\
+diff --git a/a b.sql b/a b.sql
+--- a/a b.sql
++++ b/a b.sql
+@@ -1,3 +1,3 @@
+ kept
+--- a comment
++++ another
+
+diff --git a/old.png b/new.png
+rename from old.png
+--- a/gone.txt
+"""
+PLAIN_DIFF = "--- a/gone.txt\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-a\n-b\n--- x\t2024\n+++ x\t2025\n@@ -0,0 +1 @@\n+a\n"
+TYPESCRIPT = """\
+export class Cart<T> extends Base {
+  async total(rate: number): Promise<number> {
+    if (rate) {
+      return 1;
+    }
+  }
+}
+export const add = (a, b) => {
+  return a + b;
+};
+"""
+GO = "type S struct {\n\tn int\n}\n\nfunc (s *S) Get(\n\ta int,\n) int {\n\treturn 1\n}\n"
+
+
+def session_with(text):
+    session = HaloSession()
+    session.ingest("tool", {}, text)
+    return session
+
+
+@pytest.mark.parametrize(
+    ("text", "parts"),
+    [
+        (MARKDOWN, [["One", 1, 4, 10], ["Two", 2, 8, 10], ["Three", 1, 11, 13]]),
+        (HTML, [["A & B", 1, 2, 5], ["C", 2, 4, 5]]),
+        (TYPESCRIPT, [["Cart", 1, 1, 7], ["total", 2, 2, 6], ["add", 1, 8, 10]]),
+        (GO, [["S", 1, 1, 3], ["Get", 1, 5, 9]]),
+    ],
+    ids=["markdown", "html", "typescript", "go"],
+)
+def test_parts_and_their_lines(text, parts):
+    assert session_with(text).value("outline(m1)[].[name, level, line, last_line]") == parts
+
+
+@pytest.mark.parametrize(
+    ("text", "files"),
+    [(DIFF, [["a b.sql", 1, 1], ["new.png", 0, 0]]), (PLAIN_DIFF, [["gone.txt", 0, 2], ["x", 1, 0]])],
+    ids=["git", "plain"],
+)
+def test_a_diff_s_files(text, files):
+    assert ask(session_with(text), "SELECT name, added, removed FROM outline(m1)")["rows"] == files
+
+
+def test_python_s_definitions_are_those_that_its_parser_finds():
+    for path in sorted(ROOT.glob("packages/halo-format/src/halo_format/_[fqv]*/[a-z]*.py")):
+        text = path.read_text(encoding="utf-8")
+        kinds = ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef
+        nodes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, kinds)]
+        expected = sorted([node.lineno, node.end_lineno, node.name] for node in nodes)
+        if expected:
+            assert session_with(text).value("outline(m1)[].[line, last_line, name]") == expected, path
+
+
+def test_a_minified_page_is_read_by_characters():
+    session = session_with("<html><h1>A</h1>one<h1>B</h1>two")
+    assert [session.value(ref) for ref in session.value("outline(m1)[].ref")] == [
+        "<h1>A</h1>one",
+        "<h1>B</h1>two",
+    ]
+
+
+def test_a_log_s_errors_and_kinds_of_line():
+    lines = [f"10:00:{n % 60:02} INFO served /a/{n} in {n}ms" for n in range(300)]
+    lines[100:100] = ["10:01:00 ERROR disk full", "10:01:01 INFO ran test_error.py"]
+    session = session_with("\n".join(lines))
+    shown = session.shape_map("m1")
+    assert 'lines(m1, 101, 101)  error "10:01:00 ERROR disk full"' in shown
+    assert "1 error, 1 kind of line" in shown
+    [kind] = session.value("outline(m1)[?kind=='lines']")
+    assert kind["count"] == len(session.value(kind["ref"])) == 300
+
+
+def test_a_map_shows_the_topmost_and_largest_parts_in_their_order():
+    sections = (f"# Part {n}\n" + "text\n" * (90 if n % 50 == 7 else 9) + "## Detail\n" for n in range(200))
+    session = session_with({"body": "".join(sections)})
+    shown = session.shape_map("m1")
+    numbers = [int(n) for n in re.findall(r'# "Part (\d+)"', shown)]
+    assert numbers == sorted(numbers) and {7, 57, 107, 157} < set(numbers)
+    assert "Detail\"" not in shown.partition("outline(")[2]
+    assert shown.endswith(f"… {400 - len(numbers)} more not shown: outline(m1.body)")
+    assert all(ask(session, ref)["ok"] for ref in refs_in(shown))
+    assert session.value(session.value("outline(m1.body)[2].ref"))[0] == "# Part 1"
+
+
+def test_a_text_of_one_line_is_offered_no_lines():
+    assert "lines(" not in session_with("word " * 2000).shape_map("m1")
+
+
+def test_grep_gives_context():
+    assert session_with("a\nb\r\nc\nd\n").value("grep(m1, 'a|c', 1)") == [
+        {"line": 1, "text": "a", "before": [], "after": ["b"]},
+        {"line": 3, "text": "c", "before": ["b"], "after": ["d"]},
+    ]
+
+
+@pytest.mark.parametrize("count", [50, 2000])
+def test_grep_counts_each_match_on_a_long_line(count):
+    session = session_with(str([{"id": k, "country": "USA"} for k in range(count)]))
+    assert ask(session, "length(grep(m1, 'USA'))") == {"ok": True, "value": count}
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(st.text("ab ", max_size=12), st.sampled_from([1, 1, 200])), max_size=6),
+    st.sampled_from(["a", "ab|ba", "a+", "^b", r"\bab?\b", "a*", "b$", "(?i)A.B"]),
+)
+def test_grep_counts_equal_re_s(pieces, pattern):
+    lines = [piece * times for piece, times in pieces]
+    expected = sum(
+        len(re.findall(pattern, line)) if len(line) > 800 else bool(re.search(pattern, line))
+        for line in lines
+    )
+    session = session_with("".join(f"{line}\n" for line in lines))
+    assert session.value(f"length(grep(m1, '{pattern}'))") == expected
