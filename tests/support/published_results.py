@@ -17,6 +17,7 @@ from support.data import ROOT, shared
 from support.programs import (
     clean_environment,
     loopback_only,
+    missing,
     node,
     node_packages,
     program,
@@ -24,6 +25,8 @@ from support.programs import (
 )
 
 _NODE_SERVERS = ["@modelcontextprotocol/server-filesystem@2026.8.31", "@playwright/mcp@0.0.86"]
+_COMMIT = "fe5a077"
+"""The first release, so that the results stay the same."""
 _PORT = 8765
 """Free, since the servers run in a network namespace of their own."""
 
@@ -31,6 +34,8 @@ _PORT = 8765
 def collect(folder):
     """`{label: {"server", "tool", "arguments", "result"}}`. Files are made in `folder`."""
     payloads = shared("payloads")
+    if not (ROOT / ".git").exists():
+        missing("the project's git history is absent")
     _make_files(folder, payloads)
     plan = _plan(folder, payloads)
     (folder / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
@@ -47,6 +52,7 @@ def git(folder, *arguments):
 
 def _make_files(folder, payloads):
     subprocess.run([program("git"), "clone", "--quiet", ROOT, folder / "repository"], check=True)
+    git(folder, "checkout", "--quiet", _COMMIT)
     with (payloads / "airports.csv").open(encoding="utf-8", newline="") as file:
         _, *airports = csv.reader(file)
     database = sqlite3.connect(folder / "airports.db")
@@ -138,7 +144,11 @@ def _plan(folder, payloads):
         ),
         # Its only site is ours, on the namespace's loopback.
         "fetch": (
-            [script("mcp-server-fetch", "mcp-server-fetch==2026.10.24"), "--ignore-robots-txt", "--allow-private-ips"],
+            [
+                script("mcp-server-fetch", "mcp-server-fetch==2026.10.24"),
+                "--ignore-robots-txt",
+                "--allow-private-ips",
+            ],
             {
                 "fetched csv": fetch("airports.csv"),
                 "fetched json": fetch("emoji.json"),

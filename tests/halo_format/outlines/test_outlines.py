@@ -62,7 +62,10 @@ def test_parts_and_their_lines(text, parts):
 
 @pytest.mark.parametrize(
     ("text", "files"),
-    [(DIFF, [["a b.sql", 1, 1], ["new.png", 0, 0]]), (PLAIN_DIFF, [["gone.txt", 0, 2], ["x", 1, 0]])],
+    [
+        (DIFF, [["a b.sql", 1, 1], ["new.png", 0, 0]]),
+        (PLAIN_DIFF, [["gone.txt", 0, 2], ["x", 1, 0]]),
+    ],
     ids=["git", "plain"],
 )
 def test_a_diff_s_files(text, files):
@@ -76,7 +79,9 @@ def test_python_s_definitions_are_those_that_its_parser_finds():
         nodes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, kinds)]
         expected = sorted([node.lineno, node.end_lineno, node.name] for node in nodes)
         if expected:
-            assert session_with(text).value("outline(m1)[].[line, last_line, name]") == expected, path
+            assert session_with(text).value("outline(m1)[].[line, last_line, name]") == expected, (
+                path
+            )
 
 
 def test_a_minified_page_is_read_by_characters():
@@ -99,12 +104,14 @@ def test_a_log_s_errors_and_kinds_of_line():
 
 
 def test_a_map_shows_the_topmost_and_largest_parts_in_their_order():
-    sections = (f"# Part {n}\n" + "text\n" * (90 if n % 50 == 7 else 9) + "## Detail\n" for n in range(200))
+    sections = (
+        f"# Part {n}\n" + "text\n" * (90 if n % 50 == 7 else 9) + "## Detail\n" for n in range(200)
+    )
     session = session_with({"body": "".join(sections)})
     shown = session.shape_map("m1")
     numbers = [int(n) for n in re.findall(r'# "Part (\d+)"', shown)]
     assert numbers == sorted(numbers) and {7, 57, 107, 157} < set(numbers)
-    assert "Detail\"" not in shown.partition("outline(")[2]
+    assert 'Detail"' not in shown.partition("outline(")[2]
     assert shown.endswith(f"… {400 - len(numbers)} more not shown: outline(m1.body)")
     assert all(ask(session, ref)["ok"] for ref in refs_in(shown))
     assert session.value(session.value("outline(m1.body)[2].ref"))[0] == "# Part 1"
@@ -140,3 +147,11 @@ def test_grep_counts_equal_re_s(pieces, pattern):
     )
     session = session_with("".join(f"{line}\n" for line in lines))
     assert session.value(f"length(grep(m1, '{pattern}'))") == expected
+
+
+def test_a_list_of_paths_by_folder():
+    session = session_with("/a/x.py\n/a/y.py\n/a/b/z.py\n")
+    assert session.value("outline(m1)[].[name, count, ref]") == [
+        ["/a/", 2, "lines(m1, 1, 2)"],
+        ["/a/b/", 1, "lines(m1, 3, 3)"],
+    ]

@@ -61,19 +61,34 @@ def read(text, ref="data(m1)"):
         ("\ufeffa, b\r\n1, 2\r\n3, 4\r\n", [{"a": 1, "b": 2}, {"a": 3, "b": 4}]),
         (f"a,n\nx,{2**70}\ny,1\n", [{"a": "x", "n": 2**70}, {"a": "y", "n": 1}]),
         ("Contents of http://x/a.csv:\na,b\n1,2\n3,4\n", [{"a": 1, "b": 2}, {"a": 3, "b": 4}]),
-        ("Here:\n```yaml\nland: no\non: [push]\nmode: 0755\n```", {"land": "no", "on": ["push"], "mode": "0755"}),
-        ("a: &x {k: 1, j: 1}\nb:\n  <<: *x\n  j: 2\n", {"a": {"k": 1, "j": 1}, "b": {"k": 1, "j": 2}}),
+        (
+            "Here:\n```yaml\nland: no\non: [push]\nmode: 0755\n```",
+            {"land": "no", "on": ["push"], "mode": "0755"},
+        ),
+        (
+            "a: &x {k: 1, j: 1}\nb:\n  <<: *x\n  j: 2\n",
+            {"a": {"k": 1, "j": 1}, "b": {"k": 1, "j": 2}},
+        ),
         ("a: !Ref Bucket\nb: !!python/name:os.system ''\n", {"a": {"!Ref": "Bucket"}, "b": ""}),
         ("a = 1979-05-27\n[b]\nc = nan\n", {"a": "1979-05-27", "b": {"c": None}}),
-        ("[Row(id=1, u=UUID('0-1'), n=nan, d=Decimal('-1.50'))]", [{"id": 1, "u": "0-1", "n": None, "d": -1.5}]),
-        ("<a><b><c>1</c><c>2</c></b><b k='x'>t<c>3</c></b></a>", {"a": {"b": [{"c": [1, 2]}, {"k": "x", "c": [3], "text": "t3"}]}}),
+        (
+            "[Row(id=1, u=UUID('0-1'), n=nan, d=Decimal('-1.50'))]",
+            [{"id": 1, "u": "0-1", "n": None, "d": -1.5}],
+        ),
+        (
+            "<a><b><c>1</c><c>2</c></b><b k='x'>t<c>3</c></b></a>",
+            {"a": {"b": [{"c": [1, 2]}, {"k": "x", "c": [3], "text": "t3"}]}},
+        ),
         ("a | b\n--|--\nx \\| y | 2\n- | -3\n", [{"a": "x | y", "b": 2}, {"a": "-", "b": -3}]),
         (" id | s\n----+---\n  1 | x\n(1 row)\n", [{"id": 1, "s": "x"}]),
         (DUCKDB, [{"id": 1, "name": "a │ b"}, {"id": None, "name": None}]),
-        (PODS, [
-            {"NAME": "web-1", "READY": "1/1", "RESTARTS": "0", "AGE": "2d"},
-            {"NAME": "db-0", "READY": "0/1", "RESTARTS": "3 (1m ago)", "AGE": "5h"},
-        ]),
+        (
+            PODS,
+            [
+                {"NAME": "web-1", "READY": "1/1", "RESTARTS": "0", "AGE": "2d"},
+                {"NAME": "db-0", "READY": "0/1", "RESTARTS": "3 (1m ago)", "AGE": "5h"},
+            ],
+        ),
     ],
     ids=lambda each: str(each)[:20],
 )
@@ -120,7 +135,11 @@ def test_a_doubtful_reading_has_a_hint(text, count, hint):
         ("text\n|a|\n|---|\n|1|\n", "data(lines(m1, 2, 4))", [{"a": 1}]),
         ("name,\nann,admin\nbob,user\n", "csv(m1)[].name", ["ann", "bob"]),
         ("name,,\nann,admin,x\nbob,user,y\n", "data(m1)[].name", ["ann", "bob"]),
-        ("id,amt\na,900\nb,NaN\nc,5\nd,30\n", "sort_by(csv(m1), &to_number(amt))[].id", list("cdab")),
+        (
+            "id,amt\na,900\nb,NaN\nc,5\nd,30\n",
+            "sort_by(csv(m1), &to_number(amt))[].id",
+            list("cdab"),
+        ),
         ("id,amt\nb,NaN\na,900\nc,5\n", "max_by(csv(m1), &to_number(amt)).id", "a"),
         ("a,b\n1," + "x" * 200_000 + "\n", "length(data(m1, 'csv')[0].b)", 200_000),
     ],
@@ -186,14 +205,19 @@ def test_a_text_too_large_for_jmespath_leads_to_sql(monkeypatch):
 @pytest.mark.parametrize(
     "text",
     [
-        "### Page\n- URL: http://x\n```yaml\n" + '- generic [ref=e1]:\n  - link "a" [ref=e2]:\n    - /url: /a\n' * 20 + "```",
-        "# Title\n\n" + "Some words, and more words, in a sentence.\n" * 40 + '```json\n{"a": 1}\n```',
+        "### Page\n- URL: http://x\n```yaml\n"
+        + '- generic [ref=e1]:\n  - link "a" [ref=e2]:\n    - /url: /a\n' * 20
+        + "```",
+        "# Title\n\n"
+        + "Some words, and more words, in a sentence.\n" * 40
+        + '```json\n{"a": 1}\n```',
         "Note: this is prose.\nIt goes on, and on.\nWarning: it has colons.\n" * 9,
         "import os, sys\n" + "def f(a, b):\n    return a, b\n" * 20,
         "[INFO] started [a]\n[INFO] stopped [b]\n" * 20,
         "<!doctype html>\n<html><body><p>Hi</p></body></html>",
+        "It cannot be simplified, but here it is:\n" + "<p>One thing, and another.</p>\n" * 30,
     ],
-    ids=["snapshot", "manual", "prose", "code", "log", "page"],
+    ids=["snapshot", "manual", "prose", "code", "log", "page", "introduced"],
 )
 def test_a_document_holds_no_data(text):
     assert not holds_data(text)

@@ -19,7 +19,9 @@ from support.halo_values import FLOATS, SAFE_INTEGERS, TEXT, json_values
 
 few = settings(max_examples=30)
 
-WORDS = st.sampled_from(["no", "on", "0171", "12227-000", "1e3", "12:30", "2024-01-02", "é 中", "a, b"])
+WORDS = st.sampled_from(
+    ["no", "on", "0171", "12227-000", "1e3", "12:30", "2024-01-02", "é 中", "a, b"]
+)
 KEYS = st.sampled_from(["id", "name", "no", "a-b", "Total"])
 
 
@@ -51,11 +53,15 @@ def test_python(value):
 @few
 @given(
     st.decimals(-1000, 1000, places=2),
-    st.datetimes(timezones=st.sampled_from([None, datetime.timezone(datetime.timedelta(hours=-5))])),
+    st.datetimes(
+        timezones=st.sampled_from([None, datetime.timezone(datetime.timedelta(hours=-5))])
+    ),
 )
 def test_python_with_what_databases_return(amount, moment):
     rows = [(Decimal(amount), moment, moment.date(), b"\xff", None)]
-    assert data(str(rows)) == [[float(amount), moment.isoformat(), str(moment.date()), "/w==", None]]
+    assert data(str(rows)) == [
+        [float(amount), moment.isoformat(), str(moment.date()), "/w==", None]
+    ]
 
 
 @few
@@ -65,7 +71,13 @@ def test_yaml(values):
 
 
 @few
-@given(documents(st.recursive(FLOATS | TEXT | st.booleans(), lambda v: st.lists(v) | documents(v), max_leaves=8)))
+@given(
+    documents(
+        st.recursive(
+            FLOATS | TEXT | st.booleans(), lambda v: st.lists(v) | documents(v), max_leaves=8
+        )
+    )
+)
 def test_toml(value):
     assert data(tomli_w.dumps(value)) == value
 
@@ -77,7 +89,8 @@ def test_json_lines(values):
 
 
 @pytest.mark.parametrize(
-    "around", ["Found these [1]: %s. Anything else?", "<result>\n%s\n</result>", "See:\n```json\n%s\n```\n"]
+    "around",
+    ["Found these [1]: %s. Anything else?", "<result>\n%s\n</result>", "See:\n```json\n%s\n```\n"],
 )
 @few
 @given(documents(json_values()))
@@ -98,7 +111,7 @@ def test_xml(rows):
 
 @pytest.mark.parametrize("delimiter", ",\t;")
 @few
-@given(rows_of(WORDS | st.text("a,;\t\"\n é", min_size=1)))
+@given(rows_of(WORDS | st.text('a,;\t"\n é', min_size=1)))
 def test_csv(delimiter, rows):
     file = io.StringIO()
     writer = csv.DictWriter(file, ["name", "n", "x", "ok"], delimiter=delimiter)
@@ -107,7 +120,9 @@ def test_csv(delimiter, rows):
     assert data(file.getvalue()) == rows
 
 
-@pytest.mark.parametrize("style", ["github", "pipe", "psql", "grid", "fancy_grid", "presto", "rounded_outline", "simple"])
+@pytest.mark.parametrize(
+    "style", ["github", "pipe", "psql", "grid", "fancy_grid", "presto", "rounded_outline", "simple"]
+)
 @settings(max_examples=10)
 @given(rows_of(WORDS.filter(str.isascii)))
 def test_drawn_tables(style, rows):

@@ -51,7 +51,9 @@ def test_groups(rows):
         groups[row["k"]] += [] if row["n"] is None else [row["n"]]
     sql = "SELECT k, count(n), sum(n), sum(n) / count(n), median(n) FROM m1 GROUP BY k ORDER BY k"
     assert rows_of(sql, rows) == [
-        (k, len(ns), sum(ns), sum(ns) / len(ns), statistics.median(ns)) if ns else (k, 0, *[None] * 3)
+        (k, len(ns), sum(ns), sum(ns) / len(ns), statistics.median(ns))
+        if ns
+        else (k, 0, *[None] * 3)
         for k, ns in sorted(groups.items())
     ]
 

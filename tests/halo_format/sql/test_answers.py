@@ -21,7 +21,10 @@ from support.halo_values import ask, orders, pages
         ('SELECT count(*) FROM "m1.people"', [[3]]),
         ("SELECT name FROM m1.people WHERE id NOT IN (SELECT value FROM m1.ids)", [["Émile"]]),
         ("WITH t(k) AS (SELECT id FROM m1.people), u AS (SELECT 1) SELECT max(k) FROM t, u", [[4]]),
-        ("WITH RECURSIVE c(n) AS (VALUES (1) UNION SELECT n + 1 FROM c LIMIT 5) SELECT sum(n) FROM c", [[15]]),
+        (
+            "WITH RECURSIVE c(n) AS (VALUES (1) UNION SELECT n + 1 FROM c LIMIT 5) SELECT sum(n) FROM c",
+            [[15]],
+        ),
         ("SELECT id FROM m1.people WHERE id IS DISTINCT FROM 1 ORDER BY 1", [[2], [4]]),
         # Nested values
         ("SELECT home->>'$.city' FROM m1.people WHERE home->>'n' > 8", [["Bodø"]]),
@@ -32,13 +35,19 @@ from support.halo_values import ask, orders, pages
         ("SELECT fullkey FROM json_tree(m1) WHERE value = 'Oslo'", [["$.people[0].home.city"]]),
         ("SELECT key FROM json_each(m1.people[0].home)", [["city"], ["n"]]),
         ("SELECT count(*) FROM json_tree(data(m2)) WHERE key = 'amt'", [[3]]),
-        ('SELECT "on", tags, home FROM m1.people WHERE id = 2', [[False, [], {"city": "Bodø", "n": 9}]]),
+        (
+            'SELECT "on", tags, home FROM m1.people WHERE id = 2',
+            [[False, [], {"city": "Bodø", "n": 9}]],
+        ),
         # Text
         ("SELECT line FROM m3 WHERE text REGEXP '^ERROR'", [[2], [4]]),
         (r"SELECT sum(regexp_extract(text, 'id=(\d+)')) FROM m3", [[19]]),
         (r"SELECT regexp_extract(text, '(\w+) (\w+)', 2) FROM m3 WHERE line = 2", [["disk"]]),
         ("SELECT count(*) FROM grep(m3, 'ERROR, |ERROR')", [[2]]),
-        ("SELECT upper(name), instr(name, 'il') FROM m1.people WHERE name LIKE 'é%'", [["ÉMILE", 3]]),
+        (
+            "SELECT upper(name), instr(name, 'il') FROM m1.people WHERE name LIKE 'é%'",
+            [["ÉMILE", 3]],
+        ),
         # Rows that are arrays, or uneven
         ("SELECT sum(n) FROM m4", [[7]]),
         ("SELECT sum(n) FROM m4.rows", [[7]]),
@@ -49,7 +58,10 @@ from support.halo_values import ask, orders, pages
         ("SELECT 1987 / 10 * 10, (1987 / 10) * 10", [[1980, 1980]]),
         ("SELECT name FROM m1.people WHERE id = '1'", [["Ada"]]),
         ("SELECT name FROM m1.people WHERE zip = 5", [["Cy"]]),
-        ("SELECT sum(replace(pay, ',', '')), avg(replace(pay, ',', '')) FROM m1.people", [[1207, 603.5]]),
+        (
+            "SELECT sum(replace(pay, ',', '')), avg(replace(pay, ',', '')) FROM m1.people",
+            [[1207, 603.5]],
+        ),
         ("SELECT sum(amt), count(amt), median(amt) FROM data(m2)", [[905.5, 2, 452.75]]),
         ("SELECT id, ID FROM m5 WHERE ID = 'b'", [[2, "b"]]),
         (f"SELECT id, big FROM m5 WHERE big = {2**70 + 1}", [[1, 2**70 + 1]]),
@@ -72,7 +84,10 @@ def test_a_sound_query_has_its_rows_and_no_hint(session, sql, rows):
     [
         ("SELECT * FROM m5", ["ID", "big", "id"]),
         ("SELECT m4.* FROM m4 WHERE 0", ["id", "n"]),
-        ("SELECT sum(id)/count(*), max(n) top, n AS \"a b\" FROM m4", ["sum(id)/count(*)", "top", "a b"]),
+        (
+            'SELECT sum(id)/count(*), max(n) top, n AS "a b" FROM m4',
+            ["sum(id)/count(*)", "top", "a b"],
+        ),
         ("SELECT home.city, m1.people.id FROM m1.people", ["city", "id"]),
     ],
 )
@@ -146,11 +161,17 @@ def test_an_answer_that_may_mislead_has_a_hint(session, sql, hint):
 @pytest.mark.parametrize(
     ("ref", "sql"),
     [
-        ("m1.people[?contains(m1.ids, id)]", "SELECT * FROM m1.people WHERE id IN (SELECT value FROM m1.ids)"),
+        (
+            "m1.people[?contains(m1.ids, id)]",
+            "SELECT * FROM m1.people WHERE id IN (SELECT value FROM m1.ids)",
+        ),
         ("m1.people[].id * at", None),
         ("sum(m1.people[].[id * at][])", "SELECT id * at FROM m1.people"),
         ("sum_by(m1.people, &name, &id)", "SELECT name, sum(id) FROM m1.people GROUP BY name"),
-        ("sum(group_by(m1.people, &name).*[].zip)", "SELECT name, sum(zip) FROM m1.people GROUP BY name"),
+        (
+            "sum(group_by(m1.people, &name).*[].zip)",
+            "SELECT name, sum(zip) FROM m1.people GROUP BY name",
+        ),
     ],
 )
 def test_where_jmespath_cannot_compute_the_hint_shows_sql_that_runs(session, ref, sql):

@@ -44,10 +44,16 @@ def test_sql_cannot_read_another_session(session):
         (f"{ENDLESS} SELECT count(*) FROM c", "ran past"),
         (f"{ENDLESS} SELECT n FROM c", "ran past"),
         (f"{ENDLESS} SELECT printf('%.*c', 999999, 'a') || n FROM c ORDER BY 1", "ask for less"),
-        ("WITH RECURSIVE c(s) AS (VALUES ('a') UNION ALL SELECT s || s FROM c) SELECT max(s) FROM c", "bytes"),
+        (
+            "WITH RECURSIVE c(s) AS (VALUES ('a') UNION ALL SELECT s || s FROM c) SELECT max(s) FROM c",
+            "bytes",
+        ),
         (f"{LONG} SELECT replace(a, 'a', b) FROM t", "bytes"),
         (f"{LONG} SELECT trim(a, b) FROM t", "trim takes"),
-        ("SELECT printf('%.*c', 60, 'a') || '!' REGEXP 'x', (printf('%.*c', 60, 'a') || '!') REGEXP '^(a|aa)+$'", "ran past"),
+        (
+            "SELECT printf('%.*c', 60, 'a') || '!' REGEXP 'x', (printf('%.*c', 60, 'a') || '!') REGEXP '^(a|aa)+$'",
+            "ran past",
+        ),
         ("SELECT " + "1 + " * 600 + "1", "2,000 characters"),
     ],
     ids=range(8),
@@ -59,7 +65,9 @@ def test_the_limits_of_a_query_hold(session, sql, hint, monkeypatch):
     assert hint in answer["hint"]
 
 
-@pytest.mark.parametrize("test", ["instr(a, b)", "a LIKE '%' || b || '%'", "replace(a, b, '') <> a"])
+@pytest.mark.parametrize(
+    "test", ["instr(a, b)", "a LIKE '%' || b || '%'", "replace(a, b, '') <> a"]
+)
 def test_a_search_that_sqlite_takes_minutes_over_is_answered(session, test):
     assert ask(session, f"{LONG} SELECT {test} FROM t").get("rows") == [[0]]
 

@@ -17,7 +17,7 @@ class Outline:
 
 def outline_of(text: str, spend: Callable[[int], None]) -> Outline:
     """`spend` is called often, and may raise to stop the work."""
-    from halo_format._outlines import code, diff, html, log, markdown
+    from halo_format._outlines import code, diff, html, log, markdown, paths
 
     document = Document(text, spend)
     # Any text has kinds of line, so the log comes last.
@@ -26,6 +26,7 @@ def outline_of(text: str, spend: Callable[[int], None]) -> Outline:
         ("HTML", html.parts),
         ("source code", code.parts),
         ("Markdown", markdown.parts),
+        ("paths", paths.parts),
         ("lines", log.parts),
     ]:
         if found := parts(document):

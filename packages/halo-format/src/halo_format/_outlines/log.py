@@ -1,9 +1,11 @@
 """A log's errors, and its commonest kinds of line. Any text of many lines has the latter."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from halo_format._outlines.part import Document, Part
+from halo_format._outlines.part import LONGEST_LINE, Document, Part
+
+Words = tuple[str, ...]
 
 _TIME = re.compile(r"\d\d:\d\d:\d\d")
 # Words in lower case count only as labels: `error: no such file`, but not `test_error.py`.
@@ -19,7 +21,7 @@ _DATE_WORDS = {
     "Tue", "Wed", "Thu", "Fri", "Sat", "Sun",
 }  # fmt: skip
 _WORDS_A_KIND = 3
-_MAX_KINDS = 30
+_MAX_KINDS = 12
 
 
 def is_timestamped(document: Document) -> bool:
@@ -30,46 +32,47 @@ def is_timestamped(document: Document) -> bool:
 
 def parts(document: Document) -> list[Part]:
     errors: list[Part] = []
-    told: set[tuple[str, ...]] = set()
-    kinds: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    wordings: dict[Words, list[int]] = defaultdict(list)
     for number, line in document.numbered():
         words = _words(line)
-        kinds[words[:_WORDS_A_KIND]].append(number)
         if _MAY_BE_ERROR.search(line) and _ERROR.search(line):
             # The first error of each wording ranks above its repeats.
-            errors.append(Part("error", line.strip(), number, number, 1 + (words in told)))
-            told.add(words)
-    kinds.pop((), None)
-    commonest = sorted(kinds, key=lambda words: -len(kinds[words]))[:_MAX_KINDS]
-    repeated = [words for words in commonest if len(kinds[words]) > 2]
-    if not repeated:
-        repeated, kinds = _by_first_word(kinds)
-    return errors + [_kind(document, words, kinds[words]) for words in repeated]
+            errors.append(Part("error", line.strip(), number, number, 1 + (words in wordings)))
+        wordings[words].append(number)
+    return errors + [_kind(document, *each) for each in _commonest(wordings)]
 
 
-def _words(line: str) -> tuple[str, ...]:
+def _words(line: str) -> Words:
     """What stays the same from one line of a kind to the next: no figures, paths or ids."""
     return tuple(word for word in _WORD.findall(line, 0, 160) if word not in _DATE_WORDS)
 
 
-def _by_first_word(
-    kinds: dict[tuple[str, ...], list[int]],
-) -> tuple[list[tuple[str, ...]], dict[tuple[str, ...], list[int]]]:
-    merged: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for words, numbers in kinds.items():
-        merged[words[:1]] += numbers
-    commonest = sorted(merged, key=lambda words: -len(merged[words]))[:_MAX_KINDS]
-    return [words for words in commonest if len(merged[words]) > 2], merged
+def _commonest(wordings: dict[Words, list[int]]) -> list[tuple[Words, list[int]]]:
+    """Lines by their first few words, passing over those that nearly every line starts with."""
+    counts: Counter[str] = Counter()
+    for words, numbers in wordings.items():
+        counts.update(dict.fromkeys(words[:_WORDS_A_KIND], len(numbers)))
+    total = sum(map(len, wordings.values()))
+    usual = {word for word, count in counts.items() if count > 0.8 * total}
+    for length in range(_WORDS_A_KIND, 0, -1):
+        kinds: dict[Words, list[int]] = defaultdict(list)
+        for words, numbers in wordings.items():
+            telling = tuple(word for word in words if word not in usual)
+            kinds[(telling or words)[:length]] += numbers
+        repeated = [each for each in kinds.items() if each[0] and len(each[1]) > 2]
+        if repeated:
+            return sorted(repeated, key=lambda each: -len(each[1]))[:_MAX_KINDS]
+    return []
 
 
-def _kind(document: Document, words: tuple[str, ...], numbers: list[int]) -> Part:
+def _kind(document: Document, words: Words, numbers: list[int]) -> Part:
     """The count is of all the lines that the part's `grep` finds, so that the two agree."""
     pattern = ".*".join(words)
-    first = min(numbers)
     search = re.compile(pattern).search
     document.spend(0)
-    count = sum(1 for line in document.lines if words[-1] in line and search(line[:800]))
-    example = document.lines[first - 1].strip()[:400]
-    return Part(
-        "lines", example, first, max(numbers), 1, {"count": count}, ("grep", f"'{pattern}'")
-    )
+    count = sum(1 for line in document.lines if words[-1] in line and search(line, 0, 800))
+    first = min(numbers)
+    line = document.lines[first - 1][:LONGEST_LINE]
+    example = line[max(line.find(words[0]) - 1, 0) :].strip()
+    reader = "grep", f"'{pattern}'"
+    return Part("lines", example, first, max(numbers), counts={"count": count}, read_by=reader)

@@ -69,7 +69,9 @@ def is_table(text: str) -> bool:
         return False
     header = body[0]
     is_odd = _TIME_OF_DAY.search(header[0]) or _CODE.search("".join(header))
-    is_sentence = header[-1].endswith(".") and header[-1].startswith(" ")
+    is_sentence = header[-1].startswith(" ") and (
+        header[-1].endswith((".", ":")) or any(len(each.split()) > 4 for each in header)
+    )
     is_odd = is_odd or any(each.count("[") != each.count("]") for each in header)
     return not (is_odd or is_sentence) and max(map(len, header)) <= _MAX_HEADING
 

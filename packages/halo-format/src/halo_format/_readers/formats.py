@@ -50,7 +50,7 @@ class Format:
 FORMATS = [
     Format("jsonl", "JSON Lines", json_lines.looks_like, json_lines.read, _MB, 40 * _MB),
     Format("json", "JSON", json.looks_like, json.read, 8 * _MB),
-    Format("python", "a Python literal", python.looks_like, python.read, 300_000, 5 * _MB),
+    Format("python", "a Python literal", python.looks_like, python.read, 700_000, 5 * _MB),
     Format("xml", "XML", xml.looks_like, xml.read, 4 * _MB),
     Format("toml", "TOML", toml.looks_like, toml.read, 600_000),
     Format("yaml", "YAML", yaml.looks_like, yaml.read, 3 * _MB),

@@ -77,7 +77,8 @@ class _Describer:
             if found and found.share >= _LEAST_SHARE:
                 value, share = plain_json(found.value), found.share
         if found and share:
-            yield self._data(f"data({ref})", found.title, value, found.is_sample, len(text))
+            title = found.title + ("" if share >= MOST_OF_IT else " in part of the text")
+            yield self._data(f"data({ref})", title, value, found.is_sample, len(text))
         if share < 0.9 and (ref == ROOT or len(text) >= _MIN_OUTLINED_MEMBER):
             start = (
                 text
@@ -132,6 +133,8 @@ def _outline(ref: str, outline: Outline, is_whole: bool) -> Line:
 def _part(part: Part) -> str:
     if part.kind == "file":
         return f"{preview(part.name, 100)}  +{part.counts['added']} -{part.counts['removed']}"
+    if part.kind == "folder":
+        return f"{part.counts['count']} in {literal(part.name[-100:])}"
     if part.kind == "lines":
         return f"{part.counts['count']} like {preview(part.name, 110)}"
     if part.kind == "heading":
