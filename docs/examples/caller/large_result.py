@@ -11,8 +11,8 @@ result = sync_apps.orders.tools.list_orders(count=2000)
 shape_map = halo.encode_result("list_orders", {"count": 2000}, result)
 print(shape_map)
 
-answer = halo.fetch(["count_by(m1.orders, &status)"])
-print(f"\nHow many orders have each status?\n{answer}")
+answer = halo.fetch(["SELECT status, count(*), sum(total) FROM m1.orders GROUP BY status"])
+print(f"\nHow many orders have each status, and for how much?\n{answer}")
 
 whole = len(json.dumps(result, separators=(",", ":")).encode())
 read = len(shape_map.encode()) + len(answer.encode())

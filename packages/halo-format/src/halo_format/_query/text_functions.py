@@ -118,11 +118,11 @@ class TextFunctions:
             value = "\n".join(value)
         if kind(value) != "string":
             return value
-        self._budget.build(len(value))
+        self._budget.build(len(text := load(value)))
         if format is None:
-            found = find_data(load(value), self._budget.build)
+            found = find_data(text, self._budget.build)
         else:
-            found = read_as(load(value), load(format), self._budget.build, _line_number(header))
+            found = read_as(text, load(format), self._budget.build, _line_number(header))
         self._note(*found.notes)
         return found.value
 

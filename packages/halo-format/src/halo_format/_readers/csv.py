@@ -196,13 +196,9 @@ def _lines(text: str) -> Iterator[str]:
 @contextlib.contextmanager
 def _cells_of_any_length(length: int) -> Iterator[None]:
     """The `csv` module has one limit for the whole process, so it is lifted only briefly."""
-    if not _field_limit.acquire(timeout=1):
-        yield
-        return
-    before = csv.field_size_limit()
-    try:
-        csv.field_size_limit(max(before, length))
-        yield
-    finally:
-        csv.field_size_limit(before)
-        _field_limit.release()
+    with _field_limit:
+        before = csv.field_size_limit(max(csv.field_size_limit(), length))
+        try:
+            yield
+        finally:
+            csv.field_size_limit(before)

@@ -1,7 +1,6 @@
 """One session's maps in a store."""
 
 import contextlib
-import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ from halo_format._query.missing import suggest
 from halo_format._query.names import clip, identifier
 from halo_format._session.records import Record
 from halo_format._stores.base import BaseStore
+from halo_format._stores.forks import ForkSafeLock
 from halo_format._stores.memory import MemoryStore
 from halo_format._stores.protocol import NextEntry, SessionStore
 from halo_format._values.plain import clean_text
@@ -27,7 +27,7 @@ class Maps:
         self.catalog = store if isinstance(store, SessionStore) else _catalog_for(store)
         self._seen: OrderedDict[str, bytes] = OrderedDict()
         """The records met lately. A hash cannot vouch for one, but we can notice it change."""
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
 
     def add(
         self,

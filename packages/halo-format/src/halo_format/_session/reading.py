@@ -18,6 +18,7 @@ from halo_format._session.maps import Maps
 from halo_format._session.records import MapInfo, Record
 from halo_format._sql import is_sql, run_sql
 from halo_format._sql.advice import with_sql_advice
+from halo_format._stores.forks import no_fork
 from halo_format._values.plain import parse_losslessly, plain_json
 from halo_format._values.stored import Reader, load
 
@@ -35,14 +36,14 @@ class RefReading:
 
     def answer(self, text: str) -> Answer:
         """For a model."""
-        with _depth_as_limit():
+        with _guarded():
             if self._is_sql(text):
                 return answer_with_rows(run_sql(text, self, self._budget, is_for_reply=True))
             return answer_for(*self._evaluate(text))
 
     def value(self, text: str, *, is_passed: bool, exact: bool) -> tuple[Any, tuple[str, ...]]:
         """All of it, for a program, and the notes that a model would have been given."""
-        with _depth_as_limit():
+        with _guarded():
             if self._is_sql(text):
                 rows = run_sql(text, self, self._budget)
                 return plain_json(rows.objects()), rows.notes
@@ -113,8 +114,10 @@ class RefReading:
 
 
 @contextlib.contextmanager
-def _depth_as_limit() -> Iterator[None]:
+def _guarded() -> Iterator[None]:
     try:
-        yield
+        # A child would hang on a parser that this thread is importing, or on SQLite's locks.
+        with no_fork():
+            yield
     except RecursionError:
         raise LimitExceeded("the ref, or the value that it reads, is nested too deeply") from None

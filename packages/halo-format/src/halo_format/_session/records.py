@@ -22,6 +22,8 @@ class MapInfo:
     ts: str
     size: int
     server: str | None = None
+    text_size: int = 0
+    """The bytes of the exact text that is kept beside the value, if there is one."""
 
     @property
     def ref(self) -> str:
@@ -40,6 +42,7 @@ class Record:
     # The rest are left out of the stored form when empty.
     text: str = ""
     """The root of the exact text that the value was parsed from."""
+    text_size: int = 0
     server: str = ""
     listing: str = ""
     page: str = ""
@@ -73,7 +76,9 @@ class Record:
         return record
 
     def info(self, id: str) -> MapInfo:
-        return MapInfo(id, self.root, self.tool, self.ts, self.size, self.server or None)
+        return MapInfo(
+            id, self.root, self.tool, self.ts, self.size, self.server or None, self.text_size
+        )
 
 
 def check_version(version: int, subject: str) -> None:

@@ -22,6 +22,7 @@ from halo_format._session.log import next_entry
 from halo_format._session.maps import Maps
 from halo_format._session.reading import RefReading
 from halo_format._session.records import MapInfo, Record
+from halo_format._stores.forks import no_fork
 from halo_format._stores.memory import MemoryStore
 from halo_format._stores.protocol import Collected, NextEntry, UnreachableStoreError
 from halo_format._values.layout import lay_out
@@ -123,19 +124,15 @@ class HaloSession:
         exact = None if text is None else lay_out(text)
         server, arguments = clean_text(server or ""), _as_json(args)
         place = place_of(arguments)
-        described = describe_root(tree.value, has_text=exact is not None, is_page=bool(place.page))
-        drafted = shape.draft(described, tree.size, replaced, (server, tool), name)
+        # A child would hang on a parser that this thread is importing.
+        with no_fork():
+            described = describe_root(tree.value, has_text=bool(exact), is_page=bool(place.page))
+            drafted = shape.draft(described, tree.size, replaced, (server, tool), name)
         draft = leaf_bytes(canonical_bytes(drafted))
         draft_handle = hash_bytes(draft)
+        kept = (exact.root, exact.size) if exact else ("", 0)
         record = Record(
-            tree.root,
-            draft_handle,
-            tool,
-            ts,
-            tree.size,
-            exact.root if exact else "",
-            server,
-            *place,
+            tree.root, draft_handle, tool, ts, tree.size, *kept, server, *place
         ).to_bytes()
         details = {"tool": tool, "root": tree.root, "record": hash_bytes(record)}
         details |= _logged(arguments) | ({"server": server} if server else {})
