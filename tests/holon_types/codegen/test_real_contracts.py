@@ -43,6 +43,7 @@ def test_every_tool_has_a_method_and_types_that_resolve(projects, contracts, mon
     assert (len(contracts), len(methods)) == (20, 930)
 
 
+@pytest.mark.outside
 def test_the_modules_and_drawn_values_pass_both_checkers(projects, contracts):
     for file, tools in contracts.items():
         app, methods = identifier(file.stem), identifiers(tool["name"] for tool in tools)
