@@ -142,11 +142,12 @@ def converse(halo, turns, refs_for, later_requests=0):
         for number, (turn, value) in enumerate(turns, 1):
             use = exchange(turn.question, call("load"))
             if halo:
-                content = result(use, halo.encode_result("load", {}, value))
-                refs = refs_for(halo, turn, f"m{number}")
-                use = exchange(content, call("halo_fetch", refs=refs))
-                replies.append(halo.fetch(refs))
-                content = result(use, replies[-1])
+                content = result(use, shown := halo.encode_result("load", {}, value))
+                if shown.startswith("[halo]"):
+                    refs = refs_for(halo, turn, f"m{number}")
+                    use = exchange(content, call("halo_fetch", refs=refs))
+                    replies.append(halo.fetch(refs))
+                    content = result(use, replies[-1])
             else:
                 compact = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
                 content = result(use, value if isinstance(value, str) else compact)
@@ -209,6 +210,19 @@ def break_even(later_requests):
     return len(json.dumps(matches[:low], ensure_ascii=False, separators=(",", ":")).encode())
 
 
+def read_whole(size, **settings):
+    """Request bytes for a document that the model reads to its end, over those with no Halo."""
+    from halo_format_claude.raw import create_raw_halo
+
+    turn = Turn("", "What went on at the end of this job?", "$", len)
+    turns = [(turn, payload("ci-job.log")[-size:])]
+    plain, ours = (
+        sum(converse(halo, turns, our_refs, later_requests=5)[0])
+        for halo in (None, create_raw_halo(**settings))
+    )
+    return ours / plain
+
+
 def main():
     from halo_format_claude.raw import create_raw_halo
     from support.programs import python_with
@@ -240,6 +254,12 @@ def main():
     for later_requests in (0, 5, 20):
         print(f"| {later_requests} | {break_even(later_requests):,} bytes |")
     print("\nThat counts the tool definition, the guidance, and the request that the fetch adds.")
+
+    print("\n| A text that is read whole | With a map | Shown whole |\n|--:|--:|--:|")
+    for size in (2_400, 8_000, 15_000):
+        ratios = read_whole(size, text_threshold=0), read_whole(size)
+        print(f"| {size:,} bytes | {ratios[0]:.2f}x | {ratios[1]:.2f}x |")
+    print("\nRequest bytes over those with no Halo, with five requests after the answer.")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from halo_format import HaloError, HaloSession, MemoryStore
+from halo_format._stores.protocol import UnreachableStoreError
 from halo_format.hosts import Gate, as_result
 from support.halo_results import PNG, FullDisk, log, map_id, rows
 
@@ -93,6 +94,16 @@ def test_a_failure_to_store_is_logged_and_changes_nothing(caplog):
     assert gate.encode_result("t", {}, {"content": [text(DATA)], "structuredContent": DATA}) is None
     [message] = caplog.messages
     assert "No space left on device" in message
+
+
+def test_a_store_that_does_not_answer_is_asked_once_for_a_result(caplog):
+    class Frozen(MemoryStore):
+        def add_map(self, *args):
+            raise UnreachableStoreError("timed out")
+
+    result = {"content": [text(LOG * 2)], "structuredContent": DATA}
+    assert Gate(HaloSession(Frozen())).encode_result("t", {}, result) is None
+    assert len(caplog.messages) == 1
 
 
 def test_a_store_that_raises_anything_gives_the_model_a_failure():

@@ -6,6 +6,9 @@ takes them all. Threads never wait for each other on account of these.
 """
 
 import contextlib
+
+# Fork handlers run last to first. Logging's must follow ours, as a thread that we wait for may log.
+import logging  # noqa: F401
 import os
 import threading
 import weakref

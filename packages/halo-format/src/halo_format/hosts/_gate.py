@@ -9,6 +9,7 @@ from halo_format._query.names import clip, identifier
 from halo_format._readers import holds_data
 from halo_format._session.records import MapInfo
 from halo_format._session.session import HaloSession, Ingested
+from halo_format._stores.protocol import UnreachableStoreError
 from halo_format.hosts._references import substituted
 from halo_format.hosts._replacing import Part, with_maps
 from halo_format.hosts._results import Result, is_map
@@ -163,10 +164,13 @@ class _Call:
     def __init__(self, gate: Gate, tool: str, args: object, parse: bool = True) -> None:
         self._gate, self._tool, self._args, self._parse = gate, tool, args, parse
         self._stored: Ingested | None = None
+        self._is_unreachable = False
         self.notes: list[str] = []
         """The ids of texts that are shown whole, for a model that can pass them by reference."""
 
     def store(self, part: Part) -> str | None:
+        if self._is_unreachable:
+            return None
         options = {"text": part.text, "server": self._gate.server}
         # Only what is needed, since a subclass of the session may not know these keywords.
         given = {name: value for name, value in options.items() if value is not None}
@@ -175,6 +179,7 @@ class _Call:
                 self._tool, self._args, part.value, parse=self._parse, **given
             )
         except Exception as error:
+            self._is_unreachable = isinstance(error, UnreachableStoreError)
             _log_failure(self._tool, error)
             return None
         return self._stored["id"]
@@ -189,7 +194,7 @@ class _Call:
         return None
 
     def count(self, received: int, shown: int) -> None:
-        if self._stored is not None:
+        if self._stored is not None and not self._is_unreachable:
             ts = self._stored["envelope"]["source"]["ts"]
             count_result(self._gate.session, ts, self._gate.server, self._tool, received, shown)
 
