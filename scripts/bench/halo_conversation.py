@@ -260,6 +260,7 @@ def main():
         ratios = read_whole(size, text_threshold=0), read_whole(size)
         print(f"| {size:,} bytes | {ratios[0]:.2f}x | {ratios[1]:.2f}x |")
     print("\nRequest bytes over those with no Halo, with five requests after the answer.")
+    print("What a text that is shown whole still costs is the tool definition and the guidance.")
 
 
 if __name__ == "__main__":

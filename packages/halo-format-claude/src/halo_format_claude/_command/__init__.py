@@ -44,4 +44,4 @@ def _is_small(event: bytes, threshold: int) -> bool:
         return False
     # A long command is no reason to look closer. Inside a JSON string a quote has a backslash, so
     # this finds a key: the output's own, or one before it.
-    return len(event) - max(event.find(b'"tool_response"'), 0) < threshold
+    return 0 < len(event) - max(event.find(b'"tool_response"'), 0) < threshold
