@@ -1,9 +1,8 @@
 """What a user should know about a text that is stored exactly, but may not be read as meant."""
 
 from halo_format._errors import HaloError, LimitExceeded
-from halo_format._readers import csv, read_as
-from halo_format._readers.formats import GLANCE_SECONDS, time_limit
-from halo_format._readers.reading import Reading
+from halo_format._readers import csv
+from halo_format._readers.reading import GLANCE_SECONDS, Reading, time_limit
 
 
 def about_text(text: str) -> str | None:
@@ -13,6 +12,9 @@ def about_text(text: str) -> str | None:
 
 
 def about_data(text: str, format: str) -> str | None:
+    # It loads every reader, which no other command should wait for.
+    from halo_format._readers.formats import read_as
+
     try:
         read_as(text, format, time_limit(GLANCE_SECONDS))
     except LimitExceeded:

@@ -40,7 +40,7 @@ class Retention:
         """
         expired, total = [], 0
         for newness, info in enumerate(reversed(session.maps())):
-            total += info.size
+            total += info.size + info.text_size
             if days_since(info.ts) >= self.days or (newness and total > self.max_bytes):
                 expired.append(info.id)
         for id in reversed(expired):
