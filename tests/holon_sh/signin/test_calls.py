@@ -15,9 +15,9 @@ from support.signin import age_tokens, new_server, sign_in, token_file
 pytestmark = pytest.mark.anyio
 
 
-def orders_at(url, auth="oauth"):
+def orders_at(url, auth="oauth", **keys):
     catalog = Catalog(call_style="mapping", root=Path(), apps=[AppSpec("orders", "orders")])
-    return create_apps(catalog, {"orders": {"endpoint": url, "auth": auth}}).orders
+    return create_apps(catalog, {"orders": {"endpoint": url, "auth": auth, **keys}}).orders
 
 
 async def whoami(orders):
@@ -83,6 +83,16 @@ async def test_a_server_that_repeats_the_token_is_not_quoted(issuer):
         await sign_in(url)
         is_broken = True
         assert "Bearer ***" in str(await failure(whoami(orders_at(url)), MCPError, issuer))
+
+
+async def test_the_older_sse_transport(issuer):
+    port = free_port()
+    url = issuer.audience = f"http://127.0.0.1:{port}/sse"
+    with serve(new_server(issuer, url).sse_app(), port):
+        await failure(whoami(orders_at(url)), Unauthorized, issuer)
+        await sign_in(url)
+        # The SDK's server leaks a stream if it is stopped with a session open.
+        assert await whoami(orders_at(url, reuse=False)) == "alice"
 
 
 async def test_a_wrong_table_is_a_binding_error(issuer, url):
