@@ -46,7 +46,7 @@ def check(session, table, rows):
 def grouped_sums():
     print("| JSON | `orjson.loads` | Grouped sum | Ratio |\n|--:|--:|--:|--:|")
     for megabytes in (1, 10, 100):
-        rows, session = games(megabytes, 160), HaloSession()
+        rows, session = games(megabytes, 148), HaloSession()
         data = orjson.dumps(rows)
         session.ingest("tool", {}, rows)
         check(session, "m1", rows)

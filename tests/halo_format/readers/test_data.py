@@ -180,7 +180,9 @@ def test_unsafe_or_broken_text_is_refused_and_no_map_offers_it(text, format, hin
 
 
 LONG_TEXTS = {
-    "a Python literal": lambda: str([{"id": n, "s": "}, {" * (n % 9 == 0)} for n in range(16_000)]),
+    "a Python literal": lambda: str(
+        [{"id": n, "s": "}, {" * (n % 9 == 0) or "x" * 30} for n in range(16_000)]
+    ),
     "JSON Lines": lambda: f'{{"id": 0, "s": "{"x" * 60}"}}\n' * 16_000 + "cut {",
     "CSV": lambda: "id,s\n" + f"1,{'x' * 70}\n" * 15_999 + '2,"open',
 }

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from itertools import chain, islice
 from statistics import median_high
+from typing import Any
 
 from halo_format._errors import InvalidRef
 from halo_format._query.names import preview
@@ -20,7 +21,7 @@ from halo_format._readers.csv_header import (
     is_table,
     sample_of,
 )
-from halo_format._readers.grid import Grid, Row, column_names
+from halo_format._readers.grid import Grid, ReadAgain, Row
 from halo_format._readers.reading import Reading, Unreadable
 
 _DECLARED = re.compile(r'"?sep=(.)"?\r?\n')
@@ -43,8 +44,7 @@ def read(
     table = _Table(text, reading, delimiter, header, "data")
     if table.delimiter == ";" and any(map(_THOUSANDS.fullmatch, chain(*table.first_rows))):
         reading.note("Figures such as 1.234 are read as decimals, not as thousands.")
-    names = column_names([name.strip() for name in table.headings], table.width)
-    return Grid(names, table.batches, reading)
+    return Grid([name.strip() for name in table.headings], table.batches, reading)
 
 
 def read_cells(
@@ -54,17 +54,18 @@ def read_cells(
     table = _Table(text, reading, delimiter, header, "csv")
     if any(name != name.strip() for name in table.headings):
         reading.note("The table has spaces around its column names, and csv() keeps them.")
-    names = column_names(table.headings, table.width)
-    empty = dict.fromkeys(names[: len(table.headings)])
-    objects: list[dict[str, str | None]] = []
-    for rows in table.batches():
-        reading.spend(8 * len(rows) * len(empty))
-        objects += [empty | dict(zip(names, row, strict=False)) for row in rows]
+    count, columns = Grid(table.headings, table.batches, reading).cells(lambda name: True)
+    objects: list[dict[str, str | None]] = [{} for _ in range(count)]
+    for at, (name, cells) in enumerate(columns.items()):
+        reading.spend(0)
+        for members, cell in zip(objects, cells or (), strict=True):
+            if cell is not None or at < len(table.headings):
+                members[name] = cell
     return objects
 
 
 class _Table:
-    """A first pass finds how the text must be parsed and how wide it is, and keeps no rows."""
+    """Delimited text, with its delimiter and its header found."""
 
     def __init__(
         self, text: str, reading: Reading, delimiter: str | None, header: int | None, function: str
@@ -89,20 +90,32 @@ class _Table:
                 f" {title}. If that is the header, write {self._call(reading.first_line)}."
             )
         self._above, self._has_header = above, header != 0
-        self._dialect: dict[str, int] = {"strict": True}
+        self._dialect: dict[str, Any] = {"strict": True}
         self.headings: Row = []
-        self.first_rows: list[Row] = []
-        self.width = 0
-        self._survey()
+        try:
+            self.first_rows = next(self._parse(), [])[:SAMPLE_ROWS]
+        except ReadAgain:
+            self.first_rows = next(self._parse(), [])[:SAMPLE_ROWS]
 
     def batches(self) -> Iterator[list[Row]]:
-        """The rows beneath the header, without the empty ones."""
+        """The rows beneath the header, without the empty ones. Doubts are noted at the end."""
+        count, width, last = 0, len(self.headings), []
+        for rows in self._parse():
+            count, width, last = count + len(rows), max(width, *map(len, rows)), rows[-1]
+            yield rows
+        for doubt in self._doubts(count, width, last):
+            self._reading.note(doubt)
+
+    def _parse(self) -> Iterator[list[Row]]:
         lines = islice(_lines(self._text), self._above, None)
-        rows = csv.reader(lines, delimiter=self.delimiter, **self._dialect)  # type: ignore[arg-type]
+        rows = csv.reader(lines, delimiter=self.delimiter, **self._dialect)
         is_header_next = self._has_header
         while True:
-            with _cells_of_any_length(len(self._text)):
-                batch = list(islice(rows, _BATCH))
+            try:
+                with _cells_of_any_length(len(self._text)):
+                    batch = list(islice(rows, _BATCH))
+            except csv.Error as error:
+                raise self._loosen(error) from None
             if not batch:
                 return
             self._reading.spend(0)
@@ -112,41 +125,26 @@ class _Table:
             if batch:
                 yield batch
 
-    def _survey(self) -> None:
-        try:
-            self._measure()
-        except csv.Error:
-            # Many programs write tabs with no quoting.
-            if self.delimiter == "\t" and not self._text.startswith('"'):
-                self._dialect, outcome = (
-                    {"quoting": csv.QUOTE_NONE},
-                    "reads every quote as part of its cell",
-                )
-            else:
-                self._dialect, outcome = {}, "may have joined rows: check with lines()"
-            self._reading.note(f"A quote is unclosed or stray, so {self._function}() {outcome}.")
-            try:
-                self._measure()
-            except csv.Error as error:
-                raise Unreadable(f"the text is not CSV ({error})") from None
-
-    def _measure(self) -> None:
-        self.first_rows, self.width = [], 0
-        count, last = 0, []
-        for rows in self.batches():
-            self.first_rows += rows[: SAMPLE_ROWS - len(self.first_rows)]
-            self.width = max(self.width, max(map(len, rows)))
-            count, last = count + len(rows), rows[-1]
-        self.width = max(self.width, len(self.headings))
-        for doubt in self._doubts(count, last):
-            self._reading.note(doubt)
+    def _loosen(self, error: csv.Error) -> Exception:
+        """Give up strict quoting, unless that is given up already."""
+        if "strict" not in self._dialect:
+            return Unreadable(f"the text is not CSV ({error})")
+        self._dialect, outcome = {}, "may have joined rows: check with lines()"
+        # Many programs write tabs with no quoting.
+        if self.delimiter == "\t" and not self._text.startswith('"'):
+            self._dialect["quoting"], outcome = (
+                csv.QUOTE_NONE,
+                "reads every quote as part of its cell",
+            )
+        self._reading.note(f"A quote is unclosed or stray, so {self._function}() {outcome}.")
+        return ReadAgain()
 
     def _call(self, header: int) -> str:
         return f"{self._function}(m1, {self.delimiter!r}, {header})"
 
-    def _doubts(self, count: int, last: Row) -> Iterator[str]:
+    def _doubts(self, count: int, width: int, last: Row) -> Iterator[str]:
         function, headings, rows = self._function, self.headings, self.first_rows
-        if self._has_header and (len(headings) < self.width or not all(headings)):
+        if self._has_header and (len(headings) < width or not all(headings)):
             yield (
                 f"{function}() found columns with no name in the header: is there a title above the"
                 " header, or a separator at the end of each line? The third argument is the"
@@ -157,7 +155,7 @@ class _Table:
                 f"{function}() takes the first row as the header, though it looks like data. If"
                 f" there is no header, write {self._call(0)}."
             )
-        for delimiter in DELIMITERS if self.width == 1 and rows else "":
+        for delimiter in DELIMITERS if width == 1 and rows else "":
             if all(delimiter in row[0] for row in rows[len(rows) // 2 :]):
                 yield (
                     f"{function}() found one column. To split it, name the delimiter:"

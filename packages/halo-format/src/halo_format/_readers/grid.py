@@ -4,8 +4,9 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
@@ -26,43 +27,62 @@ _NUMBER_CHARACTERS = b"0123456789.,-+eE "
 _SIZE_OF_CELL = 8
 
 
-@dataclass(frozen=True)
+class ReadAgain(Exception):
+    """A grid's batches so far were parsed wrongly, and asking again will give the right ones."""
+
+
+@dataclass
 class Grid:
     """Rows that are parsed as they are asked for, so that a query keeps only its own columns."""
 
-    names: list[str]
+    headings: Row
     batches: Callable[[], Iterable[list[Row]]]
-    """A row may be shorter than `names`, but not longer."""
+    """Rows may be of any length."""
     reading: Reading
     nulls: frozenset[str] = frozenset([""])
     """The cells that are null in a column of text."""
 
-    def columns(self, wanted: Iterable[str]) -> tuple[int, dict[str, list[Any]]]:
-        """The number of rows, and the typed values of these columns."""
-        places = {name: self.names.index(name) for name in wanted}
-        cells: dict[str, list[str]] = {name: [] for name in places}
-        count = 0
-        for rows in self.batches():
-            count += len(rows)
-            self.reading.spend(_SIZE_OF_CELL * len(rows) * len(places))
-            for name, at in places.items():
-                cells[name] += _cells_at(rows, at)
-        return count, {name: typed(cells.pop(name), self.reading, self.nulls) for name in places}
+    def cells(self, wanted: Callable[[str], bool]) -> tuple[int, dict[str, list[Any] | None]]:
+        """The number of rows, and every column's name. Those that are wanted have their cells."""
+        try:
+            return self._gather(wanted)
+        except ReadAgain:
+            return self._gather(wanted)
+
+    def typed(self, cells: list[str | None]) -> list[Any]:
+        texts = cells if None not in cells else [cell or "" for cell in cells]
+        return typed(cast(Row, texts), self.reading, self.nulls)
 
     def objects(self) -> list[dict[str, Any]]:
-        _, columns = self.columns(self.names)
+        _, cells = self.cells(lambda name: True)
+        columns = [self.typed(each or []) for each in cells.values()]
         objects = []
-        for at, row in enumerate(zip(*columns.values(), strict=True)):
+        for at, row in enumerate(zip(*columns, strict=True)):
             if not at % 4096:
                 self.reading.spend(0)
-            objects.append(dict(zip(columns, row, strict=False)))
+            objects.append(dict(zip(cells, row, strict=True)))
         return objects
+
+    def _gather(self, wanted: Callable[[str], bool]) -> tuple[int, dict[str, list[Any] | None]]:
+        columns: dict[str, list[Any] | None] = {}
+        count = 0
+        for rows in chain([[]], self.batches()):
+            width = max(len(self.headings), max(map(len, rows), default=0))
+            for name in column_names(self.headings, width) if width > len(columns) else ():
+                if name not in columns:
+                    self.reading.spend(_SIZE_OF_CELL * count)
+                    columns[name] = [None] * count if wanted(name) else None
+            for at, cells in enumerate(columns.values()):
+                if cells is not None:
+                    self.reading.spend(_SIZE_OF_CELL * len(rows))
+                    cells += _cells_at(rows, at)
+            count += len(rows)
+        return count, columns
 
 
 def grid_of(headings: Row, rows: list[Row], reading: Reading, *nulls: str) -> Grid:
     """A grid of rows that are in memory already."""
-    width = max(map(len, [headings, *rows]))
-    return Grid(column_names(headings, width), lambda: [rows], reading, frozenset(["", *nulls]))
+    return Grid(headings, lambda: [rows], reading, frozenset(["", *nulls]))
 
 
 def column_names(headings: Sequence[str], width: int) -> list[str]:
@@ -88,11 +108,11 @@ def typed(cells: list[str], reading: Reading, nulls: frozenset[str] = frozenset(
     return cells if nulls.isdisjoint(cells) else [None if c in nulls else c for c in cells]
 
 
-def _cells_at(rows: list[Row], at: int) -> list[str]:
+def _cells_at(rows: list[Row], at: int) -> list[str | None]:
     try:
         return list(map(itemgetter(at), rows))
     except IndexError:
-        return [row[at] if at < len(row) else "" for row in rows]
+        return [row[at] if at < len(row) else None for row in rows]
 
 
 def _short_numbers(cells: list[str]) -> list[Any] | None:

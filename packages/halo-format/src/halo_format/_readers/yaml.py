@@ -25,7 +25,10 @@ _WORDS: dict[str, Any] = {
     ".inf": "Infinity",
     "-.inf": "-Infinity",
 }
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-][0-9]{1,3})?")
+# Go and JavaScript write `1e+21`, which only YAML 1.2 takes for a number.
+_NUMBER = re.compile(
+    r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-][0-9]{1,3})?)?|[1-9]e[+-][0-9]+)"
+)
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _ALIAS_ALLOWANCE = 1_000_000
 """What aliases may add, beyond ten times the text's own size."""

@@ -54,9 +54,12 @@ class TableLoader:
     def table(self, ref: str, wanted: Wanted) -> Table:
         value = self.value(ref, keeps_grid=True)
         if isinstance(value, Grid):
-            length, columns = value.columns(filter(wanted, value.names))
+            length, cells = value.cells(wanted)
+            kept = [
+                Column(name, value.typed(each)) for name, each in cells.items() if each is not None
+            ]
             self._notes.update(dict.fromkeys(value.reading.notes))
-            return Table(ref, value.names, [Column(*each) for each in columns.items()], length)
+            return Table(ref, list(cells), kept, length)
         if kind(value) == "string":
             return self._lines(ref, load(value))
         if kind(value) == "array":
