@@ -1,7 +1,7 @@
 """YAML. PyYAML parses it, and the values are built here, so that no tag can make an object.
 
 A plain word is a boolean or a number only where YAML 1.1 and 1.2 agree that it is. So `no`, `on`,
-`0755`, `12:30` and dates stay text.
+`0755`, `12:30`, `1e3` and dates stay text.
 """
 
 import re
@@ -25,10 +25,7 @@ _WORDS: dict[str, Any] = {
     ".inf": "Infinity",
     "-.inf": "-Infinity",
 }
-# Go and JavaScript write `1e+21`, which only YAML 1.2 takes for a number.
-_NUMBER = re.compile(
-    r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-][0-9]{1,3})?)?|[1-9]e[+-][0-9]+)"
-)
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+(?:[eE][+-][0-9]{1,3})?)?")
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _ALIAS_ALLOWANCE = 1_000_000
 """What aliases may add, beyond ten times the text's own size."""
