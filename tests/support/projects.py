@@ -11,6 +11,7 @@ import textwrap
 import types
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pyright
 
@@ -27,9 +28,15 @@ class Outcome:
 
 def holon(folder, *arguments):
     """Run `holon types ARGUMENTS` in a folder, in this process."""
+    return run_holon(folder, "types", *arguments)
+
+
+def run_holon(folder, *arguments, stdin=""):
+    """Run `holon ARGUMENTS` in a folder, in this process."""
+    given = io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8")
     out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="") for _ in range(2))
-    with contextlib.chdir(folder), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        status = main(["types", *map(str, arguments)])
+    with contextlib.chdir(folder), mock.patch.multiple(sys, stdin=given, stdout=out, stderr=err):
+        status = main(list(map(str, arguments)))
     out.seek(0), err.seek(0)
     return Outcome(status, out.read(), err.read())
 

@@ -6,7 +6,7 @@ import anyio
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from holon_types.sources import live
+from holon.client._connect import wire
 from support.data import ROOT
 from support.projects import holon, load_apps, tool, write
 from support.servers import free_port, serve
@@ -56,8 +56,16 @@ def test_every_page_is_read_and_an_odd_entry_costs_only_itself(tmp_path):
     assert warning.startswith("warning: wire.odd: arguments are not checked")
 
 
-async def same_page(cursor):
-    return {"tools": [], "nextCursor": "again"}
+@pytest.mark.parametrize("next_cursor", [lambda _: "", lambda _: "again", lambda c: f"{c}+"])
+def test_a_cursor_or_a_page_seen_before_ends_the_list(tmp_path, next_cursor):
+    async def same_page(cursor):
+        return {"tools": [tool("one")], "nextCursor": next_cursor(cursor)}
+
+    with serve(wire_server(same_page)) as url:
+        outcome = holon(tmp_path, "generate", f"{url}/mcp", "--strict")
+    assert (outcome.status, outcome.out.count("wire (1 tool)")) == (0, 1)
+    [warning] = outcome.err.splitlines()
+    assert "starts over" in warning
 
 
 async def new_page(cursor):
@@ -83,13 +91,12 @@ def always(response):
         (always(JSONResponse({"hello": 1})), "did not answer as an MCP server"),
         (always(Response(status_code=404)), "HTTP 404"),
         (always(Response(status_code=401)), "HTTP 401"),
-        (wire_server(same_page), "never ends (gave up after 2 pages)"),
         (wire_server(new_page), "never ends (gave up after 5 pages)"),
         (wire_server(no_list), 'no "tools" list'),
     ],
 )
 def test_a_bad_server_gets_one_line(tmp_path, monkeypatch, app, cause):
-    monkeypatch.setattr(live, "MAX_PAGES", 5)
+    monkeypatch.setattr(wire, "MAX_PAGES", 5)
     with serve(app) as url:
         outcome = holon(tmp_path, "generate", f"{url}/mcp")
     [line] = outcome.err.splitlines()

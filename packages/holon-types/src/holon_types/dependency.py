@@ -7,7 +7,7 @@ import re
 import shlex
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from holon_types.contract import JsonObject
@@ -22,6 +22,8 @@ class Endpoint:
     kind: ClassVar[str] = "endpoint"
     endpoint: str
     headers: dict[str, str] = field(default_factory=dict)
+    auth: str | JsonObject = ""
+    """The word "oauth" or a table of OAuth settings, if the server needs a sign-in."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,12 @@ class RegistryEntry:
     registry: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
+    auth: str | JsonObject = ""
 
 
 Source: TypeAlias = Endpoint | Command | PythonSource | ContractFile | RegistryEntry
 SOURCES: tuple[type[Source], ...] = (Endpoint, Command, PythonSource, ContractFile, RegistryEntry)
+_S = TypeVar("_S", bound=Source)
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,8 @@ class Requirement:
     source: Source
     is_optional: bool = False
     """Whether the run goes on without its contract, as for one server of an editor's file."""
+    is_named: bool = False
+    """Whether the command line named it. Then `<ALIAS>_MCP_URL` doesn't apply to it."""
 
 
 def parse_dependency(text: str, base: Path, root: Path) -> Requirement:
@@ -101,8 +107,8 @@ def parse_source(text: str, base: Path, root: Path) -> Source:
     return ContractFile(_relative(path, root))
 
 
-def with_settings(source: Source, **settings: object) -> Source:
-    """The source with `headers`, `env`, `cwd` or `imported` added, where they apply."""
+def with_settings(source: _S, **settings: object) -> _S:
+    """The source with settings such as `headers` or `env` added, where they apply."""
     for name in settings:
         if not hasattr(source, name):
             raise InputError(f'"{name.removesuffix("ed")}" does not apply to {describe(source)}')

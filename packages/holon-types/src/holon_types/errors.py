@@ -2,7 +2,8 @@
 
 InputError
 └── Unavailable
-    └── Unreachable
+    ├── Unreachable
+    └── Refused
 """
 
 
@@ -16,3 +17,7 @@ class Unavailable(InputError):
 
 class Unreachable(Unavailable):
     """A server is down. Nothing says that the user is wrong, so the run can go on without it."""
+
+
+class Refused(Unavailable):
+    """A server answered 401, which a sign-in may cure."""

@@ -41,14 +41,16 @@ def about(subject: Path | str) -> Iterator[None]:
 
 def read_text(path: Path) -> str:
     with about(path):
-        data = path.read_bytes()
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`.
-        try:
-            text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(f"line {line} is not UTF-8; save the file as UTF-8") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode(data: bytes) -> str:
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`.
+    try:
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8; save the file as UTF-8") from error
 
 
 def read_json(path: Path) -> Any:
@@ -82,16 +84,17 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def check_version(document: dict[str, Any], known: int) -> None:
+    """Raises `InputError` unless the document's version is from 1 to `known`."""
     version = document.get("version")
     if type(version) is int and version > known:
         raise InputError(f"format version {version} is newer than this holon-types; upgrade it")
-    if version != known:
-        raise InputError(f'"version" must be {known}')
+    if version not in range(1, known + 1):
+        raise InputError(f'"version" must be {" or ".join(map(str, range(1, known + 1)))}')
 
 
-def json_text(value: Any) -> str:
+def json_text(value: Any, *, sort: bool = True) -> str:
     """Sorted, one value a line, so that a change is readable in a diff."""
-    text = json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+    text = json.dumps(value, indent=2, sort_keys=sort, ensure_ascii=False) + "\n"
     return text.encode("utf-8", "backslashreplace").decode("utf-8")  # Escapes lone surrogates.
 
 

@@ -9,43 +9,18 @@ from typing import cast, get_args
 
 from holon_types import console
 from holon_types.codegen import HEADER, CallStyle, Learned, ServerSpec, render_module
-from holon_types.dependency import PythonSource, Requirement, parse_dependency
+from holon_types.contract import Contract
+from holon_types.dependency import PythonSource, Requirement
 from holon_types.errors import InputError
 from holon_types.files import about, read_text, shown, write_text
-from holon_types.project.declared import project_dependencies
-from holon_types.project.editors import config_dependencies
-from holon_types.project.layout import Project
-from holon_types.project.learned import learned_path, read_learned
+from holon_types.project.layout import DEFAULT_MODULE, Project
+from holon_types.project.learned import can_learn, learned_path, read_learned
 from holon_types.project.lock import Entry, Lock
 from holon_types.resolve import Resolved, resolve, resolve_offline
+from holon_types.selection import Selection
 from holon_types.sources import Settings, file
 
 _NO_CONTRACT = "holon.lock has no contract for it"
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The command line's say on which servers to read, and how."""
-
-    project: Project
-    settings: Settings
-    servers: Sequence[str] = ()
-    configs: Sequence[Path] = ()
-    import_sources: bool = False
-
-    def dependencies(self, lock: Lock) -> list[Requirement]:
-        root = self.project.root
-        given = [parse_dependency(server, Path.cwd(), root) for server in self.servers]
-        given += [found for config in self.configs for found in config_dependencies(config, root)]
-        if not (self.servers or self.configs):
-            locked = [Requirement(alias, entry.source) for alias, entry in lock.entries.items()]
-            given = project_dependencies(self.project) or locked
-        if not given:
-            raise InputError(
-                "no dependency: name a server, as in `holon types generate ../orders`, "
-                "or list some under [tool.holon.requires] in pyproject.toml"
-            )
-        return [_imported(dependency) for dependency in given] if self.import_sources else given
 
 
 @dataclass(frozen=True)
@@ -59,23 +34,30 @@ class Policy:
 def generate(selection: Selection, policy: Policy) -> bool:
     """Write the lock and the module. False, with nothing written, if `--locked` is not met."""
     project = selection.project
-    check_ours(project.module)
+    check_ours(project)
     old = Lock.read(project.lock)
-    resolved = _resolve(selection.dependencies(old), old, selection, policy)
+    resolved = _resolve(selection.dependencies(old, strict=policy.strict), old, selection, policy)
     entries = {r.alias: r.entry for r in resolved}
     dropped = [a for a, entry in old.entries.items() if a not in entries and entry.contract]
-    _check_enough(resolved, dropped, strict=policy.strict)
+    _check_enough(resolved, dropped, selection.settings, strict=policy.strict)
 
-    remembered = policy.call_style or (None if "call-style" in project.settings else old.call_style)
-    new = Lock(entries, remembered)
+    style = policy.call_style or (None if "call-style" in project.settings else old.call_style)
+    is_remembered = "module" not in project.settings and project.module_name != DEFAULT_MODULE
+    new = Lock(entries, style, project.module_name if is_remembered else None)
     if policy.locked and (changed := _changes(old, new)):
         console.error(f"holon.lock would change ({', '.join(changed)}); see `holon types diff`")
         return False
     text, warnings = render(project, new)
-    for warning in [*(line for r in resolved for line in explain(r)), *warnings]:
+    for warning in [
+        *(line for r in resolved for line in explain(r, selection.settings)),
+        *warnings,
+    ]:
         console.warn(warning)
     if dropped:
         console.note(f"no longer generated: {', '.join(dropped)}")
+    for name in {DEFAULT_MODULE, old.module or DEFAULT_MODULE} - {project.module_name}:
+        if _is_generated(earlier := replace(project, module_option=name).module):
+            console.note(f"{shown(earlier)} is no longer generated; delete it")
     write_text(project.module, text)
     if not policy.locked:
         write_text(project.lock, new.text())
@@ -85,7 +67,7 @@ def generate(selection: Selection, policy: Policy) -> bool:
 
 def contract_text(selection: Selection, policy: Policy, server: str) -> str:
     """One server's contract file. `server` may also be the alias of a dependency."""
-    if selection.servers or selection.configs:
+    if selection.names_servers:
         raise InputError("--contract takes one server, and no others")
     lock = Lock.read(selection.project.lock)
     if server in lock.entries or server in selection.project.table("tool", "holon", "requires"):
@@ -96,8 +78,8 @@ def contract_text(selection: Selection, policy: Policy, server: str) -> str:
     [resolved] = _resolve(chosen[:1], lock, selection, policy)
     if resolved.failure or resolved.entry.contract is None:
         raise InputError(f"{resolved.alias}: {resolved.failure or _NO_CONTRACT}")
-    _check_enough([resolved], [], strict=policy.strict)
-    for warning in explain(replace(resolved, warnings=())):
+    _check_enough([resolved], [], selection.settings, strict=policy.strict)
+    for warning in explain(replace(resolved, warnings=()), selection.settings):
         console.warn(warning)
     return file.text(resolved.entry.contract)
 
@@ -106,22 +88,32 @@ def render(project: Project, lock: Lock) -> tuple[str, list[str]]:
     """The module for this lock, and the warnings about it."""
     apps, notices = [], []
     for alias, entry in lock.entries.items():
-        learned = {}
-        for tool in entry.contract.tools if entry.contract else ():
-            path = learned_path(alias, tool.name)
-            if len(Path(path).name) > 255 or not (project.root / path).is_file():
-                continue
-            if tool.output_schema is None:
-                learned[tool.name] = Learned(path, read_learned(project.root / path))
-            else:
-                notices.append(
-                    f"{alias}.{tool.name}: the server now publishes an output schema, "
-                    f"which is used; {path} can be deleted"
-                )
+        learned, outdated = learned_types(project, alias, entry.contract)
         apps.append(ServerSpec(alias, entry.contract, entry.binding, learned))
+        notices += outdated
     depth = len(project.module.relative_to(project.root).parts) - 1
     text, warnings = render_module(apps, call_style(project, lock), depth)
     return text, notices + warnings
+
+
+def learned_types(
+    project: Project, alias: str, contract: Contract | None
+) -> tuple[dict[str, Learned], list[str]]:
+    """What the project has learned, by tool, and a notice for each file that is out of date."""
+    learned, notices = {}, []
+    for tool in contract.tools if contract else ():
+        path = learned_path(alias, tool.name)
+        if len(Path(path).name) > 255 or not (project.root / path).is_file():
+            continue
+        file = read_learned(project.root / path) if can_learn(tool) else None
+        if file and file.applies_to(tool):
+            learned[tool.name] = Learned(path, file.schema, file.wrapper)
+        else:
+            notices.append(
+                f"{alias}.{tool.name}: the server now publishes an output schema, "
+                f"which is used; {path} can be deleted"
+            )
+    return learned, notices
 
 
 def call_style(project: Project, lock: Lock) -> CallStyle:
@@ -131,9 +123,9 @@ def call_style(project: Project, lock: Lock) -> CallStyle:
     return cast(CallStyle, style)
 
 
-def explain(resolved: Resolved) -> list[str]:
+def explain(resolved: Resolved, settings: Settings) -> list[str]:
     """The warnings that a dependency's entry comes with."""
-    contract, source = resolved.entry.contract, resolved.entry.source
+    contract = resolved.entry.contract
     lines = list(resolved.warnings)
     if contract is None:
         cause = resolved.failure or _NO_CONTRACT
@@ -141,9 +133,14 @@ def explain(resolved: Resolved) -> list[str]:
     elif resolved.failure:
         lines.append(f"{resolved.failure}; using its contract from holon.lock")
     if contract and contract.gaps:
-        remedy = "; --import reads it exactly" if isinstance(source, PythonSource) else ""
-        lines += [*contract.gaps, f"this contract is partial{remedy}"]
+        lines += [*_gaps(resolved.entry, settings), "this contract is partial"]
     return [f"{resolved.alias}: {line}" for line in lines]
+
+
+def _gaps(entry: Entry, settings: Settings) -> list[str]:
+    is_read = isinstance(entry.source, PythonSource) and not entry.source.imported
+    way_out = f"; for the exact contract, run: {settings.import_command}" if is_read else ""
+    return [gap + way_out for gap in (entry.contract.gaps if entry.contract else ())]
 
 
 def _resolve(
@@ -151,30 +148,37 @@ def _resolve(
 ) -> list[Resolved]:
     if policy.offline:
         return resolve_offline(dependencies, lock)
-    return resolve(dependencies, lock, selection.settings)
+    resolved = resolve(dependencies, lock, selection.settings)
+    if fatal := next((r.failure for r in resolved if r.is_fatal), None):
+        raise fatal
+    return resolved
 
 
-def _imported(dependency: Requirement) -> Requirement:
-    if not isinstance(dependency.source, PythonSource):
-        return dependency
-    return replace(dependency, source=replace(dependency.source, imported=True))
-
-
-def check_ours(module: Path) -> None:
-    """Raises `InputError` if writing the module would replace a file of the user's."""
-    if module.exists() and not read_text(module).startswith(HEADER):
-        with about(module):
+def check_ours(project: Project) -> None:
+    """Raises `InputError` if writing the module would replace or hide a file of the user's."""
+    if project.module.exists() and not _is_generated(project.module):
+        with about(project.module):
             raise InputError("this file was not generated by holon, so it stays; move it away")
+    if project.module_name != DEFAULT_MODULE:
+        for package in project.module.relative_to(project.source_root).parents[:-1]:
+            if (file := (project.source_root / package).with_suffix(".py")).is_file():
+                raise InputError(f"{shown(file)} is no package, so it can't hold a module")
 
 
-def _check_enough(resolved: Sequence[Resolved], dropped: Sequence[str], *, strict: bool) -> None:
+def _is_generated(module: Path) -> bool:
+    return module.is_file() and read_text(module).startswith(HEADER)
+
+
+def _check_enough(
+    resolved: Sequence[Resolved], dropped: Sequence[str], settings: Settings, *, strict: bool
+) -> None:
     for r in resolved:
         is_unknown = r.entry.contract is None
         cause = r.failure or _NO_CONTRACT
         if strict and (r.failure or is_unknown):
             raise InputError(f"{r.alias}: {cause}")
-        if strict and r.entry.contract and r.entry.contract.gaps:
-            raise InputError(f"{r.alias}: the contract is partial: {r.entry.contract.gaps[0]}")
+        if strict and (gaps := _gaps(r.entry, settings)):
+            raise InputError(f"{r.alias}: the contract is partial: {gaps[0]}")
         if is_unknown and dropped:  # Likely a mistyped address, which must not cost a good client.
             raise InputError(f"{r.alias}: {cause}; keeping the client of {', '.join(dropped)}")
 
@@ -182,7 +186,8 @@ def _check_enough(resolved: Sequence[Resolved], dropped: Sequence[str], *, stric
 def _changes(old: Lock, new: Lock) -> list[str]:
     aliases = sorted({*old.entries, *new.entries})
     changed = [alias for alias in aliases if old.entries.get(alias) != new.entries.get(alias)]
-    return changed + (["call-style"] if old.call_style != new.call_style else [])
+    changed += ["call-style"] if old.call_style != new.call_style else []
+    return changed + (["module"] if old.module != new.module else [])
 
 
 def _summary(entries: Mapping[str, Entry]) -> str:

@@ -1,4 +1,4 @@
-"""From dependencies to lock entries: fetch them all at once, and fall back on the lock."""
+"""From dependencies to lock entries: what their sources give, or else what the lock has."""
 
 from __future__ import annotations
 
@@ -7,9 +7,6 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import anyio
-
-from holon_types import console
 from holon_types.contract import Contract
 from holon_types.dependency import (
     Command,
@@ -21,31 +18,35 @@ from holon_types.dependency import (
     settings_of,
 )
 from holon_types.errors import InputError, Unavailable, Unreachable
+from holon_types.fetching import fetch_all, locked_alias, working_alias
 from holon_types.project.lock import Entry, Lock
 from holon_types.project.secrets import without_echoes, without_secrets
-from holon_types.sources import Fetched, Settings, fetch
+from holon_types.sources import Fetched, Settings
 
 
 @dataclass(frozen=True)
 class Resolved:
     alias: str
     entry: Entry
-    failure: Unavailable | None = None
+    failure: InputError | None = None
     """Why the entry's contract is the lock's, or missing."""
     warnings: tuple[str, ...] = ()
+    is_fatal: bool = False
+    """Whether the failure is one that no module should be generated despite."""
 
 
 def resolve(dependencies: Sequence[Requirement], lock: Lock, settings: Settings) -> list[Resolved]:
-    """Raises `InputError` for the first dependency that neither its source nor the lock covers."""
+    """An entry for each dependency, from its source if that answers."""
     _check_distinct([(d.alias, d.source) for d in dependencies if d.alias])
-    outcomes = anyio.run(_fetch_all, dependencies, lock, settings)
     resolved = [
         _fresh(dependency, outcome)
         if isinstance(outcome, Fetched)
         else _stale(dependency, outcome, lock)
-        for dependency, outcome in zip(dependencies, outcomes, strict=True)
+        for dependency, outcome in zip(
+            dependencies, fetch_all(dependencies, lock, settings), strict=True
+        )
     ]
-    _check_distinct([(r.alias, r.entry.source) for r in resolved])
+    _check_distinct([(r.alias, r.entry.source) for r in resolved if not r.is_fatal])
     return resolved
 
 
@@ -62,30 +63,9 @@ def resolve_offline(dependencies: Sequence[Requirement], lock: Lock) -> list[Res
     return resolved
 
 
-async def _fetch_all(
-    dependencies: Sequence[Requirement], lock: Lock, settings: Settings
-) -> list[Fetched | InputError]:
-    outcomes: dict[int, Fetched | InputError] = {}
-
-    async def run(index: int, dependency: Requirement) -> None:
-        try:
-            outcomes[index] = await fetch(
-                _working_alias(dependency, lock), dependency.source, settings
-            )
-        except InputError as error:
-            outcomes[index] = error
-        finish(index)
-
-    with console.progress([d.alias or describe(d.source) for d in dependencies]) as finish:
-        async with anyio.create_task_group() as group:
-            for index, dependency in enumerate(dependencies):
-                group.start_soon(run, index, dependency)
-    return [outcomes[index] for index in range(len(dependencies))]
-
-
 def _fresh(dependency: Requirement, fetched: Fetched) -> Resolved:
     alias = dependency.alias or default_alias(fetched.contract.name, dependency.source)
-    contract = _as_stored(fetched.contract, fetched.connection or dependency.source, alias)
+    contract = as_stored(fetched.contract, fetched.connection or dependency.source, alias)
     entry, warnings = _entry(alias, dependency.source, fetched.connection, contract)
     return Resolved(
         alias, replace(entry, release=fetched.release), None, (*fetched.warnings, *warnings)
@@ -93,12 +73,14 @@ def _fresh(dependency: Requirement, fetched: Fetched) -> Resolved:
 
 
 def _stale(dependency: Requirement, failure: InputError, lock: Lock) -> Resolved:
-    alias, source = _working_alias(dependency, lock), dependency.source
+    alias, source = working_alias(dependency, lock), dependency.source
     locked = lock.entries.get(locked_alias(dependency, lock) or "")
     if isinstance(failure, Unavailable) and locked and locked.contract:
         return Resolved(alias, locked, failure)
     if not isinstance(failure, Unavailable if dependency.is_optional else Unreachable):
-        raise InputError(f"{dependency.alias}: {failure}" if dependency.alias else str(failure))
+        if dependency.alias:
+            failure = InputError(f"{dependency.alias}: {failure}")
+        return Resolved(alias, Entry(source, None), failure, is_fatal=True)
     # An alias that has moved to a server that is down keeps its contract.
     contract = lock.entries[alias].contract if dependency.alias in lock.entries else None
     connection = source if isinstance(source, Endpoint | Command) else None
@@ -120,27 +102,13 @@ def _entry(
     return Entry(source, contract, binding), (warning,) if variables else ()
 
 
-def _as_stored(contract: Contract, source: Source, alias: str) -> Contract:
+def as_stored(contract: Contract, source: Source, alias: str) -> Contract:
     """The contract as the lock will give it back, so that both generate the same module."""
     text = without_echoes(json.dumps(contract.to_json(), sort_keys=True), source, alias)
     # A bound such as 1e999 is read as infinity, which JSON can't hold.
     finite = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
     stored = json.loads(text, parse_constant=finite.get)
     return Contract.from_json(stored["contract"], stored["identity"]).in_order()
-
-
-def locked_alias(dependency: Requirement, lock: Lock) -> str | None:
-    """The lock's entry for this source, by preference the one with the same alias."""
-    for alias in sorted(lock.entries, key=lambda alias: alias != dependency.alias):
-        if lock.entries[alias].source == without_secrets(dependency.source, alias)[0]:
-            return alias
-    return None
-
-
-def _working_alias(dependency: Requirement, lock: Lock) -> str:
-    return (
-        dependency.alias or locked_alias(dependency, lock) or default_alias(None, dependency.source)
-    )
 
 
 def _check_distinct(pairs: Sequence[tuple[str, Source]]) -> None:

@@ -41,6 +41,7 @@ _HOLDS_SCHEMAS = frozenset({
 _NAMES_SCHEMAS = frozenset(
     {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies"}
 )
+_MAX_FORMS = 1000
 _PROSE = frozenset({"description", "title", "examples", "$comment"})
 _NULL = {"type": "null"}
 
@@ -136,6 +137,19 @@ class Shape:
             branch._made = self._made | {first.key}
             branch._add(option, set())
             yield branch
+
+    def forms(self) -> list[Shape]:
+        """This shape with every choice made, in each way that a value can satisfy."""
+        forms: list[Shape] = []
+        pending = [self]
+        for _ in range(_MAX_FORMS):
+            if not pending:
+                return forms
+            if (shape := pending.pop()).choices:
+                pending += reversed(list(shape.branches()))
+            elif not shape.impossible:
+                forms.append(shape)
+        return [Shape()]
 
     def values(self, keyword: str) -> list[Any]:
         return [rule.schema[keyword] for rule in self.rules if keyword in rule.schema]
@@ -251,6 +265,25 @@ class Shape:
     def _choose(self, choice: Choice) -> None:
         if choice.key not in self._made:
             self.choices.append(choice)
+
+
+def arguments_of(schema: Any) -> dict[str, list[Shape]]:
+    """The forms that each argument of a valid input schema may take."""
+    root = Shape.of(Node.root(schema))
+    arguments: dict[str, list[Shape]] = {}
+    for part in (*root.forms(), *root.conditional_parts()):
+        for name in sorted(part.declared()):
+            arguments.setdefault(name, []).extend(Shape.of(*part.member(name)).forms())
+    return arguments
+
+
+def kinds_of(forms: Iterable[Shape]) -> set[str]:
+    """The JSON types that a value of one of these forms may have."""
+    kinds: set[str] = set()
+    for form in forms:
+        constants = form.constants()
+        kinds.update(map(kind_of, constants) if constants else form.kinds() or KINDS)
+    return kinds or set(KINDS)
 
 
 def kind_of(value: Any) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from holon_types import console
-from holon_types.check import mypy, wheel
+from holon_types.check import mypy, namespace, wheel
 from holon_types.check.calls import Call, calls_in
 from holon_types.check.environment import Environment
 from holon_types.check.keys import wrong_keys
@@ -23,6 +23,7 @@ def check(project: Project) -> bool:
     if not project.module.is_file():
         raise InputError(f"{shown(project.module)} is missing; run `holon types generate`")
     environment = Environment.of(project)
+    namespace.check_not_shared(project, environment)
     report = mypy.run(project, environment, colour=sys.stdout.isatty())
     click.echo(report.text, nl=False)
     if calls := list(_failed_calls(project, report.errors)):

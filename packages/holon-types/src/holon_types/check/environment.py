@@ -22,7 +22,9 @@ from importlib.util import find_spec
 holon = find_spec("holon")
 folders = list(holon and holon.submodule_search_locations or ())
 runtime = PathFinder.find_spec("holon.client", folders)
-print(json.dumps([bool(find_spec("mypy")), bool(runtime), holon and holon.origin]))
+clients = [PathFinder.find_spec("holon.apps", [folder]) for folder in folders]
+clients = [client.origin for client in clients if client and client.origin]
+print(json.dumps([bool(find_spec("mypy")), bool(runtime), holon and holon.origin, clients]))
 """
 
 
@@ -30,6 +32,8 @@ print(json.dumps([bool(find_spec("mypy")), bool(runtime), holon and holon.origin
 class Environment:
     python: str
     has_mypy: bool
+    clients: tuple[Path, ...]
+    """Each `holon.apps` on its path, in the order that Python looks."""
 
     @classmethod
     def of(cls, project: Project) -> Environment:
@@ -44,7 +48,7 @@ class Environment:
         python = _find_python(project)
         try:
             answer = subprocess.run([python, "-c", _PROBE], capture_output=True, check=True).stdout
-            has_mypy, has_runtime, origin = json.loads(answer.splitlines()[-1])
+            has_mypy, has_runtime, origin, clients = json.loads(answer.splitlines()[-1])
         except (OSError, subprocess.CalledProcessError) as error:
             raise InputError(f"the project's Python does not run: {python}") from error
         if origin:
@@ -57,7 +61,7 @@ class Environment:
                 f"holon-sh is not installed in the project's environment ({shown(Path(python))}); "
                 "add it to the project's dependencies"
             )
-        return cls(python, has_mypy)
+        return cls(python, has_mypy, tuple(dict.fromkeys(Path(file).resolve() for file in clients)))
 
 
 def _find_python(project: Project) -> str:

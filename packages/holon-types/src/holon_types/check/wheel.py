@@ -9,17 +9,26 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from holon_types.files import read_text
-from holon_types.project.layout import Project
+from holon_types.project.layout import DEFAULT_MODULE, Project
 
 
 def omission(project: Project) -> str | None:
     """A warning with the remedy; None if the wheel would be whole, or if we can't tell."""
     if project.table("tool", "uv").get("package") is False:
         return None
+    if project.module_name != DEFAULT_MODULE:  # It ships with the package that holds it.
+        return None
     backend = str(project.table("build-system").get("build-backend", "")).partition(".")[0]
     module = PurePosixPath(project.module.relative_to(project.root).as_posix())
     remedy = _BACKENDS[backend](project, module) if backend in _BACKENDS else None
-    return remedy and f"this project's wheel would leave out holon/apps; {remedy}"
+    return remedy and (
+        f"this project's wheel would leave out holon/apps; {remedy}, "
+        f"or generate into your own package: {module_setting(project)}"
+    )
+
+
+def module_setting(project: Project) -> str:
+    return f'set module = "{_package(project)}.mcp_apps" under [tool.holon]'
 
 
 def _uv(project: Project, module: PurePosixPath) -> str | None:

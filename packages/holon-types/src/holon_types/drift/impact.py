@@ -27,7 +27,7 @@ from holon_types.drift.contracts import Change
 from holon_types.errors import InputError
 from holon_types.files import write_text
 from holon_types.generate import call_style, render
-from holon_types.project.layout import Project
+from holon_types.project.layout import DEFAULT_MODULE, Project
 from holon_types.project.lock import Lock
 
 
@@ -75,17 +75,20 @@ def _lookups(project: Project, file: str, changes: Iterable[Change]) -> Iterator
 
 def _new_type_errors(project: Project, old: Lock, new: Lock) -> list[Line]:
     environment = Environment.of(project)
-    on_disk = project.module.relative_to(project.root).as_posix()
     reports = []
     with tempfile.TemporaryDirectory() as scratch:
         cache, modules = Path(scratch, "cache"), Path(scratch, "modules")
         if (warm := project.root / os.environ.get("MYPY_CACHE_DIR", ".mypy_cache")).is_dir():
             shutil.copytree(warm, cache)
-        flags = [f"--cache-dir={cache}", f"--exclude=^{re.escape(on_disk)}$", "--no-pretty"]
+        flags = [f"--cache-dir={cache}", "--no-pretty"]
+        # mypy's cache takes a file of the same size for the same file, so each is longer.
+        size = project.module.stat().st_size if project.module.is_file() else 0
         for age, lock in (("old", old), ("new", new)):
-            write_text(modules / age / "holon/apps/__init__.py", render(project, lock)[0])
+            text = render(project, lock)[0].ljust(size + 1, "\n")
+            size = len(text.encode())
+            swap, search_first = _stand_in(project, text, modules / age)
             reports.append(
-                mypy.run(project, environment, flags=flags, search_first=[modules / age])
+                mypy.run(project, environment, flags=flags + swap, search_first=search_first)
             )
     if "errors prevented further checking" in reports[0].text:
         raise InputError(f"mypy could not check the project: {reports[0].text.splitlines()[0]}")
@@ -96,6 +99,19 @@ def _new_type_errors(project: Project, old: Lock, new: Lock) -> list[Line]:
         for e in reports[1].errors
         if (e.file, e.line, e.message.rpartition("  [")[2]) not in before
     ]
+
+
+def _stand_in(project: Project, text: str, folder: Path) -> tuple[list[str], list[Path]]:
+    """Write another module, and give the flags and the search path that have mypy read it."""
+    on_disk = project.module.relative_to(project.root).as_posix()
+    file = folder / project.module.relative_to(project.source_root)
+    write_text(file, text)
+    if project.module_name == DEFAULT_MODULE:
+        return [f"--exclude=^{re.escape(on_disk)}$"], [folder]
+    # A search path can't replace one module of an ordinary package.
+    if not project.module.is_file():
+        raise InputError(f"{on_disk} is missing")
+    return ["--shadow-file", on_disk, str(file)], []
 
 
 def _trace(call: Call, changes: Sequence[Change], new: Lock) -> Iterator[Line]:

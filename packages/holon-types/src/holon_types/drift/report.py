@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -19,6 +19,9 @@ _VERDICTS = get_args(Verdict)
 class Report:
     changes: Sequence[Change]
     lines: Sequence[Line]
+    failures: Mapping[str, str]
+    """Why a server gave no contract to compare, by its alias."""
+    compared: Sequence[str]
 
     @property
     def is_breaking(self) -> bool:
@@ -47,11 +50,20 @@ class Report:
             }
             for line in self.lines
         ]
-        return {"version": 1, "breaking": self.is_breaking, "changes": changes, "lines": lines}
+        return {
+            "version": 1,
+            "breaking": self.is_breaking,
+            "changes": changes,
+            "lines": lines,
+            "unreachable": [{"app": app, "message": why} for app, why in self.failures.items()],
+        }
 
     def to_text(self) -> Iterator[str]:
         if not self.changes:
-            yield "No changes: holon.lock matches the servers."
+            if not self.failures:
+                yield "No changes: holon.lock matches the servers."
+            elif self.compared:
+                yield f"No changes in {', '.join(self.compared)}."
             return
         for change in self._worst_first():
             yield f"{change.finding.verdict:<12}{change.where}: {change.finding.text}"

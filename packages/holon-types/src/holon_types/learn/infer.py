@@ -2,90 +2,177 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 from holon_types.contract import JsonObject
+from holon_types.learn.names import IntegerNames, is_field_name
 from holon_types.schema import allows_kind, kind_of
 
 _MAX_FIELDS = 200
-_FIELD_NAME = re.compile(r"[@$#_]*[^\W\d][\w .:@$-]{0,63}")
-# Keys that are themselves data: ids, dates, hashes, e-mail addresses, file and host names.
-_DATA = re.compile(
-    r"""
-    \d{3,}$ | \d{5,} | \d\d-\d\d | ^[A-Z]+-\d+$ | (\d+[A-Za-z]+){3}
-    | ^[A-Z]\d[A-Z\d]{3,}$ | ^[a-z]+_(?=(?:[a-z\d]*[A-Z]){4})(?=.*[a-z])[A-Za-z\d]{12,}$
-    | \w@(?!odata\.)[\w-]+\.\w | \.(com|org|net|io|py|js|md|txt|json)$
-    """,
-    re.VERBOSE,
-)
-_NAME_WITH_DIGITS = re.compile(
-    r"(sha|md|iso|rfc|utf|base|crc|int|uint|float|p)[_-]?\d+$", re.IGNORECASE
-)
 
 
-def infer(values: Sequence[Any]) -> JsonObject:
+def infer(values: Sequence[Any], integer_arguments: Iterable[str] = ()) -> JsonObject:
     """A schema that all the values fit. With none but null to go by, it allows anything."""
+    return _infer(values, _Place(IntegerNames(integer_arguments)))
+
+
+def widen(schema: Any, values: Sequence[Any], integer_arguments: Iterable[str] = ()) -> Any:
+    """The schema, loosened to fit more values. What a person added to it stays."""
+    return _widen(schema, values, _Place(IntegerNames(integer_arguments)))
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where in the schema some values are."""
+
+    integer_names: IntegerNames
+    pointer: str = "#"
+    is_integer: bool = False
+    """Whether its name says that a whole number here is always whole. A price may only seem so."""
+
+    def member(self, key: str) -> _Place:
+        step = quote(key.replace("~", "~0").replace("/", "~1"), errors="replace")
+        pointer = f"{self.pointer}/properties/{step}"
+        return replace(self, pointer=pointer, is_integer=key in self.integer_names)
+
+    def items(self) -> _Place:
+        return replace(self, pointer=f"{self.pointer}/items")
+
+    def map_values(self, keys: Iterable[str]) -> _Place:
+        is_integer = all(key in self.integer_names for key in keys)
+        return replace(self, pointer=f"{self.pointer}/additionalProperties", is_integer=is_integer)
+
+
+def _infer(values: Sequence[Any], place: _Place) -> JsonObject:
     options: list[JsonObject] = []
     if any(isinstance(value, str) for value in values):
         options.append({"type": "string"})
-    # A price or a mean that happens to be whole in every sample must not become an integer.
-    if any(type(value) in (int, float) for value in values):
-        options.append({"type": "number"})
+    if numbers := {type(value) for value in values} & {int, float}:
+        options.append({"type": "integer" if place.is_integer and numbers == {int} else "number"})
     if any(isinstance(value, bool) for value in values):
         options.append({"type": "boolean"})
-    if arrays := [value for value in values if isinstance(value, list)]:
-        items = infer([item for array in arrays for item in array])
+    if any(isinstance(value, list) for value in values):
+        items = _infer(_items(values), place.items())
         options.append({"type": "array", **({"items": items} if items else {})})
     if objects := [value for value in values if isinstance(value, dict)]:
-        options.append(_object(objects))
+        options.append(_object(objects, place))
     if options and any(value is None for value in values):
         options.append({"type": "null"})
     schema = {keyword: value for option in options for keyword, value in option.items()}
     return schema | {"type": [option["type"] for option in options]} if options[1:] else schema
 
 
-def widen(schema: Any, values: Sequence[Any]) -> Any:
-    """The schema, loosened to fit more values. What a person added to it stays."""
+def _object(objects: Sequence[JsonObject], place: _Place) -> JsonObject:
+    by_key = _by_key(objects)
+    names = [key for key in by_key if is_field_name(key)]
+    if 2 * len(names) <= len(by_key) or _is_map(by_key, len(objects)):
+        every = [value for values in by_key.values() for value in values]
+        values = _infer(every, place.map_values(by_key))
+        return {"type": "object", **({"additionalProperties": values} if values else {})}
+    branches = [key for key in names if _are_subtrees(by_key[key]) and _is_tree(objects, key)]
+    nodes = _with_descendants(objects, branches)
+    by_key = _by_key(nodes)
+    if all(_are_subtrees(by_key[key]) for key in branches):
+        objects = nodes
+    else:  # Further down, a branch holds something else.
+        branches = []
+    fields = {key: values for key, values in _by_key(objects).items() if is_field_name(key)}
+    properties = {
+        key: _subtrees(values, place) if key in branches else _infer(values, place.member(key))
+        for key, values in fields.items()
+    }
+    required = sorted(key for key, values in fields.items() if len(values) == len(objects))
+    return {"type": "object", "properties": properties} | (
+        {"required": required} if required else {}
+    )
+
+
+def _is_tree(objects: Sequence[JsonObject], key: str) -> bool:
+    """Whether this key makes the objects a tree, as a folder's `children` do."""
+    descendants = _with_descendants(objects, [key])[len(objects) :]
+    above, below = (set(_by_key(level)) - {key} for level in (objects, descendants))
+    if any(key in node for node in descendants):
+        return 2 * len(above & below) > len(above | below)
+    # Two levels that only look alike may be a team and its members, so a third sign is needed.
+    has_leaves = not all(key in node for node in objects)
+    return bool(below) and above == below and (key == "children" or has_leaves)
+
+
+def _are_subtrees(values: Sequence[Any]) -> bool:
+    are_lists = all(isinstance(value, list | None) for value in values)
+    return are_lists and all(isinstance(item, dict) for item in _items(values))
+
+
+def _subtrees(values: Sequence[Any], tree: _Place) -> JsonObject:
+    return {
+        "type": ["array", "null"] if None in values else "array",
+        "items": {"$ref": tree.pointer},
+    }
+
+
+def _with_descendants(objects: Sequence[JsonObject], branches: Sequence[str]) -> list[JsonObject]:
+    nodes = list(objects)
+    for node in nodes:
+        children = _items([node.get(key) for key in branches])
+        nodes += [child for child in children if isinstance(child, dict)]
+    return nodes
+
+
+def _widen(schema: Any, values: Sequence[Any], place: _Place) -> Any:
     if not isinstance(schema, dict) or "type" not in schema:
         return schema
     kinds = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
-    fresh = infer([value for value in values if not allows_kind(kinds, kind_of(value))])
+    fresh = _infer([value for value in values if not allows_kind(kinds, kind_of(value))], place)
     added = fresh.get("type", ["null"] if None in values else [])
     every = list(dict.fromkeys([*kinds, *([added] if isinstance(added, str) else added)]))
+    every = [kind for kind in every if kind != "integer" or "number" not in every]
     wider = fresh | schema | {"type": every if every[1:] else every[0]}
     if "array" in kinds:
-        wider |= _widened(schema, "items", [x for v in values if isinstance(v, list) for x in v])
+        wider |= _widened(schema, "items", _items(values), place.items())
     if "object" in kinds and (objects := [value for value in values if isinstance(value, dict)]):
-        wider |= _widened_object(schema, objects)
+        wider |= _widened_object(schema, objects, place)
     return wider
 
 
-def _widened(schema: JsonObject, key: str, values: Sequence[Any]) -> JsonObject:
+def _widened(schema: JsonObject, key: str, values: Sequence[Any], place: _Place) -> JsonObject:
     if not values:
         return {}
-    return {key: widen(schema[key], values) if key in schema else infer(values)}
+    return {key: _widen(schema[key], values, place) if key in schema else _infer(values, place)}
 
 
-def _widened_object(schema: JsonObject, objects: Sequence[JsonObject]) -> JsonObject:
-    by_key = _by_key(objects)
+def _widened_object(schema: JsonObject, objects: Sequence[JsonObject], place: _Place) -> JsonObject:
     if "properties" not in schema:
         if "additionalProperties" in schema:
+            values = [value for object_ in objects for value in object_.values()]
             return _widened(
-                schema, "additionalProperties", [x for xs in by_key.values() for x in xs]
+                schema, "additionalProperties", values, place.map_values(_by_key(objects))
             )
-        return {
-            key: part for key, part in _object(objects).items() if key not in ("type", "required")
-        }
+        fresh = _object(objects, place)
+        return {key: part for key, part in fresh.items() if key not in ("type", "required")}
     properties = dict(schema["properties"])
+    branches = [
+        key
+        for key, part in properties.items()
+        if isinstance(part, dict) and part.get("items") == {"$ref": place.pointer}
+    ]
+    objects = _with_descendants(objects, branches)
+    by_key = _by_key(objects)
     for key, values in by_key.items():
-        if key in properties or _is_field_name(key):
-            properties |= _widened(properties, key, values)
+        if key in properties or is_field_name(key):
+            properties |= _widened(properties, key, values, place.member(key))
+        if key in branches and not all(isinstance(item, dict) for item in _items(values)):
+            properties[key] = properties[key] | {"items": {}}  # It is no tree after all.
     required = [
         key for key in schema.get("required", ()) if len(by_key.get(key, ())) == len(objects)
     ]
     return {"properties": properties, **({"required": required} if "required" in schema else {})}
+
+
+def _items(values: Sequence[Any]) -> list[Any]:
+    return [item for value in values if isinstance(value, list) for item in value]
 
 
 def _by_key(objects: Sequence[JsonObject]) -> dict[str, list[Any]]:
@@ -93,26 +180,6 @@ def _by_key(objects: Sequence[JsonObject]) -> dict[str, list[Any]]:
     for key, value in (item for object_ in objects for item in object_.items()):
         by_key.setdefault(key, []).append(value)
     return by_key
-
-
-def _object(objects: Sequence[JsonObject]) -> JsonObject:
-    by_key = _by_key(objects)
-    fields = {key: values for key, values in by_key.items() if _is_field_name(key)}
-    if 2 * len(fields) <= len(by_key) or _is_map(by_key, len(objects)):
-        values = infer([value for values in by_key.values() for value in values])
-        return {"type": "object", **({"additionalProperties": values} if values else {})}
-    required = sorted(key for key, values in fields.items() if len(values) == len(objects))
-    return {
-        "type": "object",
-        "properties": {key: infer(values) for key, values in fields.items()},
-        **({"required": required} if required else {}),
-    }
-
-
-def _is_field_name(key: str) -> bool:
-    return bool(
-        _FIELD_NAME.fullmatch(key) and (not _DATA.search(key) or _NAME_WITH_DIGITS.search(key))
-    )
 
 
 def _is_map(by_key: dict[str, list[Any]], samples: int) -> bool:

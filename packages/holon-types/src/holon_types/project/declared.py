@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from holon.tooling import SignInError, check_declared
 from holon_types.contract import JsonObject
 from holon_types.dependency import (
     Command,
@@ -21,7 +22,10 @@ from holon_types.project.fields import object_at, string_at, strings_at, words_a
 from holon_types.project.layout import Project
 
 _REQUIRES_PATH = ("_meta", "io.modelcontextprotocol.registry/publisher-provided", "sh.holon")
-_TABLE_KEYS = ("server", "url", "command", "args", "headers", "env", "cwd", "import")
+_TABLE_KEYS = (
+    *("server", "url", "command", "args"),
+    *("headers", "auth", "env", "env_file", "cwd", "import"),
+)
 
 
 def project_dependencies(project: Project) -> list[Requirement]:
@@ -59,6 +63,10 @@ def _required(entry: object, root: Path) -> Source:
     }
     if "cwd" in entry:
         settings["cwd"] = relative_folder(root / string_at(entry, "cwd"), root)
+    if "env_file" in entry:
+        settings["env_file"] = string_at(entry, "env_file")
+    if "auth" in entry:
+        settings["auth"] = _auth(entry["auth"])
     if "import" in entry:
         if not isinstance(entry["import"], bool):
             raise InputError('"import" must be true or false')
@@ -70,4 +78,12 @@ def _published(entry: object) -> Source:
     if not isinstance(entry, dict):
         raise InputError('must be an object with "name" and "version"')
     registry = string_at(entry, "registry") if "registry" in entry else ""
-    return RegistryEntry(string_at(entry, "name"), string_at(entry, "version"), registry)
+    auth = _auth(entry["auth"]) if "auth" in entry else ""
+    return RegistryEntry(string_at(entry, "name"), string_at(entry, "version"), registry, auth=auth)
+
+
+def _auth(value: object) -> str | JsonObject:
+    try:
+        return check_declared(value)
+    except SignInError as error:
+        raise InputError(str(error)) from None

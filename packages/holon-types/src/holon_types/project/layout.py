@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+import keyword
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from holon_types.errors import InputError
 from holon_types.files import read_toml, shown
+from holon_types.project.lock import Lock
 
-_MODULE = Path("holon", "apps", "__init__.py")
-_SETTINGS = ("requires", "call-style")
+DEFAULT_MODULE = "holon.apps"
+_DEFAULT_FILE = Path("holon", "apps", "__init__.py")
+_SETTINGS = ("requires", "call-style", "module")
+# A package of one of these names would hide something that the generated module imports.
+_TAKEN_PACKAGES = {"holon", "mcp", "pydantic", "typing_extensions", *sys.stdlib_module_names}
 
 
 @dataclass(frozen=True)
 class Project:
     root: Path
     pyproject: dict[str, Any]
+    module_option: str | None = None
+    """`--module`, which outranks the setting."""
 
     @classmethod
     def find(cls, folder: Path | None) -> Project:
@@ -43,7 +52,7 @@ class Project:
         project = cls(root, read_toml(file) if file.is_file() else {})
         for name in project.settings:
             if name not in _SETTINGS:
-                known = " and ".join(_SETTINGS)
+                known = ", ".join(_SETTINGS)
                 raise InputError(f"{shown(file)}: [tool.holon] has {known}, but no {name!r}")
         return project
 
@@ -63,11 +72,31 @@ class Project:
     def lock(self) -> Path:
         return self.root / "holon.lock"
 
-    @property
+    @cached_property
+    def module_name(self) -> str:
+        """What programs import the generated module as."""
+        name = self.module_option
+        if name is None:
+            name = self.settings.get("module")
+        if name is None:
+            name = Lock.read(self.lock).module or DEFAULT_MODULE
+        parts = name.split(".") if isinstance(name, str) else [""]
+        is_name = all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
+        if not is_name or parts[-1] in ("py", "__init__"):
+            raise InputError(f'module must be a dotted name like "mylib.mcp_apps", not {name!r}')
+        if name != DEFAULT_MODULE and parts[0] in _TAKEN_PACKAGES:
+            raise InputError(f"module must be in a package of your own, not in {parts[0]}")
+        return str(name)
+
+    @cached_property
     def source_root(self) -> Path:
         """The folder that imports start from: `src` in a src layout, else the root."""
         src = self.root / "src"
-        if (self.root / _MODULE).exists() or not src.is_dir() or (src / "__init__.py").exists():
+        if not src.is_dir() or (src / "__init__.py").exists():
+            return self.root
+        package = self.module_name.partition(".")[0]
+        marker = _DEFAULT_FILE if package == "holon" else Path(package, "__init__.py")
+        if (self.root / marker).exists():
             return self.root
         # A `src` with no Python in it belongs to another language.
         is_python = any(src.rglob("*.py")) or not any(path.is_file() for path in src.rglob("*"))
@@ -75,7 +104,10 @@ class Project:
 
     @property
     def module(self) -> Path:
-        return self.source_root / _MODULE
+        """The generated module's file."""
+        path = self.source_root.joinpath(*self.module_name.split("."))
+        is_package = self.module_name == DEFAULT_MODULE or (path / "__init__.py").exists()
+        return path / "__init__.py" if is_package else path.with_suffix(".py")
 
     def foreign_folders(self) -> list[str]:
         """The top-level folders that hold build output or an environment."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_origin, get_type_hints
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 from holon_types.contract import Contract, JsonObject
 from holon_types.dependency import SOURCES, Source, checked_alias, settings_of
@@ -21,6 +22,7 @@ class Entry:
     contract: Contract | None
     """None for a server that has never been reached."""
     binding: JsonObject | None = None
+    """How calls reach it. This has `auth` also when the source doesn't say that it needs one."""
     release: str | None = None
     """The version that the registry gave, which `latest` doesn't tell."""
 
@@ -30,6 +32,8 @@ class Lock:
     entries: Mapping[str, Entry]
     call_style: str | None = None
     """Kept here when it came from the command line, so that a bare `check` follows it."""
+    module: str | None = None
+    """The generated module's name, likewise."""
 
     @classmethod
     def read(cls, path: Path) -> Lock:
@@ -46,12 +50,13 @@ class Lock:
             for alias, entry in document["dependencies"].items():
                 with about(alias):
                     entries[checked_alias(alias)] = _read_entry(entry)
-        return cls(entries, document.get("callStyle"))
+        return cls(entries, document.get("callStyle"), document.get("module"))
 
     def text(self) -> str:
         entries = {alias: _entry_json(entry) for alias, entry in self.entries.items()}
-        style = {"callStyle": self.call_style} if self.call_style else {}
-        return json_text({"version": VERSION, "dependencies": entries, **style})
+        choices = {"callStyle": self.call_style, "module": self.module}
+        made = {key: choice for key, choice in choices.items() if choice}
+        return json_text({"version": VERSION, "dependencies": entries, **made})
 
 
 def _entry_json(entry: Entry) -> JsonObject:
@@ -80,7 +85,7 @@ def _read_source(source: JsonObject) -> Source:
     settings = {}
     for name, hint in get_type_hints(kind).items():
         if name != "kind" and name in source:
-            if not _is_a(source[name], get_origin(hint) or hint):
+            if not _is_a(source[name], hint):
                 raise InputError(f"source.{name} is of the wrong type")
             settings[name] = source[name]
     try:
@@ -89,6 +94,9 @@ def _read_source(source: JsonObject) -> Source:
         raise InputError("its source is incomplete") from error
 
 
-def _is_a(value: object, kind: type) -> bool:
+def _is_a(value: object, hint: Any) -> bool:
+    kind, parts = get_origin(hint) or hint, get_args(hint)
+    if kind is UnionType:
+        return any(_is_a(value, part) for part in parts)
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return isinstance(value, kind) and all(isinstance(item, str) for item in items)
+    return kind is Any or (isinstance(value, kind) and all(_is_a(x, parts[-1]) for x in items))

@@ -12,6 +12,7 @@ import re
 from dataclasses import replace
 from typing import TypeVar
 
+from holon.tooling import variable_prefix
 from holon_types.dependency import (
     Command,
     Endpoint,
@@ -69,7 +70,8 @@ def without_secrets(source: _S, alias: str) -> tuple[_S, dict[str, str]]:
 def without_echoes(text: str, source: Source, alias: str) -> str:
     """A server's words, less the credentials that it was given."""
     given = without_secrets(source, alias)[1]
-    for name in sorted({found[1] for found in _VARIABLE.finditer(repr(source))}):
+    names = {found[1] for found in _VARIABLE.finditer(repr(source))}
+    for name in sorted({*names, f"{variable_prefix(alias)}_MCP_TOKEN"}):
         value = os.environ.get(name, "")
         if _Hider(alias).named(name, value) != value:
             given[name] = value

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-import functools
 import os
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import anyio.to_thread
 
 from holon_types.contract import Contract
-from holon_types.dependency import Command, ContractFile, Endpoint, PythonSource, Source
+from holon_types.dependency import (
+    Command,
+    ContractFile,
+    Endpoint,
+    PythonSource,
+    RegistryEntry,
+    Source,
+)
 from holon_types.errors import Unavailable, Unreachable
 from holon_types.sources import file
 
@@ -21,6 +29,8 @@ class Settings:
     timeout: float = 30.0
     registry: str = ""
     run_packages: bool = False
+    import_command: str = ""
+    """What the user can paste to run this command again with `--import`."""
 
 
 @dataclass(frozen=True)
@@ -32,36 +42,48 @@ class Fetched:
     warnings: tuple[str, ...] = ()
 
 
-async def fetch(alias: str, source: Source, settings: Settings) -> Fetched:
-    """Raises `InputError`, or one of its subclasses where the run might do without."""
+Read: TypeAlias = Callable[[Endpoint | Command], Awaitable[Fetched]]
+
+
+async def fetch(
+    alias: str, source: Source, settings: Settings, read: Read, report: Callable[[str], None]
+) -> Fetched:
+    """A source's contract. `read` asks a running server, and `report` is told of slow work.
+
+    Raises:
+        InputError: It gave none. A subclass says that the run might do without.
+    """
     # Each kind of source is imported when it is needed: the SDK alone takes most of a second.
-    if isinstance(source, ContractFile | PythonSource):
-        if not os.path.exists(path := settings.root / source.path):
-            raise Unavailable(f"no such file or folder: {source.path}")
-        if isinstance(source, ContractFile):
-            return Fetched(file.read(path))
-        read = functools.partial(_read_python, path, source, settings.timeout)
-        return Fetched(await anyio.to_thread.run_sync(read))
-
-    from holon_types.sources import live, registry
-
     if isinstance(source, Endpoint | Command):
-        return Fetched(await live.read(alias, source, settings.root, settings.timeout), source)
-    record = await registry.look_up(source, settings.registry, settings.timeout)
-    connection = registry.connection(record, source, alias, run_packages=settings.run_packages)
-    contract = await live.read(alias, connection, settings.root, settings.timeout)
-    return Fetched(contract, connection, record.version, record.warnings)
+        return await read(source)
+    if isinstance(source, RegistryEntry):
+        from holon_types.sources import registry
+
+        record = await registry.look_up(source, settings.registry, settings.timeout)
+        connection = registry.connection(record, source, alias, run_packages=settings.run_packages)
+        if isinstance(connection, Endpoint):
+            connection = replace(connection, auth=source.auth)
+        return replace(await read(connection), release=record.version, warnings=record.warnings)
+    if not os.path.exists(path := settings.root / source.path):
+        raise Unavailable(f"no such file or folder: {source.path}")
+    if isinstance(source, ContractFile):
+        return Fetched(file.read(path))
+    return Fetched(await anyio.to_thread.run_sync(_read_python, path, source, settings, report))
 
 
-def _read_python(path: Path, source: PythonSource, timeout: float) -> Contract:
-    from holon.client import BindingError
-    from holon.tooling import expand_variables
+def _read_python(
+    path: Path, source: PythonSource, settings: Settings, report: Callable[[str], None]
+) -> Contract:
     from holon_types.sources import python
 
     if not source.imported:
-        return python.read_source(path)
+        return python.read_source(path, way_out=settings.import_command, progress=report)
+
+    from holon.client import BindingError
+    from holon.tooling import expand_variables
+
     try:
         env = expand_variables(source.path, source.env, [])
-        return python.import_source(path, timeout=timeout, env=env)
+        return python.import_source(path, timeout=settings.timeout, env=env)
     except (Unreachable, BindingError) as error:
         raise Unavailable(str(error)) from error

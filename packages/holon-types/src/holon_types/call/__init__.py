@@ -1,0 +1,151 @@
+"""`holon call`: one call of a tool, made through a generated client as a program would make it."""
+
+from __future__ import annotations
+
+import sys
+import types
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mcp import MCPError
+from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND
+from pydantic import RootModel
+
+from holon import client
+from holon.client import InputRequired, ToolFailure, ToolSuccess
+from holon.tooling import variable_prefix
+from holon_types import console, learn, login, reach
+from holon_types.call.arguments import read_arguments
+from holon_types.call.results import print_data, print_result, print_whole
+from holon_types.call.terminal import Terminal, Unanswered
+from holon_types.codegen import ServerSpec, render_module
+from holon_types.contract import Contract, JsonObject, Tool
+from holon_types.dependency import Endpoint, PythonSource
+from holon_types.errors import InputError
+from holon_types.lookup import Server, find_servers, find_tool
+from holon_types.selection import Selection
+
+_NOT_RUN = (client.ConnectFailed, client.Unauthorized, client.Forbidden, client.RateLimited)
+
+
+@dataclass(frozen=True)
+class Options:
+    as_json: bool
+    learns: bool
+    validates: bool
+
+
+def call(selection: Selection, name: str, pairs: Sequence[str], options: Options) -> bool:
+    """Call a tool and print its result. False if it ran, or may have run, and failed.
+
+    Raises:
+        InputError: The call is wrong or can't be made, so the tool did not run.
+    """
+    servers, failures = find_servers(selection, name)
+    if failures:
+        raise failures[0]
+    server, tool = find_tool(name, servers)
+    label = f"{server.name}.{tool.name}"
+    arguments = read_arguments(label, tool, pairs)
+    lesson = learn.Lesson.of(selection.project, server, tool) if options.learns else None
+    if options.as_json or lesson:  # Both want the result as the server sent it.
+        server = replace(server, learned={})
+    try:
+        result = _send(selection, server, tool, arguments, options)
+    except client.OutputError as error:
+        (print_whole if options.as_json else print_result)(error.result)
+        console.error(f"{_worded(error, server)}; --no-validate accepts it")
+        return False
+    except (client.ArgumentError, client.BindingError, MCPError, Unanswered) as error:
+        if _was_refused(error):
+            raise InputError(_worded(error, server, is_named=selection.names_servers)) from error
+        console.error(
+            f"{label} {error}" if isinstance(error, Unanswered) else _worded(error, server)
+        )
+        return False
+
+    if options.as_json:
+        print_whole(result)
+    if isinstance(result, InputRequired):
+        console.error(f"{label} asks for input of a kind that a terminal can't give")
+    elif isinstance(result, ToolFailure):
+        words = result.text or result.structured_content or "it gave no reason"
+        console.error(f"{label} failed: {words}")
+    elif lesson:
+        _learn(lesson, result, prints=not options.as_json)
+    elif not options.as_json:
+        has_data = tool.output_schema is not None and result.structured_content is not None
+        if has_data or tool.name in server.learned:
+            print_data(result.structured_content)
+        else:
+            print_result(result)
+    return isinstance(result, ToolSuccess)
+
+
+def _send(
+    selection: Selection, server: Server, tool: Tool, arguments: JsonObject, options: Options
+) -> Any:
+    binding = server.binding
+    if binding is None and not reach.url_variable(server.alias):
+        raise InputError(_no_address(server))
+    if binding and login.with_sign_in(server.source) != server.source:
+        binding = {"auth": "oauth"} | binding
+    # The module is the one that `generate` would write, less the other tools.
+    spec = ServerSpec(server.alias, Contract(tools=(tool,)), binding, server.learned)
+    module = types.ModuleType("_holon_call")
+    module.__file__ = str(selection.project.root / "call.py")
+    sys.modules[module.__name__] = module
+    exec(
+        compile(render_module([spec], "mapping", 0)[0], "holon call", "exec", dont_inherit=True),
+        vars(module),
+    )
+    policy = {"reuse": False, "validate_output": options.validates}
+    app = module.create_sync_apps({server.alias: policy})[server.alias]
+    named = [(server.alias, server.source)] if selection.names_servers and binding else []
+    with reach.as_named(named), Terminal(f"{server.name}.{tool.name}") as terminal:
+        # As a model, the arguments can't be taken for options, whatever their names.
+        return app.call_tool(
+            tool.name,
+            RootModel[JsonObject](arguments),
+            timeout=selection.settings.timeout,
+            elicit=terminal.ask,
+            progress=terminal.show_progress,
+        )
+
+
+def _learn(lesson: learn.Lesson, result: ToolSuccess[Any], *, prints: bool) -> None:
+    try:
+        [data], summary = lesson.learn([("the result", result)])
+    except InputError as error:
+        if prints:
+            print_result(result)
+        raise InputError(f"the tool ran, but nothing was learned: {error}") from error
+    if prints:
+        print_data(data)
+    console.note(summary)
+
+
+def _no_address(server: Server) -> str:
+    is_python = isinstance(server.source, PythonSource)
+    return (
+        f"{server.name}: its {'source code' if is_python else 'contract file'} doesn't say where "
+        f"it runs; set {variable_prefix(server.alias)}_MCP_URL, or name it with -s URL or "
+        "-s 'stdio:COMMAND'"
+    )
+
+
+def _was_refused(error: Exception) -> bool:
+    if isinstance(error, MCPError):
+        return isinstance(error, _NOT_RUN) or error.code in (INVALID_PARAMS, METHOD_NOT_FOUND)
+    return not isinstance(error, Unanswered)
+
+
+def _worded(error: Exception, server: Server, *, is_named: bool = False) -> str:
+    """The runtime's message, with the server called what the user knows it as."""
+    message = str(error)
+    if is_named and isinstance(server.source, Endpoint):
+        message = reach.with_login_by_url(message, server.alias, server.source)
+    if message.startswith((f"{server.alias}.", f"{server.alias}:")):
+        return server.name + message.removeprefix(server.alias)
+    return f"{server.name}: {message}"

@@ -1,0 +1,45 @@
+"""Printing what a tool returned."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mcp.types import (
+    CallToolResult,
+    EmbeddedResource,
+    InputRequiredResult,
+    ResourceLink,
+    TextContent,
+    TextResourceContents,
+)
+
+from holon_types import console
+from holon_types.files import json_text
+
+
+def print_data(data: Any) -> None:
+    console.output(data if isinstance(data, str) else json_text(data, sort=False))
+
+
+def print_whole(result: CallToolResult | InputRequiredResult) -> None:
+    """As it is on the wire."""
+    print_data(result.model_dump(by_alias=True, exclude_none=True))
+
+
+def print_result(result: CallToolResult) -> None:
+    """The text of a result that has no type; its structured content if it has no text."""
+    texts = []
+    for block in result.content:
+        match block:
+            case (
+                TextContent(text=text) | EmbeddedResource(resource=TextResourceContents(text=text))
+            ):
+                texts.append(text)
+            case ResourceLink(uri=uri):
+                texts.append(str(uri))
+            case _:
+                console.note(f"the result's {block.type} block is not shown; --json prints it")
+    if texts:
+        console.output("\n".join(texts))
+    elif result.structured_content is not None:
+        print_data(result.structured_content)

@@ -1,0 +1,140 @@
+"""The `holon types` commands: `generate`, `check`, `diff` and `learn`."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from holon_types import console
+from holon_types import generate as generating
+from holon_types.cli.options import (
+    PATH,
+    SERVER_HELP,
+    Command,
+    project_option,
+    servers_argument,
+    takes_selection,
+    timeout_option,
+)
+from holon_types.codegen import CallStyle
+from holon_types.errors import InputError
+from holon_types.files import json_text, write_text
+from holon_types.generate import Policy
+from holon_types.project.layout import Project
+from holon_types.selection import Selection
+
+_timeout_option = timeout_option(30, "each server")
+
+
+def _takes_policy(command: Command) -> Command:
+    """Add the options that say how to generate, and hand them on as one `Policy`."""
+
+    @click.option("--module", metavar="NAME", help="The module to generate.  [default: holon.apps]")
+    @click.option(
+        "--call-style", type=click.Choice(get_args(CallStyle)),
+        help="The call form that the types describe.  [default: keywords]",
+    )  # fmt: skip
+    @click.option("--strict", is_flag=True, help="Exit 2 unless every contract is fresh and whole.")
+    @click.option("--locked", is_flag=True, help="Exit 1 if holon.lock would change.")
+    @click.option("--offline", is_flag=True, help="Read contracts from holon.lock only.")
+    @functools.wraps(command)
+    def run(
+        selection: Selection,
+        module: str | None,
+        call_style: str | None,
+        strict: bool,
+        locked: bool,
+        offline: bool,
+        **others: Any,
+    ) -> int:
+        selection = replace(selection, project=replace(selection.project, module_option=module))
+        return command(selection, Policy(call_style, strict, locked, offline), **others)
+
+    return run
+
+
+@click.group()
+def types() -> None:
+    """Generate typed clients, and check a project against them."""
+
+
+@types.command(epilog=SERVER_HELP)
+@servers_argument
+@takes_selection()
+@_timeout_option
+@_takes_policy
+@click.option("--contract", metavar="SERVER", help="Only print this server's contract file.")
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="Where --contract writes.")
+def generate(
+    selection: Selection, policy: Policy, contract: str | None, output: Path | None
+) -> int:
+    """Write the typed client and holon.lock."""
+    if contract is None:
+        if output:
+            raise InputError("-o goes with --contract; to move the module, use --module")
+        return 0 if generating.generate(selection, policy) else 1
+    text = generating.contract_text(selection, policy, contract)
+    if output and str(output) != "-":
+        write_text(output, text)
+    else:
+        console.output(text)
+    return 0
+
+
+@types.command(epilog=SERVER_HELP)
+@servers_argument
+@takes_selection()
+@_timeout_option
+@_takes_policy
+@click.option("--no-generate", is_flag=True, help="Check against the module as it is.")
+def check(selection: Selection, policy: Policy, no_generate: bool) -> int:
+    """Generate, then run mypy over the project."""
+    from holon_types import check as checking
+
+    if no_generate and (selection.names_servers or policy.locked):
+        raise InputError("--no-generate reads no server, so it takes none, and no --locked")
+    if not (no_generate or generating.generate(selection, policy)):
+        return 1
+    return 0 if checking.check(selection.project) else 1
+
+
+@types.command(epilog=SERVER_HELP)
+@click.argument("servers", nargs=-1, metavar="[ALIAS|SERVER]...")
+@takes_selection(looks_upwards=True)
+@_timeout_option
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+def diff(selection: Selection, as_json: bool) -> int:
+    """Compare holon.lock with the servers now, and name the lines that break."""
+    from holon_types import drift
+
+    report = drift.diff(selection)
+    if as_json:
+        console.output(json_text(report.to_json()))
+    else:
+        for line in report.to_text():
+            console.say(line)
+    for alias, why in report.failures.items():
+        console.error(f"{alias}: {why}")
+    return 1 if report.is_breaking else 2 if report.failures else 0
+
+
+@types.command()
+@click.argument("tool", metavar="ALIAS.TOOL")
+@click.argument("samples", nargs=-1, required=True, type=PATH, metavar="SAMPLE...")
+@project_option
+@click.option(
+    "--replace", "afresh", is_flag=True, help="Start afresh; don't widen the schema there is."
+)
+def learn(tool: str, samples: tuple[Path, ...], project: Path | None, afresh: bool) -> int:
+    """Type a tool's output from saved results.
+
+    A SAMPLE is a file that holds a whole MCP result, or the data or text that the tool returned.
+    """
+    from holon_types import learn as learning
+
+    learning.learn(Project.find(project), tool, samples, replace=afresh)
+    return 0

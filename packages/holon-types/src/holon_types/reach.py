@@ -1,0 +1,46 @@
+"""What the command adds to the runtime's way of reaching a server.
+
+The runtime sends a dependency to `<ALIAS>_MCP_URL` if that is set, and advises `holon login ALIAS`.
+Neither suits a server that the command line names, which may be no dependency at all.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+
+from holon.tooling import variable_prefix
+from holon_types.dependency import Endpoint, Source
+from holon_types.project.secrets import without_secrets
+
+
+def url_variable(alias: str) -> str | None:
+    """`<ALIAS>_MCP_URL`, if it is set."""
+    name = f"{variable_prefix(alias)}_MCP_URL"
+    return name if os.environ.get(name, "").strip() else None
+
+
+@contextlib.contextmanager
+def as_named(servers: Iterable[tuple[str, Source]]) -> Iterator[None]:
+    """Hide each `<ALIAS>_MCP_URL` that leads elsewhere, and the token that goes with that URL."""
+    hidden: dict[str, str] = {}
+    for alias, source in servers:
+        name = url_variable(alias)
+        if name and os.environ[name].strip() != getattr(source, "endpoint", None):
+            pair = (name, f"{variable_prefix(alias)}_MCP_TOKEN")
+            hidden |= {each: os.environ.pop(each) for each in pair if each in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def with_login_by_url(message: str, alias: str, source: Source | None) -> str:
+    """The runtime's message, with the server's URL where it tells the user to log in to `alias`."""
+    if not isinstance(source, Endpoint):
+        return message
+    url = shlex.quote(without_secrets(source, alias)[0].endpoint)
+    return re.sub(rf"(?<=holon login ){re.escape(alias)}(?=[ `])", lambda _: url, message)
