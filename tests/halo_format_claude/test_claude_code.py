@@ -116,7 +116,8 @@ def project_run():
     halo_claude("install", "--project", "--read")
     more = [call("mcp__logs__get", size=size) for size in (25_000, 400_000)]
     return claude_code(
-        *large_output_and_a_fetch(*more, call("Read", file_path=os.path.abspath("read.log")))
+        *large_output_and_a_fetch(*more, call("Read", file_path=os.path.abspath("read.log"))),
+        call("Read", file_path=os.path.abspath("saved.log")),
     )
 
 
@@ -125,6 +126,7 @@ def test_in_a_project_mcp_tools_and_read_get_maps_too(tmp_path):
     assert [answer["ok"] for answer in answers(seen.texts(1)[0])] == [True] * 5
     for marker in ("saved.log", "mcp-25000.", "mcp-400000.", "read"):
         assert seen.first_turn_with(f"marker-{marker}") == 2
+    assert seen.first_turn_with("The whole file is stored as [halo] map m6") == 3
 
 
 def agent_sdk_run():

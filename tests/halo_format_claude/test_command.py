@@ -115,6 +115,12 @@ def test_what_the_user_changed_in_between_stays(run):
     assert [path.name for path in Path(".claude/skills").iterdir()] == ["mine"]
 
 
+def test_the_home_folder_as_a_project_does_not_disturb_the_users_installation(run):
+    run("install")
+    before = snapshot()
+    assert "with --user" in run("uninstall", "--project", status=1) and snapshot() == before
+
+
 def test_the_config_folder_and_the_store_may_be_chosen(run, home, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", "config")
     run("install")

@@ -91,6 +91,10 @@ class Installation:
         self.exists = self._receipt.exists()
         new_folders = sum(not each.exists() for each in (scope.skill, *scope.skill.parents))
         receipt = self._read_receipt() if self.exists else {}
+        # As a project, the home folder has its Skill in the same place as the user.
+        self._flag = "--project" if scope.is_project else "--user"
+        if (flag := receipt.get("scope", self._flag)) != self._flag:
+            raise HaloError(f"Halo is installed in {scope.settings.parent} with {flag}")
         self._folders: int = receipt.get("folders", new_folders)
         self.settings = Settings(scope.settings, receipt.get("settings", []))
         self.servers = Settings(scope.servers, receipt.get("servers", []))
@@ -99,7 +103,9 @@ class Installation:
         """The hook comes last, so that a failure leaves no maps without a tool to read them."""
         added = {"settings": self.settings.added, "servers": self.servers.added}
         self.scope.skill.mkdir(parents=True, exist_ok=True)
-        receipt = json.dumps({"version": VERSION, "folders": self._folders, **added})
+        receipt = json.dumps(
+            {"version": VERSION, "scope": self._flag, "folders": self._folders, **added}
+        )
         self._receipt.write_text(f"{receipt}\n", encoding="utf-8")
         (self.scope.skill / "SKILL.md").write_bytes(skill)
         self.servers.save()
