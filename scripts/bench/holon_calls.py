@@ -58,12 +58,13 @@ def main():
 
     median = {key: statistics.median(values) for key, values in times.items()}
     print("Client CPU per call in ms, the median of interleaved rounds.\n")
-    print("| Client | Tiny result | x `mcp.Client` | 1 MB structured | x `mcp.Client` |")
-    print("|---|--:|--:|--:|--:|")
+    print("| Client | Tiny result | x `mcp.Client` | 1 MB structured | x `mcp.Client` | x floor |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, title in CONTENDERS.items():
         tiny, large = median[name, "tiny"], median[name, "large"]
         tiny_ratio, large_ratio = tiny / median["sdk", "tiny"], large / median["sdk", "large"]
-        print(f"| {title} | {tiny:.2f} | {tiny_ratio:.2f} | {large:.1f} | {large_ratio:.3f} |")
+        cells = f"{tiny:.2f} | {tiny_ratio:.2f} | {large:.1f} | {large_ratio:.3f}"
+        print(f"| {title} | {cells} | {large / median['floor', 'large']:.1f} |")
 
 
 if __name__ == "__main__":

@@ -106,8 +106,9 @@ class Site:
 
 
 async def _in_pieces(events):
-    for start in range(0, len(events), 5):
-        yield events[start : start + 5]
+    size = max(5, len(events) // 50)
+    for start in range(0, len(events), size):
+        yield events[start : start + size]
 
 
 def main(quirks):

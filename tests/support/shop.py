@@ -1,4 +1,4 @@
-"""A server for the runtime's tests. As a script it takes `stdio`, or `PORT JOURNAL GENERATION`."""
+"""The runtime's test server. Its arguments are `stdio`, `sse PORT` or `PORT JOURNAL GENERATION`."""
 
 import os
 import sys
@@ -133,5 +133,7 @@ def serve_http(port, journal, generation):
 if __name__ == "__main__":
     if sys.argv[1] == "stdio":
         make_shop().run()
+    elif sys.argv[1] == "sse":
+        make_shop().run("sse", port=int(sys.argv[2]))
     else:
         serve_http(*sys.argv[1:])

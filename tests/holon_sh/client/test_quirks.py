@@ -37,6 +37,9 @@ async def test_a_broken_character_is_replaced_and_whole_ones_are_kept(reach, tra
     assert warnings(caplog) == ["shop sent text with a broken character, which is now U+FFFD"]
     assert await heard(rb"\\\uDE00\uD83D\ud83d\ude00") == "\\\ufffd\ufffd😀"
     assert await heard(b"caf\xe9") == "caf\ufffd"
+    # A large result takes another way round the SDK.
+    assert await heard(b"x" * 17_000 + rb"\ud83d") == "x" * 17_000 + "\ufffd"
+    assert await heard(b"x" * 17_000) == "x" * 17_000
 
 
 async def test_other_output_on_stdout_costs_one_line(reach, caplog):
@@ -92,9 +95,7 @@ async def test_one_odd_resource_does_not_cost_the_list(reach, site, caplog):
 
 
 @pytest.mark.parametrize("transport", ["stdio", "json"])
-async def test_a_probe_that_is_never_answered_takes_half_of_the_time(
-    reach, site, transport, monkeypatch
-):
+async def test_a_probe_that_is_never_answered_is_given_up(reach, site, transport, monkeypatch):
     monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 0.2)
     site.script.on["server/discover"] = lambda params: None
     assert await pid(reach(transport, "silent"), timeout=9)

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,9 @@ from starlette.responses import StreamingResponse
 
 from holon.client import ConnectFailed, ServerError, Unauthorized
 from holon.tooling import list_pages, open_client
+from support import shop as shop_module
 from support.gateway import rpc_error
-from support.servers import serve
-from support.shop import make_shop
+from support.servers import free_port, listening
 
 pytestmark = pytest.mark.anyio
 
@@ -26,8 +27,9 @@ async def test_the_sdks_own_sse_server(bind):
 
         return (await shop.tools.ask({"elicit": answer}, topic="t"))["result"]
 
-    with serve(make_shop().sse_app()) as origin:
-        binding = {"endpoint": f"{origin}/sse"}
+    port = free_port()
+    with listening([sys.executable, shop_module.__file__, "sse", port], port):
+        binding = {"endpoint": f"http://127.0.0.1:{port}/sse"}
         shop = bind(**binding, reuse=False)
         assert await shop.tools.count({"progress": report}, to=2) == {"result": 2}
         assert reports == [1, 2]
@@ -89,8 +91,8 @@ async def test_a_stream_that_names_no_endpoint_leaves_the_first_error(
         await asyncio.sleep(0 if ends else 1000)
 
     monkeypatch.setattr("holon.client._connect.sse._ENDPOINT_SECONDS", 0.1)
-    refusal = [rpc_error(400, -32600, "not you")]
+    refusal = rpc_error(400, -32600, "not you")
     stream = StreamingResponse(comments(), media_type="text/event-stream")
-    gateway.faults = {"server/discover": refusal * 1, "initialize": refusal * 1, "GET": [stream]}
+    gateway.faults = {"server/discover": [refusal], "initialize": [refusal], "GET": [stream]}
     with pytest.raises(ConnectFailed, match="HTTP 400 Bad Request: not you"):
         await shop.tools.lookup(id="A7")

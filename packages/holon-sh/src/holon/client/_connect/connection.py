@@ -114,15 +114,16 @@ class Connection:
     ) -> wire.Json:
         """Send one request. If it fails, `current_exchange` has what HTTP made of it."""
         assert self.client is not None
-        current_exchange.set(exchange := Exchange(headers))
+        current_exchange.set(exchange := Exchange(headers, takes_result=method == "tools/call"))
         try:
-            return await wire.ask(self.client, method, params, progress)
+            result = await wire.ask(self.client, method, params, progress)
         except asyncio.CancelledError:
             if isinstance(self.link, StdioLink):
                 self._check_on_child()
             elif isinstance(self.link, HttpLink) and not self.is_modern:
                 await exchange.hang_up()
             raise
+        return result if exchange.result is None else exchange.result
 
     async def subscribe_to_logs(self) -> wire.Json:
         """Ask for what the program logs. Returns the `_meta` with which a 2026 request does so."""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import anyio
 import httpx2
@@ -14,9 +15,14 @@ _CANCEL_SECONDS = 0.4
 class Exchange:
     """The SDK sends a request in the context of the task that asked, which is where this is."""
 
-    def __init__(self, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, headers: Mapping[str, str] | None = None, *, takes_result: bool = False
+    ) -> None:
         self.headers = headers
         """To add to the request."""
+        self.takes_result = takes_result
+        self.result: dict[str, Any] | None = None
+        """A large result that went round the SDK, if this `takes_result`."""
         self.started = False
         self.status: int | None = None
         self.has_rpc_error = False

@@ -31,6 +31,7 @@ _METHOD, _SESSION, _VERSION = "mcp-method", "mcp-session-id", "mcp-protocol-vers
 # one that hung would hold up the whole session.
 _REQUEST_TIMEOUTS = httpx2.Timeout(None, connect=20).as_dict()
 _NOTICE_TIMEOUTS = httpx2.Timeout(10).as_dict()
+_PLAIN_OPTIONS = {"headers", "json", "extensions"}
 _GOODBYE_SECONDS = 2
 _LISTEN_SECONDS = 0.5
 # Common servers drop an idle socket at 5 s, and a request that crossed that could not be resent.
@@ -68,7 +69,9 @@ class HttpLink:
             if self._endpoint.auth.value is not None:
                 client.auth = self._endpoint.auth.value
             url = self._endpoint.url or str(client.base_url).rstrip("/")
-            yield await stack.enter_async_context(self._streams(url, _Relay(self, client, url)))
+            yield await stack.enter_async_context(
+                self._streams(url, _Relay(self, client, url, self._borrowed is None))
+            )
 
     async def send(self, request: httpx2.Request) -> httpx2.Response:
         exchange = current_exchange.get() or Exchange()
@@ -148,7 +151,7 @@ class HttpLink:
             is_probe = request.headers.get(_METHOD) == "server/discover"
             if is_probe and (status in (401, 403, 408, 429, 500) or status > 501):
                 self.probe_failure = status
-        elif _SESSION in response.headers and _METHOD not in request.headers:
+        elif _METHOD not in request.headers and _SESSION in response.headers:
             self._session_headers[_SESSION] = response.headers[_SESSION]
         return response
 
@@ -175,16 +178,22 @@ class HttpLink:
 class _Relay(httpx2.AsyncClient):
     """Builds each request with the real client, which may be the user's, and has a link send it."""
 
-    def __init__(self, link: HttpLink, real: httpx2.AsyncClient, url: str) -> None:
+    def __init__(self, link: HttpLink, real: httpx2.AsyncClient, url: str, is_ours: bool) -> None:
         unused = httpx2.AsyncBaseTransport()
         super().__init__(transport=unused, trust_env=False, max_redirects=real.max_redirects)
         self._link = link
         self._real = real
-        # Parsed once here, rather than for every request.
-        self._parsed: dict[object, httpx2.URL] = {url: httpx2.URL(url)}
+        self._url = url
+        self._parsed_url = httpx2.URL(url)
+        self._own_headers = dict(real.headers) if is_ours else None
 
     def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
-        return self._real.build_request(method, self._parsed.get(url, url), **options)
+        if self._own_headers is None or url != self._url or options.keys() - _PLAIN_OPTIONS:
+            return self._real.build_request(method, url, **options)
+        # Our own client has nothing else to add, and its merging costs a twentieth of a small call.
+        given = {name.lower(): value for name, value in options.pop("headers", {}).items()}
+        headers, cookies = self._own_headers | given, self._real.cookies
+        return httpx2.Request(method, self._parsed_url, headers=headers, cookies=cookies, **options)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         return await self._link.send(request)

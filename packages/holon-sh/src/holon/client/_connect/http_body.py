@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 import httpx2
+from pydantic_core import from_json, to_json
 
 from holon.client import _sdk
 from holon.client._connect.exchange import Exchange
@@ -14,6 +15,7 @@ from holon.client._connect.text import Lines, repaired
 MAX_RESPONSE_BYTES = 256 * 1024 * 1024
 """For a JSON body or for one event, after decompression."""
 
+_LARGE_BYTES = 16 * 1024
 _DRAIN_SECONDS = 0.1
 
 
@@ -26,14 +28,14 @@ async def read_json(response: httpx2.Response, exchange: Exchange, app: str) -> 
     length = response.headers.get("content-length", "")
     is_small = length.isdecimal() and int(length) <= MAX_RESPONSE_BYTES
     if is_small and "content-encoding" not in response.headers:
-        body = repaired(await response.aread(), app)
+        body = _for_the_sdk(await response.aread(), exchange, app)
         return response if body is response.content else _with_body(response, content=body)
     parts, size = [], 0
     async with aclosing(response.aiter_bytes()) as chunks:
         async for chunk in chunks:
             parts.append(chunk)
             _check_size(size := size + len(chunk), exchange)
-    return _with_body(response, content=repaired(b"".join(parts), app))
+    return _with_body(response, content=_for_the_sdk(b"".join(parts), exchange, app))
 
 
 def read_events(
@@ -59,7 +61,7 @@ class _Events(httpx2.AsyncByteStream):
             while (chunk := await self._next()) is not None:
                 whole = lines.feed(chunk)
                 _check_size(max(len(whole), len(lines.rest)), self._exchange)
-                yield repaired(whole, self._app)
+                yield b"".join(map(self._line_for_the_sdk, whole.splitlines(keepends=True)))
 
     async def aclose(self) -> None:
         # The SDK hangs up at the result, just before the stream's end, which would cost every
@@ -70,9 +72,31 @@ class _Events(httpx2.AsyncByteStream):
                     while await self._next() is not None:
                         pass
 
+    def _line_for_the_sdk(self, line: bytes) -> bytes:
+        if not line.startswith(b"data:"):
+            return line
+        data = line[len(b"data:") :].rstrip(b"\r\n")
+        ending = line[len(b"data:") + len(data) :]
+        return b"data:%b%b" % (_for_the_sdk(data, self._exchange, self._app), ending)
+
     async def _next(self) -> bytes | None:
         with self._exchange.unless_abandoned():
             return await anext(self._chunks, None)
+
+
+def _for_the_sdk(message: bytes, exchange: Exchange, app: str) -> bytes:
+    """The message repaired; or, if it holds a large result that `exchange` takes, an empty reply.
+
+    The SDK parses a message at less than half of the speed.
+    """
+    if exchange.takes_result and len(message) > _LARGE_BYTES:
+        with suppress(ValueError):
+            match from_json(message):
+                case {"result": dict(result), **envelope}:
+                    exchange.result = result
+                    empty = {"content": [], "isError": result.get("isError", False)}
+                    return to_json({**envelope, "result": empty})
+    return repaired(message, app)
 
 
 def _check_size(size: int, exchange: Exchange) -> None:
