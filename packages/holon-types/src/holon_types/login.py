@@ -21,6 +21,7 @@ from holon_types import console
 from holon_types.contract import JsonObject
 from holon_types.dependency import (
     Endpoint,
+    RegistryEntry,
     Source,
     describe,
     settings_of,
@@ -30,8 +31,11 @@ from holon_types.errors import InputError
 from holon_types.project.declared import project_dependencies
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
+from holon_types.project.secrets import without_secrets
+from holon_types.reach import url_variable
 
 _TIMEOUT = 300
+_REGISTRY_TIMEOUT = 30
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,9 @@ def login(
             client_id=client_id, client_secret=secret, issuer=issuer, redirect_uri=redirect_uri
         )
         _sign_in(found, settings, scopes, browser=browser, timeout=timeout)
-    if found.alias and not found.auth:
+    if found.alias and (variable := _token_variable(found.alias)):
+        console.warn(f"{variable} is set, and is used in place of this sign-in")
+    elif found.alias and not found.auth:
         console.note(f"run `holon types generate` to record that {found.alias} needs a sign-in")
 
 
@@ -95,7 +101,7 @@ def logout(server: str, folder: Path | None) -> None:
 
 def offer(alias: str, source: Endpoint) -> bool:
     """After a 401, whether to try again with OAuth. At a terminal, the user may sign in now."""
-    if _has_own_token(source):
+    if _has_own_token(source) or _token_variable(alias):
         return False
     server = _server(alias, settings_of(source))
     with _about(alias):
@@ -125,43 +131,61 @@ def _has_own_token(source: Endpoint) -> bool:
     return any(name.lower() == "authorization" for name in source.headers)
 
 
+def _token_variable(alias: str) -> str | None:
+    """`<ALIAS>_MCP_TOKEN`, if it is set."""
+    name = f"{tooling.variable_prefix(alias)}_MCP_TOKEN"
+    return name if os.environ.get(name, "").strip() else None
+
+
 def _find(server: str, folder: Path | None) -> _Server:
-    bindings = _bindings(Project.find(folder))
+    project = Project.find(folder)
+    entries = Lock.read(project.lock).entries
+    sources = {alias: entry.source for alias, entry in entries.items()}
+    sources |= {found.alias or "": found.source for found in project_dependencies(project)}
+
+    def binding_of(alias: str) -> JsonObject:
+        """The lock knows a registry entry's URL, and an `auth` that `generate` found was needed."""
+        source, entry = sources[alias], entries.get(alias)
+        if entry and entry.binding and entry.source == without_secrets(source, alias)[0]:
+            return {**entry.binding, **settings_of(source)}
+        return settings_of(source)
+
     if "://" in server:
         named = _server(None, {"endpoint": server})
-        for alias, binding in bindings.items():
+        for alias in sources:
             with contextlib.suppress(InputError):
-                if (declared := _server(alias, binding)).url == named.url:
+                if (declared := _server(alias, binding_of(alias))).url == named.url:
                     return declared
         return named
-    if not bindings:
-        raise InputError(f"{server}: there is no project here; give the server's https:// URL")
-    if server not in bindings:
-        raise InputError(f"there is no dependency {server!r}{tooling.hint(server, bindings)}")
-    return _server(server, bindings[server])
+    if not sources:
+        raise InputError(f"there is no project here to look {server!r} up in; give an https:// URL")
+    if server not in sources:
+        raise InputError(f"there is no dependency {server!r}{tooling.hint(server, sources)}")
+    binding, source = binding_of(server), sources[server]
+    if isinstance(source, RegistryEntry) and not ("endpoint" in binding or url_variable(server)):
+        binding = {**_ask_registry(server, source), **binding}
+    return _server(server, binding)
 
 
-def _bindings(project: Project) -> dict[str, JsonObject]:
-    """Each dependency's binding. The lock knows a registry entry's, and an `auth` that it noted."""
-    bindings = {
-        alias: entry.binding or {} for alias, entry in Lock.read(project.lock).entries.items()
-    }
-    for dependency in project_dependencies(project):
-        alias, declared = dependency.alias or "", settings_of(dependency.source)
-        bindings[alias] = {**bindings.get(alias, {}), **declared}
-    return bindings
+def _ask_registry(alias: str, source: RegistryEntry) -> JsonObject:
+    """The binding of an entry that can't be locked until the user has signed in."""
+    from holon_types.sources import registry
+
+    record = anyio.run(registry.look_up, source, "", _REGISTRY_TIMEOUT)
+    # This only spells a package's command, which then turns out to have no URL.
+    return settings_of(registry.connection(record, source, alias, run_packages=True))
 
 
 def _server(alias: str | None, binding: JsonObject) -> _Server:
     server = _Server(alias, binding.get("endpoint", ""), binding.get("auth"))
-    variable = f"{tooling.variable_prefix(alias)}_MCP_URL" if alias else ""
-    url = os.environ.get(variable, "").strip() or _expanded(server.name, server.url).strip()
+    variable = alias and url_variable(alias)
+    url = (os.environ[variable] if variable else _expanded(server.name, server.url)).strip()
     if not url:
         raise InputError(f"{alias} is not reached by a URL, so there is nothing to sign in to")
     with contextlib.suppress(ValueError):
         if (parts := urlsplit(url)).scheme in ("http", "https") and parts.hostname:
             return replace(server, url=url)
-    raise InputError(f"{server.name}: a server to sign in to needs an http:// or https:// URL")
+    raise InputError(f"{alias or 'the server'} needs an http:// or https:// URL")
 
 
 def _expanded(name: str, declared: Any) -> Any:
