@@ -143,3 +143,16 @@ def test_a_bad_url_shows_the_forms_that_work(url):
     with pytest.raises(ValueError, match="sqlite:///PATH") as raised:
         open_store(url)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_deferred_sync_flushes_the_log_of_writes_that_others_already_see(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    with SQLiteStore(tmp_path / "halo.db") as store, SQLiteStore(store.path) as other:
+        sync = store.defer_sync()
+        HaloSession(store, name="job").ingest("tool", {}, [1])
+        assert HaloSession(other, name="job").value("m1") == [1]
+        sync()
+        assert synced == [(tmp_path / "halo.db-wal").stat().st_ino]
+    sync()
+    assert len(synced) == 1

@@ -41,6 +41,14 @@ class CatalogStore(BaseStore):
     def close(self) -> None:
         self._database.close()
 
+    def defer_sync(self) -> Callable[[], None]:
+        """Let writes return before the disk has them, and give the function that waits for it.
+
+        They outlive the process at once, and a power cut once that function has returned.
+        """
+        self._database.defers_sync = True
+        return self._database.sync
+
     def add_map(
         self,
         session: str,

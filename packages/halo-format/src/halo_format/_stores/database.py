@@ -26,6 +26,7 @@ class Database:
 
     def __init__(self, path: Path, schema: Sequence[str]) -> None:
         self.path = path
+        self.defers_sync = False
         self._schema = schema
         self._lock = ForkSafeLock()
         self._connection: sqlite3.Connection | None = None
@@ -49,9 +50,19 @@ class Database:
     def writing(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
         """One transaction. Any outlives the process, and a durable one a power cut too."""
         with self.reading() as connection:
-            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            syncs = durable and not self.defers_sync
+            connection.execute(f"PRAGMA synchronous = {'FULL' if syncs else 'NORMAL'}")
             with _transaction(connection):
                 yield connection
+
+    def sync(self) -> None:
+        """Make all that is committed outlive a power cut, holding up no reader or writer."""
+        # SQLite keeps no lock on this file, so closing it frees none. If it is gone, it was synced.
+        with (
+            contextlib.suppress(FileNotFoundError),
+            open(f"{self.path.resolve()}-wal", "r+b") as log,
+        ):
+            os.fsync(log.fileno())
 
     def _connect(self) -> sqlite3.Connection:
         make_private_directory(self.path.parent)
@@ -88,6 +99,8 @@ class Database:
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:
+                # Larger pages commit a large result sooner, but make an empty store larger.
+                connection.execute("PRAGMA page_size = 8192")
                 connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
                 connection.execute("PRAGMA journal_mode = WAL")
                 break
