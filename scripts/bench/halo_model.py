@@ -78,7 +78,8 @@ def main(command):
     print(
         f"| {len(right)} of {len(questions)} | {sum(n <= 15 for n in right)} of 15"
         f" | {sum(n > 15 for n in right)} of 15 | {len(results)}"
-        f" | {sum('columns' in each for each in results)} | {sum(not each['ok'] for each in results)}"
+        f" | {sum('columns' in each for each in results)} |"
+        f" {sum(not each['ok'] for each in results)}"
         f" | {sum(len(reply.encode()) for reply in replies.values()):,} |"
     )
 

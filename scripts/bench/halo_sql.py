@@ -69,7 +69,8 @@ def large_csv():
     assert sum(row["goals"] for row in found) == times * sum(g["home_score"] or 0 for g in GAMES)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     print(
-        f"\nA grouped sum of a 100 MB CSV: {took:.1f} s, in a process that peaks at {peak:.0f} MB.\n"
+        f"\nA grouped sum of a 100 MB CSV: {took:.1f} s, in a process that peaks at"
+        f" {peak:.0f} MB.\n"
     )
 
 

@@ -193,5 +193,5 @@ def test_the_demo(tmp_path):
     assert "The server asks: Refund order A7?" in output
     assert "Refunded 42.5" in output
     assert '[halo] map "m1"' in output
-    assert '"open":200' in output
+    assert '["open",200,' in output
     assert "bytes saved" in output

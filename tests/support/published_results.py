@@ -41,7 +41,8 @@ def collect(folder):
     (folder / "plan.json").write_text(json.dumps(plan), encoding="utf-8")
     environment = clean_environment(folder, PYTHONPATH=str(ROOT / "tests"))
     command = loopback_only(sys.executable, "-m", __name__)
-    subprocess.run(command, cwd=folder, env=environment, check=True, timeout=280)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=280)
+    assert done.returncode == 0, done.stderr.decode()
     return json.loads((folder / "results.json").read_bytes())
 
 
@@ -69,7 +70,7 @@ def _make_files(folder, payloads):
     (site / "emoji.json").write_bytes((payloads / "emoji.json").read_bytes())
     sections = {}
     for emoji in json.loads((payloads / "emoji.json").read_bytes())[::4]:
-        line = f"<p>{emoji['emoji']} is the {emoji['description']}, since iOS {emoji['ios_version']}.</p>"
+        line = "<p>{emoji} is the {description}, since iOS {ios_version}.</p>".format(**emoji)
         sections.setdefault(emoji["category"], []).append(line)
     body = "\n".join(f"<h2>{name}</h2>\n" + "\n".join(lines) for name, lines in sections.items())
     page = f"<!doctype html><meta charset=utf-8><title>Emoji</title><h1>Emoji</h1>\n{body}"

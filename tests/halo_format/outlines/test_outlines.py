@@ -9,8 +9,14 @@ from halo_format import HaloSession
 from support.data import ROOT
 from support.halo_values import ask, refs_in
 
-MARKDOWN = "---\ntitle: x\n---\n# One #\n```sh\n# no heading\n```\n## [Two](#two)\ntext\n\nThree\n=====\nend\n"
-HTML = "<!doctype html>\n<h1>A &amp; <b>B</b></h1>\n<script>'<h2>no</h2>'</script>\n<H2 id=x>C</H2>\n<p>\n"
+MARKDOWN = (
+    "---\ntitle: x\n---\n# One #\n```sh\n# no heading\n```\n## [Two](#two)\ntext\n\n"
+    "Three\n=====\nend\n"
+)
+HTML = (
+    "<!doctype html>\n<h1>A &amp; <b>B</b></h1>\n<script>'<h2>no</h2>'</script>\n<H2"
+    " id=x>C</H2>\n<p>\n"
+)
 DIFF = """\
 diff --git a/a b.sql b/a b.sql
 --- a/a b.sql
@@ -24,7 +30,10 @@ diff --git a/old.png b/new.png
 rename from old.png
 --- a/gone.txt
 """
-PLAIN_DIFF = "--- a/gone.txt\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-a\n-b\n--- x\t2024\n+++ x\t2025\n@@ -0,0 +1 @@\n+a\n"
+PLAIN_DIFF = (
+    "--- a/gone.txt\n+++ /dev/null\n@@ -1,2 +0,0 @@\n-a\n-b\n--- x\t2024\n+++ x\t2025\n@@"
+    " -0,0 +1 @@\n+a\n"
+)
 TYPESCRIPT = """\
 export class Cart<T> extends Base {
   async total(rate: number): Promise<number> {

@@ -70,6 +70,8 @@ def read(text, ref="data(m1)"):
             {"a": {"k": 1, "j": 1}, "b": {"k": 1, "j": 2}},
         ),
         ("a: !Ref Bucket\nb: !!python/name:os.system ''\n", {"a": {"!Ref": "Bucket"}, "b": ""}),
+        ('a, b\nx, "y z"\nw, v\n', [{"a": "x", "b": "y z"}, {"a": "w", "b": "v"}]),
+        ("|a|b|\r|---|---|\r|1|2|\r", [{"a": 1, "b": 2}]),
         ("a = 1979-05-27\n[b]\nc = nan\n", {"a": "1979-05-27", "b": {"c": None}}),
         (
             "[Row(id=1, u=UUID('0-1'), n=nan, d=Decimal('-1.50'))]",
@@ -169,6 +171,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("a" + ".a" * 5000 + " = 1", "toml", "100 parts"),
         ('Result: [{"a": 1}, {"a": 2}, {"a', "json", "not JSON"),
         ("Result: " + json.dumps([{"a": [1, 2]}] * 99)[:-9], "json", "JSON"),
+        ('name = "broken\nhosts = ["a", "b"]\n', "toml", "not TOML"),
         ("a,b", "excel", "Formats: "),
     ],
     ids=lambda each: each[:16],

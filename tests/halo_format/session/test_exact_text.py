@@ -1,6 +1,8 @@
 import json
+import shutil
 
-from halo_format import HaloSession
+from halo_format import HaloSession, SQLiteStore
+from support.data import ROOT
 from support.halo_values import ask, orders
 
 PACKAGE = '{\r\n  "exports": {"node": "./n.js", "default": "./d.js"},\r\n  "price": 1.50\r\n}\r\n'
@@ -49,3 +51,29 @@ def test_a_map_names_its_server():
     session.ingest("query", {}, orders(500), server="my db")
     assert 'from query on "my db".' in session.shape_map("m1")
     assert session.maps()[0].server == "my db"
+
+
+def test_digits_that_a_parsed_copy_has_lost_can_be_had():
+    session = HaloSession()
+    text = json.dumps({"amount": 0, "rows": orders(99)}).replace("0", "1234567890.123456789012", 1)
+    session.ingest("tool", {}, json.loads(text), text=text)
+    assert "text(m1)  the exact text, with the digits" in session.shape_map("m1")
+    assert "1234567890.123456789012" in ask(session, "data(m1).amount")["hint"]
+    assert "1234567890.123456789012" in session.value("grep(text(m1), 'amount')[0].text")
+
+
+def test_json_is_parsed_down_to_the_limit_on_nesting_and_no_further():
+    session = HaloSession()
+    for depth in (200, 201):
+        session.ingest("tool", {}, "[" * depth + "]" * depth)
+    assert [session.value(f"type({id})") for id in ("m1", "m2")] == ["array", "string"]
+
+
+def test_a_stored_sample_with_a_text_a_server_and_pages_opens_whole(tmp_path):
+    sample = shutil.copy(ROOT / "tests/fixtures/formats/halo-text/store.db", tmp_path)
+    with SQLiteStore(sample) as store:
+        session = HaloSession(store, name="pinned")
+        assert session.audit.verify().problems == ()
+        assert session.value("text(m1)") == '{ "z": [1], "a": 1.50 }'
+        assert session.value("pages(m2.z)") == [1, 2]
+        assert [(each.server, each.text_size) for each in session.maps()] == [("db", 29), ("db", 0)]

@@ -73,7 +73,8 @@ def test_the_functions_that_we_replace_agree_with_sqlite_s_own(text, other):
     a, b = spelled(text), spelled(other)
     sql = (
         f"SELECT {a} LIKE {b}, {a} LIKE {b} || 'a' ESCAPE '!', {a} GLOB {b}, instr({a}, {b}),"
-        f" replace({a}, {b}, 'x'), trim({a}, {b}), ltrim({a}), upper({a}), instr(12, 2), lower(NULL)"
+        f" replace({a}, {b}, 'x'), trim({a}, {b}), ltrim({a}), upper({a}), instr(12,"
+        " 2), lower(NULL)"
     )
     database = sqlite3.connect(":memory:")
     expected = database.execute(sql).fetchall()

@@ -22,7 +22,8 @@ from support.halo_values import ask, orders, pages
         ("SELECT name FROM m1.people WHERE id NOT IN (SELECT value FROM m1.ids)", [["Émile"]]),
         ("WITH t(k) AS (SELECT id FROM m1.people), u AS (SELECT 1) SELECT max(k) FROM t, u", [[4]]),
         (
-            "WITH RECURSIVE c(n) AS (VALUES (1) UNION SELECT n + 1 FROM c LIMIT 5) SELECT sum(n) FROM c",
+            "WITH RECURSIVE c(n) AS (VALUES (1) UNION SELECT n + 1 FROM c LIMIT 5)"
+            " SELECT sum(n) FROM c",
             [[15]],
         ),
         ("SELECT id FROM m1.people WHERE id IS DISTINCT FROM 1 ORDER BY 1", [[2], [4]]),

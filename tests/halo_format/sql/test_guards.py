@@ -45,13 +45,15 @@ def test_sql_cannot_read_another_session(session):
         (f"{ENDLESS} SELECT n FROM c", "ran past"),
         (f"{ENDLESS} SELECT printf('%.*c', 999999, 'a') || n FROM c ORDER BY 1", "ask for less"),
         (
-            "WITH RECURSIVE c(s) AS (VALUES ('a') UNION ALL SELECT s || s FROM c) SELECT max(s) FROM c",
+            "WITH RECURSIVE c(s) AS (VALUES ('a') UNION ALL SELECT s || s FROM c)"
+            " SELECT max(s) FROM c",
             "bytes",
         ),
         (f"{LONG} SELECT replace(a, 'a', b) FROM t", "bytes"),
         (f"{LONG} SELECT trim(a, b) FROM t", "trim takes"),
         (
-            "SELECT printf('%.*c', 60, 'a') || '!' REGEXP 'x', (printf('%.*c', 60, 'a') || '!') REGEXP '^(a|aa)+$'",
+            "SELECT printf('%.*c', 60, 'a') || '!' REGEXP 'x', (printf('%.*c', 60,"
+            " 'a') || '!') REGEXP '^(a|aa)+$'",
             "ran past",
         ),
         ("SELECT " + "1 + " * 600 + "1", "2,000 characters"),

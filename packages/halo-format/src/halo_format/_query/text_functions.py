@@ -11,7 +11,7 @@ from halo_format._query.paths import Maps
 from halo_format._query.search import Grep, Pattern
 from halo_format._query.signatures import function
 from halo_format._readers.grid import Grid
-from halo_format._readers.reading import Reading
+from halo_format._readers.reading import Reading, Unreadable
 from halo_format._values.plain import compact, split_lines
 from halo_format._values.stored import Window, kind, load
 
@@ -113,8 +113,13 @@ class TextFunctions:
         """The data in a text or in an array of its lines. What is data already stays as it is."""
         from halo_format._readers.formats import find_data, read_as
 
-        is_lines = type(value) is list and value and all(type(each) is str for each in value)
-        if is_lines and self._maps.exact_text(value) is None:
+        if (exact := self._maps.exact_text(value)) is not None:
+            try:
+                return self._data_or_grid_(exact, format, header)
+            except Unreadable:
+                if format is not None:
+                    raise
+        elif type(value) is list and value and all(type(each) is str for each in value):
             value = "\n".join(value)
         if kind(value) != "string":
             return value

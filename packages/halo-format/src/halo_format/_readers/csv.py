@@ -44,6 +44,8 @@ def read(
     table = _Table(text, reading, delimiter, header, "data")
     if table.delimiter == ";" and any(map(_THOUSANDS.fullmatch, chain(*table.first_rows))):
         reading.note("Figures such as 1.234 are read as decimals, not as thousands.")
+    if table.headings[1:] and all(name.startswith(" ") for name in table.headings[1:]):
+        table.skips_spaces = True
     return Grid([name.strip() for name in table.headings], table.batches, reading)
 
 
@@ -92,6 +94,7 @@ class _Table:
         self._above, self._has_header = above, header != 0
         self._dialect: dict[str, Any] = {"strict": True}
         self.headings: Row = []
+        self.skips_spaces = False
         try:
             self.first_rows = next(self._parse(), [])[:SAMPLE_ROWS]
         except ReadAgain:
@@ -108,7 +111,9 @@ class _Table:
 
     def _parse(self) -> Iterator[list[Row]]:
         lines = islice(_lines(self._text), self._above, None)
-        rows = csv.reader(lines, delimiter=self.delimiter, **self._dialect)
+        rows = csv.reader(
+            lines, delimiter=self.delimiter, skipinitialspace=self.skips_spaces, **self._dialect
+        )
         is_header_next = self._has_header
         while True:
             try:

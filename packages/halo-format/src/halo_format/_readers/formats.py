@@ -60,6 +60,9 @@ FORMATS = [
     Format("csv", "CSV", csv.looks_like, csv.read, _MB, 120 * _MB),
     Format("json", "JSON", json_in_text.looks_like, json_in_text.read, 8 * _MB),
 ]
+# Where a text fails as one of these documents, what a looser format finds may be a piece of it.
+_DOCUMENTS = ("xml", "toml", "yaml")
+_FOUND_IN_ANYTHING = ("csv", "json")
 _SYNONYMS = {
     "yml": "yaml",
     "ndjson": "jsonl",
@@ -161,7 +164,7 @@ _NAMES = ", ".join(dict.fromkeys([*(each.name for each in FORMATS), "tsv"]))
 
 
 def _find(text: str, read: Callable[[Format, _Region], Found]) -> Found:
-    faults: list[str] = []
+    faults: dict[str, str] = {}
     minor: list[Found] = []
     for region in _regions(text):
         for each in FORMATS:
@@ -170,16 +173,18 @@ def _find(text: str, read: Callable[[Format, _Region], Found]) -> Found:
             try:
                 found = read(each, region)
             except Unreadable as error:
-                faults.append(f"As {each.title}, {error}. ")
+                faults.setdefault(each.name, f"As {each.title}, {error}.")
                 continue
+            if each.name in _FOUND_IN_ANYTHING:
+                found.notes.extend(faults[name] for name in _DOCUMENTS if name in faults)
             if found.share >= MOST_OF_IT:
                 return found
             minor.append(found)
-    if minor:
+    if minor and faults.keys().isdisjoint(_DOCUMENTS):
         return max(minor, key=lambda found: found.share)
     raise Unreadable(
-        f"No data was found in the text. {''.join(faults[:1])}Try outline, grep or lines, or name"
-        f" its format, as in data(m1, 'csv'): {_NAMES}."
+        " ".join(["No data was found in the text.", *list(faults.values())[:1]])
+        + f" Try outline, grep or lines, or name its format, as in data(m1, 'csv'): {_NAMES}."
     )
 
 
@@ -205,6 +210,8 @@ def _whole_lines(text: str, length: int) -> str:
 def _regions(text: str) -> Iterator[_Region]:
     """Where the data may be: in a fence or tags, after an introduction, or in the whole text."""
     text = text.removeprefix("\ufeff")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
 
     def region(start: int, stop: int) -> _Region:
         return _Region(

@@ -25,12 +25,17 @@ _LEAST_SHARE = 0.1
 _PLURALS = {"class": "classes", "lines": "kinds of line"}
 
 
-def describe_root(value: Any, *, has_text: bool, is_page: bool) -> Line:
+def describe_root(value: Any, *, has_text: bool, is_rounded: bool, is_page: bool) -> Line:
     describer = _Describer()
     root = describer.root(value)
     offers = []
     if has_text:
-        offers.append(Line(f"text({ROOT})  the exact text, also for lines and chars"))
+        use = (
+            "with the digits that numbers here have lost"
+            if is_rounded
+            else "also for lines and chars"
+        )
+        offers.append(Line(f"text({ROOT})  the exact text, {use}"))
     if is_page:
         offers.append(Line(f"pages({ROOT})  every page so far; pages({ROOT}.x) joins their x"))
     count = root.count and root.count + len(offers)

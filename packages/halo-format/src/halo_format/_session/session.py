@@ -26,7 +26,7 @@ from halo_format._stores.forks import no_fork
 from halo_format._stores.memory import MemoryStore
 from halo_format._stores.protocol import Collected, NextEntry, UnreachableStoreError
 from halo_format._values.layout import lay_out
-from halo_format._values.plain import clean_text, compact, json_text, parse_losslessly
+from halo_format._values.plain import clean_text, compact, json_text, loses_digits, parse_losslessly
 from halo_format._values.stored import Reader
 
 KeyOf = Callable[[str, Any], str | int | None]
@@ -119,6 +119,7 @@ class HaloSession:
         parsed = parse_losslessly(value) if parse and isinstance(value, str) else value
         tree = lay_out(parsed)
         replaced = min(tree.size, len(value)) if isinstance(value, str) else tree.size
+        is_rounded = text is not None and loses_digits(text)
         if text is None and parsed is not value:
             text = str(value)
         exact = None if text is None else lay_out(text)
@@ -126,7 +127,9 @@ class HaloSession:
         place = place_of(arguments)
         # A child would hang on a parser that this thread is importing.
         with no_fork():
-            described = describe_root(tree.value, has_text=bool(exact), is_page=bool(place.page))
+            described = describe_root(
+                tree.value, has_text=bool(exact), is_rounded=is_rounded, is_page=bool(place.page)
+            )
             drafted = shape.draft(described, tree.size, replaced, (server, tool), name)
         draft = leaf_bytes(canonical_bytes(drafted))
         draft_handle = hash_bytes(draft)

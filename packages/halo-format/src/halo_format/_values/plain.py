@@ -23,6 +23,8 @@ from halo_format._values.limits import MAX_INTEGER_DIGITS, MAX_NESTING, MAX_PAYL
 
 _TOO_LONG = 10**MAX_INTEGER_DIGITS
 _OPENS_A_CONTAINER = re.compile(r"\ufeff?[ \t\r\n]*[\[{]")
+_ORJSON_NESTING = 254
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789.", b"0" * 10)
 _PRINTED_TYPES = (
     Decimal,
     Fraction,
@@ -80,6 +82,8 @@ def parse_losslessly(text: str) -> Any:
     """The object or array that the text holds, or the text itself."""
     if not _OPENS_A_CONTAINER.match(text) or len(text) > MAX_PAYLOAD_BYTES:
         return text
+    if (value := _parsed_quickly(text)) is not None:
+        return value
     try:
         value = json.loads(
             text.removeprefix("\ufeff"),
@@ -96,9 +100,35 @@ def parse_losslessly(text: str) -> Any:
     return value
 
 
+def loses_digits(text: str) -> bool:
+    """Whether the text is JSON with a number in it that a float would round."""
+    has_long_number = b"0" * 17 in text.encode(errors="replace").translate(_DIGITS_AS_ZERO)
+    is_json = has_long_number and _OPENS_A_CONTAINER.match(text) is not None
+    return is_json and parse_losslessly(text) is text
+
+
 def convert(value: object) -> Any:
     """A plain copy."""
     return _Converter().convert(value, MAX_NESTING)
+
+
+def _parsed_quickly(text: str) -> Any:
+    """What orjson makes of the text, if writing that gives the text back but for spacing."""
+    if "\\" in text and "\\u" in text:
+        return None
+    try:
+        data = text.encode()
+        nested = value = orjson.loads(data)
+        # orjson writes no deeper than its own limit, so this has it check ours at no cost.
+        for _ in range(_ORJSON_NESTING - MAX_NESTING):
+            nested = [nested]
+        written = orjson.dumps(nested)[
+            _ORJSON_NESTING - MAX_NESTING : MAX_NESTING - _ORJSON_NESTING
+        ]
+    except (UnicodeError, orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return None
+    is_same = written == data or written.translate(None, b" ") == data.translate(None, b" \t\r\n")
+    return value if is_same else None
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

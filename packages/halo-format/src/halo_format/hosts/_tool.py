@@ -13,7 +13,8 @@ Read from a large tool result that was replaced by a `[halo] map "m1"`. Ask for 
 the data, and put all refs in one call. A ref is SQL or a JMESPath path.
 - SQL (SQLite) to filter, count, group, join or compute. Any ref to an array is a table: \
 SELECT status, sum(total) FROM m1.rows r JOIN data(m2) USING (id) GROUP BY 1. Nested values are \
-JSON: user->>'$.login', json_each(tags), json_tree(m1). A text is a table (line, text). Also \
+JSON: user->>'$.login', json_each(tags), json_tree(m1). A text is a table (line, text); \
+{columns, rows} has its column names. Also \
 median(x), text REGEXP 'a|b', regexp_extract(text, 'id=(\\d+)'). / keeps fractions.
 - Paths: m1.rows[0].name, m1."odd key", m1.rows[0:20], keys(m1)
 - data(m1): the data in a text (CSV, YAML, XML, TOML, JSON, Python, a table, a git log). If it \
