@@ -19,6 +19,7 @@ BACKENDS = {
 }
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize(
     ("backend", "settings", "ignored", "remedy"),
     [

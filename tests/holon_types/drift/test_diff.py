@@ -88,6 +88,22 @@ def test_no_break_exits_0_and_no_answer_exits_2(project):
     assert "no holon.lock" in holon(project, "diff").err
 
 
+def test_a_server_that_is_down_costs_only_itself_and_an_alias_picks_one(tmp_path):
+    write(tmp_path, {"a.json": OLD, "b.json": OLD, "sub/note.txt": ""})
+    holon(tmp_path, "generate", "a.json", "b.json")
+    (tmp_path / "b.json").unlink()
+    outcome = holon(tmp_path, "diff")
+    assert (outcome.status, outcome.out) == (2, "No changes in a.\n")
+    assert outcome.err == "error: b: no such file or folder: b.json\n"
+    assert holon(tmp_path / "sub", "diff", "a").status == 0
+    assert "did you mean 'a'?" in holon(tmp_path, "diff", "aa").err
+    write(tmp_path, {"a.json": NEW, "b.json": "{"})
+    outcome = holon(tmp_path, "diff", "--json")
+    report = json.loads(outcome.out)
+    assert (outcome.status, {change["app"] for change in report["changes"]}) == (1, {"a"})
+    assert [failure["app"] for failure in report["unreachable"]] == ["b"]
+
+
 def test_without_mypy_the_calls_are_still_listed(project):
     write(project, {"shop.json": NEW, "main.py": PROGRAM, "broken.py": "def"})
     outcome = holon(project, "diff", "--json")
@@ -137,6 +153,7 @@ def test_prompts_are_compared_too(tmp_path):
     assert outcome.out.startswith("breaking    a prompt greet who: added, and required")
 
 
+@pytest.mark.outside
 def test_two_real_releases(tmp_path):
     def release(version):
         python = python_with(f"mcp-server-git=={version}", "mcp<2")

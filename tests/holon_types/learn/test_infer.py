@@ -80,3 +80,55 @@ def test_samples_always_fit_and_never_show():
 def test_real_results_fit_what_is_learned_from_them(file):
     value = json.loads(file.read_bytes())
     assert Validator(infer([value])).is_valid(value)
+
+
+@pytest.mark.parametrize(
+    ("names", "kind"),
+    [
+        ("id userId user_id ID pk rowCount total_count num_pages number affected_rows", "integer"),
+        ("price total paid valid discount account avg_count rows_per_second width", "number"),
+    ],
+)
+def test_only_an_id_or_a_count_is_an_integer(names, kind):
+    for name in names.split():
+        assert infer([{name: 1}])["properties"] == {name: {"type": kind}}
+
+
+def test_an_integer_needs_every_sample_whole_and_widens_to_a_number():
+    assert infer([{"id": 1}, {"id": 1.5}]) == record(id="number")
+    assert widen(record(id="integer"), [{"id": 1.5}]) == record(id="number")
+    lists = infer([{"userIDs": [1], "rows": [1]}])["properties"]
+    assert (lists["userIDs"]["items"], lists["rows"]["items"]) == ({"type": "integer"}, NUMBER)
+    assert infer([{"COUNT(*)": 1}])["additionalProperties"] == {"type": "integer"}
+
+
+def test_a_tree_is_typed_to_any_depth():
+    schema = infer([[{"name": "a"}, {"name": "b", "sub": [{"name": "c"}]}]])
+    assert schema["items"]["properties"]["sub"] == {"type": "array", "items": {"$ref": "#/items"}}
+    deep = [{"name": "a", "sub": [{"name": "b", "sub": [{"name": 1}]}]}]
+    assert not Validator(schema).is_valid(deep)
+    assert widen(schema, [deep])["items"]["properties"]["name"] == {"type": ["string", "number"]}
+
+
+def test_a_list_of_things_that_look_like_their_owner_is_no_tree():
+    team = infer([{"name": "a", "members": [{"name": "b"}]}])
+    assert team == record(members={"type": "array", "items": record(name="string")}, name="string")
+
+
+def draw_tree(rng, depth=3):
+    node = {key: rng.choice([1, 1, 1, 0.5, None]) for key in ("id", "b") if rng.random() < 0.9}
+    for key in ("children", "a b"):
+        if depth and rng.random() < 0.6:
+            below = [draw_tree(rng, depth - 1) for _ in range(rng.randrange(3))]
+            node[key] = below if rng.random() < 0.9 else draw(rng, 1)
+    return node
+
+
+def test_trees_always_fit():
+    rng = random.Random(2)
+    for _ in range(500):
+        samples = [draw_tree(rng) for _ in range(3)]
+        schema = infer(samples[:1])
+        for count in (1, 2, 3):
+            schema = widen(schema, samples[count - 1 : count])
+            assert all(map(Validator(schema).is_valid, samples[:count])), samples

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import shutil
+import sys
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -155,4 +158,14 @@ def _summary(description: str) -> list[str]:
 
 
 def _indented(text: str) -> list[str]:
-    return [(INDENT + line).rstrip() for line in text.expandtabs().strip().splitlines()]
+    """Long lines are wrapped for a terminal, and left whole for a pipe."""
+    lines = [(INDENT + line).rstrip() for line in text.expandtabs().strip().splitlines()]
+    if not sys.stdout.isatty():
+        return lines
+    width = min(shutil.get_terminal_size().columns, WIDTH)
+    return [
+        part
+        for line in lines
+        for part in textwrap.wrap(line, width, subsequent_indent=line.removesuffix(line.lstrip()))
+        or [""]
+    ]

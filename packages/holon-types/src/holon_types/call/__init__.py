@@ -21,7 +21,7 @@ from holon_types.call.results import print_data, print_result, print_whole
 from holon_types.call.terminal import Terminal, Unanswered
 from holon_types.codegen import ServerSpec, render_module
 from holon_types.contract import Contract, JsonObject, Tool
-from holon_types.dependency import Endpoint, PythonSource
+from holon_types.dependency import PythonSource
 from holon_types.errors import InputError
 from holon_types.lookup import Server, find_servers, find_tool
 from holon_types.selection import Selection
@@ -55,7 +55,8 @@ def call(selection: Selection, name: str, pairs: Sequence[str], options: Options
         result = _send(selection, server, tool, arguments, options)
     except client.OutputError as error:
         (print_whole if options.as_json else print_result)(error.result)
-        console.error(f"{_worded(error, server)}; --no-validate accepts it")
+        advice = "--learn widens it" if tool.name in server.learned else "--no-validate accepts it"
+        console.error(f"{_worded(error, server)}; {advice}")
         return False
     except (client.ArgumentError, client.BindingError, MCPError, Unanswered) as error:
         if _was_refused(error):
@@ -144,7 +145,7 @@ def _was_refused(error: Exception) -> bool:
 def _worded(error: Exception, server: Server, *, is_named: bool = False) -> str:
     """The runtime's message, with the server called what the user knows it as."""
     message = str(error)
-    if is_named and isinstance(server.source, Endpoint):
+    if is_named:
         message = reach.with_login_by_url(message, server.alias, server.source)
     if message.startswith((f"{server.alias}.", f"{server.alias}:")):
         return server.name + message.removeprefix(server.alias)

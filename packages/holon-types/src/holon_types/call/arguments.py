@@ -6,6 +6,7 @@ A value that can't be read as its type is left as text, and the runtime's check 
 from __future__ import annotations
 
 import base64
+import json
 import math
 import os
 import re
@@ -52,17 +53,14 @@ def read_value(text: str, shapes: Sequence[Shape]) -> Any:
     if any(text in (shape.constants() or ()) for shape in shapes):
         return text
     word = text.strip()
-    if "string" in kinds:  # Only exact JSON is taken for something else: 007 and `no` stay text.
-        with suppress(InputError):
-            if _is_one_of(value := parse_json(word), kinds):
-                return value
-        return text
+    if "string" in kinds:
+        return _exact_json(text, kinds)
     if "boolean" in kinds and word.lower() in _WORDS:
         return _WORDS[word.lower()]
     if not kinds.isdisjoint({"integer", "number"}) and _NUMBER.fullmatch(word):
         return _number(word, kinds)
     if word.startswith(("[", "{")) and not kinds.isdisjoint({"array", "object"}):
-        value = _container(word)
+        value = _container(word, or_text="string" in kinds_of(_items(shapes)) and "array" in kinds)
     else:
         value = None if word == "null" and "null" in kinds else text
     if "array" in kinds and not _is_one_of(value, kinds):
@@ -114,8 +112,19 @@ def _number(word: str, kinds: set[str]) -> Any:
     return int(number) if number.is_integer() and "number" not in kinds else number
 
 
-def _container(word: str) -> Any:
+def _exact_json(text: str, kinds: set[str]) -> Any:
+    """Where text would do, only exact JSON is taken for something else: 007 and `no` stay text."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        if isinstance(value, str):  # Quotes are dropped only if they are what keeps it text.
+            return text if isinstance(_exact_json(value, kinds), str) else value
+        if _is_one_of(value, kinds):
+            return value
+    return text
+
+
+def _container(word: str, *, or_text: bool) -> Any:
     """JSON, or a Python literal, whose single quotes are easier on some shells."""
     with suppress(ValueError):
-        return text_data(word)
+        return text_data(word, or_prose=or_text)
     return parse_json(word)

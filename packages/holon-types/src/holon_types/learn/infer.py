@@ -30,20 +30,25 @@ class _Place:
 
     integer_names: IntegerNames
     pointer: str = "#"
-    is_integer: bool = False
-    """Whether its name says that a whole number here is always whole. A price may only seem so."""
+    keys: tuple[str, ...] = ()
+    """The key that they are under, or each key of a map."""
+    in_list: bool = False
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether its name says that a whole number is always whole. A price may only seem so."""
+        says = [self.integer_names.has(key, of_list=self.in_list) for key in self.keys]
+        return bool(says) and all(says)
 
     def member(self, key: str) -> _Place:
         step = quote(key.replace("~", "~0").replace("/", "~1"), errors="replace")
-        pointer = f"{self.pointer}/properties/{step}"
-        return replace(self, pointer=pointer, is_integer=key in self.integer_names)
+        return _Place(self.integer_names, f"{self.pointer}/properties/{step}", (key,))
 
     def items(self) -> _Place:
-        return replace(self, pointer=f"{self.pointer}/items")
+        return replace(self, pointer=f"{self.pointer}/items", in_list=True)
 
     def map_values(self, keys: Iterable[str]) -> _Place:
-        is_integer = all(key in self.integer_names for key in keys)
-        return replace(self, pointer=f"{self.pointer}/additionalProperties", is_integer=is_integer)
+        return _Place(self.integer_names, f"{self.pointer}/additionalProperties", tuple(keys))
 
 
 def _infer(values: Sequence[Any], place: _Place) -> JsonObject:
@@ -55,8 +60,7 @@ def _infer(values: Sequence[Any], place: _Place) -> JsonObject:
     if any(isinstance(value, bool) for value in values):
         options.append({"type": "boolean"})
     if any(isinstance(value, list) for value in values):
-        items = _infer(_items(values), place.items())
-        options.append({"type": "array", **({"items": items} if items else {})})
+        options.append({"type": "array"} | _widened({}, "items", _items(values), place.items()))
     if objects := [value for value in values if isinstance(value, dict)]:
         options.append(_object(objects, place))
     if options and any(value is None for value in values):
@@ -70,8 +74,8 @@ def _object(objects: Sequence[JsonObject], place: _Place) -> JsonObject:
     names = [key for key in by_key if is_field_name(key)]
     if 2 * len(names) <= len(by_key) or _is_map(by_key, len(objects)):
         every = [value for values in by_key.values() for value in values]
-        values = _infer(every, place.map_values(by_key))
-        return {"type": "object", **({"additionalProperties": values} if values else {})}
+        values = _widened({}, "additionalProperties", every, place.map_values(by_key))
+        return {"type": "object"} | values
     branches = [key for key in names if _are_subtrees(by_key[key]) and _is_tree(objects, key)]
     nodes = _with_descendants(objects, branches)
     by_key = _by_key(nodes)

@@ -21,9 +21,11 @@ _NAME_WITH_DIGITS = re.compile(
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
 # Matched against the key's words, in lower case with spaces between.
 _ID_OR_COUNT = re.compile(
-    r"(.* )?(([cgiopu]|row|user)?ids?|pk|counts?|cnt|number|num|rows|pages?)"
-    r"|(count|num|number of|n|id) .+|n|total (items|results|records|hits|matches)"
+    r"(.* )?(([cgiopu]|row|user)?ids?|pk|counts?|cnt|number|num)|(count|num|number of|n) .+|n"
 )
+# A count if it is one number, but the things themselves if it is a list.
+_COUNTED = re.compile(r"(.* )?(rows|pages?)|total (items|results|records|hits|matches)")
+_SQL_COUNT = re.compile(r"count(_star)?\([^()]*\)", re.IGNORECASE)
 _FRACTION = re.compile(r"\b(avg|average|mean|median|rate|ratio|percent|pct|per(?! page))\b")
 
 
@@ -39,13 +41,14 @@ class IntegerNames:
     def __init__(self, arguments: Iterable[str]) -> None:
         self._arguments = {_words(name).replace(" ", "") for name in arguments} - {""}
 
-    def __contains__(self, key: str) -> bool:
+    def has(self, key: str, *, of_list: bool) -> bool:
         words = _words(key)
-        is_count = key.lower().startswith(("count(", "count_star(")) and key.endswith(")")
-        is_count |= bool(_ID_OR_COUNT.fullmatch(words))
-        return words.replace(" ", "") in self._arguments or (
-            is_count and not _FRACTION.search(words)
-        )
+        if _COUNTED.fullmatch(words):
+            return not (of_list or _FRACTION.search(words))
+        if "(" in key:
+            return bool(_SQL_COUNT.fullmatch(key))
+        is_named = _ID_OR_COUNT.fullmatch(words) and not _FRACTION.search(words)
+        return bool(is_named) or words.replace(" ", "") in self._arguments
 
 
 def _words(key: str) -> str:
