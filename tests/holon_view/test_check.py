@@ -40,6 +40,18 @@ VIEWS = {
         (page(f"{BLOB_IMAGE}; {WORKER}", FONT), {"csp": {"resourceDomains": ["data:", "blob:"]}}),
         [],
     ),
+    "unused-font": (page("", FONT.replace("1em A", "1em serif")), []),
+    "local-font": (page("", FONT.replace("data:font/woff,a", "a.woff2")), [("fonts", None)]),
+    "nested": (
+        (
+            page(
+                f"new Worker(URL.createObjectURL(new Blob([`fetch('{A}').catch(() => {{}})`])))",
+                '<iframe srcdoc="<img src=https://b.test/a.png>"></iframe>',
+            ),
+            {"csp": {"resourceDomains": ["blob:"]}},
+        ),
+        [(A, "connect"), ("https://b.test", "resource")],
+    ),
     "tiles": (
         page("for (const x of [0, 1])" + SHOW % "['https:/', 'tile.' + 'a.test', x].join('/')"),
         [("https://tile.a.test", "resource")],
@@ -92,7 +104,7 @@ def browser():
 def found(browser):
     server = server_of({name: view for name, (view, _) in VIEWS.items()})
     server.add_tool(lambda: "", name="for-models", meta={"ui": {"visibility": ["model"]}})
-    return check(server, browser=browser, wait=0.5)
+    return check(server, browser=browser)
 
 
 @pytest.mark.parametrize("name", VIEWS)
@@ -107,6 +119,11 @@ def test_the_messages_give_the_remedy(found):
     assert "blocks https://tile.a.test: add resource_domains=['https://tile.a.test']" in text
     assert "its ui/initialize lacks appInfo.name" in text
     assert "the policy blocks eval() and new Function()" in text
+
+
+def test_a_page_that_freezes_is_reported(browser):
+    [problem] = check(server_of({"a": page("for (;;);")}), browser=browser, timeout=5)
+    assert problem.target == "frozen"
 
 
 def test_no_outside_origin_is_contacted_unless_asked(browser):

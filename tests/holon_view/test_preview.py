@@ -6,6 +6,7 @@ import os
 import re
 import runpy
 import shlex
+import signal
 import subprocess
 import sys
 from typing import Literal
@@ -138,6 +139,21 @@ def test_a_rebuilt_page_reloads_with_its_result_and_the_child_ends_with_us(tab, 
         process.terminate()
         assert (process.wait(), child.is_running()) == (0, False)
         expect(tab.get_by_role("alert")).to_contain_text("holon-view is not answering")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Ctrl-C cannot be sent to one process")
+def test_ctrl_c_ends_it_quietly(tmp_path):
+    # A background job inherits SIGINT as ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with (
+            serve(server_of({"a": page()}).streamable_http_app()) as server,
+            preview(f"{server}/mcp", tmp_path) as (process, _),
+        ):
+            process.send_signal(signal.SIGINT)
+            assert (process.stderr.read(), process.wait()) == ("", 0)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 class Address(BaseModel):

@@ -45,7 +45,8 @@ class Ignored:
 
 
 def blocked(origin: Origin | Scheme, argument: DomainList) -> Problem:
-    message = f"the policy blocks {origin}: add {argument}=['{origin}']"
+    what = f"{origin} URLs" if isinstance(origin, Scheme) else origin
+    message = f"the policy blocks {what}: add {argument}=['{origin}']"
     return Problem(str(origin), message, argument)
 
 
@@ -150,6 +151,14 @@ def compiles_webassembly() -> Problem:
         "WebAssembly",
         "the policy blocks WebAssembly, and no argument allows it: "
         "use the library's JavaScript build, or do the work in a tool",
+    )
+
+
+def local_fonts() -> Problem:
+    return Problem(
+        "fonts",
+        "a font file of the page's own cannot load, as a frame has no server behind it: "
+        "with resource_domains=['data:'], app_view inlines fonts",
     )
 
 

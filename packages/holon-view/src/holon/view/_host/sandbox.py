@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from holon.view import _problems as problems
 from holon.view._host.catalog import View
+from holon.view._inline.loader import is_font
 from holon.view._origins import Origin, Scheme, origin_of, scheme_of
 from holon.view._policy import DomainList, Policy, declared_entry, lacking
 from holon.view._problems import Problem
@@ -103,7 +104,7 @@ class Sandbox:
             case "violation":
                 return self._violation(report, own_origin)
             case "local":
-                return [problems.local_request(url.removeprefix(own_origin))]
+                return [_local(url.removeprefix(own_origin))]
             case "navigation":
                 return [problems.navigation(url)]
             case "hidden tool":
@@ -124,7 +125,7 @@ class Sandbox:
         if "'report-sample'" not in str(report.get("policy")):
             return [problems.own_policy(url, directive)]
         if url.startswith(f"{own_origin}/"):
-            return [problems.local_request(url.removeprefix(own_origin))]
+            return [_local(url.removeprefix(own_origin))]
         argument = _ARGUMENTS.get(directive.partition("-")[0])
         if (scheme := scheme_of(url)) and argument == "resource_domains":
             return [problems.blocked(scheme, argument)]
@@ -146,6 +147,11 @@ class Sandbox:
                 except ValueError:
                     continue  # Another framework may allow what `app_view` refuses, such as a path.
         return policy
+
+
+def _local(path: str) -> Problem:
+    # One problem for all fonts, since a library's may be dozens of files.
+    return problems.local_fonts() if is_font(path) else problems.local_request(path)
 
 
 def with_probe(html: str) -> str:

@@ -7,8 +7,9 @@ fragment, which a browser shows neither to another site nor to a frame.
 import contextlib
 import json
 import secrets
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from importlib.resources import files
 from pathlib import PurePath
@@ -16,7 +17,7 @@ from typing import Any
 
 from mcp import Client, MCPError, types
 from starlette.applications import Starlette
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
@@ -30,11 +31,25 @@ _STATIC = files("holon.view._host") / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _VIEWS_KEPT = 8
+_REPORT_KEYS = {
+    "url": "blocked-uri",
+    "directive": "effective-directive",
+    "policy": "original-policy",
+    "sample": "script-sample",
+}
 _LISTS: dict[str, Callable[..., Awaitable[Any]]] = {
     "resources/list": Client.list_resources,
     "resources/templates/list": Client.list_resource_templates,
     "prompts/list": Client.list_prompts,
 }
+
+
+@dataclass(frozen=True)
+class _Opened:
+    view: View
+    sandbox: Sandbox
+    violations: deque[Json] = field(default_factory=lambda: deque(maxlen=200))
+    """What the browser has reported, and the page has not yet collected."""
 
 
 @contextlib.asynccontextmanager
@@ -51,7 +66,7 @@ class Site:
         self.view_origin = view_origin
         self._connection = connection
         self._secret = secrets.token_urlsafe(24)
-        self._opened: dict[str, tuple[View, Sandbox]] = {}
+        self._opened: dict[str, _Opened] = {}
 
     def url(self, page: str = "") -> str:
         return f"{self.origin}/{page}#{self._secret}"
@@ -61,7 +76,8 @@ class Site:
         return Starlette(routes=[api, Route("/", self._static), Route("/{name}", self._static)])
 
     def view_app(self) -> Starlette:
-        return Starlette(routes=[Route("/{name}", self._view)])
+        report = Route("/{name}/report", self._note_violation, methods=["POST"])
+        return Starlette(routes=[Route("/{name}", self._view), report])
 
     async def _static(self, request: Request) -> Response:
         name = request.path_params.get("name", "preview.html")
@@ -79,12 +95,24 @@ class Site:
             return _file(name, {})
         if not _is_for(request, self.view_origin) or name not in self._opened:
             return PlainTextResponse("A view has no server behind it.", 404)
-        view, sandbox = self._opened[name]
+        opened = self._opened[name]
+        policy = f"{opened.sandbox.header}; report-uri {self.view_origin}/{name}/report"
         return Response(
-            with_probe(view.html).encode("utf-8", "replace"),
-            headers={**_HEADERS, "Content-Security-Policy": sandbox.header},
+            with_probe(opened.view.html).encode("utf-8", "replace"),
+            headers={**_HEADERS, "Content-Security-Policy": policy},
             media_type="text/html",
         )
+
+    async def _note_violation(self, request: Request) -> Response:
+        """The probe cannot see into a view's workers and nested frames, but the browser can."""
+        with contextlib.suppress(KeyError, TypeError, ValueError, ClientDisconnect):
+            opened = self._opened[request.path_params["name"]]
+            report = (await request.json())["csp-report"]
+            # Only the probe can tell whether a font is used.
+            if report["effective-directive"] != "font-src":
+                named = {key: report.get(theirs, "") for key, theirs in _REPORT_KEYS.items()}
+                opened.violations.append({"kind": "violation", **named})
+        return Response(status_code=204)
 
     async def _api(self, request: Request) -> Response:
         given = request.headers.get("authorization", "").encode()
@@ -98,6 +126,7 @@ class Site:
             "catalog": self._catalog,
             "open": self._open,
             "version": self._version,
+            "violations": self._violations,
             "explain": self._explain,
             "call": self._call,
             "relay": self._relay,
@@ -118,7 +147,7 @@ class Site:
     async def _open(self, uri: str) -> Json:
         view = await read_view(self._connection, uri)
         sandbox, name = Sandbox.of(view), secrets.token_urlsafe(16)
-        self._opened = dict([*self._opened.items(), (name, (view, sandbox))][-_VIEWS_KEPT:])
+        self._opened = dict([*self._opened.items(), (name, _Opened(view, sandbox))][-_VIEWS_KEPT:])
         return {
             "name": name,
             "url": f"{self.view_origin}/{name}",
@@ -132,8 +161,12 @@ class Site:
     async def _version(self, uri: str) -> str:
         return (await read_view(self._connection, uri)).version
 
+    async def _violations(self, name: str) -> list[Json]:
+        waiting = self._opened[name].violations
+        return [waiting.popleft() for _ in range(len(waiting))]
+
     async def _explain(self, name: str, report: Json) -> list[Json]:
-        _, sandbox = self._opened[name]
+        sandbox = self._opened[name].sandbox
         return [asdict(problem) for problem in sandbox.explain(dict(report), self.view_origin)]
 
     async def _call(self, name: str, arguments: Json | None) -> Json:

@@ -71,10 +71,8 @@ async def visit(
         watcher = _Watcher(page, reachable)
         await page.goto(site.url("check.html"))
         try:
-            # Reading, loading, the call and the view's own calls may each take their time.
-            async with asyncio.timeout(4 * viewing.timeout + viewing.wait):
-                plan = json.dumps(asdict(case) | asdict(viewing))
-                outcome = await page.evaluate("plan => run(JSON.parse(plan))", plan)
+            outcome = await _run(page, asdict(case) | asdict(viewing), viewing.timeout)
+            async with asyncio.timeout(viewing.timeout):
                 image = await page.screenshot(full_page=True) if picture else b""
         except (TimeoutError, Error):
             return Report(case, [problems.frozen()])
@@ -87,6 +85,18 @@ async def visit(
             raise HostError(f"cannot save {picture}: {error.strerror}") from error
         report.notes.append(f"saved {picture}")
     return report
+
+
+async def _run(page: "Page", plan: dict[str, Any], timeout: float) -> dict[str, Any]:
+    """Run `static/check.js`. It limits its own waits, but not a view that hogs the thread."""
+    running = asyncio.create_task(page.evaluate("plan => run(JSON.parse(plan))", json.dumps(plan)))
+    try:
+        while not (await asyncio.wait([running], timeout=1))[0]:
+            await asyncio.wait_for(page.evaluate("0"), timeout)
+        outcome: dict[str, Any] = running.result()
+        return outcome
+    finally:
+        running.cancel()
 
 
 class _Watcher:

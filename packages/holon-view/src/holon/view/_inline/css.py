@@ -23,7 +23,7 @@ _TOKEN = re.compile(
     | {_STRING}""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
-_FONT_SOURCE = re.compile(rf"(?P<url>{_URL})(?:\s*+(?:format|tech)\([^)]*+\))*+", re.IGNORECASE)
+_FONT_SOURCE = re.compile(rf"(?P<url>{_URL})(?P<format>(?:\s*+(?:format|tech)\([^)]*+\))*+)", re.I)
 _IMAGE_OPTION = re.compile(rf"type\([^)]*\)|(?P<image>{_URL}|{_STRING})", re.IGNORECASE)
 _CONDITIONS = re.compile(
     r"\s*(?P<layer>layer\b(?:\((?P<name>[^)]*)\))?)?"
@@ -100,33 +100,31 @@ class _Stylesheet:
     def _font_face(self, rule: str, folder: Path) -> str:
         """The rule with its font inlined, if it can be. A face is reported once, not per source."""
         loader = self._loader
-        tokens = {_url_in(token): token for token in re.findall(_URL, rule, re.IGNORECASE)}
-        files = [url for url in tokens if not url.startswith("data:")]
+        urls = [_url_in(token) for token in re.findall(_URL, rule, re.IGNORECASE)]
+        files = [url for url in urls if not url.startswith("data:")]
         outside = [url for url in files if loader.check_outside(url, "resource_domains")]
         if not loader.allows(DATA):
-            if tokens and not outside:
-                loader.report(problems.font(re.split("[;,]", next(iter(tokens)))[0]))
+            if urls and not outside:
+                loader.report(problems.font(re.split("[;,]", urls[0])[0]))
             return rule
-        # The sources are one font in several formats, of which a browser needs one.
+        # The sources are one font in several formats. One is inlined, and the rest are emptied.
         local = sorted((url for url in files if url not in outside), key=_font_rank)
         found = [url for url in local if loader.build.find(url, folder)]
-        if not found and len(local) < len(tokens):
-            return rule
-        for best in (found or local)[:1]:
-            rule = rule.replace(tokens[best], self._embedded(tokens[best], folder))
-        return _without_sources(rule, set(local) - set((found or local)[:1]))
+        has_other_source = len(local) < len(urls)
+        best = next(iter(found if found or has_other_source else local), None)
+
+        def source(match: re.Match[str]) -> str:
+            url = _url_in(match["url"])
+            if url == best:
+                return self._embedded(match["url"], folder) + match["format"]
+            return 'local("")' if url in local else match[0]
+
+        return _FONT_SOURCE.sub(source, rule)
 
 
 def _font_rank(url: str) -> int:
     formats = [".woff2", ".woff", ".otf", ".ttf"]
     return formats.index(suffix_of(url)) if suffix_of(url) in formats else len(formats)
-
-
-def _without_sources(rule: str, urls: set[str]) -> str:
-    """A `@font-face` rule in which these sources name no file, so that none is asked for."""
-    return _FONT_SOURCE.sub(
-        lambda source: 'local("")' if _url_in(source["url"]) in urls else source[0], rule
-    )
 
 
 def _under(conditions: str, rules: str) -> str:

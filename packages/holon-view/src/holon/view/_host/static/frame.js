@@ -83,7 +83,11 @@ export class ViewFrame {
     addEventListener("securitypolicyviolation", onViolation, { signal });
     const resizes = new ResizeObserver(() => this.#measure());
     resizes.observe(frame);
-    signal.onabort = () => resizes.disconnect();
+    const collecting = setInterval(() => document.hidden || this.#collectViolations(), 1000);
+    signal.onabort = () => {
+      resizes.disconnect();
+      clearInterval(collecting);
+    };
 
     for (const problem of view.problems) on.problem?.(problem);
     this.loaded.then(() => this.#awaitHandshake());
@@ -107,6 +111,7 @@ export class ViewFrame {
       this.element.contentWindow.postMessage("holonViewFlush", this.#origin);
       // A page that has left the frame never answers.
       await Promise.race([this.#flushed, sleep(HANDSHAKE_SECONDS)]);
+      await this.#collectViolations();
     } while (this.#pending.size);
   }
 
@@ -142,6 +147,11 @@ export class ViewFrame {
     else if (report.kind === "flushed") this.#flushed.resolve();
     else if (report.kind === "console") this.#on.console?.(`${report.level}`, `${report.text}`);
     else this.#explain(report);
+  }
+
+  async #collectViolations() {
+    const reports = await api("violations", { name: this.#view.name }).catch(() => []);
+    for (const report of reports) this.#explain(report);
   }
 
   #explain(report) {

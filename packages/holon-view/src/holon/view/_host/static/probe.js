@@ -1,7 +1,7 @@
 // Runs first in a view's frame, and tells the host what goes wrong there.
 (() => {
   const host = window.parent;
-  const own = document.currentScript.src;
+  const ours = [document.currentScript.src, `${location.href}/report`];
   const report = (details) => host.postMessage({ holonViewProbe: details }, "*");
   document.currentScript.remove();
 
@@ -19,9 +19,21 @@
 
   const listen = (type, listener) => window.addEventListener(type, listener, true);
 
+  // Chromium objects to every @font-face that it reads, though the page may use none.
+  const blockedFonts = [];
+  function reportFontsIfMissed() {
+    if (blockedFonts.length && [...document.fonts].some(({ status }) => status === "error")) {
+      blockedFonts.splice(0).forEach(report);
+    }
+  }
+  setInterval(reportFontsIfMissed, 500);
+
   listen("securitypolicyviolation", (event) => {
     const { blockedURI: url, effectiveDirective: directive, originalPolicy: policy, sample } = event;
-    report({ kind: "violation", url, directive, policy, sample });
+    const isFace = directive === "font-src" && document.fonts.size > 0;
+    const violation = { kind: "violation", url, directive, policy, sample };
+    if (isFace) blockedFonts.push(violation);
+    else report(violation);
   });
   listen("error", (event) => {
     if (event instanceof ErrorEvent) {
@@ -46,7 +58,8 @@
   // The policy lets a page ask its own origin for files, and no host has any to give.
   new PerformanceObserver((list) => {
     for (const { name: url } of list.getEntries()) {
-      if (url.startsWith(`${location.origin}/`) && url !== own) report({ kind: "local", url });
+      const isLocal = url.startsWith(`${location.origin}/`);
+      if (isLocal && !ours.includes(url)) report({ kind: "local", url });
     }
   }).observe({ type: "resource" });
 
@@ -54,7 +67,12 @@
   listen("message", (event) => {
     if (event.source !== host || event.data !== "holonViewFlush") return;
     event.stopImmediatePropagation();
-    requestAnimationFrame(() => setTimeout(report, 0, { kind: "flushed" }));
+    requestAnimationFrame(() =>
+      setTimeout(() => {
+        reportFontsIfMissed();
+        report({ kind: "flushed" });
+      }),
+    );
   });
   report({ kind: "started" });
 })();
