@@ -17,7 +17,7 @@ jobs:
   test:
     name: ${{ matrix.os }}, Python ${{ matrix.python }}, ${{ matrix.resolution }} dependencies
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
@@ -31,6 +31,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # A test gives our own history to a git server.
           persist-credentials: false
       - uses: astral-sh/setup-uv@v7
         with:
@@ -42,7 +43,7 @@ jobs:
         run: |
           .ci/install
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
-      - run: ./scripts/test
+      - run: ./scripts/test --all
       - if: matrix.os == 'ubuntu-latest' && matrix.python == '3.11' && matrix.resolution == 'highest'
         run: |
           ./scripts/lint

@@ -26,10 +26,12 @@ DISTRIBUTIONS = {
     "holon-sh": Distribution(11, "call", never_brings=("mypy",)),
     "holon-sh[view]": Distribution(11, "view", ("holon-view",), ("mypy",)),
     "holon-types": Distribution(11, "check", ("holon-sh",)),
-    "holon-view": Distribution(11, "view", never_brings=("mypy",)),
+    "holon-view": Distribution(11, "view", never_brings=("mypy", "playwright")),
+    "holon-view[check]": Distribution(11, "view"),
     "halo-format": Distribution(10, "query", never_brings=("mcp", "redis", "pydantic")),
     "halo-format[mcp,redis]": Distribution(11, "proxy"),  # mcp needs 3.11.
     "halo-format-claude": Distribution(10, "raw", ("halo-format",), ("claude-agent-sdk", "mcp")),
+    "halo-format-claude[anthropic]": Distribution(10, "raw", ("halo-format",)),
     "halo-format-claude[agent-sdk]": Distribution(10, "agent", ("halo-format",)),
 }
 

@@ -1,26 +1,27 @@
 """Programs written against a release keep working, so public names and signatures are pinned.
 
-After adding to the API on purpose, run this file as a script to rewrite the pins. A line that the
-diff removes or changes needs a reason why no program can break.
+After adding to the API on purpose, run this file as a script to add the new pins. None is ever
+removed: an earlier signature stays pinned, and holds as long as today's takes every call that it did.
 """
 
 import argparse
+import ast
 import dataclasses
 import importlib
 import inspect
-import re
 from pathlib import Path
 
-import pytest
 from typing_extensions import is_typeddict
 
 PINS = Path(__file__).with_name("public_api.txt")
 MODULES = [
     *("holon.auth", "holon.binding", "holon.client", "holon.client.generated", "holon.context"),
     *("holon.testing", "holon.view", "halo_format", "halo_format.hosts"),
-    *("halo_format_claude", "halo_format_claude.raw"),
+    *("halo_format.cli", "halo_format_claude", "halo_format_claude.raw"),
 ]
-PUBLIC_DUNDERS = {"__call__", "__enter__", "__getitem__", "__iter__", "__len__"}
+# `None` means what the earlier default did.
+SAME_DEFAULTS = {("threshold", "2048"): "None"}
+DUNDERS = {"__call__", "__enter__", "__getitem__", "__iter__", "__len__"}
 
 
 def is_ours(thing):
@@ -58,7 +59,7 @@ def describe_class(name, cls):
         function = getattr(member, "__func__", member)
         if key == "__init__" and is_ours(function):
             yield f"{name}{signature(function)}"
-        elif (key in PUBLIC_DUNDERS or not key.startswith("_")) and not key.startswith("model_"):
+        elif (key in DUNDERS or not key.startswith("_")) and not key.startswith("model_"):
             yield f"{name}.{key}{signature(function) if inspect.isfunction(function) else ''}"
 
 
@@ -72,33 +73,92 @@ def describe_module(module_name):
             yield name + (signature(thing) if inspect.isfunction(thing) else "")
 
 
-def describe_holon_command():
-    from holon_types.cli import types
-
-    for name, command in sorted(types.commands.items()):
+def describe_click(name, command):
+    if name.count(" "):
         flags = sorted(flag for option in command.params for flag in option.opts if flag[0] == "-")
-        yield from (f"holon types {name} {flag}" for flag in flags)
+        yield from (f"{name} {flag}" for flag in flags)
+    for word, subcommand in sorted(getattr(command, "commands", {}).items()):
+        yield f"{name} {word}"
+        yield from describe_click(f"{name} {word}", subcommand)
 
 
-def describe_halo_command():
-    from halo_format.cli._main import _parser
+def describe_argparse(name, parser):
+    [commands] = [a for a in parser._actions if isinstance(a, argparse._SubParsersAction)]
+    for word, command in sorted(commands.choices.items()):
+        flags = {flag for action in command._actions for flag in action.option_strings}
+        yield f"{name} {word}"
+        yield from (f"{name} {word} {flag}" for flag in sorted(flags - {"-h", "--help"}))
 
-    [commands] = [a for a in _parser()._actions if isinstance(a, argparse._SubParsersAction)]
-    for name, command in sorted(commands.choices.items()):
-        flags = sorted(set(re.findall(r"(?<![\w-])--[a-z][\w-]*", command.format_usage())))
-        yield from (f"halo {name} {flag}" for flag in flags)
+
+def describe_commands():
+    yield from describe_click("holon", importlib.import_module("holon_types.cli").holon)
+    for name, module in [
+        ("halo", "halo_format.cli._main"),
+        ("halo-claude", "halo_format_claude._command._options"),
+        ("holon-view", "holon.view._cli"),
+    ]:
+        yield from describe_argparse(name, importlib.import_module(module)._parser())
 
 
 def public_api():
     lines = [line for module in MODULES for line in describe_module(module)]
-    return [line.rstrip() for line in [*lines, *describe_holon_command(), *describe_halo_command()]]
+    return [line.rstrip() for line in [*lines, *describe_commands()]]
 
 
-@pytest.mark.parametrize("direction", ["removed or changed", "added without a pin"])
-def test_the_public_api_is_as_pinned(direction):
-    pinned, actual = set(PINS.read_text(encoding="utf-8").splitlines()), set(public_api())
-    assert sorted(pinned - actual if direction == "removed or changed" else actual - pinned) == []
+def parameters(line):
+    """Those that can be given by position, and the default of each by the way that it is given."""
+    arguments = (
+        ast.parse(f"def f{line[line.index('(') :].removesuffix(' async')}: ...").body[0].args
+    )
+    positional = [each.arg for each in arguments.posonlyargs + arguments.args]
+    given = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
+    names = positional + [each.arg for each in arguments.kwonlyargs]
+    defaults = [each and ast.unparse(each) for each in given + arguments.kw_defaults]
+    stars = [star for star, has in (("*", arguments.vararg), ("**", arguments.kwarg)) if has]
+    keywords = {*names[len(arguments.posonlyargs) :], *stars}
+    return positional, keywords, dict(zip(names, defaults, strict=True))
+
+
+def extends(today, pinned):
+    """Whether today's signature takes every call that the pinned one did, with the same meaning."""
+    if "(" not in pinned or not today.startswith(pinned[: pinned.index("(") + 1]):
+        return False
+    positional, keywords, defaults = parameters(today)
+    old_positional, old_keywords, old_defaults = parameters(pinned)
+    return (
+        today.endswith(" async") == pinned.endswith(" async")
+        and positional[: len(old_positional)] == old_positional
+        and keywords >= old_keywords
+        and all(defaults[name] for name in defaults.keys() - old_defaults.keys())
+        and all(
+            old is None or defaults[name] in (old, SAME_DEFAULTS.get((name, old), old))
+            for name, old in old_defaults.items()
+        )
+    )
+
+
+def pins():
+    return PINS.read_text(encoding="utf-8").splitlines()
+
+
+def test_every_pin_holds():
+    today = public_api()
+    changed = [pin for pin in pins() if pin not in today]
+    assert [pin for pin in changed if not any(extends(line, pin) for line in today)] == []
+
+
+def test_everything_public_is_pinned():
+    assert sorted(set(public_api()) - set(pins())) == []
+
+
+def test_only_a_signature_that_takes_every_earlier_call_extends_it():
+    pinned = "f(a, b=1, *, c=2)"
+    assert extends("f(a, b=1, d=None, *, c=2, e=3)", pinned)
+    broken = ["f(a, *, b=1, c=2)", "f(a, b=1)", "f(a, b=2, *, c=2)", "f(a, b=1, *, c=2, e)"]
+    broken += ["f(a, /, b=1, *, c=2)", "f(a, b=1, *, c=2) async", "g(a, b=1, *, c=2)"]
+    assert [line for line in broken if extends(line, pinned)] == []
 
 
 if __name__ == "__main__":
-    PINS.write_text("\n".join(public_api()) + "\n", encoding="utf-8", newline="\n")
+    lines = dict.fromkeys([*pins(), *public_api()])
+    PINS.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")

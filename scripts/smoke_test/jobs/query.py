@@ -1,4 +1,4 @@
-"""halo-format: the command stores a file, and the library answers a query from a store."""
+"""halo-format: the command stores a file, and the library answers paths and SQL from a store."""
 
 import json
 import subprocess
@@ -16,3 +16,8 @@ Path("rows.json").write_text(json.dumps(rows), encoding="utf-8")
 halo, store = Path(sys.executable).with_name("halo"), ["--store", "sqlite:command.db"]
 assert b'[halo] map "m1"' in subprocess.check_output([halo, "encode", "rows.json", *store])
 assert b"4999" in subprocess.check_output([halo, "fetch", "max(m1[].id)", *store])
+
+for text in ("id,n\n1,2\n3,5\n", "- id: 1\n  n: 2\n- id: 3\n  n: 5\n", "[[r]]\nn = 7\n"):
+    id = session.ingest("text", {}, text)["id"]
+    table = f"data({id}).r" if text.startswith("[") else f"data({id})"
+    assert session.value(f"SELECT sum(n) AS n FROM {table}") == [{"n": 7}]

@@ -1,6 +1,9 @@
 """holon-view: a client reads a page, with its script inlined and its policy attached."""
 
 import asyncio
+import subprocess
+import sys
+from importlib.resources import files
 from pathlib import Path
 
 from mcp import Client
@@ -22,3 +25,8 @@ async def read():
 page = asyncio.run(read())
 assert "console.log('inlined')" in page.text
 assert page.meta["ui"]["csp"]["connectDomains"] == [origin]
+
+assert (files("holon.view._host") / "static/preview.html").is_file()
+command = [Path(sys.executable).with_name("holon-view"), "preview", "stdio:no-such-program"]
+done = subprocess.run(command, capture_output=True, encoding="utf-8")
+assert done.returncode == 2 and "cannot start" in done.stderr, done
