@@ -40,7 +40,7 @@ _KEYS = tuple(OAuth.__annotations__)
 _SECRETS = ("client_secret", "private_key")
 _URLS = ("issuer", "redirect_uri", "client_metadata_url")
 _GRANTS = ("authorization_code", "client_credentials")
-_SCOPE = re.compile(r"[\x21\x23-\x5b\x5d-\x7e]+")  # RFC 6749, section 3.3.
+_SCOPE = re.compile(r"[\x21\x23-\x5b\x5d-\x7e]+")
 _ONE_VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
 
 
@@ -113,6 +113,7 @@ def checked_scopes(scopes: Sequence[str]) -> tuple[str, ...]:
 
 
 def is_scope(text: str) -> bool:
+    """By RFC 6749, section 3.3, which also keeps a scope from breaking out of a header."""
     return _SCOPE.fullmatch(text) is not None
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 from mcp.server.auth.provider import TokenVerifier
 from mcp.server.auth.settings import AuthSettings
 
-from holon.auth._scopes import is_scope
+from holon._signin.settings import is_scope
 
 logger = logging.getLogger("holon.auth")
 

@@ -8,10 +8,11 @@ from mcp.server import MCPServer, Server
 from mcp.server.auth.provider import TokenVerifier
 from mcp.server.auth.settings import AuthSettings
 
+from holon._signin.settings import is_scope
 from holon.auth._issuer import is_http_url
 from holon.auth._official import HighLevel, LowLevel
 from holon.auth._policy import Policy
-from holon.auth._scopes import checked_scopes, is_scope
+from holon.auth._scopes import checked_scopes
 from holon.auth._verifier import JWTVerifier
 
 if TYPE_CHECKING:

@@ -3,17 +3,14 @@
 import contextlib
 import functools
 import inspect
-import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
+from holon._signin.settings import is_scope
 from holon.auth._errors import AccessDenied
 from holon.context import get_context
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
-
-# RFC 6749, section 3.3. It also keeps a scope from breaking out of `WWW-Authenticate`.
-_SCOPE = re.compile(r"[\x21\x23-\x5b\x5d-\x7e]+")
 
 # An attribute of functions, which `functools.wraps` carries through other decorators.
 _REQUIRED = "_holon_required_scopes"
@@ -82,10 +79,6 @@ def check_caller(required: Iterable[str]) -> None:
         raise AccessDenied("this tool needs a signed-in caller")
     if missing := [scope for scope in required if scope not in principal.scopes]:
         raise AccessDenied(f"the caller's token lacks the scope {' and '.join(missing)}")
-
-
-def is_scope(text: str) -> bool:
-    return _SCOPE.fullmatch(text) is not None
 
 
 def checked_scopes(scopes: Iterable[str]) -> list[str]:
