@@ -1,7 +1,8 @@
 """The time that `halo proxy` adds to a call, as the official MCP client sees it.
 
 Direct and proxied calls alternate, and the figures are medians. A large result's time includes
-parsing it and storing it, in the default SQLite store unless the row says otherwise.
+parsing it and storing it, in the default SQLite store unless the row says otherwise. With
+`--session` it also includes the wait for the disk, which otherwise follows the answer.
 """
 
 import asyncio
@@ -24,7 +25,7 @@ from support.halo_results import map_id, rows
 from support.programs import clean_environment
 from support.servers import free_port, listening
 
-ROUNDS = {100: 200, 10_000: 100, 1_000_000: 15, 10_000_000: 5}
+ROUNDS = {100: 200, 10_000: 100, 1_000_000: 30, 10_000_000: 5}
 SERVER = [sys.executable, __file__, "--serve"]
 
 
@@ -59,14 +60,14 @@ async def compare(name, direct, proxied):
                 assert '"id":7' in reply
             samples.append((plain, through, fetch))
         plain, through, fetch = map(statistics.median, zip(*samples[1:], strict=True))
-        times = f"{plain:.2f} | {through:.2f} | {through - plain:+.2f} | {through / plain:.2f}x"
+        added = through - plain
+        times = f"{plain:.2f} | {through:.2f} | {added:+.2f} | {added / plain:.2f}x"
         print(f"| {name} | {size:,} | {times} | {f'{fetch:.2f}' if fetch else 'no map'} |")
 
 
 async def main():
-    print(
-        "| Server | Result bytes | Direct, ms | Proxied, ms | Added, ms | Ratio | Fetch a row, ms |"
-    )
+    times = "Direct, ms | Proxied, ms | Added, ms | Added / direct"
+    print(f"| Server | Result bytes | {times} | Fetch a row, ms |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     async with contextlib.AsyncExitStack() as stack:
         environment = clean_environment(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -77,6 +78,8 @@ async def main():
 
         direct = await connect(*SERVER)
         await compare("stdio", direct, await connect(*HALO, "proxy", "--", *SERVER))
+        named = await connect(*HALO, "proxy", "--session", "kept", "--", *SERVER)
+        await compare("stdio, `--session`", direct, named)
         in_memory = await connect(*HALO, "proxy", "--store", "memory:", "--", *SERVER)
         await compare("stdio, `--store memory:`", direct, in_memory)
 

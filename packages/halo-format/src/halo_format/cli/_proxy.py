@@ -9,11 +9,11 @@ from argparse import Namespace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from halo_format import HaloError, HaloSession, MemoryStore
+from halo_format import HaloError, HaloSession, MemoryStore, SQLiteStore
 from halo_format._session.session import DEFAULT_MAX_BYTES
 from halo_format.cli._output import note, say
 from halo_format.cli._place import SHARED_SESSION, AnyStore, chosen_store, data_folder, opened
-from halo_format.cli._upkeep import Retention, Upkeep, temporary_session
+from halo_format.cli._upkeep import Retention, Upkeep, attempt, temporary_session
 from halo_format.hosts import Gate
 
 _HEADER = re.compile(r"(?P<name>[\w!#$%&'*+.^`|~-]+):[ \t]*(?P<value>[ -~\t]*?)[ \t]*", re.ASCII)
@@ -58,7 +58,16 @@ def proxy(options: Namespace) -> int:
             by_reference=options.by_reference,
             server=options.name,
         )
-        return run(connection, Policy(gate, exclude, not options.shared, upkeep.received))
+        # Waiting for the disk would add half to a large call's time. A session that the user named
+        # is a record, and waits.
+        sync = store.defer_sync() if isinstance(store, SQLiteStore) and not options.session else None
+
+        def on_stored(size: int) -> None:
+            upkeep.received(size)
+            if sync is not None:
+                attempt(sync)
+
+        return run(connection, Policy(gate, exclude, not options.shared, on_stored))
 
 
 def serve(options: Namespace) -> int:

@@ -80,11 +80,11 @@ class Upkeep:
             self._changed.notify()
 
     def _work(self) -> None:
-        _attempt(self._clear_leftovers)
+        attempt(self._clear_leftovers)
         if (retention := self._retention) is not None:
-            _attempt(lambda: retention.apply(self._session))
+            attempt(lambda: retention.apply(self._session))
             while self._wait_for_round(retention.max_bytes / 100):
-                _attempt(lambda: retention.apply(self._session))
+                attempt(lambda: retention.apply(self._session))
 
     def _wait_for_round(self, slack: float) -> bool:
         """False if the process is ending, and no round is owed."""
@@ -130,7 +130,7 @@ def temporary_session(store: SessionStore) -> Iterator[HaloSession]:
         try:
             yield session
         finally:
-            if _attempt(clear):
+            if attempt(clear):
                 held.close()
                 with contextlib.suppress(OSError):
                     lock.unlink()
@@ -153,11 +153,12 @@ def days_since(timestamp: str) -> float:
     return -1
 
 
-def _attempt(chore: Callable[[], object]) -> bool:
+def attempt(chore: Callable[[], object]) -> bool:
+    """A chore that fails must not cost the host its server."""
     try:
         chore()
     except (HaloError, OSError) as error:
-        note(f"could not clear up the store: {error}")
+        note(f"could not look after the store: {error}")
         return False
     return True
 

@@ -135,8 +135,8 @@ def _wrap_table(table: _Table, sharing: Flags, thresholds: Flags) -> None:
     if not serving:
         launch = Launch(halo_command(), "serve", sharing | flag("--was", "absent"))
         # A host that demands `type` or `transport` of the others demands it of this one.
-        sibling = table.entries[next(iter(wrapped))]
-        kind = {key: sibling[key] for key in TYPE_KEYS if key in sibling}
+        siblings = [table.entries[name] for name in wrapped]
+        kind = {key: each[key] for key in TYPE_KEYS for each in siblings if key in each}
         names = itertools.chain(["halo"], (f"halo-{n}" for n in itertools.count(2)))
         name = next(name for name in names if name not in table.entries)
         table.add(name, {**kind, "command": launch.program[0], "args": launch.args})

@@ -4,6 +4,7 @@ The proxy moves lines and not the SDK's message models, so what it leaves alone 
 byte, even what those models would round or refuse: a long decimal, or half a surrogate pair.
 """
 
+import contextlib
 import functools
 import json
 import re
@@ -11,6 +12,8 @@ import uuid
 from collections.abc import AsyncIterable, AsyncIterator
 from decimal import Decimal
 from typing import Any
+
+import orjson
 
 Object = dict[str, Any]
 
@@ -40,7 +43,7 @@ class Message:
     def body(self) -> Object:
         """Empty for a line that is no JSON object. A number too long for a float is a `Decimal`."""
         try:
-            body = json.loads(self.line.decode("utf-8", "replace"), parse_float=_exact_number)
+            body = _parsed(self.line)
         except (ValueError, ArithmeticError, RecursionError):
             return {}
         return body if isinstance(body, dict) else {}
@@ -131,6 +134,14 @@ def member(parent: Object, key: str) -> Object:
     """The object under a key, or an empty one: neither peer is trusted to be well formed."""
     value = parent.get(key)
     return value if isinstance(value, dict) else {}
+
+
+def _parsed(line: bytes) -> Any:
+    # orjson is three times as quick, and has lost nothing if it writes the same line back.
+    with contextlib.suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+        if orjson.dumps(value := orjson.loads(line)) == line:
+            return value
+    return json.loads(line.decode("utf-8", "replace"), parse_float=_exact_number)
 
 
 def _exact_number(text: str) -> float | Decimal:

@@ -29,7 +29,7 @@ class Policy:
     """Patterns for the tools to leave alone."""
     offers_fetch: bool
     on_stored: Callable[[int], None]
-    """Told the size of each result that the gate may have stored."""
+    """Told the size of each result that the gate may have stored, once the host has its answer."""
 
 
 class Relay:
@@ -121,7 +121,7 @@ class Relay:
         name, arguments = call.params["name"], member(call.params, "arguments")
         result = await in_thread(self._gate.encode_result, name, arguments, response.result)
         await self._to_host(response if result is None else response.changed(result=result))
-        self._policy.on_stored(len(response.line))
+        await in_thread(self._policy.on_stored, len(response.line))
 
     def _listing(self, request: Message, response: Message) -> Message:
         result = response.result
