@@ -10,6 +10,7 @@ from halo_format.cli import default_store
 from support.halo_proxy import HALO
 from support.halo_results import log, rows
 from support.programs import clean_environment
+from support.redis_servers import redis_server
 
 VALUE = {"title": "Orders", "log": log(100_000), **rows(200_000)}
 DATA = json.dumps(VALUE).encode()
@@ -193,3 +194,15 @@ def test_fetch_prints_the_answer_to_sql_as_a_table(halo):
     assert done.out == 'city       n\nOslo    1200\n"a\\nb"  null\n'
     assert halo("fetch", "SELECT city FROM m1 WHERE 0").out == "city\n"
     assert halo("fetch", "--whole", "SELECT max(n) AS n FROM m1").json == [{"n": 1200}]
+
+
+def test_drop_and_gc_free_space_in_a_redis_that_is_full(halo, tmp_path):
+    with redis_server(tmp_path / "redis") as server, server.client() as client:
+        store = ["--store", server.url]
+        for _ in range(2):
+            halo("encode", "-", *store, stdin=DATA)
+        client.config_set("maxmemory", 1)
+        assert halo("encode", "-", *store, stdin=b"[1]").status == 2
+        for words in (["sessions"], ["stats"], ["drop", "m1"], ["drop", "--all"]):
+            assert halo(*words, *store).status == 0
+        assert halo("gc", "--json", *store).json["bytes"] > len(DATA)

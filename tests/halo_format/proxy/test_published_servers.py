@@ -1,7 +1,10 @@
 """The official client and the Claude CLI, through the proxy, to the official example servers."""
 
 import collections
+import functools
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,11 +12,13 @@ from claude_agent_sdk import ClaudeAgentOptions
 from mcp import types
 
 from support.claude_cli import converse, isolated
-from support.data import shared
+from support.data import ROOT, shared
 from support.halo_proxy import HALO, connected, fetched
 from support.halo_results import answers, map_id, rows, wanted_note
+from support.halo_wire import host_of, text_of
 from support.messages_api import call
 from support.programs import clean_environment, loopback_only, node, node_packages
+from support.servers import free_port, listening
 
 pytestmark = [pytest.mark.anyio, pytest.mark.outside]
 
@@ -106,4 +111,58 @@ def test_the_claude_cli_as_host_accepts_a_map_and_fetches_from_it(tmp_path):
     seen = isolated(claude_run, tmp_path)
     assert "[halo] map" in seen.texts(0)[0]
     assert answers(seen.texts(1)[0])[0]["ok"]
+    assert seen.first_turn_with("marker-file") == 2
+
+
+def restarts_run(transport, path):
+    """Runs where there is only loopback, since the server listens on every address."""
+    script = node_packages(*SERVERS) / "@modelcontextprotocol/server-everything/dist/index.js"
+    port, home = free_port(), Path.cwd()
+    server = functools.partial(
+        listening, [node(), script, transport], port, env=clean_environment(home, PORT=str(port))
+    )
+    with host_of(home, "proxy", f"http://127.0.0.1:{port}/{path}") as host:
+
+        def echo(message):
+            host.tell("tools/call", "echo", name="echo", arguments={"message": message})
+            return text_of(next(each for each in iter(host.read, None) if each.get("id") == "echo"))
+
+        with server():
+            host.shake_hands()
+            stored = map_id(echo("ho " * 6000))
+        with server():
+            assert echo("cut \ud83d") == "Echo: cut \ud83d"
+            host.tell("tools/call", "fetch", name="halo_fetch", arguments={"refs": [f"length({stored})"]})
+            assert b"18006" in host.process.communicate()[0]
+
+
+@pytest.mark.parametrize("place", [("streamableHttp", "mcp"), ("sse", "sse")], ids=lambda p: p[0])
+def test_a_published_server_at_a_url_may_restart(tmp_path, place):
+    node_packages(*SERVERS)
+    code = f"import runpy; runpy.run_path({__file__!r})['restarts_run'](*{place!r})"
+    environment = clean_environment(tmp_path, PYTHONPATH=str(ROOT / "tests"))
+    subprocess.run(loopback_only(sys.executable, "-c", code), env=environment, cwd=tmp_path, check=True)
+
+
+def wrapped_run():
+    file = Path("rows.json").resolve()
+    file.write_text(json.dumps(rows(300_000, "marker-file")), encoding="utf-8")
+    servers = json.loads(Path("../mcp.json").read_bytes())["mcpServers"]
+    options = ClaudeAgentOptions(
+        mcp_servers=servers,
+        allowed_tools=["mcp__files__read_text_file", "mcp__halo__halo_fetch"],
+        env={"MCP_TIMEOUT": "120000", "MCP_CONNECT_TIMEOUT_MS": "120000"},
+    )
+    read = call("mcp__files__read_text_file", path=str(file))
+    return converse(options, read, call("mcp__halo__halo_fetch", refs=[wanted_note("m1")]))
+
+
+def test_the_claude_cli_uses_a_wrapped_config_under_the_same_tool_names(tmp_path):
+    *_, program, script = proxied("filesystem")
+    files = {"command": program, "args": [script, str(tmp_path)], "alwaysLoad": True}
+    config = tmp_path / "mcp.json"
+    config.write_text(json.dumps({"mcpServers": {"files": files}}), encoding="utf-8")
+    subprocess.run([*HALO, "wrap", config], env=clean_environment(tmp_path), check=True)
+    seen = isolated(wrapped_run, tmp_path)
+    assert "[halo] map" in seen.texts(0)[0]
     assert seen.first_turn_with("marker-file") == 2

@@ -195,3 +195,9 @@ def test_an_sdk_server_is_found_on_either_transport_and_may_restart(tmp_path, ki
         with listening([*SERVER, kind, port], port):
             assert "row 0" in text_of(host.call("rows", count=1))
             assert host.fetch(f"length({stored}.result)")["value"] == 50_000
+
+
+def test_an_sse_server_cannot_have_messages_and_credentials_sent_elsewhere(host, server):
+    elsewhere = events(["event: endpoint", "data: http://127.0.0.1:1/messages"])
+    server.respond = lambda request, _: elsewhere
+    assert "another origin" in host.ask("initialize")["error"]["message"]

@@ -58,9 +58,10 @@ def proxy(options: Namespace) -> int:
             by_reference=options.by_reference,
             server=options.name,
         )
-        # Waiting for the disk would add half to a large call's time. A session that the user named
-        # is a record, and waits.
-        sync = store.defer_sync() if isinstance(store, SQLiteStore) and not options.session else None
+        # The wait for the disk comes after the answer, unless the user keeps a record by name.
+        sync = None
+        if isinstance(store, SQLiteStore) and not options.session:
+            sync = store.defer_sync()
 
         def on_stored(size: int) -> None:
             upkeep.received(size)
@@ -144,6 +145,7 @@ def _url(word: str, *more: str) -> str:
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         if not more and is_url(url) and parts.hostname and parts.port != 0 and url.isprintable():
+            parts.hostname.encode("idna")
             return url
     raise HaloError("that is not a valid URL, or there are words after it")
 

@@ -216,11 +216,12 @@ def _about_keeping(settings: Launch) -> str:
 
     days, size = last("--keep-days", Retention.days), last("--keep-bytes", Retention.max_bytes)
     store = last("--store", "").rpartition("@")[2].partition("?")[0] or "the store"
+    stats = "halo stats" if store == str(default_store()) else "halo stats --store STORE"
     size = in_units(int(size)) if size.isdecimal() else size
     return (
         f"Results are kept for {days} day{'' if days == '1' else 's'} and up to {size},"
         f" in the session {last('--session', SHARED_SESSION)!r} of {store}."
-        "\n`halo stats` shows what they saved, and `halo unwrap` undoes this."
+        f"\n`{stats}` shows what Halo saves, and `halo unwrap` undoes this."
     )
 
 

@@ -29,7 +29,7 @@ class Policy:
     """Patterns for the tools to leave alone."""
     offers_fetch: bool
     on_stored: Callable[[int], None]
-    """Told the size of each result that the gate may have stored, once the host has its answer."""
+    """Told the size of each result that the gate may have stored, once it is answered."""
 
 
 class Relay:

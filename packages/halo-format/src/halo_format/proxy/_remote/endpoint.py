@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import anyio
 import httpx2
@@ -182,7 +183,7 @@ class Endpoint:
 @contextlib.asynccontextmanager
 async def connect(url: str, headers: Mapping[str, str], tokens: Path) -> AsyncIterator[Endpoint]:
     """A server that asks for OAuth gets it, unless the URL or the headers hold credentials."""
-    has_credentials = httpx2.URL(url).userinfo or "Authorization" in httpx2.Headers(headers)
+    has_credentials = "@" in urlsplit(url).netloc or "Authorization" in httpx2.Headers(headers)
     async with new_client() as client, anyio.create_task_group() as tasks:
         sign_in = None if has_credentials else SignIn(url, tokens, tasks)
         endpoint = Endpoint(Web(client, url, headers, sign_in), tasks)

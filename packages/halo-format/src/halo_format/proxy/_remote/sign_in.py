@@ -1,6 +1,5 @@
 """Signing in to a server with OAuth. The SDK runs the flow, and keeps and refreshes the tokens."""
 
-import contextlib
 from pathlib import Path
 
 import anyio
@@ -31,12 +30,12 @@ class SignIn:
 
     async def token(self) -> str | None:
         """The token to send, refreshed if it is about to expire."""
-        if self._may_have_token:
+        try:
+            return await self._auth.get_access_token() if self._may_have_token else None
+        except OAuthError as error:
             # If the server needs one, its refusal leads to `replacement`, which says what is wrong.
-            with contextlib.suppress(OAuthError):
-                return await self._auth.get_access_token()
-        self._may_have_token = False
-        return None
+            self._may_have_token = not isinstance(error, AuthorizationRequiredError)
+            return None
 
     async def replacement(self, refused: str | None, challenge: Challenge, *, may_ask: bool) -> str:
         """Another token: from another process, by a refresh or, if `may_ask`, from the browser.

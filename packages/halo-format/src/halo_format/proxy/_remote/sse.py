@@ -3,6 +3,7 @@
 Its first event names the URL to which ours are posted.
 """
 
+import math
 from collections.abc import Awaitable, Callable, Mapping
 
 import anyio
@@ -16,6 +17,8 @@ from halo_format.proxy._remote.failures import Refused, SessionLost, Unanswered
 from halo_format.proxy._remote.routes import origin
 from halo_format.proxy._remote.web import Web, as_message, events
 
+_SECONDS_FOR_FIRST_EVENT = 10
+
 
 class Sse:
     """One session, which lasts as long as its stream."""
@@ -26,7 +29,7 @@ class Sse:
         self._web = web
         self._deliver = deliver
         self._post_url: str | None = None
-        self._failure: Unanswered | None = None
+        self._obstacle: Unanswered | None = None
         self._opened = anyio.Event()
         self._waiting: dict[str, MemoryObjectSendStream[Message]] = {}
         self._listening = anyio.CancelScope()
@@ -36,11 +39,11 @@ class Sse:
         """Whether the server speaks this transport.
 
         Raises:
-            Refused: It may, but signing in failed.
+            Unanswered: It may, but cannot be used.
         """
         await self._opened.wait()
-        if isinstance(self._failure, Refused) and self._failure.status == codes.UNAUTHORIZED:
-            raise self._failure
+        if self._obstacle is not None:
+            raise self._obstacle
         return self._post_url is not None
 
     async def send(self, message: Message, headers: Mapping[str, str]) -> Message | None:
@@ -88,10 +91,13 @@ class Sse:
         try:
             with self._listening:
                 async with self._web.open("GET", accept, may_ask=True) as reply:
+                    # A stream of another kind may stay open, and never name a URL.
+                    self._listening.deadline = anyio.current_time() + _SECONDS_FOR_FIRST_EVENT
                     async for event in events(reply):
                         await self._take(event, reply.url)
         except Unanswered as failure:
-            self._failure = failure
+            if isinstance(failure, Refused) and failure.status == codes.UNAUTHORIZED:
+                self._obstacle = failure
         finally:
             self._post_url = None
             self._opened.set()
@@ -102,8 +108,10 @@ class Sse:
         if event.event == "endpoint":
             url = stream_url.join(event.data.strip())
             if origin(url) != origin(stream_url):
-                raise Unanswered("The server wants its messages sent to another origin")
+                self._obstacle = Unanswered("The server wants its messages sent to another origin")
+                raise self._obstacle
             self._post_url = str(url)
+            self._listening.deadline = math.inf
             self._opened.set()
         elif event.event == "message" and event.data.strip():
             message = as_message(event.data.encode())

@@ -16,6 +16,7 @@ from halo_format.proxy._remote.web import Web, as_message, events
 _EVENTS = "text/event-stream"
 _SESSION_ID = "Mcp-Session-Id"
 _MOST_FAILED_RESUMPTIONS = 2
+_SHORTEST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 30
 
 
@@ -118,7 +119,7 @@ class Streamable:
             while True:
                 try:
                     await self._get(position)
-                    pause = position.pause
+                    pause = max(position.pause, _SHORTEST_PAUSE_SECONDS)
                 except Unanswered as failure:
                     if isinstance(failure, Refused) and not codes.is_server_error(failure.status):
                         return

@@ -63,9 +63,9 @@ class Web:
                 yield response
         except UnusableProxy as error:
             raise Unanswered(str(error)) from error
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             # Only a failure to connect is sure not to quote a header.
-            cause = f": {error}" if isinstance(error, httpx2.ConnectError) else ""
+            cause = f": {error}" if isinstance(error, httpx2.ConnectError | OSError) else ""
             raise Unanswered(f"HTTP request failed: {type(error).__name__}{cause}") from error
 
     async def _authorized(self, request: httpx2.Request, may_ask: bool) -> httpx2.Response:
