@@ -132,7 +132,9 @@ def restarts_run(transport, path):
             stored = map_id(echo("ho " * 6000))
         with server():
             assert echo("cut \ud83d") == "Echo: cut \ud83d"
-            host.tell("tools/call", "fetch", name="halo_fetch", arguments={"refs": [f"length({stored})"]})
+            host.tell(
+                "tools/call", "fetch", name="halo_fetch", arguments={"refs": [f"length({stored})"]}
+            )
             assert b"18006" in host.process.communicate()[0]
 
 
@@ -141,7 +143,9 @@ def test_a_published_server_at_a_url_may_restart(tmp_path, place):
     node_packages(*SERVERS)
     code = f"import runpy; runpy.run_path({__file__!r})['restarts_run'](*{place!r})"
     environment = clean_environment(tmp_path, PYTHONPATH=str(ROOT / "tests"))
-    subprocess.run(loopback_only(sys.executable, "-c", code), env=environment, cwd=tmp_path, check=True)
+    subprocess.run(
+        loopback_only(sys.executable, "-c", code), env=environment, cwd=tmp_path, check=True
+    )
 
 
 def wrapped_run():

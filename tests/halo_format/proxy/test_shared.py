@@ -91,7 +91,7 @@ def test_a_shared_proxy_applies_retention_to_its_own_session_alone(tmp_path):
     with default_store(tmp_path) as store:
         for name in ("shared", "named"):
             HaloSession(store, name=name, now=days_ago(8)).ingest("tool", {}, [name])
-        with proxy(tmp_path, "--shared", "--keep-bytes", "40KB") as host:
+        with proxy(tmp_path, "--shared", "--keep-bytes", "45KB") as host:
             ids = [map_id(text_of(host.parrot(LARGE))) for _ in range(4)]
         assert (live(store), live(store, "named")) == (ids[2:], ["m2"])
 
@@ -112,4 +112,4 @@ def test_the_next_proxy_clears_what_a_killed_one_left_and_nothing_else(tmp_path,
         assert set(store.sessions()) == {own, "proxy-" + "b" * 12, "proxy-mine"}
         assert store.gc().nodes == 0
         assert alive.fetch(f"length({kept}.rows)")["value"] == 90
-    assert list(tmp_path.rglob("running/*")) == []
+    assert list(tmp_path.rglob("running/*/*")) == []

@@ -84,9 +84,17 @@ def data_folder() -> Path:
     if chosen := os.environ.get("XDG_DATA_HOME"):
         folder = Path(chosen)
     elif sys.platform == "win32":
-        folder = Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
+        folder = Path(os.environ.get("LOCALAPPDATA") or _home() / "AppData" / "Local")
     elif sys.platform == "darwin":
-        folder = Path.home() / "Library" / "Application Support"
+        folder = _home() / "Library" / "Application Support"
     else:
-        folder = Path.home() / ".local" / "share"
+        folder = _home() / ".local" / "share"
     return folder / "halo"
+
+
+def _home() -> Path:
+    """A container's user may have none. A proxy then does without, as with one it cannot write."""
+    try:
+        return Path.home()
+    except RuntimeError:
+        return Path(os.devnull)

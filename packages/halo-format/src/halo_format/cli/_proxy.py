@@ -13,7 +13,8 @@ from halo_format import HaloError, HaloSession, MemoryStore, SQLiteStore
 from halo_format._session.session import DEFAULT_MAX_BYTES
 from halo_format.cli._output import note, say
 from halo_format.cli._place import SHARED_SESSION, AnyStore, chosen_store, data_folder, opened
-from halo_format.cli._upkeep import Retention, Upkeep, attempt, temporary_session
+from halo_format.cli._temporary import TemporarySessions
+from halo_format.cli._upkeep import Retention, Upkeep, attempt
 from halo_format.hosts import Gate
 
 _HEADER = re.compile(r"(?P<name>[\w!#$%&'*+.^`|~-]+):[ \t]*(?P<value>[ -~\t]*?)[ \t]*", re.ASCII)
@@ -45,12 +46,13 @@ def proxy(options: Namespace) -> int:
 
     store, exclude = _store_and_exclusions(options)
     with store, contextlib.ExitStack() as stack:
+        temporary = TemporarySessions(store, chosen_store(options))
         if name := options.session or (options.shared and SHARED_SESSION):
             session = HaloSession(store, name=name)
         else:
-            session = stack.enter_context(temporary_session(store))
-        retention = retention_of(options) if options.shared else None
-        upkeep = stack.enter_context(Upkeep(store, session, retention))
+            session = stack.enter_context(temporary.new())
+        retention = _retention(options) if options.shared else None
+        upkeep = stack.enter_context(Upkeep(session, retention, temporary.clear_leftovers))
         gate = Gate(
             session,
             threshold=options.threshold,
@@ -77,7 +79,8 @@ def serve(options: Namespace) -> int:
 
     with shared_store(chosen_store(options)) as store:
         session = HaloSession(store, name=options.session or SHARED_SESSION)
-        with Upkeep(store, session, retention_of(options)):
+        temporary = TemporarySessions(store, chosen_store(options))
+        with Upkeep(session, _retention(options), temporary.clear_leftovers):
             serve(Gate(session, by_reference=options.by_reference))
     return 0
 
@@ -118,7 +121,7 @@ def require_sdk() -> None:
         raise HaloError(f"a URL needs mcp 2.4 or later: {cure}") from error
 
 
-def retention_of(options: Namespace) -> Retention:
+def _retention(options: Namespace) -> Retention:
     given = {"days": options.keep_days, "max_bytes": options.keep_bytes}
     return Retention(**{name: value for name, value in given.items() if value is not None})
 
