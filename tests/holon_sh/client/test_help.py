@@ -54,3 +54,10 @@ def test_completion_offers_the_tools():
 )
 def test_arguments_that_cannot_be_named_are_shown_as_any(schema):
     assert "**arguments" in str(inspect.signature(tools(schema).find))
+
+
+def test_a_notebook_completes_tools_and_their_arguments():
+    jedi = pytest.importorskip("jedi")
+    names = {"shop": create_apps(catalog_of([ToolSpec("find", "find", json.dumps(FIND))])).shop}
+    for typed, offered in [("shop.tools.fi", "find"), ("shop.tools.find(lim", "limit=")]:
+        assert [found.name for found in jedi.Interpreter(typed, [names]).complete()] == [offered]

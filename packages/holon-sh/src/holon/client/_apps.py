@@ -40,9 +40,7 @@ def create_sync_apps(catalog: Catalog, bindings: Mapping[str, Binding] | None = 
 
 
 class _Members:
-    # Things made on first use, reached as attributes by Python name and as items by wire name.
-
-    __doc__ = own_doc(lambda self: overview((name, getattr(self, name)) for name in dir(self)))
+    """Things made on first use, reached as attributes by Python name and as items by wire name."""
 
     def __init__(
         self, owner: str, kind: str, attributes: Mapping[str, str], make: Callable[[str], Any]
@@ -77,6 +75,15 @@ class _Members:
         return f"<{owner}: {', '.join(attributes) or 'none'}>"
 
 
+# Jedi, which completes names in notebooks, overlooks the functions on an instance of any class
+# whose source it can find. So this one has none.
+_Namespace = type(
+    "Namespace",
+    (_Members,),
+    {"__doc__": own_doc(lambda self: overview((name, getattr(self, name)) for name in dir(self)))},
+)
+
+
 class App:
     """One dependency."""
 
@@ -84,16 +91,12 @@ class App:
         self._catalog = catalog
         self._spec = spec
         self._binding = binding
-
-    @cached_property
-    def tools(self) -> Any:
-        """A method for each tool in the contract."""
-        specs = {tool.name: tool for tool in self._spec.tools or ()}
-        methods = {tool.method: name for name, tool in specs.items()}
-        owner = f"{self._spec.alias}.tools"
-        if self._spec.tools is None:
-            owner = f"{self._spec.alias}, which has no contract and so only call_tool,"
-        return _Members(owner, "tool", methods, lambda name: self._named_method(specs[name]))
+        tools = {tool.name: tool for tool in spec.tools or ()}
+        methods = {tool.method: name for name, tool in tools.items()}
+        owner = f"{spec.alias}.tools"
+        if spec.tools is None:
+            owner = f"{spec.alias}, which has no contract and so only call_tool,"
+        self.tools = _Namespace(owner, "tool", methods, lambda it: self._named_method(tools[it]))
 
     @cached_property
     def _dependency(self) -> "Dependency":
@@ -184,7 +187,7 @@ class SyncApp(App):
         return method
 
 
-def _apps(kind: type[App], catalog: Catalog, bindings: Mapping[str, Binding] | None) -> _Members:
+def _apps(kind: type[App], catalog: Catalog, bindings: Mapping[str, Binding] | None) -> Any:
     specs = {spec.alias: spec for spec in catalog.apps}
     checked = {} if bindings is None else _checked(bindings, specs)
     attributes = {spec.attribute: alias for alias, spec in specs.items()}
@@ -192,7 +195,7 @@ def _apps(kind: type[App], catalog: Catalog, bindings: Mapping[str, Binding] | N
     def make(alias: str) -> App:
         return kind(catalog, specs[alias], checked.get(alias, {}))
 
-    return _Members("apps", "dependency", attributes, make)
+    return _Namespace("apps", "dependency", attributes, make)
 
 
 def _checked(bindings: object, specs: Mapping[str, AppSpec]) -> dict[str, dict[str, Any]]:

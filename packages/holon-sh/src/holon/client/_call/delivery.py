@@ -15,7 +15,6 @@ from holon.client._call.request import Request, Round, list_resources
 from holon.client._call.retry import Retries
 from holon.client._call.task import Progress, Task, task_in
 from holon.client._connect.connection import Connection
-from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure
 from holon.client._connect.http import HttpLink
 from holon.client._connect.questions import current_call
@@ -84,9 +83,8 @@ class Delivery:
         if self._task is None:
             meta = await connection.subscribe_to_logs() | (round.meta or {})
             if request.method == "resources/list":
-                assert connection.client is not None
-                current_exchange.set(Exchange())
-                return await list_resources(connection.client, request.label, meta)
+                self.was_sent = True
+                return await list_resources(connection.ask, request.label, meta)
             progress = Progress(call.report)
             result = await self._start(connection, call, request.params(round, meta), progress)
             if request.method != "tools/call" or (state := task_in(result)) is None:

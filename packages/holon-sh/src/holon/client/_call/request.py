@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp import Client, MCPError
+from mcp import MCPError
 from mcp.types import (
     METHOD_NOT_FOUND,
     CallToolResult,
@@ -17,7 +17,7 @@ from mcp.types import (
 )
 from pydantic import BaseModel, ValidationError
 
-from holon.client._connect.wire import Json, list_pages
+from holon.client._connect.wire import Ask, Json, pages_from
 
 logger = logging.getLogger("holon.client")
 
@@ -83,11 +83,11 @@ class Request:
         return _RESULTS[self.method].model_validate(result, by_name=False)
 
 
-async def list_resources(client: Client, label: str, meta: Json) -> list[Resource]:
+async def list_resources(ask: Ask, label: str, meta: Json) -> list[Resource]:
     """Those on every page. A server that offers none has an empty list."""
     resources = []
     try:
-        async for page in list_pages(client, "resources/list", _meta=meta):
+        async for page in pages_from(ask, "resources/list", _meta=meta):
             for entry in page:
                 try:
                     resources.append(Resource.model_validate(entry, by_name=False))

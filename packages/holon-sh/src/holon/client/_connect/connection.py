@@ -147,9 +147,8 @@ class Connection:
         async with self._listing:
             if tool not in self._needs_task:
                 found = {tool: False}
-                current_exchange.set(Exchange())
                 try:
-                    async for page in wire.list_pages(self.client, "tools/list"):
+                    async for page in wire.pages_from(self.ask, "tools/list"):
                         for entry in page:
                             match entry:
                                 case {"name": str(name), "execution": {"taskSupport": "required"}}:

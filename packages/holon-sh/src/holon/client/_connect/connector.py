@@ -1,7 +1,7 @@
 """Opening one `mcp.Client`, of whichever generation and transport the server speaks."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -40,14 +40,12 @@ class Connector:
         on_question: ElicitationFnT,
         on_end: Callable[[], None] = lambda: None,
         http_client: httpx2.AsyncClient | None = None,
-        middleware: Sequence[Any] = (),
     ) -> None:
         self._target = target
         self._time_left = time_left
         self._on_question = on_question
         self._on_end = on_end
         self._http_client = http_client
-        self._middleware = middleware
         self._has_probed = False
         self.is_probing = False
         self.link: HttpLink | StdioLink | None = None
@@ -117,7 +115,6 @@ class Connector:
             else:
                 self.link = HttpLink(app, server, self._http_client)
             transport = self.link.transport()
-        filter = NotificationFilter(self.notifications.receive)
         return Client(
             transport,
             mode="legacy" if mode == "sse" else mode,
@@ -125,7 +122,7 @@ class Connector:
             extensions=[advertise(_TASKS)],
             validate_tool_results=False,
             cache=None,
-            middleware=[*self._middleware, self._intercept, filter],
+            middleware=[self._intercept, NotificationFilter(self.notifications.receive)],
         )
 
     async def _intercept(self, message: MCPMessage[Any], call_next: SendNext) -> Json:
@@ -150,9 +147,7 @@ async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -
 
 
 @asynccontextmanager
-async def open_client(
-    app: str, binding: Binding, *, root: Path, middleware: Sequence[Any] = ()
-) -> AsyncIterator[Client]:
+async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterator[Client]:
     """A connection of its own, to wherever calls go for a dependency with this declaration.
 
     The block's own errors pass through as they are, and never in an exception group.
@@ -164,7 +159,7 @@ async def open_client(
     target = resolve(app, {}, binding, root)
     time_left = anyio.current_effective_deadline() - anyio.current_time()
     # Some servers list a tool only to a client that takes questions, as the runtime does.
-    connector = Connector(target, time_left=time_left, on_question=_decline, middleware=middleware)
+    connector = Connector(target, time_left=time_left, on_question=_decline)
     opening = True
     # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.
     quiet = logging.NullHandler()

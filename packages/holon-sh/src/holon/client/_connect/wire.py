@@ -8,6 +8,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from mcp import Client, MCPError
@@ -18,6 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 logger = logging.getLogger("holon.client")
 
 Json = dict[str, Any]
+Ask = Callable[[str, Json], Awaitable[Json]]
 OnProgress = Callable[[float, float | None, str | None], Awaitable[None]]
 
 MAX_PAGES = 1000
@@ -73,19 +75,23 @@ async def keep_result(message: MCPMessage[Any], call_next: SendNext) -> Json:
     return {"resultType": "complete", "content": []} if message.method == "tools/call" else result
 
 
-async def list_pages(client: Client, method: str, **params: Any) -> AsyncIterator[list[Any]]:
+def list_pages(client: Client, method: str) -> AsyncIterator[list[Any]]:
     """The entries on each page of a list, such as "tools/list". A repeated page or cursor ends it.
 
     Raises:
         MCPError: A request failed.
         ValueError: An answer holds no list, or the pages never end.
     """
+    return pages_from(partial(ask, client), method)
+
+
+async def pages_from(ask: Ask, method: str, **params: Any) -> AsyncIterator[list[Any]]:
     member = _MEMBERS.get(method, method.removesuffix("/list"))
     cursors: set[str] = set()
     pages: list[list[Any]] = []
     while len(cursors) < MAX_PAGES:
         try:
-            page = await ask(client, method, params)
+            page = await ask(method, params)
         except MCPError as error:
             # A server that refuses its own empty cursor meant it as the end.
             if params.get("cursor") == "" and error.code == INVALID_PARAMS:
