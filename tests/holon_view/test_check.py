@@ -160,7 +160,7 @@ async def test_online_reaches_declared_origins_and_still_no_others(browser):
         urls = [f"{declared}/a", f"{other}/b", f"{declared}/to?{other}/c"]
         html = page(f"for (const url of {urls}) await fetch(url).catch(() => {{}})")
         server = server_of({"a": (html, {"csp": {"connectDomains": [declared]}})})
-        blocked, redirected = check(server, browser=browser, online=True, wait=2)
+        redirected, blocked = check(server, browser=browser, online=True, wait=2)
     assert (reached, not_reached) == (["/a", "/to"], [])
     assert blocked.target == other
     assert f"{declared} is allowed, but redirects" in redirected.message

@@ -232,6 +232,8 @@ def test_a_server_that_never_answers_gives_one_line(error_of):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}/mcp"
         assert error_of("check", url, "--timeout", "0.2") == f"{url} did not answer within 0.2 s"
+    mute = f"stdio:{PYTHON} -c 'import sys; sys.stdin.read()'"
+    assert error_of("check", mute, "--timeout", "0.2").endswith("did not answer within 0.2 s")
 
 
 def test_a_port_in_use_or_an_unknown_tool_gives_one_line(error_of, protected):

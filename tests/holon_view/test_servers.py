@@ -4,6 +4,7 @@ import json
 import subprocess
 from typing import Annotated
 
+import httpx2
 import pytest
 from mcp import Client, MCPError, types
 from mcp.server import Server
@@ -11,14 +12,18 @@ from mcp.server.mcpserver import Context, Elicit, Resolve
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, RootModel
 
+from holon.auth import protect, require_scopes
 from holon.view import app_view
 from holon.view._servers.mcpserver import advertise_apps
 from support.data import ROOT
+from support.issuer import call_over_http, local_issuer
 from support.programs import clean_environment, python_with
+from support.servers import serve
 
 pytestmark = pytest.mark.anyio
 
 URI = "ui://test/index.html"
+RESOURCE = "https://orders.test/mcp"
 each_protocol = pytest.mark.parametrize("mode", ["auto", "legacy"])
 
 
@@ -98,6 +103,25 @@ async def test_a_low_level_server_keeps_its_own_handlers_whenever_it_gains_them(
         assert (await client.read_resource("file:///own")).contents[0].text == "own"
         with pytest.raises(MCPError, match="does not exist; build the page"):
             await client.read_resource("ui://gone")
+
+
+def test_scopes_hold_on_a_protected_low_level_server_with_a_view(build):
+    @require_scopes("own")
+    async def guarded(ctx, params):
+        return await call_tool(ctx, params)
+
+    server = Server("protected", on_list_tools=list_tools, on_call_tool=guarded)
+    build("<p>").tool(server, name="show")(lambda: "shown")
+    with local_issuer() as issuer, httpx2.Client(trust_env=False, timeout=60) as http:
+        protect(server, issuer=issuer.url, resource=RESOURCE, tool_scopes={"show": ["show"]})
+        with serve(server.streamable_http_app()) as url:
+
+            def status(tool, scope):
+                token = issuer.token(scope=scope, aud=RESOURCE)
+                return call_over_http(http, f"{url}/mcp", tool, token).status_code
+
+            assert [status("own", "show"), status("own", "own")] == [403, 200]
+            assert [status("show", "own"), status("show", "own show")] == [403, 200]
 
 
 class Answer(BaseModel):

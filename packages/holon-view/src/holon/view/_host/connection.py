@@ -160,7 +160,9 @@ class Connection:
                     validate_tool_results=False,
                     cache=None,
                 )
-                opened.set_result(await stack.enter_async_context(client))
+                async with asyncio.timeout(self._timeout):
+                    await stack.enter_async_context(client)
+                opened.set_result(client)
                 await closing.wait()
         except Exception as error:
             if not opened.done():
@@ -202,7 +204,7 @@ class Connection:
                 return f"{self.name} refused the token (HTTP {self._status})"
             advice = "pass --header 'Authorization: Bearer TOKEN'"
             return f"{self.name} wants a token (HTTP {self._status}): {advice}"
-        if isinstance(error, RequestTimeoutError):
+        if isinstance(error, RequestTimeoutError | TimeoutError):
             return f"{self.name} did not answer within {self._timeout:g} s"
         if isinstance(self._target, StdioServerParameters):
             if isinstance(error, OSError):

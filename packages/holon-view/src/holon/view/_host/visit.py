@@ -125,7 +125,8 @@ class _Watcher:
         """The verdict, from what `static/check.js` returned."""
         if "unreadable" in outcome:
             return Report(case, [problems.unreadable_view(case.uri, outcome["unreadable"])])
-        found = [Problem(**each) for each in outcome["problems"]]
+        # Sorted, since they arrive in another order on each run.
+        found = sorted((Problem(**each) for each in outcome["problems"]), key=str)
         found += [problems.uncaught(error) for error in self._errors]
         notes = [f"console.error: {text[:300]}" for text in outcome["console"][:_CONSOLE_NOTES]]
         if case.tool and case.arguments is None:

@@ -6,7 +6,7 @@ the server's own answers for those, and passes on the rest.
 
 import logging
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import partial, update_wrapper
 from typing import Any
 
 from mcp import MCPError, types
@@ -81,6 +81,9 @@ class _Front:
             entry = self._server.get_request_handler(method)
             if entry is None or entry.handler is not self._in_front.get(method):
                 self._in_front[method] = partial(handler, entry and entry.handler)
+                if entry:
+                    # So that marks on the server's own handler, such as its scopes, are still seen.
+                    update_wrapper(self._in_front[method], entry.handler)
                 self._server.add_request_handler(
                     method, entry.params_type if entry else params_type, self._in_front[method]
                 )
