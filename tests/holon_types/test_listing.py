@@ -63,6 +63,15 @@ def test_one_tool_is_shown_in_full_with_the_modules_type_names(project, name):
     assert [block.strip() in module for block in classes] == [True, True]
 
 
+def test_an_overview_uses_no_name_that_it_does_not_define(tmp_path):
+    schema = record(state={"$ref": "#/$defs/State"}, filter=record(open="boolean"))
+    schema["$defs"] = {"State": {"enum": ["new", "old"]}}
+    write(tmp_path, {"s.json": [{"name": "t", "inputSchema": schema}]})
+    signature = 's.t(filter: dict[str, Any], state: Literal["new", "old"]) -> ToolSuccess'
+    assert signature in run_holon(tmp_path, "list", "-s", "s.json").out
+    assert "class STInputFilter(" in run_holon(tmp_path, "list", "-s", "s.json", "t").out
+
+
 def test_json_has_the_schemas_and_the_signature(project):
     [server] = json.loads(run_holon(project, "list", "my_bank.pay.now", "--json").out)["servers"]
     signature = {"method": "pay_now", "signature": "pay_now() -> ToolSuccess"}

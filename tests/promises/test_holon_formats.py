@@ -1,7 +1,10 @@
 """Files as the first release wrote them. They are never regenerated: a new version adds its own."""
 
+import runpy
 import shutil
 import sys
+
+from mcp.server import MCPServer
 
 from support.data import ROOT
 from support.projects import holon, load_apps, mypy_errors, write
@@ -33,3 +36,20 @@ def test_a_lock_and_a_learned_schema_open_whole(tmp_path, monkeypatch):
 def test_a_contract_file_opens_whole(tmp_path):
     file = STORED / "contract.json"
     assert holon(tmp_path, "generate", "--contract", file).out == file.read_text(encoding="utf-8")
+
+
+def test_a_lock_with_auth_and_a_module_and_a_version_2_schema_open_whole(tmp_path):
+    stored = STORED.with_name("holon-own-module")
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    assert holon(tmp_path, "generate", "--offline").out.startswith("Generated clients.py")
+    assert (tmp_path / "holon.lock").read_bytes() == (stored / "holon.lock").read_bytes()
+    server = MCPServer("issues")
+
+    @server.tool()
+    def search() -> str:
+        return "[{'id': 7}]"
+
+    for folder in (stored, tmp_path):
+        create = runpy.run_path(str(folder / "clients.py"))["create_sync_apps"]
+        apps = create({"issues": {"server": server, "reuse": False}})
+        assert apps.issues.tools.search() == [{"id": 7}]

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 def one_line(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.splitlines()))
 
 

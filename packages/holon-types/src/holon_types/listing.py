@@ -50,10 +50,11 @@ def show(selection: Selection, name: str | None, *, as_json: bool) -> bool:
 
 
 class _Page:
-    """One server, or one tool of it, with the type names that a generated module gives them."""
+    """One server in outline, or one tool with its types as a generated module names them."""
 
     def __init__(self, server: Server, tool: Tool | None) -> None:
-        api = describe([ServerSpec(server.name, server.contract, None, server.learned)])
+        spec = ServerSpec(server.name, server.contract, None, server.learned)
+        api = describe([spec], in_outline=tool is None)
         [client] = api.clients
         taken = {*MODULE_OF, *(method.name for method in client.methods)}
         self._table = Table.of(api.definitions, _roots(client.methods), taken)

@@ -63,8 +63,9 @@ class Api:
     warnings: tuple[str, ...]
 
 
-def describe(apps: Sequence[ServerSpec]) -> Api:
-    builder = _Builder()
+def describe(apps: Sequence[ServerSpec], *, in_outline: bool = False) -> Api:
+    """`in_outline` gives a nested object as a plain `dict`, and spells out small aliases."""
+    builder = _Builder(in_outline)
     attributes = identifiers(app.alias for app in apps)
     clients = tuple(
         builder.client(app, attributes[app.alias]) for app in sorted(apps, key=lambda a: a.alias)
@@ -72,11 +73,12 @@ def describe(apps: Sequence[ServerSpec]) -> Api:
     return Api(clients, tuple(builder.definitions), tuple(builder.warnings))
 
 
-_Convert = Callable[[Any, str, str, list[Definition]], Named]
+_Convert = Callable[..., Named]
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, in_outline: bool) -> None:
+        self._in_outline = in_outline
         self.definitions: list[Definition] = []
         self.warnings: list[str] = []
 
@@ -120,7 +122,9 @@ class _Builder:
         if not isinstance(schema, dict | bool):
             return "there is none" if schema is None else "it is not an object"
         try:
-            return schema_problem(schema) or convert(schema, prefix, name, self.definitions)
+            return schema_problem(schema) or convert(
+                schema, prefix, name, self.definitions, in_outline=self._in_outline
+            )
         except (from_schema.TooComplex, RecursionError):
             return "it is nested too deeply, or has too many variants"
         except (TypeError, AttributeError, ValueError) as error:

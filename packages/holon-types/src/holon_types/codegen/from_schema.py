@@ -54,19 +54,23 @@ class _Place:
         return _Place(self.anchor, (*self.steps[:-1], singular(self.steps[-1])))
 
 
-def input_type(schema: Any, prefix: str, name: str, definitions: list[Definition]) -> Named:
+def input_type(
+    schema: Any, prefix: str, name: str, definitions: list[Definition], *, in_outline: bool = False
+) -> Named:
     """Add a tool's input type, with all that it needs, to `definitions`.
 
     It is always one record or one dict, since it has to serve as one signature.
     """
-    reader = _Reader(prefix, definitions, is_input=True)
+    reader = _Reader(prefix, definitions, is_input=True, in_outline=in_outline)
     root = reader.read_document(schema, name)
     return reader.publish(root, name, reader.as_arguments(root, Node.root(schema)))
 
 
-def output_type(schema: Any, prefix: str, name: str, definitions: list[Definition]) -> Named:
+def output_type(
+    schema: Any, prefix: str, name: str, definitions: list[Definition], *, in_outline: bool = False
+) -> Named:
     """Add a tool's output type, with all that it needs, to `definitions`."""
-    reader = _Reader(prefix, definitions, is_input=False)
+    reader = _Reader(prefix, definitions, is_input=False, in_outline=in_outline)
     root = reader.read_document(schema, name)
     return reader.publish(root, name, reader.body_of(root))
 
@@ -74,10 +78,14 @@ def output_type(schema: Any, prefix: str, name: str, definitions: list[Definitio
 class _Reader:
     """Converts each shape of one document once, however many references lead to it."""
 
-    def __init__(self, prefix: str, definitions: list[Definition], *, is_input: bool) -> None:
+    def __init__(
+        self, prefix: str, definitions: list[Definition], *, is_input: bool, in_outline: bool
+    ) -> None:
         self._prefix = prefix
         self._definitions = definitions
         self._is_input = is_input
+        self._in_outline = in_outline
+        self._records_open = 0
         self._done: dict[object, Type] = {}
         self._open: dict[object, Named | None] = {}
         self._waiting: list[tuple[Shape, _Place, Named]] = []
@@ -110,7 +118,7 @@ class _Reader:
         self._open[key] = reserved
         body = self._body(shape, place)
         reserved = self._open.pop(key)
-        if reserved or isinstance(body, Record) or _deserves_alias(body, shape):
+        if reserved or isinstance(body, Record) or _deserves_alias(body, shape, self._in_outline):
             doc = next(filter(None, (_description(rule) for rule in shape.rules)), "")
             body = self._define(place, body, doc, at=reserved)
         self._done[key] = body
@@ -210,13 +218,17 @@ class _Reader:
         keys = declared.union(*(other.declared() for other in sometimes))
         if not keys and extras != NEVER:
             return model.dict_of(extras)
+        if self._in_outline and self._records_open:
+            return model.dict_of(ANY)
         fields = []
+        self._records_open += 1
         for key in sorted(keys | required, key=lambda key: (key not in required, key)):
             owners = [s for s in sometimes if key not in declared and key in s.declared()]
             schemas = [owner.member(key) for owner in owners or [shape]]
             type_ = model.union(self.read(Shape.of(*n), place.step(pascal(key))) for n in schemas)
             if type_ != NEVER or key in required:
                 fields.append(Field(key, type_, key in required, _field_doc(schemas[0])))
+        self._records_open -= 1
         has_extras = extras not in (ANY, NEVER) or bool(shape.patterned())
         return Record(tuple(fields), extras if has_extras else None)
 
@@ -273,10 +285,10 @@ def _constant(value: Any) -> Type:
     return model.NONE if value is None else Plain("float")
 
 
-def _deserves_alias(body: Type, shape: Shape) -> bool:
-    if isinstance(body, model.Constants):
+def _deserves_alias(body: Type, shape: Shape, in_outline: bool) -> bool:
+    if isinstance(body, model.Constants) and not in_outline:
         return bool(shape.name) or sum(len(source) + 2 for source in body.sources) > _LONG_LITERAL
-    if isinstance(body, model.Union) and shape.name:
+    if isinstance(body, model.Union) and shape.name and not in_outline:
         return True
     # Spelled out at each use, a shared type could double in length with each level.
     return shape.is_referenced and model.size(body) > _LARGE_TYPE
