@@ -146,6 +146,7 @@ def test_edits_made_while_wrapped_survive_and_a_new_server_joins_the_same_sessio
         ({"url": "https://example.test", "headersHelper": "token.sh"}, "`headersHelper`"),
         ({"url": "https://example.test", "headers": {"X-N": 1}}, "object of strings"),
         ({"command": "halo", "args": ["proxy", "--session", "kept", "--", "a"]}, "of its own"),
+        ({"command": "halo", "args": ["proxy", "https://a.test", "--store=a.db"]}, "of its own"),
         ({"command": "docker", "args": ["run", "image", "halo", "proxy", "--", "a"]}, "docker"),
     ],
 )

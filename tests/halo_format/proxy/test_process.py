@@ -11,7 +11,7 @@ import pytest
 
 from halo_format import HaloSession, SQLiteStore
 from support.halo_proxy import HALO, SERVER
-from support.halo_results import map_id, rows
+from support.halo_results import log, map_id, rows
 from support.halo_wire import MODERN, PARROT, host_of, text_of, text_result
 from support.programs import clean_environment
 
@@ -79,6 +79,12 @@ def test_fields_beside_the_content_survive(running):
     result = exchange(running, {**LARGE, "_meta": {"n": 2**70, "cut": "\ud83d"}, "extra": None})
     assert result.pop("content")[0]["text"].startswith("[halo] map")
     assert result == {"_meta": {"n": 2**70, "cut": "\ud83d"}, "extra": None}
+
+
+def test_a_large_embedded_resource_becomes_a_map(running):
+    resource = {"uri": "file:///build.log", "text": log(450_000)}
+    result = exchange(running, {"content": [{"type": "resource", "resource": resource}]})
+    assert "[halo] map" in json.dumps(result) and len(json.dumps(result)) < 4_000
 
 
 def test_an_excluded_tool_keeps_its_result_and_its_schema(running):

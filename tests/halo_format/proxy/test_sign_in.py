@@ -10,11 +10,11 @@ from starlette.responses import JSONResponse, Response
 
 from support.data import ROOT
 from support.halo_proxy import HALO
-from support.halo_wire import HANDSHAKE, MODERN, WireServer, host_of
+from support.halo_wire import HANDSHAKE, MODERN, WireServer, host_of, text_of
 from support.issuer import local_issuer
 from support.programs import clean_environment
-from support.servers import serve
-from support.signin import BROWSER
+from support.servers import free_port, serve
+from support.signin import BROWSER, new_server
 
 # Browsers print, and what they print must not reach the host.
 NOISY_BROWSER = BROWSER.replace("import sys,", "print(1); import sys,")
@@ -84,6 +84,16 @@ def test_a_refusal_fails_the_request_and_login_and_logout_work_beside_the_proxy(
     assert halo(tmp_path, "logout", url).stdout == "Signed out.\n"
     assert issuer.issued[-1] in issuer.revoked
     assert not any(issuer.issued[-1].encode() in f.read_bytes() for f in tmp_path.rglob("oauth*"))
+
+
+def test_a_server_that_has_only_sse_gets_the_token_on_its_stream_and_its_posts(tmp_path):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/sse"
+    with local_issuer() as issuer, serve(new_server(issuer, url).sse_app(), port):
+        issuer.audience = url
+        with host_of(tmp_path, "proxy", url, BROWSER=BROWSER) as host:
+            host.shake_hands()
+            assert text_of(host.call("whoami")) == "alice"
 
 
 def test_a_given_credential_is_never_replaced_by_a_sign_in(protected, tmp_path):

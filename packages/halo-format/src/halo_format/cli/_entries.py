@@ -9,6 +9,7 @@ unwrapping must know is in the proxy's `--was`, which the proxy itself ignores:
     absent                it was not there at all: the entry of `halo serve`
 """
 
+import itertools
 import re
 import sys
 from dataclasses import dataclass, replace
@@ -48,8 +49,7 @@ class Launch:
 
     @classmethod
     def of(cls, entry: Any) -> "Launch | None":
-        words = _words(entry)
-        own = words[: words.index("--")] if "--" in words else words
+        own = _own_words(entry)
         for at, verb in enumerate(own[1:], 1):
             if verb in ("proxy", "serve") and _HALO.fullmatch(own[at - 1]):
                 return cls(own[:at], verb, _flags(own[at + 1 :]))
@@ -188,7 +188,8 @@ def _share_proxy(entry: JsonText, launch: Launch, flags: Flags) -> None:
         raise CannotWrap(
             f"it runs a proxy through {launch.program[0]}, which may not reach the store"
         )
-    if not launch.is_wrapped and launch.flags.keys() & SHARING_FLAGS:
+    names = {word.partition("=")[0] for word in _own_words(entry.value)}
+    if not launch.is_wrapped and names.intersection(SHARING_FLAGS):
         raise CannotWrap("it is a proxy with a store or session of its own")
     added = {name: words for name, words in flags.items() if name in _ADDED_FLAGS}
     added |= flag("--was", "proxy")
@@ -254,10 +255,12 @@ def _program(entry: dict[str, Any]) -> list[str]:
     return program
 
 
-def _words(entry: Any) -> list[str]:
+def _own_words(entry: Any) -> list[str]:
+    """The command and its arguments, up to any `--`."""
     if not (isinstance(entry, dict) and isinstance(entry.get("args"), list)):
         return []
-    return [str(word) for word in (entry.get("command"), *entry["args"])]
+    words = map(str, (entry.get("command"), *entry["args"]))
+    return list(itertools.takewhile(lambda word: word != "--", words))
 
 
 def _flags(words: list[str]) -> Flags:

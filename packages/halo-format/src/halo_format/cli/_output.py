@@ -7,6 +7,8 @@ from collections.abc import Container
 
 # All control characters but tab and line feed.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# A longer cell pushes its own row along, and not all the others.
+_WIDEST_COLUMN = 80
 
 
 def say(text: str) -> None:
@@ -46,7 +48,7 @@ def in_units(size: int) -> str:
 def table(rows: list[tuple[str, ...]], numbers: Container[int] = ()) -> str:
     """The columns in `numbers` are set to the right."""
     cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
     forms = [f"{'>' if at in numbers else '<'}{width}" for at, width in enumerate(widths)]
     return "\n".join("  ".join(map(format, row, forms)).rstrip() for row in cells)
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from halo_format import AuditEntry, Coverage
-from halo_format.cli._output import counted, note, one_line, say, say_json, table
+from halo_format.cli._output import counted, note, one_line, say, say_json, table, tool_name
 from halo_format.cli._place import session_of, unknown_session
 
 _STATES = {"all": "read", "part": "partly read", "none": "never read"}
@@ -71,7 +71,8 @@ def _rows(entry: AuditEntry) -> Iterator[tuple[str, ...]]:
         read["ref"] + (f"  ({read['error']})" if "error" in read else "")
         for read in details.get("reads", ())
     ]
-    tool = f" {'to' if subjects else 'from'} {details['tool']}" if "tool" in details else ""
+    name = tool_name(details.get("server"), details.get("tool", ""))
+    tool = f" {'to' if subjects else 'from'} {name}" if name else ""
     for subject in subjects or [details.get("id", "")]:
         yield str(entry.number), entry.ts, entry.event, f"{subject}{tool}"
 

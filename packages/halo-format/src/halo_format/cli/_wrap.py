@@ -31,6 +31,8 @@ from halo_format.cli._upkeep import Retention
 
 # Where Claude, Cursor, Windsurf and Gemini; VS Code; and Zed keep their servers.
 _TABLES = (["mcpServers"], ["servers"], ["mcp", "servers"], ["mcp.servers"], ["context_servers"])
+# Where uvx and `pipx run` keep a program that is not installed.
+_CACHES = {".cache", "archive-v0", "environments-v2"}
 _NOT_JSON = (".toml", ".yaml", ".yml")
 
 
@@ -100,9 +102,7 @@ def wrap(options: Namespace) -> int:
         say(_about_keeping(settings))
     if is_changed and any(launch.was.keys() & URL_KEYS for launch in wrapped):
         say("If a server at a URL wants you to sign in, its proxy opens the browser, once.")
-    if is_changed and {"archive-v0", "environments-v2", ".cache"} & {
-        *Path(halo_command()[0]).parts
-    }:
+    if is_changed and _CACHES.intersection(Path(halo_command()[0]).parts):
         note("this `halo` is in a cache, and the servers will stop with it: install it, and rerun")
     return 0
 
