@@ -1,7 +1,7 @@
 """Programs written against a release keep working, so public names and signatures are pinned.
 
 After adding to the API on purpose, run this file as a script to add the new pins. None is ever
-removed: an earlier signature stays pinned, and holds as long as today's takes every call that it did.
+removed: an earlier signature holds as long as today's takes every call that it did.
 """
 
 import argparse
