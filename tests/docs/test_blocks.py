@@ -27,7 +27,7 @@ from pathlib import Path
 import pytest
 
 from support.data import ROOT
-from support.programs import PATH, clean_environment, program
+from support.programs import PATH, clean_environment, loopback_only, program, python_with
 from support.projects import holon, mypy_cache, mypy_errors, write
 from support.servers import serve
 
@@ -38,6 +38,7 @@ INSTALL = re.compile(
     r'@ git\+\$REPO#subdirectory=packages/\2"'
 )
 RUN_BY_SMOKE = ("", "uv run holon types generate ../orders", "uv run holon types check")
+CHECKED_BY_THEIR_PAGE = ("wrong.py", "tokyo.py")
 MARK = "--- next command ---"
 
 each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda p: str(p.relative_to(ROOT)))
@@ -90,7 +91,7 @@ def test_python_blocks_and_examples_type_check(examples, tmp_path):
     for page in PAGES:
         stem = re.sub(r"\W", "_", page.relative_to(ROOT).with_suffix("").as_posix())
         for block in blocks(page):
-            if block.language == "python" and block.file != "wrong.py":
+            if block.language == "python" and block.file not in CHECKED_BY_THEIR_PAGE:
                 write(project, {f"{stem}_line_{block.line}.py": block.code})
     lenient = ["--allow-untyped-defs", "--allow-incomplete-defs", "--allow-untyped-calls"]
     assert (
@@ -104,9 +105,14 @@ def test_blocks_run_and_print_what_the_page_says(page, examples, orders_url, tmp
     if not steps:
         return
     project = shutil.copytree(examples, tmp_path / "examples")
+    if any("uvx mcp-server-time" in command for command, _ in steps):
+        # In place of uvx, which would download it: the pinned server, with only loopback.
+        server = loopback_only(python_with("mcp-server-time==2026.10.19"), "-m", "mcp_server_time")
+        write(tmp_path, {"bin/uvx": f"#!/bin/sh\nexec {shlex.join(server)}\n"})
+        (tmp_path / "bin/uvx").chmod(0o755)
     env = clean_environment(
         tmp_path,
-        PATH=os.pathsep.join([str(Path(sys.executable).parent), PATH]),
+        PATH=os.pathsep.join([str(tmp_path / "bin"), str(Path(sys.executable).parent), PATH]),
         ORDERS_MCP_URL=orders_url,
         MYPY_CACHE_DIR=mypy_cache("check"),
         PYTHONUNBUFFERED="1",
