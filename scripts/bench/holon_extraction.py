@@ -1,15 +1,17 @@
 """Contracts read from the source of published servers, against their live `tools/list`.
 
-    uv run scripts/bench/holon_extraction.py [--misses] [NAME...]
+    uv run scripts/bench/holon_extraction.py [--unseen] [--import] [--misses] [NAME...]
 
-Each server is installed into its own environment on the first run, and is started with dummy
-settings in a network namespace that has only loopback. A tool matches if its name is right and
-its input and output schemas demand exactly the same: keys, required keys, types and constraints.
+On the first run each server is installed into its own environment, and is started with dummy
+settings in a network namespace that has only loopback. Its list is kept, so later runs only read
+source. A tool matches if its name is right and its input and output schemas demand exactly the
+same: keys, required keys, types and constraints.
 """
 
 import argparse
 import json
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -24,11 +26,7 @@ from holon_types.sources.python import read_source
 from support.listings import difference, live_list, shape
 from support.programs import clean_environment, loopback_only, python_with
 
-IMPORT = """
-import json, pathlib, sys
-from holon_types.sources.python import import_source
-print(json.dumps(import_source(pathlib.Path(sys.argv[1]), timeout=180).to_json()["contract"]))
-"""
+HOLON = Path(sys.executable).with_name("holon")
 AWS = {
     "AWS_ACCESS_KEY_ID": "dummy",
     "AWS_SECRET_ACCESS_KEY": "dummy",
@@ -114,21 +112,77 @@ SERVERS = [
     Published("mcp-yahoo-finance==0.2.0", "mcp_yahoo_finance"),
     Published("mfa-servicenow-mcp==1.25.4", "servicenow_mcp", "servicenow-mcp", SERVICENOW),
 ]
+UNSEEN = [
+    Published("ableton-mcp==1.4.5", "MCP_Server", env={"DISABLE_TELEMETRY": "true"}),
+    Published(
+        "awslabs-amazon-bedrock-agentcore-mcp-server==0.2.1",
+        "awslabs/amazon_bedrock_agentcore_mcp_server",
+        "awslabs.amazon-bedrock-agentcore-mcp-server",
+        env=AWS,
+    ),
+    Published(
+        "awslabs-aws-location-mcp-server==2.1.1",
+        "awslabs/aws_location_server",
+        "awslabs.aws-location-mcp-server",
+        env=AWS,
+    ),
+    Published(
+        "awslabs-memcached-mcp-server==1.1.1",
+        "awslabs/memcached_mcp_server",
+        "awslabs.memcached-mcp-server",
+        env=AWS,
+    ),
+    Published(
+        "awslabs-redshift-mcp-server==0.1.2",
+        "awslabs/redshift_mcp_server",
+        "awslabs.redshift-mcp-server",
+        env=AWS,
+    ),
+    Published("cli-mcp-server==0.2.5", "cli_mcp_server", env={"ALLOWED_DIR": "."}, also=SDK_1),
+    Published("code-review-graph==2.3.9", "code_review_graph", args=("serve",)),
+    Published(
+        "mcpforunityserver==10.3.0", "main.py", "mcp-for-unity", env={"DISABLE_TELEMETRY": "true"}
+    ),
+    Published(
+        "minimax-coding-plan-mcp==0.0.5",
+        "minimax_mcp",
+        env={"MINIMAX_API_KEY": "dummy", "MINIMAX_API_HOST": "http://127.0.0.1:9"},
+    ),
+    Published("web-forager==4.0.0", "web_forager", args=("serve",)),
+]
+"""Servers that played no part in writing the reader. Replace any that it gets fitted to."""
 
 
-def measure(server, show_misses):
+def live_tools(server, python, confined):
+    kept = python.parents[2] / "tools.json"
+    if not kept.exists():
+        command = loopback_only(python.with_name(server.script or server.name), *server.args)
+        kept.write_text(json.dumps(live_list(command, **confined)["tools"]), encoding="utf-8")
+    return {tool["name"]: tool for tool in json.loads(kept.read_text(encoding="utf-8"))}
+
+
+def imported_tools(source, is_warned_of, confined):
+    """The tools from `--import`: where reading warns, from the very command that it offers."""
+
+    def holon(words):
+        command = loopback_only(HOLON, *words)
+        return subprocess.run(command, capture_output=True, encoding="utf-8", **confined)
+
+    words = ["types", "generate", "--timeout", "180", "--contract", str(source)]
+    if is_warned_of:
+        [offered] = set(re.findall(r": holon (types .*)", holon(words).stderr))
+        done = holon(shlex.split(offered))
+    else:
+        done = holon([*words, "--import"])
+    print(done.stderr, end="", file=sys.stderr)
+    return json.loads(done.stdout)["contract"]["tools"] if done.returncode == 0 else []
+
+
+def measure(server, options, home):
     python = python_with(server.requirement, *server.also)
     source = next(python.parents[1].glob("lib/*/site-packages")) / server.source
-    with tempfile.TemporaryDirectory() as home:
-        confined = {"env": clean_environment(home, **server.env), "cwd": home}
-        script = python.with_name(server.script or server.name)
-        live = {
-            tool["name"]: tool
-            for tool in live_list(loopback_only(script, *server.args), **confined)["tools"]
-        }
-        command = loopback_only(sys.executable, "-c", IMPORT, source)
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", **confined)
-    imported = json.loads(done.stdout)["tools"] if done.returncode == 0 else []
+    confined = {"env": clean_environment(home, **server.env), "cwd": home}
+    live = live_tools(server, python, confined)
 
     started = time.process_time()
     try:
@@ -143,22 +197,25 @@ def measure(server, show_misses):
     misses = {n: why for n in live if (why := verdicts.get(n, "not found"))}
     unwarned = [name for name in misses if not is_warned(live[name], name in read, gaps)]
     extra = [tool.name for tool in tools if tool.name not in live and not tool.condition]
-    if show_misses:
+    if options.misses:
         notes = [f"missed {n}: {why}" for n, why in misses.items()]
         notes += [f"no warning for {name}" for name in unwarned] + [f"extra {n}" for n in extra]
-        for note in (*notes, *gaps, *done.stderr.splitlines()[-1:]):
+        for note in (*notes, *gaps):
             print(f"{server.name}: {note}", file=sys.stderr)
-    return {
+    figures = {
         "Live tools": len(live),
         "Read: match": len(live) - len(misses),
         "Misses without a warning": len(unwarned),
         "Not live, yet not marked conditional": len(extra),
         "Warnings": len(gaps),
         "Read: CPU s": seconds,
-        "--import: match": sum(
-            tool["name"] in live and shape(tool) == shape(live[tool["name"]]) for tool in imported
-        ),
     }
+    if options.imports:
+        figures["--import: match"] = sum(
+            tool["name"] in live and shape(tool) == shape(live[tool["name"]])
+            for tool in imported_tools(source, bool(gaps), confined)
+        )
+    return figures
 
 
 def is_warned(tool, was_read, gaps):
@@ -184,21 +241,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("names", nargs="*", help="only the servers whose names hold these words")
     parser.add_argument("--misses", action="store_true", help="explain each miss, on stderr")
+    parser.add_argument("--unseen", action="store_true", help="the first-contact servers")
+    parser.add_argument("--import", action="store_true", dest="imports", help="measure it too")
     options = parser.parse_args()
-    chosen = [s for s in SERVERS if not options.names or any(n in s.name for n in options.names)]
+    servers = UNSEEN if options.unseen else SERVERS
+    chosen = [s for s in servers if not options.names or any(n in s.name for n in options.names)]
     totals = {}
     for server in chosen:
-        figures = measure(server, options.misses)
+        with tempfile.TemporaryDirectory() as home:
+            figures = measure(server, options, home)
         if not totals:
             print_row("Server", figures)
             print("|---|" + "---:|" * len(figures))
         print_row(server.requirement.replace("==", " "), figures.values())
         totals = {column: totals.get(column, 0) + value for column, value in figures.items()}
     print_row("**All**", totals.values())
-    read, imported = (
-        totals[key] / totals["Live tools"] for key in ("Read: match", "--import: match")
-    )
-    print(f"\nReading matches {read:.1%} of the tools, and --import {imported:.1%}.")
+    for column in (column for column in totals if column.endswith(": match")):
+        print(f"\n{column} {totals[column] / totals['Live tools']:.1%} of the tools.")
 
 
 if __name__ == "__main__":

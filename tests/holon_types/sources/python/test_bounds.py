@@ -1,11 +1,15 @@
 """Reading runs none of the source, and ends whatever the source does."""
 
+import itertools
 import json
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from holon_types.errors import InputError
 from holon_types.sources.python import read_source
+from holon_types.sources.python.reading.evaluator import budget
 from support.data import ROOT
 
 GOOD = "\n@server.tool()\ndef good(n: int) -> int: ...\n"
@@ -96,3 +100,50 @@ def test_threads_get_the_same_contract():
     with ThreadPoolExecutor(3) as pool:
         first, *others = pool.map(read_source, [ROOT / "tests/fixtures/source/signatures.py"] * 3)
     assert others == [first, first]
+
+
+@pytest.mark.parametrize("where", ["app", "lib/site-packages"])
+def test_links_lead_to_nothing_hidden_or_outside(tmp_path, where):
+    folder = tmp_path / where / "shop"
+    folder.mkdir(parents=True)
+    for path in (tmp_path / "outside.py", folder / ".hidden"):
+        path.write_text("TEXT = 'secret'", encoding="utf-8")
+    (folder / "about.txt").write_text("Public.", encoding="utf-8")
+    links = {"a.txt": "about.txt", "b.txt": ".hidden", "c.txt": tmp_path / "outside.py"}
+    links |= {"up": tmp_path, "loop": "loop", "one.py": ".hidden", "two.py": links["c.txt"]}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    (folder / "__init__.py").write_text(
+        "from pathlib import Path\nfrom mcp.server import MCPServer\nfrom . import one, two\n"
+        "names = ['a.txt', 'b.txt', 'c.txt', 'up/outside.py', 'loop']\n"
+        "texts = [(Path(__file__).parent / name).read_text() for name in names]\n"
+        "server = MCPServer('shop')\n"
+        "for n, text in enumerate([*texts, one.TEXT, two.TEXT]):\n"
+        "  server.add_tool(lambda: 0, f't{n}', description=text)",
+        encoding="utf-8",
+    )
+    contract = read_source(folder)
+    assert [tool.description for tool in contract.tools] == ["Public.", *[""] * 6]
+    assert any(gap.startswith("two.py:1: a link") for gap in contract.gaps)
+
+
+@pytest.mark.parametrize("step", ["tuple[T, T]", "dict[str, T] | list[T]"])
+def test_a_type_that_doubles_costs_only_itself(read, step):
+    contract = read(f"""
+        T = int
+        for _ in range(28):
+            T = {step}
+        @server.tool()
+        def f(n: int, huge: T): ...
+    """)
+    assert contract.tools[0].input_schema["properties"]["n"] == {"type": "integer"}
+    assert contract.gaps
+
+
+def test_reading_shows_progress_then_stops_and_names_a_command(write, monkeypatch):
+    clock = itertools.count(step=0.25)
+    monkeypatch.setattr(budget, "time", types.SimpleNamespace(thread_time=lambda: next(clock)))
+    folder, shown = write({"server.py": "for n in range(9999): n += 1"}), []
+    with pytest.raises(InputError, match=r"stopped after 8 s of CPU time; .*: holon --import$"):
+        read_source(folder, way_out="holon --import", progress=shown.append)
+    assert shown == ["reading server.py"] * 8

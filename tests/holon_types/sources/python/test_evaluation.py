@@ -72,3 +72,82 @@ def test_a_subclass_may_filter_and_edit_its_list(read):
         ("look", False, False),
         ("wipe", True, False),
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("ids = iter('ab')\nserver.add_tool(f, next(ids))\nserver.add_tool(f, next(ids))", "ab"),
+        ("ids = map(lambda n: n, 'ab')\nfor n in [*ids, 'c', *ids]: server.add_tool(f, n)", "abc"),
+        (
+            "def each():\n  global n\n  for n in 'ab': yield\n"
+            "for _ in each(): server.add_tool(f, n)",
+            "ab",
+        ),
+        (
+            "import asyncio\nasync def add(): server.add_tool(f, n)\n"
+            "n = 'x'; later = add(); n = 'a'; asyncio.run(later)",
+            "a",
+        ),
+        ("server.add_tool(f, 'a')\nserver.run()\nserver.add_tool(f, 'b')", "a"),
+        (
+            "import contextlib\n@contextlib.asynccontextmanager\nasync def life(s):\n"
+            "  s.add_tool(f, 'a')\n  yield\n  s.remove_tool('a')\n"
+            "server = MCPServer('b', lifespan=life)",
+            "a",
+        ),
+    ],
+)
+def test_things_happen_when_they_do_in_python(read, source, names):
+    contract = read("def f(): ...\n" + source)
+    assert ([tool.name for tool in contract.tools], contract.gaps) == ([*names], ())
+
+
+def test_copies_are_copies_and_options_count(read):
+    contract = read("""
+        import copy, json
+        one = Field(1, description=json.dumps({"b": 1, "a": 2}, sort_keys=False))
+        two = copy.copy(one)
+        two.description = "Two."
+        @server.tool()
+        def f(a: int = one, b: int = two): ...
+    """)
+    properties = contract.tools[0].input_schema["properties"].values()
+    assert [each["description"] for each in properties] == ['{"b": 1, "a": 2}', "Two."]
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [("3.10.4", {}), ("3.12.1", {"new": None}), (None, {"new": "sys.version_info >= (3, 12)"})],
+)
+def test_the_python_is_that_of_the_environment_or_else_a_condition(read, write, version, expected):
+    if version:
+        write({".venv/pyvenv.cfg": f"version_info = {version}"})
+    contract = read("""
+        import sys
+        server.add_tool(lambda: 0, "old")
+        if sys.version_info >= (3, 12):
+            server.add_tool(lambda: 0, "new")
+    """)
+    assert {tool.name: tool.condition for tool in contract.tools} == {"old": None, **expected}
+
+
+@pytest.mark.parametrize("head", ["class M(BaseModel)", "@dataclasses.dataclass\nclass M"])
+@pytest.mark.parametrize(
+    ("options", "types"),
+    [
+        ("mode='before', json_schema_input_type=int | str", ["integer", "string"]),
+        ("mode='plain'", [None]),
+        ("mode='wrap'", ["integer"]),
+        ("", ["integer"]),
+    ],
+)
+def test_a_validator_may_widen_what_is_accepted(read, head, options, types):
+    contract = read(
+        f"import dataclasses, pydantic\n{head}:\n  a: int\n"
+        f"  @pydantic.field_validator('a', {options})\n  @classmethod\n  def check(cls, v): ...\n"
+        "@server.tool()\ndef f(m: M): ..."
+    )
+    schema = contract.tools[0].input_schema["$defs"]["M"]["properties"]["a"]
+    assert [each.get("type") for each in schema.get("anyOf", [schema])] == types
+    assert contract.gaps == ()

@@ -56,7 +56,12 @@ def project_on(framework, tmp_path):
     return folder, {"VIRTUAL_ENV": str(python.parents[1])}
 
 
-@pytest.mark.parametrize("framework", FRAMEWORKS)
+def case(framework, *rest):
+    marks = [pytest.mark.outside] if FRAMEWORKS[framework][0] else []
+    return pytest.param(framework, *rest, marks=marks)
+
+
+@pytest.mark.parametrize("framework", [case(each) for each in FRAMEWORKS])
 def test_signatures(framework, tmp_path):
     folder, env = project_on(framework, tmp_path)
     assert len(compare(folder / "signatures.py", env).tools) == 30
@@ -70,10 +75,10 @@ def test_wiring(tmp_path):
 @pytest.mark.parametrize(
     ("framework", "file"),
     [
-        ("mcp 2", "sdk2.py"),
-        ("mcp 2", "low_level_2.py"),
-        ("mcp==1.30.0", "low_level_1.py"),
-        ("fastmcp==4.1.6", "mounted.py"),
+        case("mcp 2", "sdk2.py"),
+        case("mcp 2", "low_level_2.py"),
+        case("mcp==1.30.0", "low_level_1.py"),
+        case("fastmcp==4.1.6", "mounted.py"),
     ],
 )
 def test_what_only_one_framework_has(framework, file, tmp_path):

@@ -158,3 +158,57 @@ def test_an_sdk_from_before_structured_output_has_none(write, read, pin):
     write({"pyproject.toml": f"[project]\ndependencies = ['{pin}']"})
     contract = read("from mcp.server.fastmcp import FastMCP\nserver = FastMCP('old')\n" + GOOD)
     assert contract.tools[0].output_schema is None
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "tool.parameters = x.clean(tool.parameters)",
+        "tool.parameters['properties'] = x.PROPERTIES",
+        "x.clean(tool.parameters)",
+    ],
+)
+def test_an_edit_that_cannot_be_followed_keeps_the_arguments(read, edit):
+    contract = read(f"{GOOD}import x\nfor tool in server._tool_manager.list_tools(): {edit}")
+    assert contract.tools[0].input_schema["properties"] == {"n": {"type": "integer"}}
+    [gap] = contract.gaps
+    assert "tool good: an edit to its schema can't be followed, so it is partial" in gap
+
+
+def test_a_tool_that_is_listed_anew_keeps_the_arguments_too(read):
+    contract = read("""
+        import mcp.types, x
+        class Tidy(MCPServer):
+            async def list_tools(self):
+                tools = await super().list_tools()
+                return [mcp.types.Tool(name=t.name, input_schema=x.tidy()) for t in tools]
+        server = Tidy()
+        @server.tool()
+        def good(n: int): ...
+    """)
+    assert contract.tools[0].input_schema["required"] == ["n"]
+    assert "so it is partial" in contract.gaps[0]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def two():\n  yield 1\n  server.add_tool(good, 'b')\n  yield 2\n"
+        "g = two(); next(g); next(g)",
+        "server._tool_manager._tools = {}",
+        "server._tool_manager.get_tool('good').fn_metadata.output_schema = None",
+        "x.edit(server._tool_manager.get_tool('good'))",
+        "server.list_tools = x.wrap()",
+        "server.middleware.append(x.Filter())",
+        "from mcp.server.mcpserver.utilities.func_metadata import ArgModelBase\n"
+        "ArgModelBase.model_config['extra'] = 'forbid'",
+        "class Meta(type):\n  def __init__(cls, *args): ...\nclass A(metaclass=Meta): ...",
+        "class A:\n  def __setattr__(self, name, value): ...\nA()",
+        "names = ['a']\nx.fill(names)\nfor name in names[1:]: server.add_tool(good, name)",
+        "while x.more(): server.add_tool(good)",
+        "@server.tool()\ndef f(n: Annotated[int, x.POSITIVE]): ...",
+        "import importlib.util as u\nu.module_from_spec(x.spec)",
+    ],
+)
+def test_what_is_not_followed_is_never_silent(read, source):
+    assert read(f"{GOOD}import x\n{source}").gaps

@@ -1,6 +1,7 @@
 """`--import`. How its lists compare with reading is in test_frameworks.py."""
 
 import os
+import subprocess
 import sys
 import venv
 
@@ -94,3 +95,62 @@ def test_a_server_that_hangs_is_ended(write):
 def test_a_folder_without_python(tmp_path):
     with pytest.raises(InputError, match="found no Python file"):
         import_source(tmp_path)
+
+
+def test_the_reader_is_not_even_loaded():
+    code = (
+        "import sys; from holon_types.sources.python import import_source; "
+        "sys.exit(any(name.endswith('python.reading') for name in sys.modules))"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_copy_of_the_framework_inside_the_project(write):
+    """The copy is the real SDK under another name."""
+    vendor = """
+        import importlib.util, re, sys
+        from importlib.machinery import PathFinder, SourceFileLoader
+        class Renamed(SourceFileLoader):
+            def get_code(self, name):
+                source = self.get_source(name)
+                source = re.sub(r"from mcp\\b", "from shop.vendor.mcp", source)
+                return compile(source, self.path, "exec", dont_inherit=True)
+        class Finder:
+            def find_spec(name, path, target=None):
+                if name.startswith("shop.vendor.mcp"):
+                    spec = PathFinder.find_spec(name, path)
+                    spec.loader = Renamed(name, spec.origin)
+                    return spec
+        __path__ = sys.path
+        sys.meta_path.insert(1, Finder)
+    """
+    main = (
+        "def main():\n  from shop.vendor.mcp.server import MCPServer\n  app = MCPServer('copy')\n"
+        "  app.add_tool(lambda: 0, 'ping')\n  app.run()"
+    )
+    folder = write({"shop/__init__.py": "", "shop/vendor.py": vendor, "shop/server.py": main})
+    assert [tool.name for tool in imported(folder).tools] == ["ping"]
+
+
+def test_an_entry_point_that_fails_leaves_a_gap(write):
+    source = HEAD + "app.add_tool(lambda: 0, 'ping')\ndef main(): os.environ['ABSENT']"
+    contract = imported(write({"server.py": source}))
+    assert [tool.name for tool in contract.tools] == ["ping"]
+    assert "did not get as far as serving" in contract.gaps[0]
+
+
+def test_a_failure_offers_the_command_that_starts_the_server(write):
+    folder = write({"server.py": HEAD + "sys.exit(1)"})
+    with pytest.raises(Unreachable, match=r"holon types generate --contract .stdio:.*server\.py"):
+        imported(folder)
+
+
+def test_a_file_that_only_makes_the_server_is_imported_by_its_project(write):
+    tools = "from server import app\napp.add_tool(lambda: 0, 'ping')"
+    folder = write({"server.py": HEAD, "main.py": "import tools", "tools.py": tools})
+    assert [tool.name for tool in imported(folder / "server.py").tools] == ["ping"]
+
+
+def test_several_servers_are_refused_unrun(write):
+    with pytest.raises(InputError, match=r"several servers \(a/server.py, b/server.py\)"):
+        imported(write({"a/server.py": HEAD, "b/server.py": HEAD}))

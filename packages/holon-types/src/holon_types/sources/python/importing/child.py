@@ -191,7 +191,7 @@ class Child:
         return is_server and value.__module__ == names["__name__"]
 
     def _makes_server(self, value: Any, names: dict[str, Any]) -> bool:
-        function = value.__init__ if isinstance(value, type) else inspect.unwrap(value)
+        function = vars(value).get("__init__") if type(value) is type else inspect.unwrap(value)
         used = getattr(getattr(function, "__code__", None), "co_names", ())
         return bool(_FACTORY_NAME.fullmatch(value.__name__)) or any(
             name in _CLASS_NAMES or self._is_own_server(names.get(name), names) for name in used

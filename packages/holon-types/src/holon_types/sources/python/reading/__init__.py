@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from holon_types.contract import Contract
 from holon_types.errors import InputError
 from holon_types.sources.python.finding import entries
+from holon_types.sources.python.finding.project import Project
 
 from .evaluator.budget import SECONDS, Budget, Exhausted, Stalled
+from .evaluator.machine import Machine
 from .evaluator.values import Place
 from .parsing import UnreadableSource
 from .startup import Finding, Startup
@@ -34,7 +38,8 @@ def read_source(
     """
     budget = Budget(lambda file: progress(f"reading {file}") if progress else None)
     try:
-        finding = _find_server(path, budget)
+        with _without_collecting():
+            finding = _find_server(path, budget)
         contract = finding.contract
         if _size(finding) and (contract.tools or not contract.gaps):
             return contract
@@ -50,6 +55,18 @@ def read_source(
         raise InputError(f"{error.filename or path}: {error.strerror}") from error
     way_out = way_out or f"holon types generate --import --contract {shlex.quote(str(path))}"
     raise InputError(f"{path}: {problem}; to get the contract by running the server: {way_out}")
+
+
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The syntax trees all stay alive, and collecting garbage would add a third to the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _find_server(path: Path, budget: Budget) -> Finding:
@@ -68,7 +85,7 @@ def _find_server(path: Path, budget: Budget) -> Finding:
             tried.add(entry)
             # A script that leads to a server says all there is to say about that server.
             settled = [place for place, finding in found.items() if finding.entry.function]
-            startup = Startup(entry, folder, budget)
+            startup = Startup(entry, Machine(Project(entry.file, folder), budget))
             findings = startup.follow(settled)
             unreadable += startup.importer.unreadable
             for finding in findings:

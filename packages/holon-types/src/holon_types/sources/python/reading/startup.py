@@ -11,26 +11,23 @@ from pathlib import Path
 
 from holon_types.contract import Contract
 from holon_types.sources.python.finding.entries import Entry
-from holon_types.sources.python.finding.project import Project
 
 from . import unread
-from .evaluator import calls, command_lines
-from .evaluator.budget import Budget
+from .evaluator import calls, command_lines, iterators
 from .evaluator.machine import Machine
 from .evaluator.values import (
     Class,
     Function,
     Gap,
-    Instance,
     Module,
     Place,
-    Unknown,
     Value,
     likeliest,
     options_of,
 )
 from .servers.frameworks import Frameworks
-from .servers.report import Report, family, lines
+from .servers.report import Report, lines
+from .servers.state import Served
 
 _SERVING_WORD = re.compile("run|serve|start|main|mcp|stdio|http")
 _FEW = 6
@@ -48,9 +45,9 @@ class Finding:
 
 
 class Startup:
-    def __init__(self, entry: Entry, folder: Path, budget: Budget) -> None:
+    def __init__(self, entry: Entry, machine: Machine) -> None:
         self._entry = entry
-        self._machine = Machine(Project(entry.file, folder), budget)
+        self._machine = machine
         self._frameworks = Frameworks(self._machine)
         self._machine.frameworks = self._frameworks
         self._servers = self._frameworks.servers
@@ -62,7 +59,7 @@ class Startup:
         self._run_as_program(module)
         if not self._served():
             self._try_factories(module)
-        new = (c for c in self._candidates(module) if c.server and c.server.place not in settled)
+        new = (c for c in self._candidates(module) if c.server.place not in settled)
         reports = [self._report(server) for server in new]
         shared = self._shared_gaps()
         files = frozenset(self.importer.modules)
@@ -93,13 +90,11 @@ class Startup:
             if not self._served():
                 self._start(command)
         for module in [entry, *self.importer.modules.values()]:
-            if self._served() or any(map(_changes, self._servers)):
+            if self._served() or any(map(_is_used, self._servers)):
                 return
             for value in list(module.attributes.values()):
                 if self._is_factory(value, module):
-                    result = self._start(value)
-                    if isinstance(value, Class) and not self._served():
-                        self._start_object(result)
+                    self._start(value)
 
     def _commands(self) -> list[Function]:
         """The commands not yet called; of a large command line, only those named for serving."""
@@ -109,12 +104,6 @@ class Startup:
         commands = list(filter(command_lines.is_command, functions))
         likely = [f for f in commands if _SERVING_WORD.search(getattr(f.node, "name", ""))]
         return list(dict.fromkeys([*likely, *(commands if len(commands) <= _FEW else ())]))
-
-    def _start_object(self, made: Value) -> None:
-        for name in ("run", "serve", "start"):
-            is_own = isinstance(made, Instance) and isinstance(made.cls.find(name), Function)
-            if is_own and not self._served():
-                self._start(self._machine.attribute(made, name))
 
     def _is_factory(self, value: Value, module: Module) -> bool:
         if isinstance(value, Function):
@@ -152,35 +141,32 @@ class Startup:
     def _is_unused(self, function: Function) -> bool:
         return function.node not in self._machine.called
 
-    def _start(self, callee: Value, *, as_stranger: bool = True) -> Value:
+    def _start(self, callee: Value, *, as_stranger: bool = True) -> None:
         function = likeliest(callee)
         place = function.place if isinstance(function, Function | Class) else self._machine.place
-        result: Value = Unknown("a call that raises")
+        machine = self._machine
         with self.importer.top_level(place):
-            result = (
-                calls.start(self._machine, callee) if as_stranger else self._machine.call(callee)
-            )
-        return result
+            iterators.awaited(calls.start(machine, callee) if as_stranger else machine.call(callee))
 
-    def _served(self) -> list[Instance]:
-        return [each for each in self._servers if each.server and each.server.runs]
+    def _served(self) -> list[Served]:
+        return [each for each in self._servers if each.server.runs]
 
-    def _candidates(self, entry: Module) -> list[Instance]:
-        parts = [s for each in self._servers if each.server for s in family(each.server)[1:]]
+    def _candidates(self, entry: Module) -> list[Served]:
+        parts = [s for each in self._servers for s in each.server.family[1:]]
         wholes = [each for each in self._servers if each.server not in parts]
         held = [v for value in entry.attributes.values() for _, v in options_of(value)]
         named = [each for each in wholes if any(each is value for value in held)]
         return self._served() or named or wholes
 
-    def _report(self, instance: Instance) -> Report:
-        assert instance.server
-        for server in family(instance.server):
+    def _report(self, instance: Served) -> Report:
+        for server in instance.server.family:
+            server.blocks.clear()
             lifespan = server.settings.get("lifespan")
             if lifespan is not None:
                 owner = next((each for each in self._servers if each.server is server), instance)
                 with self.importer.top_level(server.place):
                     if isinstance(likeliest(getattr(lifespan, "function", lifespan)), Function):
-                        self._machine.call(lifespan, owner)
+                        iterators.abandon(self._machine, self._machine.call(lifespan, owner))
         return Report(self._machine, instance)
 
     def _shared_gaps(self) -> list[Gap]:
@@ -191,10 +177,9 @@ class Startup:
         return [*self._machine.gaps, *unreadable, *unread.registrations(self._machine)]
 
 
-def _changes(instance: Instance) -> int:
-    assert instance.server
-    sizes = (len(each.handlers) + each.changes + len(each.gaps) for each in family(instance.server))
-    return sum(sizes)
+def _is_used(instance: Served) -> bool:
+    server = instance.server
+    return any((server.handlers, server.mounts, server.gaps, *server.registered.values()))
 
 
 def _is_main_guard(test: ast.expr) -> bool:

@@ -31,9 +31,17 @@ def registrations(machine: Machine) -> Iterator[Gap]:
         # An override such as `add_tool` only passes on what it is given.
         if node in machine.called or function.scope.module not in suspects or name in _CALLS:
             continue
-        if any(part in sites for part in _inside(function)) and _is_used(function, sources):
+        start, end = _span(function.node)
+        holds_site = any(
+            p.file == function.place.file and start < _span(s)[0] < end for s, p in sites.items()
+        )
+        if holds_site and _is_used(function, sources):
             text = f"{name} registers something but was not seen to be called; that is missing"
             yield Gap(function.place, text)
+
+
+def _span(node: ast.expr | ast.stmt) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
 
 
 def _sites(module: Module) -> Iterator[ast.Attribute]:
@@ -46,12 +54,6 @@ def _sites(module: Module) -> Iterator[ast.Attribute]:
                 callee = decorator.func if isinstance(decorator, ast.Call) else decorator
                 if isinstance(callee, ast.Attribute) and callee.attr in _DECORATORS:
                     yield callee
-
-
-def _inside(function: Function) -> Iterator[ast.AST]:
-    body = function.node.body
-    for statement in body if isinstance(body, list) else [body]:
-        yield from ast.walk(statement)
 
 
 def _is_used(function: Function, sources: dict[Module, bytes]) -> bool:

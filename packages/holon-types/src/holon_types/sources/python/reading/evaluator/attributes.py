@@ -5,19 +5,21 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import command_lines, containers, files, instances, library, patterns, texts
+from . import command_lines, containers, files, instances, library, texts
 from .data import CONTAINERS
 from .values import (
     MISSING,
+    SCALARS,
     Applied,
     Bound,
     Class,
     Condition,
     Either,
     External,
+    Failure,
     Function,
     Instance,
     Member,
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 
 _PROPERTIES = ("builtins.property", "functools.cached_property", "pydantic.computed_field")
 _USUAL = ("__name__", "__qualname__", "__doc__", "__module__", "__annotations__", "name")
+_IMPLICIT = {*dir(type), "__dataclass_fields__", "__loader__", "__orig_bases__", "__spec__"}
 _EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol")
 
 
@@ -54,7 +57,8 @@ def read(machine: Machine, owner: Value, name: str) -> Value:
         return machine.branches.choose([(c, partial(read, machine, o, name)) for c, o in possible])
     value = find(machine, owner, name)
     if value is MISSING:
-        return Unknown(f"{origin_of(owner)[:100]}.{name}")
+        origin = f"{origin_of(owner)[:100]}.{name}"
+        return Failure(origin, error=AttributeError) if lacks(owner, name) else Unknown(origin)
     return machine.branches.narrow(value)
 
 
@@ -77,13 +81,13 @@ def find(machine: Machine, owner: Value, name: str) -> Value:
             if name in ("command", "group") and command_lines.is_command(owner):
                 return External(f"click.{name}")
             if name in ("setter", "deleter") and owner.is_marked(*_PROPERTIES):
-                return Native(lambda args, keywords: owner)
+                return Native(lambda args, _: owner.attributes.update({name: args[0]}) or owner)
             return owner.attributes if name == "__dict__" else owner.attributes.get(name, MISSING)
         case Bound():
             own = {"__func__": owner.function, "func": owner.function, **owner.attributes}
             return own[name] if name in own else find(machine, owner.function, name)
         case Record(name="re.compile"):
-            return patterns.method(owner, name)
+            return texts.pattern_method(owner, name)
         case Record():
             value = owner.attributes.get(machine.frameworks.field_name(owner, name), MISSING)
             return machine.frameworks.attribute(owner, name) if value is MISSING else value
@@ -97,14 +101,18 @@ def find(machine: Machine, owner: Value, name: str) -> Value:
     return containers.method(machine, owner, name) if isinstance(owner, CONTAINERS) else MISSING
 
 
-def is_closed(owner: Value) -> bool:
-    """Whether an attribute that `find` lacks is surely absent."""
+def lacks(owner: Value, name: str) -> bool:
+    """Whether an attribute that `find` doesn't know is surely absent."""
     if isinstance(owner, Instance | Class):
         cls = owner if isinstance(owner, Class) else owner.cls
-        return all(isinstance(a, Class) or name_of(a) in _EMPTY_BASES for a in cls.ancestry)
+        is_own = all(isinstance(a, Class) or name_of(a) in _EMPTY_BASES for a in cls.ancestry)
+        return is_own and name not in _IMPLICIT
     if isinstance(owner, Module):
-        return not owner.is_open
-    return not isinstance(owner, Unknown | External | Record | Either | Applied)
+        return not owner.is_open and name not in _IMPLICIT
+    if isinstance(owner, Function | Bound | Native):
+        return not hasattr(lacks, name)
+    real = Path() if isinstance(owner, PurePosixPath) else owner
+    return isinstance(real, (*SCALARS, *CONTAINERS, Path)) and not hasattr(real, name)
 
 
 def is_foreign(owner: Value) -> bool:
@@ -121,7 +129,12 @@ def assign(machine: Machine, owner: Value, name: str, value: Value) -> None:
     for _, each in options_of(owner):
         if isinstance(each, Function | Class) and name not in _USUAL:
             machine.markers.add(name)
-        if isinstance(each, Record):
+        declared = each.cls.find(name) if isinstance(each, Instance) else None
+        if isinstance(each, Unknown | External) or name_of(each).endswith("Manager"):
+            machine.frameworks.tamper(f"{origin_of(each)}.{name}")
+        elif isinstance(declared, Function) and "setter" in declared.attributes:
+            machine.call(declared.attributes["setter"], each, value)
+        elif isinstance(each, Record):
             write(machine, each.attributes, machine.frameworks.field_name(each, name), value)
         elif isinstance(each, Instance | Class | Module | Function | Bound):
             write(machine, each.attributes, name, value)
@@ -181,7 +194,7 @@ def _inherited(
         if name == "__init__" and is_generated:
             break
     if name == "__new__":
-        return Native(lambda args, keywords: instances.allocate(machine, cls))
+        return Native(lambda args, keywords: machine.frameworks.allocate(cls))
     if (value := machine.frameworks.attribute(receiver, name)) is not MISSING:
         return value
     if name == "__init__" and isinstance(receiver, Instance) and instances.has_fields(cls):

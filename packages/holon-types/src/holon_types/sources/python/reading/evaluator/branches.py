@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import enum
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .values import MISSING, Condition, Conditions, Either, Maybe, Names, Value, describe, either
+from .values import (
+    MISSING,
+    Condition,
+    Conditions,
+    Either,
+    Maybe,
+    Names,
+    Value,
+    View,
+    describe,
+    either,
+)
 
 
 class Flow(enum.Enum):
@@ -23,12 +35,18 @@ class Flow(enum.Enum):
 class Raised(Exception):
     """The source raises here."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, *bases: str) -> None:
         self.kind = kind
+        real = (getattr(builtins, name, None) for name in (kind, *bases))
+        ancestry = [base.__name__ for cls in real if isinstance(cls, type) for base in cls.__mro__]
+        self.names = {kind, *bases, *ancestry}
+        """What a handler may call it."""
+        self.is_vague = not ancestry
+        """Whether it has bases that we can't see."""
 
 
 Arm = tuple[Conditions, Callable[[], Any]]
-_Writes = dict[tuple[int, str], tuple[Names, Value]]
+Journal = dict[tuple[int, str], tuple[Names, Value]]
 
 
 @dataclass
@@ -37,20 +55,20 @@ class _Outcome:
     left_over: Conditions
     """Conditions gained on the way, from exits that were taken only sometimes."""
     result: Any
-    writes: _Writes
+    writes: Journal
 
 
 class Branches:
     def __init__(self) -> None:
         self.active: list[Condition] = []
         self.maybes: list[Maybe] = []
-        self._journal: _Writes | None = None
+        self.journal: Journal | None = None
         self._births: dict[int, tuple[object, Conditions]] = {}
 
     def assign(self, names: Names, key: str, value: Value) -> None:
         """Set a variable or an attribute, so that it can be undone for a test's other side."""
-        if self._journal is not None:
-            self._journal.setdefault((id(names), key), (names, names.get(key, MISSING)))
+        if self.journal is not None:
+            self.journal.setdefault((id(names), key), (names, names.get(key, MISSING)))
         _put(names, key, value)
 
     def born(self, container: Value) -> Value:
@@ -77,7 +95,7 @@ class Branches:
     def narrow(self, value: Value) -> Value:
         """Drop the options that the conditions in force rule out."""
         if not isinstance(value, Either) or not self.active:
-            return value
+            return value.afresh() if isinstance(value, View) else value
         possible = [option for option in value.options if not self.is_ruled_out(option[0])]
         return either(possible) if 0 < len(possible) < len(value.options) else value
 
@@ -102,11 +120,11 @@ class Branches:
     @contextlib.contextmanager
     def for_good(self) -> Iterator[None]:
         """Writes made here are never undone: a module is evaluated once, whoever imports it."""
-        journal, self._journal = self._journal, None
+        journal, self.journal = self.journal, None
         try:
             yield
         finally:
-            self._journal = journal
+            self.journal = journal
 
     def choose(self, arms: Sequence[Arm]) -> Value:
         """The value of whichever of these expressions is evaluated."""
@@ -135,10 +153,10 @@ class Branches:
 
     def _explore(self, arms: Sequence[Arm]) -> list[_Outcome]:
         outcomes, raised = [], Raised("Exception")
-        outer = self._journal
+        outer = self.journal
         for conditions, run in arms:
-            journal: _Writes = {}
-            self._journal = journal
+            journal: Journal = {}
+            self.journal = journal
             try:
                 with self.under(conditions):
                     depth = len(self.active)
@@ -149,7 +167,7 @@ class Branches:
             except Raised as error:
                 raised = error
             finally:
-                self._journal = outer
+                self.journal = outer
                 for (_, key), (names, before) in journal.items():
                     if before is not MISSING or len(arms) > 1:
                         _put(names, key, before)

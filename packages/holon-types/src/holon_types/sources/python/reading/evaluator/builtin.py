@@ -5,13 +5,13 @@ from __future__ import annotations
 import builtins
 import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import cmp_to_key, partial
 from typing import TYPE_CHECKING, Any
 
-from . import attributes, containers, definitions
+from . import attributes, containers, iterators
 from .branches import Raised
 from .budget import MAX_ITEMS
-from .data import CONTAINERS, NotPlain, as_text, compute, lift, plain, truth
+from .data import CONTAINERS, NotPlain, as_text, compute, display, lift, plain, truth
 from .values import (
     MISSING,
     SCALARS,
@@ -41,21 +41,26 @@ Handler = Callable[["Machine", list[Value], Names], Value]
 
 
 def adapt(function: Callable[..., Value]) -> Handler:
-    """Offer `function(machine, ...)` to the source; arguments that don't fit give an unknown."""
+    """Offer `function(machine, ...)` to the source; with other arguments, it is unknown."""
     signature = inspect.signature(function)
+    fits: set[tuple[object, ...]] = set()
 
     def run(machine: Machine, args: list[Value], keywords: Names) -> Value:
         try:
-            signature.bind(machine, *args, **keywords)
+            if (form := (len(args), *keywords)) not in fits:
+                signature.bind(machine, *args, **keywords)
+                fits.add(form)
         except TypeError:
-            return Unknown("a call")
+            return MISSING
         return function(machine, *args, **keywords)
 
     return run
 
 
 def pure(function: Callable[..., Any]) -> Handler:
-    return lambda machine, args, keywords: compute(function, args, keywords)
+    return lambda machine, args, keywords: compute(
+        function, containers.drained(machine, args), keywords
+    )
 
 
 def inspecting(test: Callable[[Value], bool]) -> Handler:
@@ -81,7 +86,7 @@ def names_in(owner: Value) -> Value:
 
 def _range(*args: int) -> list[int]:
     if len(range(*args)) > MAX_ITEMS:
-        raise OverflowError
+        raise NotPlain
     return list(range(*args))
 
 
@@ -107,72 +112,24 @@ def _dict(machine: Machine, source: Value = (), /, **keywords: Value) -> Value:
 
 def _sorted(machine: Machine, iterable: Value, key: Value = None, reverse: Value = False) -> Value:
     found = machine.items(iterable)
+    keys = [machine.call(key, value) if key else value for _, value in found]
 
-    def order(item: containers.Item) -> Any:
-        value = machine.call(key, item[1]) if key else item[1]
-        return plain(value[0] if isinstance(value, tuple) and value and not key else value)
+    def compare(left: int, right: int) -> int:
+        """Tuples are compared only as far as they differ, since the rest may not be plain."""
+        one, other = (k if isinstance(k, tuple) else (k,) for k in (keys[left], keys[right]))
+        machine.budget.spend()
+        for a, b in zip(map(plain, one), map(plain, other), strict=False):
+            if a != b:
+                return -1 if a < b else 1
+        return len(one) - len(other)
 
     try:
-        found = sorted(found, key=order, reverse=reverse is True)
+        order = sorted(range(len(found)), key=cmp_to_key(compare), reverse=plain(reverse))
     except (NotPlain, TypeError):
-        return containers.collect(machine, found)
-    return containers.collect(machine, found)
-
-
-def _enumerate(machine: Machine, iterable: Value, start: Value = 0) -> Value:
-    found = machine.items(iterable)
-    is_fixed = isinstance(start, int) and not any(conditions for conditions, _ in found)
-    return containers.collect(
-        machine,
-        (
-            (c, (start + at if is_fixed else Unknown("an index"), v))
-            for at, (c, v) in enumerate(found)
-        ),
-    )
-
-
-def _zip(machine: Machine, *iterables: Value, strict: Value = False) -> Value:
-    columns = [machine.items(iterable) for iterable in iterables]
-    if any(conditions for column in columns for conditions, _ in column):
-        return Unknown("zip(...)")
-    return [tuple(value for _, value in row) for row in zip(*columns, strict=False)]
-
-
-def _map(machine: Machine, function: Value, iterable: Value) -> Value:
-    results = []
-    for conditions, item in machine.items(iterable):
-        with machine.branches.under(conditions):
-            results.append((conditions, machine.call(function, item)))
-    return containers.collect(machine, results)
-
-
-def _filter(machine: Machine, test: Value, iterable: Value) -> Value:
-    kept = []
-    for conditions, item in machine.items(iterable):
-        verdict, is_certain = truth(item if test is None else machine.call(test, item))
-        if not is_certain:
-            kept.append(((*conditions, Condition("a filter keeps it", verdict)), item))
-        elif verdict:
-            kept.append((conditions, item))
-    return containers.collect(machine, kept)
-
-
-def _quantifier(decisive: bool, machine: Machine, iterable: Value) -> Value:
-    result: Value = not decisive
-    for conditions, item in machine.items(iterable):
-        verdict = truth(item)
-        if verdict == (decisive, True) and not conditions:
-            return decisive
-        if verdict != (not decisive, True):
-            result = Unknown(origin_of(item))
-    return result
-
-
-def _next(machine: Machine, iterable: Value, default: Value = MISSING) -> Value:
-    found = machine.items(iterable)
-    if found and not found[0][0]:
-        return found[0][1]
-    return Unknown("next(...)") if found or default is MISSING else default
+        # Items that may be absent have no position either.
+        anywhere = Condition("sorted(...) keeps it", likely=True)
+        return containers.collect(machine, ((c or (anywhere,), value) for c, value in found))
+    return containers.collect(machine, (found[at] for at in order))
 
 
 def _get_attribute(machine: Machine, owner: Value, name: Value, default: Value = MISSING) -> Value:
@@ -183,11 +140,11 @@ def _get_attribute(machine: Machine, owner: Value, name: Value, default: Value =
         value = MISSING if is_foreign else attributes.find(machine, owner, name)
         if value is not MISSING:
             return value
-        is_closed = attributes.is_closed(owner) or (
+        is_closed = attributes.lacks(owner, name) or (
             name in machine.markers and isinstance(owner, Class | Instance | Record)
         )
         is_absent = default is not MISSING and (is_foreign or is_closed)
-        return default if is_absent else Unknown(f"{origin_of(owner)}.{name}")
+        return default if is_absent else machine.attribute(owner, name)
 
     return lift(one, owner, lift(lambda text: compute(str, [text], {}), name))
 
@@ -204,7 +161,7 @@ def _has_attribute(machine: Machine, owner: Value, name: Value) -> Value:
 
 
 def _set_attribute(machine: Machine, owner: Value, name: Value, value: Value) -> None:
-    if isinstance(name, str):
+    if isinstance(name := compute(str, [likeliest(name)], {}), str):
         attributes.assign(machine, owner, name, value)
 
 
@@ -221,21 +178,9 @@ def _type_of(value: Value) -> Value:
     return External(kinds[type(value)]) if type(value) in kinds else Unknown(origin_of(value))
 
 
-def _type(machine: Machine, value: Value, bases: Value = None, body: Value = None) -> Value:
-    if bases is None:
-        return lift(_type_of, value)
-    if not (isinstance(value, str) and isinstance(bases, tuple) and isinstance(body, dict)):
-        return Unknown("type(...)")
-    cls = definitions.new_class(value, machine.scope, machine.place, list(bases))
-    cls.attributes.update(body)
-    if isinstance(hints := cls.attributes.pop("__annotations__", None), dict):
-        cls.annotations = dict(hints)
-    return cls
-
-
 def _is_subclass(cls: Value, wanted: Value) -> Value:
     if isinstance(wanted, tuple) or (
-        isinstance(wanted, Applied) and name_of(wanted) == "typing.Union"
+        isinstance(wanted, Applied) and name_of(wanted) in ("typing.Union", "types.UnionType")
     ):
         arms = wanted.args if isinstance(wanted, Applied) else wanted
         verdicts = [_is_subclass(cls, each) for each in arms]
@@ -249,10 +194,11 @@ def _is_subclass(cls: Value, wanted: Value) -> Value:
     short = wanted.name.rpartition(".")[2]
     if wanted.name in names or names & _ABSTRACT.get(short, set()) or short == "object":
         return True
-    if wanted.name.startswith("builtins.") or short in _ABSTRACT:
-        return False
     is_known = all(name.startswith(("builtins.", "types.")) or not name for name in names)
-    return False if is_known else Unknown(wanted.path)
+    is_abstract = wanted.name.startswith(("collections.", "numbers.", "os.", "typing."))
+    if wanted.name.startswith("builtins.") or short in _ABSTRACT or (is_known and not is_abstract):
+        return False
+    return Unknown(wanted.path)
 
 
 def _super(machine: Machine, cls: Value = None, receiver: Value = None) -> Value:
@@ -291,37 +237,39 @@ _ABSTRACT = {
 }
 _ADAPTED: dict[str, Callable[..., Value]] = {
     "__import__": _import,
-    "all": partial(_quantifier, False),
-    "any": partial(_quantifier, True),
+    "all": partial(iterators.quantified, False),
+    "any": partial(iterators.quantified, True),
     "bool": lambda machine, value=False: lift(_boolean, value),
     "dict": _dict,
     "dict.fromkeys": lambda m, keys, value=None: _dict(
         m, containers.collect(m, ((c, (key, value)) for c, key in m.items(keys)))
     ),
+    "delattr": partial(_set_attribute, value=MISSING),
     "dir": lambda machine, owner: lift(names_in, owner),
-    "enumerate": _enumerate,
-    "filter": _filter,
-    "frozenset": lambda machine, iterable=(): containers.to_set(machine, iterable),
+    "enumerate": iterators.enumerated,
+    "filter": iterators.filtered,
+    "frozenset": partial(containers.to_set, kind=frozenset),
     "getattr": _get_attribute,
     "hasattr": _has_attribute,
     "isinstance": lambda m, value, cls: lift(lambda v: _is_subclass(_type_of(v), cls), value),
     "issubclass": lambda machine, cls, wanted: lift(_is_subclass, cls, wanted),
-    "iter": containers.entries,
+    "iter": iterators.iterate,
     "len": lambda machine, value: lift(_length, value),
-    "list": lambda machine, iterable=(): containers.entries(machine, iterable),
-    "map": _map,
-    "next": _next,
+    "list": lambda machine, iterable=(): machine.entries(iterable),
+    "map": iterators.mapped,
+    "next": iterators.first,
     "object.__setattr__": _set_attribute,
-    "reversed": lambda m, iterable: containers.collect(m, reversed(m.items(iterable))),
-    "set": lambda machine, iterable=(): containers.to_set(machine, iterable),
+    "repr": lambda machine, value: display(repr, value),
+    "reversed": lambda m, iterable: iterators.iterate(m, m.entries(iterable)[::-1]),
+    "set": containers.to_set,
     "setattr": _set_attribute,
     "sorted": _sorted,
     "str": lambda machine, value="": lift(as_text, value),
     "super": _super,
-    "tuple": lambda machine, iterable=(): tuple(containers.entries(machine, iterable)),
-    "type": _type,
+    "tuple": lambda machine, iterable=(): tuple(machine.entries(iterable)),
+    "type": lambda machine, value: lift(_type_of, value),
     "vars": lambda machine, owner: machine.attribute(owner, "__dict__"),
-    "zip": _zip,
+    "zip": iterators.zipped,
 }
 _OTHERS: dict[str, Handler] = {
     "callable": inspecting(_is_callable),
@@ -332,7 +280,7 @@ _OTHERS: dict[str, Handler] = {
     "print": lambda machine, args, keywords: None,
     "quit": stop,
     "range": pure(_range),
-    **{n: pure(getattr(builtins, n)) for n in ("abs", "float", "int", "max", "min", "repr", "sum")},
+    **{n: pure(getattr(builtins, n)) for n in ("abs", "float", "int", "max", "min", "sum")},
 }
 FUNCTIONS = {f"builtins.{name}": adapt(function) for name, function in _ADAPTED.items()}
 FUNCTIONS |= {f"builtins.{name}": handler for name, handler in _OTHERS.items()}

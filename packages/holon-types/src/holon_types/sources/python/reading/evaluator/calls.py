@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from . import attributes, command_lines, instances, library
+from . import attributes, command_lines, containers, instances, iterators, library
 from . import machine as machines
 from .branches import Flow, Raised
 from .budget import MAX_DEPTH, Stalled
@@ -17,6 +18,7 @@ from .values import (
     Applied,
     Bound,
     Class,
+    Coroutine,
     Either,
     External,
     Function,
@@ -29,14 +31,18 @@ from .values import (
     Unknown,
     Value,
     either,
+    options_of,
     origin_of,
-    setting,
 )
 
 if TYPE_CHECKING:
     from .machine import Machine
 
 _CACHES = ("functools.cache", "functools.lru_cache")
+_CHANGING = (
+    *("add", "append", "clear", "disable", "enable", "extend", "insert", "pop", "remove"),
+    *("setdefault", "update"),
+)
 _MANAGERS = ("contextlib.contextmanager", "contextlib.asynccontextmanager")
 
 
@@ -66,8 +72,21 @@ def call(machine: Machine, callee: Value, args: list[Value], keywords: Names) ->
             result = library.call_record(callee, args)
     if result is not MISSING:
         return result
-    machine.frameworks.escape(callee, [*args, *keywords.values()])
+    hand_over(machine, callee, [*args, *keywords.values()])
     return Unknown(f"{origin_of(callee)[:100]}(...)")
+
+
+def hand_over(machine: Machine, callee: Value, arguments: list[Value]) -> None:
+    """Note that code which we can't see is given these, and what they hold."""
+    if origin_of(callee).rpartition(".")[2].startswith(_CHANGING):
+        machine.frameworks.tamper(origin_of(callee))
+    for argument in arguments:
+        held = argument.values() if isinstance(argument, dict) else argument
+        for entry in [argument, *(held if isinstance(argument, list | tuple | dict) else ())]:
+            for _, each in options_of(containers.split(entry)[1]):
+                iterators.abandon(machine, each)
+                if entry is argument or not isinstance(each, list | dict | set):
+                    machine.frameworks.escape(callee, each)
 
 
 def start(machine: Machine, callee: Value) -> Value:
@@ -76,22 +95,45 @@ def start(machine: Machine, callee: Value) -> Value:
 
 
 def _call_function(machine: Machine, function: Function, args: list[Value], named: Names) -> Value:
-    node, name = function.node, getattr(function.node, "name", "lambda")
-    is_cached = function.is_marked(*_CACHES) and not args and not named
-    if is_cached and node in machine.cached_results:
-        return machine.cached_results[node]
-    # Recursion that turns on something unknown would never end, and shows nothing new.
-    depths = {f.depth for f in machine.frames if f.function and f.function.node is node}
-    if len(depths | {len(machine.branches.active)}) > 2 or node in machine.abandoned:
-        return Unknown(f"{name}(...)")
-    if len(machine.frames) > MAX_DEPTH:
-        return _give_up(machine, function, "its calls go too deep")
-
+    node = function.node
+    key = (function, *args, *named.items())
+    is_cached = function.is_marked(*_CACHES) and containers.is_hashable(key)
+    if is_cached and key in machine.cached_results:
+        return machine.cached_results[key]
     outer = function.scope
     scope = Scope(outer.module, outer.parent if outer.owner else outer)
     scope.names = _bind_arguments(machine, function, args, named)
-    frame = machines.Frame(function, args[0] if args else None, len(machine.branches.active))
-    machine.branches.born(frame.yields)
+    run = partial(_run, machine, function, scope, args[0] if args else None)
+    name = f"{getattr(node, 'name', 'lambda')}(...)"
+    if _is_generator(node):
+        result: Value = iterators.generator(
+            machine, name, run, manages=function.is_marked(*_MANAGERS)
+        )
+    elif isinstance(node, ast.AsyncFunctionDef):
+        result = Coroutine(name, run=cache(run))
+    else:
+        result = run()
+    if is_cached:
+        machine.cached_results[key] = result
+    return result
+
+
+def _run(
+    machine: Machine,
+    function: Function,
+    scope: Scope,
+    receiver: Value,
+    emit: Callable[[Value], None] | None = None,
+) -> Value:
+    node, depth = function.node, len(machine.branches.active)
+    # Recursion that turns on something unknown would never end, and shows nothing new.
+    depths = {f.depth for f in machine.frames if f.function and f.function.node is node}
+    if len(depths | {depth}) > 2 or node in machine.abandoned:
+        return _unread(function, emit)
+    if len(machine.frames) > MAX_DEPTH:
+        return _give_up(machine, function, emit, "its calls go too deep")
+
+    frame = machines.Frame(function, receiver, depth, emit=emit)
     machine.called.add(node)
     place, started_at = machine.place, machine.budget.steps
     machine.frames.append(frame)
@@ -100,7 +142,7 @@ def _call_function(machine: Machine, function: Function, args: list[Value], name
             if isinstance(node, ast.Lambda):
                 return machine.evaluate(node.body, scope)
             if machine.execute(node.body, scope) is Flow.NEXT or not frame.returns:
-                frame.returns.append((tuple(machine.branches.active[frame.depth :]), None))
+                frame.returns.append((tuple(machine.branches.active[depth:]), None))
     except Raised:
         if not frame.returns:
             raise
@@ -108,39 +150,38 @@ def _call_function(machine: Machine, function: Function, args: list[Value], name
         if not machine.budget.is_to_blame(started_at):
             raise
         machine.budget.progress()
-        return _give_up(machine, function, "it takes too long")
+        return _give_up(machine, function, emit, "it takes too long")
     finally:
         machine.frames.pop()
         machine.place = place
-
-    result = either(frame.returns)
-    if function.is_marked(*_MANAGERS):
-        result = library.manager(machine, frame.yields[0] if frame.yields else Unknown(name))
-    elif frame.yields or (result is None and _is_generator(node)):
-        result = frame.yields
-    if is_cached:
-        machine.cached_results[node] = result
-    return result
+    return either(frame.returns)
 
 
-def _give_up(machine: Machine, function: Function, reason: str) -> Unknown:
+def _give_up(machine: Machine, function: Function, emit: Value, reason: str) -> Unknown:
     name = getattr(function.node, "name", "a lambda")
     text = f"{name} was not read to its end, as {reason}; whatever it registers is missing"
     machine.gaps.append(Gap(function.place, text))
     machine.abandoned.add(function.node)
-    return Unknown(f"{name}(...)")
+    return _unread(function, emit)
+
+
+def _unread(function: Function, emit: Callable[[Value], None] | None) -> Unknown:
+    result = Unknown(f"{getattr(function.node, 'name', 'lambda')}(...)")
+    if emit:
+        emit(result)
+    return result
 
 
 def _is_generator(node: ast.AST) -> bool:
-    pending = list(ast.iter_child_nodes(node))
-    while pending:
-        child = pending.pop()
-        if isinstance(child, ast.Expr):
-            if isinstance(child.value, ast.Yield | ast.YieldFrom):
-                return True
-        elif not isinstance(child, ast.expr | ast.FunctionDef | ast.AsyncFunctionDef):
-            pending += ast.iter_child_nodes(child)
-    return False
+    def yields(part: ast.AST) -> bool:
+        if isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            return False
+        is_yield = isinstance(part, ast.Yield | ast.YieldFrom)
+        return is_yield or any(map(yields, ast.iter_child_nodes(part)))
+
+    if "is_generator" not in vars(node):
+        vars(node)["is_generator"] = any(map(yields, ast.iter_child_nodes(node)))
+    return bool(vars(node)["is_generator"])
 
 
 def _bind_arguments(machine: Machine, function: Function, args: list[Value], named: Names) -> Names:
@@ -159,5 +200,5 @@ def _bind_arguments(machine: Machine, function: Function, args: list[Value], nam
     for arg in parameters_of(spec):
         if arg.arg not in bound:
             default = command_lines.default_of(function, arg.arg)
-            bound[arg.arg] = setting(arg.arg, default) if may_be_given else default
+            bound[arg.arg] = machine.setting(arg.arg, default) if may_be_given else default
     return bound

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .values import Function, Names, Native, Record, Unknown, Value, name_of, origin_of, setting
+from .values import Function, Names, Native, Record, Unknown, Value, name_of, origin_of
 
 if TYPE_CHECKING:
     from .machine import Machine
@@ -42,13 +42,18 @@ def new_parser(machine: Machine, args: list[Value], keywords: Names) -> Record:
         is_option = any(isinstance(arg, str) and arg.startswith("-") for arg in args)
         is_given = keywords.get("required") is True or not is_option
         if isinstance(name, str) and ("default" in keywords or not is_given):
-            options[name] = setting(f"--{name.replace('_', '-')}", default)
+            if isinstance(default, str) and "type" in keywords:
+                default = machine.call(keywords["type"], default)
+            options[name] = machine.setting(f"--{name.replace('_', '-')}", default)
 
     def parse(args: list[Value], keywords: Names) -> Record:
         return Record("argparse.Namespace", machine.place, (), dict(options))
 
     parser.attributes = {
         "add_argument": Native(add),
+        "set_defaults": Native(
+            lambda args, given: options.update({name: Unknown(f"--{name}") for name in given})
+        ),
         "parse_args": Native(parse),
         "parse_known_args": Native(lambda *given: (parse(*given), Unknown("other arguments"))),
         **dict.fromkeys(_SUBPARSERS, Native(lambda args, keywords: parser)),

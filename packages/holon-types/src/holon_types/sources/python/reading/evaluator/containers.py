@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy as copying
 import operator
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from .branches import Raised
 from .budget import MAX_ITEMS
 from .data import CONTAINERS, DefaultDict, Keys, NotPlain, compute, lift, plain
 from .operators import contains
@@ -17,13 +18,20 @@ from .values import (
     Class,
     Condition,
     Conditions,
+    Consumer,
     Either,
+    External,
+    Failure,
     Instance,
+    Lazy,
     Maybe,
+    Member,
     Names,
     Native,
+    Record,
     Unknown,
     Value,
+    View,
     describe,
     either,
     is_same,
@@ -43,10 +51,18 @@ def items(machine: Machine, iterable: Value) -> list[Item]:
     machine.budget.spend(len(found) // 4)
     active = machine.branches.active
     return [
-        (tuple(c for c in conditions if c not in active), value)
+        (conditions and tuple(c for c in conditions if c not in active), value)
         for conditions, value in found
-        if not machine.branches.is_ruled_out(conditions)
+        if not (conditions and machine.branches.is_ruled_out(conditions))
     ]
+
+
+def each(machine: Machine, iterable: Value, take: Consumer) -> bool:
+    """Offer the items one by one, while they are wanted. A list may change on the way."""
+    if isinstance(iterable, Lazy):
+        return iterable.produce(take)
+    parts = ([entry] for entry in iterable) if isinstance(iterable, list) else [iterable]
+    return all(take(*item) for part in parts for item in items(machine, part))
 
 
 def _items(machine: Machine, iterable: Value) -> list[Item]:
@@ -57,6 +73,15 @@ def _items(machine: Machine, iterable: Value) -> list[Item]:
             return [split(item) for item in iterable[:MAX_ITEMS]]
         case set() | frozenset():
             return sorted(map(split, iterable), key=lambda item: _sort_key(item[1]))
+        case Lazy():
+            found: list[Item] = []
+
+            def keep(conditions: Conditions, item: Value) -> bool:
+                found.append((conditions, item))
+                return True
+
+            iterable.produce(keep)
+            return found
         case Class(members=members) if members:
             return [((), member) for member in dict.fromkeys(members.values())]
         case Instance(cls=cls) if cls.find("__iter__") is not MISSING:
@@ -98,11 +123,6 @@ def split(entry: Value) -> Item:
     return (entry.conditions, entry.value) if isinstance(entry, Maybe) else ((), entry)
 
 
-def entries(machine: Machine, iterable: Value) -> list[Value]:
-    """A new list of an iterable's items."""
-    return collect(machine, items(machine, iterable))
-
-
 def collect(machine: Machine, found: Iterable[Item]) -> list[Value]:
     result = [machine.branches.maybe(value, conditions) for conditions, value in found]
     if len(result) > MAX_ITEMS:
@@ -122,11 +142,11 @@ def is_hashable(value: Value) -> bool:
     return not pending
 
 
-def to_set(machine: Machine, iterable: Value) -> Value:
-    members = entries(machine, iterable)
+def to_set(machine: Machine, iterable: Value = (), kind: type = set) -> Value:
+    members = machine.entries(iterable)
     if not all(map(is_hashable, members)):
         return Unknown("a set")
-    return machine.branches.born(set(members))
+    return machine.branches.born(kind(members))
 
 
 def lookup(machine: Machine, container: Value, key: Value, default: Value = MISSING) -> Value:
@@ -144,9 +164,9 @@ def lookup(machine: Machine, container: Value, key: Value, default: Value = MISS
         if any(isinstance(entry, Maybe) for entry in container):
             return Unknown("a list that varies")
         try:
-            return container[key]
-        except (IndexError, TypeError, ValueError):
-            return Unknown("an item of a list")
+            return machine.branches.born(container[key]) if type(key) is slice else container[key]
+        except (IndexError, ValueError) as error:
+            return Failure("an item of a list", error=type(error))
     if isinstance(key, slice):
         return compute(operator.itemgetter(key), [container], {})
     return compute(operator.getitem, [container, key], {})
@@ -166,9 +186,9 @@ def _lookup_key(machine: Machine, mapping: dict[Any, Value], key: Value, default
         if conditions and default is not MISSING:
             return either([(conditions, value), (_otherwise(conditions), default)])
         return machine.branches.narrow(value)
-    if default is MISSING or contains(mapping, key) is not False:
+    if contains(mapping, key) is not False:
         return Unknown(f"[{_sort_key(key)!r}]")
-    return default
+    return Failure(f"[{_sort_key(key)!r}]", error=KeyError) if default is MISSING else default
 
 
 def store(machine: Machine, container: Value, key: Value, value: Value) -> None:
@@ -176,11 +196,14 @@ def store(machine: Machine, container: Value, key: Value, value: Value) -> None:
     conditions = machine.branches.since_birth(container)
     if isinstance(key, Either):
         conditions, key = (*conditions, *key.options[0][0]), likeliest(key)
-    if isinstance(container, list) and isinstance(key, int) and abs(key) < len(container):
-        before = container[key]
-        container[key] = either([(conditions, value), ((), before)]) if conditions else value
-    elif isinstance(container, list) and key == slice(None) and not conditions:
-        container[:] = entries(machine, value)
+    if isinstance(container, list):
+        edited: Value = list(container)
+        try:
+            edited[key] = machine.entries(value) if isinstance(key, slice) else value
+        except (IndexError, TypeError, ValueError):
+            edited = Unknown("an edited list")
+        is_exact = key == slice(None) or not any(isinstance(e, Maybe) for e in container)
+        overwrite(machine, container, edited if is_exact else Unknown("an edited list"))
     elif isinstance(container, dict) and is_hashable(key) and len(container) < MAX_ITEMS:
         if conditions and key in container:
             earlier, before = split(container[key])
@@ -189,14 +212,25 @@ def store(machine: Machine, container: Value, key: Value, value: Value) -> None:
         container[key] = machine.branches.maybe(value, conditions)
 
 
+def overwrite(machine: Machine, container: Value, content: Value) -> None:
+    """Change all that a container holds. If that can't be known, each entry is in doubt."""
+    if isinstance(content, CONTAINERS) and not machine.branches.since_birth(container):
+        container.clear()
+    else:
+        content = content and Unknown(origin_of(content))
+        remove(machine, container, content or Unknown(".clear()"))
+    (update if isinstance(container, dict) else extend)(machine, container, content)
+
+
 def remove(machine: Machine, container: Value, key: Value) -> None:
     """Take a key from a dict, or an item from a list or set."""
     conditions = machine.branches.since_birth(container)
     held = list(container.items()) if isinstance(container, dict) else list(enumerate(container))
     machine.budget.spend(len(held) // 4)
     kept = []
-    for at, entry in held:
-        found = lift(lambda a, b: contains([a], b), _key_of(container, at, entry), key)
+    for index, (at, entry) in enumerate(held):
+        own = at if isinstance(container, dict) else split(entry)[1]
+        found = own == key if type(own) is type(key) is str else lift(_matches, own, key)
         if found is False:
             kept.append((at, entry))
         elif conditions:
@@ -204,6 +238,9 @@ def remove(machine: Machine, container: Value, key: Value) -> None:
         elif found is not True:
             spared = Condition(f"it is not removed by {origin_of(key)}")
             kept.append((at, machine.branches.maybe(entry, (spared,))))
+        if found is True and not isinstance(entry, Maybe):
+            kept += held[index + 1 :]
+            break
     container.clear()
     if isinstance(container, list):
         container.extend(entry for _, entry in kept)
@@ -257,16 +294,31 @@ def method(machine: Machine, container: Value, name: str) -> Value:
         return MISSING
     if name in _READ_ONLY_METHODS:
         function = getattr(type(container), name)
-        return Native(lambda args, keywords: compute(function, [container, *args], keywords))
+        return Native(
+            lambda args, named: compute(function, [container, *drained(machine, args)], named)
+        )
 
     def run(args: list[Value], keywords: Names) -> Value:
-        if name == "update" and keywords:
-            update(machine, container, keywords)
-        if name not in table or len(args) not in table[name][0]:
-            return Unknown(f".{name}(...)")
-        return table[name][1](machine, container, *args)
+        if name == "update" and isinstance(container, dict):
+            for source in (*args, keywords):
+                update(machine, container, source)
+            return None
+        if name in table and len(args) in table[name][0]:
+            return table[name][1](machine, container, *args)
+        content: Value = Unknown(f".{name}(...)")
+        if name in ("sort", "reverse"):
+            order = External("builtins.sorted" if name == "sort" else "builtins.reversed")
+            content = machine.entries(machine.call(order, container, keywords=keywords))
+        if not isinstance(container, tuple | frozenset) and name not in _HARMLESS_METHODS:
+            overwrite(machine, container, content)
+        return Unknown(f".{name}(...)")
 
     return Native(run)
+
+
+def drained(machine: Machine, args: list[Value]) -> list[Value]:
+    """The arguments, with a list in place of each iterator."""
+    return [machine.entries(arg) if isinstance(arg, Lazy) else arg for arg in args]
 
 
 def _add(machine: Machine, container: Value, item: Value, at: int | None = None) -> None:
@@ -275,7 +327,9 @@ def _add(machine: Machine, container: Value, item: Value, at: int | None = None)
         entry = Unknown("a very large value")
         machine.budget.spend(MAX_ITEMS)
     if isinstance(container, list):
-        container.insert(at if isinstance(at, int) and abs(at) < MAX_ITEMS else MAX_ITEMS, entry)
+        container.insert(
+            max(-MAX_ITEMS, min(at, MAX_ITEMS)) if type(at) is int else MAX_ITEMS, entry
+        )
     elif is_hashable(entry):
         container.add(entry)
 
@@ -286,14 +340,31 @@ def extend(machine: Machine, container: Value, more: Value) -> None:
             _add(machine, container, item)
 
 
+def _remove_present(machine: Machine, container: Value, item: Value) -> Failure | None:
+    if contains(container, item) is False:
+        return Failure(".remove(...)", error=ValueError if type(container) is list else KeyError)
+    remove(machine, container, item)
+    return None
+
+
 def _pop_item(machine: Machine, container: Value, at: Value = -1) -> Value:
-    if not container:
-        raise Raised("IndexError")
-    if isinstance(container, set) and len(container) == 1:
-        return split(container.pop())[1]
-    if not isinstance(container, list) or not isinstance(at, int) or abs(at) > len(container):
-        return Unknown(".pop()")
-    return split(container.pop(min(at, len(container) - 1)))[1]
+    only = isinstance(container, set) and len(container) == 1
+    value = lookup(machine, list(container) if only else container, at)
+    if isinstance(container, set) and not only:
+        value = Unknown(".pop()")
+    if not isinstance(value, Failure):
+        delete(machine, container, at if isinstance(container, list) else value)
+    return value
+
+
+def delete(machine: Machine, container: Value, key: Value) -> None:
+    """`del container[key]`."""
+    if isinstance(container, dict | set):
+        remove(machine, container, key)
+    elif isinstance(container, list) and isinstance(key, int) and key >= -len(container):
+        store(machine, container, slice(key, key + 1 or None), [])
+    else:
+        store(machine, container, key, [])
 
 
 def _pop_key(machine: Machine, mapping: Value, key: Value, default: Value = MISSING) -> Value:
@@ -307,29 +378,53 @@ def _get(machine: Machine, mapping: Value, key: Value, default: Value = None) ->
 
 
 def _set_default(machine: Machine, mapping: Value, key: Value, default: Value = None) -> Value:
-    if is_hashable(key) and key not in mapping:
+    if is_hashable(key) and isinstance(held := mapping.get(key, MISSING), Maybe):
+        store(machine, mapping, key, _get(machine, mapping, key, default))
+    elif is_hashable(key) and held is MISSING:
         store(machine, mapping, key, default)
     return default if isinstance(key, Unknown | Either) else lookup(machine, mapping, key)
 
 
-def _clear(machine: Machine, container: Value) -> None:
-    if machine.branches.since_birth(container):
-        remove(machine, container, Unknown(".clear()"))
-    else:
-        container.clear()
+def _view(kind: type[View], part: int | slice, machine: Machine, mapping: Value) -> View:
+    view = kind(collect(machine, ((c, pair[part]) for c, pair in pairs(machine, mapping))))
+    view.afresh = lambda: _view(kind, part, machine, mapping)
+    return view
 
 
-def _copy(machine: Machine, container: Value) -> Value:
-    return machine.branches.born(container.copy())
-
-
-def deep_copy(machine: Machine, value: Value) -> Value:
+def copy(machine: Machine, value: Value, memo: dict[int, Value] | None = None) -> Value:
+    """`copy.copy`, or with a memo, `copy.deepcopy`."""
+    if isinstance(value, SCALARS):
+        return value
+    if memo and id(value) in memo:
+        return memo[id(value)]
     machine.budget.spend()
-    if isinstance(value, dict):
-        return machine.branches.born({k: deep_copy(machine, v) for k, v in value.items()})
-    if isinstance(value, list):
-        return machine.branches.born([deep_copy(machine, item) for item in value])
-    return value
+
+    def inner(part: Value) -> Value:
+        return part if memo is None else copy(machine, part, memo)
+
+    match value:
+        case Either():
+            return lift(lambda option: copy(machine, option, memo), value)
+        case Maybe():
+            return machine.branches.maybe(inner(value.value), value.conditions)
+        case tuple() | frozenset():
+            return type(value)(map(inner, value))
+        case dict() | list() | set() | Record():
+            made: Value = copying.copy(value)
+        case _ if type(value) is Instance and all(value.cls.find(h) is MISSING for h in _COPIERS):
+            made = copying.copy(value)
+        case _:
+            is_opaque = isinstance(value, Instance | Lazy) and not isinstance(value, Member)
+            return Unknown(f"a copy of {origin_of(value)}") if is_opaque else value
+    if memo is not None:
+        memo[id(value)] = made
+    if isinstance(made, Record | Instance):
+        made.attributes = copy(machine, made.attributes, memo)
+    elif isinstance(made, dict):
+        made.update({key: inner(entry) for key, entry in made.items()})
+    elif isinstance(made, list):
+        made[:] = map(inner, made)
+    return machine.branches.born(made)
 
 
 def _otherwise(conditions: Conditions) -> Conditions:
@@ -338,8 +433,8 @@ def _otherwise(conditions: Conditions) -> Conditions:
     return (Condition(f"not ({describe(conditions)})"[:400]),)
 
 
-def _key_of(container: Value, at: Value, entry: Value) -> Value:
-    return at if isinstance(container, dict) else split(entry)[1]
+def _matches(held: Value, wanted: Value) -> Value:
+    return contains([held], wanted)
 
 
 def _sort_key(value: Value) -> str:
@@ -358,26 +453,29 @@ _READ_ONLY_METHODS = {
     *("count", "index", "union", "intersection", "difference"),
     *("issubset", "issuperset", "isdisjoint"),
 }
+_HARMLESS_METHODS = ("__contains__", "__getitem__", "__len__", "symmetric_difference")
+_COPIERS = ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")
+_SHARED_METHODS: _Methods = {
+    "clear": ((0,), lambda machine, container: overwrite(machine, container, ())),
+    "copy": ((0,), copy),
+}
 _COLLECTION_METHODS: _Methods = {
+    **_SHARED_METHODS,
     "add": ((1,), _add),
     "append": ((1,), _add),
     "insert": ((2,), lambda machine, container, at, item: _add(machine, container, item, at)),
     "extend": ((1,), extend),
     "update": ((1,), extend),
-    "remove": ((1,), remove),
+    "remove": ((1,), _remove_present),
     "discard": ((1,), remove),
     "pop": ((0, 1), _pop_item),
-    "clear": ((0,), _clear),
-    "copy": ((0,), _copy),
 }
 _DICT_METHODS: _Methods = {
+    **_SHARED_METHODS,
     "get": ((1, 2), _get),
     "pop": ((1, 2), _pop_key),
     "setdefault": ((1, 2), _set_default),
-    "update": ((1,), update),
-    "keys": ((0,), lambda machine, mapping: Keys(entries(machine, mapping))),
-    "items": ((0,), lambda machine, mapping: collect(machine, pairs(machine, mapping))),
-    "values": ((0,), lambda m, mapping: collect(m, ((c, p[1]) for c, p in pairs(m, mapping)))),
-    "clear": ((0,), _clear),
-    "copy": ((0,), _copy),
+    "keys": ((0,), partial(_view, Keys, 0)),
+    "values": ((0,), partial(_view, View, 1)),
+    "items": ((0,), partial(_view, View, slice(None))),
 }

@@ -9,15 +9,18 @@ from typing import Any
 
 from .budget import MAX_ITEMS, MAX_TEXT
 from .values import (
+    MISSING,
     SCALARS,
     Condition,
     Either,
     External,
+    Failure,
     Instance,
     Maybe,
     Member,
     Unknown,
     Value,
+    View,
     either,
     likeliest,
     origin_of,
@@ -28,7 +31,7 @@ _MAX_NODES = 200_000
 _WIDE_FORMAT = re.compile(r"[:%][^{}%\s]{0,4}(\d{5,}|[{*])")
 
 
-class Keys(list[Value]):
+class Keys(View):
     """What `dict.keys` gives: ordered like a list, compared and combined like a set."""
 
 
@@ -39,8 +42,8 @@ class DefaultDict(dict[Value, Value]):
 class NotPlain(Exception):
     """A value holds a stand-in, or is too large to handle."""
 
-    def __init__(self, culprit: Value) -> None:
-        self.origin = origin_of(culprit)
+    def __init__(self, culprit: Value = None) -> None:
+        self.origin = "a very large value" if culprit is None else origin_of(culprit)
 
 
 def plain(value: Value, convert: Callable[[Value], Any] | None = None) -> Any:
@@ -49,13 +52,15 @@ def plain(value: Value, convert: Callable[[Value], Any] | None = None) -> Any:
     Raises:
         NotPlain: There is no such copy.
     """
+    if isinstance(value, SCALARS):
+        return value
     left = _MAX_NODES
 
     def copy(item: Value, depth: int) -> Any:
         nonlocal left
         left -= 1 + (len(item) // 20 if isinstance(item, str | bytes) else 0)
         if left < 0 or depth > 60:
-            raise NotPlain(Unknown("a very large value"))
+            raise NotPlain
         if isinstance(item, (*SCALARS, PurePosixPath)):
             return item
         if isinstance(item, dict):
@@ -95,13 +100,13 @@ def compute(function: Callable[..., Any], args: Sequence[Value], keywords: dict[
 
     def attempt(*operands: Value) -> Value:
         try:
-            values = plain(operands)
+            values = [plain(operand) for operand in operands]
             named = dict(zip(keywords, values[len(args) :], strict=True))
             return bounded(function(*values[: len(args)], **named))
         except NotPlain as error:
             return Unknown(error.origin)
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-            return Unknown(f"{getattr(function, '__name__', 'a function')}(...)")
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            return Failure(f"{getattr(function, '__name__', 'a function')}(...)", error=type(error))
 
     return lift(attempt, *args, *keywords.values())
 
@@ -119,7 +124,7 @@ def bounded(value: Value) -> Value:
 def check_format(template: str) -> str:
     """Refuse a width that would fill the memory."""
     if _WIDE_FORMAT.search(template):
-        raise ValueError(template)
+        raise NotPlain
     return template
 
 
@@ -128,6 +133,8 @@ def truth(value: Value) -> tuple[bool | None, bool]:
     if isinstance(value, Either):
         verdicts = [truth(option) for _, option in value.options]
         return verdicts[0][0], all(verdict == (verdicts[0][0], True) for verdict in verdicts)
+    if isinstance(value, SCALARS):
+        return bool(value), True
     if isinstance(value, Unknown):
         return None, False
     if isinstance(value, External):
@@ -136,7 +143,8 @@ def truth(value: Value) -> tuple[bool | None, bool]:
     if isinstance(value, CONTAINERS):
         entries = value.values() if isinstance(value, dict) else value
         if value and all(isinstance(entry, Maybe) for entry in entries):
-            return None, False
+            is_empty = all(any(c.likely is False for c in e.conditions) for e in entries)
+            return False if is_empty else None, False
     elif isinstance(value, Member):
         return not value.is_scalar or bool(value.value), True
     elif isinstance(value, Instance) and any(
@@ -146,13 +154,27 @@ def truth(value: Value) -> tuple[bool | None, bool]:
     return bool(value), True
 
 
+def display(function: Callable[..., Any], *args: Value, **keywords: Value) -> Value:
+    """`compute` for a function that shows its arguments, where a member is not just its value."""
+
+    def refuse(item: Value) -> None:
+        if isinstance(item, Member):
+            raise NotPlain(item)
+
+    try:
+        plain([likeliest(each) for each in (*args, *keywords.values())], refuse)
+    except NotPlain as error:
+        return Unknown(error.origin)
+    return compute(function, args, keywords)
+
+
 def as_text(value: Value) -> Value:
     """What `str` would give."""
-    if isinstance(value, Member) and not value.cls.inherits("enum.StrEnum", "enum.IntEnum"):
-        if "__str__" not in value.cls.attributes:
+    if isinstance(value, Member) and value.cls.find("__str__") is MISSING:
+        if not value.cls.inherits("enum.StrEnum", "enum.IntEnum", "enum.IntFlag"):
             return f"{value.cls.name}.{value.attributes['name']}"
         value = value.value
-    return value if isinstance(value, Unknown) else compute(str, [value], {})
+    return value if type(value) in (str, Unknown) else display(str, value)
 
 
 def concatenate(parts: Sequence[Value]) -> Value:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from .machine import Machine
 
 ENUMS = ("enum.Enum", "enum.StrEnum", "enum.IntEnum", "enum.Flag", "enum.IntFlag")
-
+_CREATION = ("__call__", "__init__", "__new__")
 _FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -94,6 +94,9 @@ def define_class(machine: Machine, node: ast.ClassDef, scope: Scope) -> None:
     cls.keywords = {k.arg: machine.evaluate(k.value, scope) for k in node.keywords if k.arg}
     cls.attributes["__doc__"] = ast.get_docstring(node, clean=False)
     machine.execute(node.body, cls.scope)
+    meta = cls.keywords.get("metaclass")
+    if isinstance(meta, Class) and any(meta.find(name) is not MISSING for name in _CREATION):
+        machine.gap(f"the metaclass {meta.name} is not followed; whatever it registers is missing")
     if cls.inherits(*ENUMS):
         make_members(cls)
     for parent in cls.lineage[1:]:

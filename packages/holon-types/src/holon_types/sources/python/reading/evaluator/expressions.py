@@ -8,16 +8,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from . import containers, definitions, operators
-from .data import as_text, check_format, compute, concatenate, lift, truth
+from . import containers, definitions, iterators, operators
+from .branches import Raised
+from .data import as_text, check_format, concatenate, display, lift, truth
 from .values import (
-    MISSING,
     Applied,
     Class,
     Condition,
+    Conditions,
     Either,
     External,
+    Failure,
     Instance,
+    Lazy,
     Maybe,
     Names,
     Place,
@@ -25,13 +28,14 @@ from .values import (
     Scope,
     Unknown,
     Value,
+    either,
     likeliest,
-    origin_of,
 )
 
 if TYPE_CHECKING:
     from .machine import Machine
 
+_LOOKUP_ERRORS = {"IndexError", "KeyError", "LookupError"}
 _OPPOSITES: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.Eq: ast.NotEq,
     ast.In: ast.NotIn,
@@ -45,26 +49,52 @@ def evaluate(machine: Machine, node: ast.expr, scope: Scope) -> Value:
     if isinstance(node, ast.Constant):
         return node.value
     handler = _HANDLERS.get(type(node))
-    return handler(machine, node, scope) if handler else Unknown(source_text(node))
+    value = handler(machine, node, scope) if handler else Unknown(source_text(node))
+    if type(value) is Either:
+        usual = [v for c, v in value.options if all(each.likely is not False for each in c)]
+        return usual[0] if len(usual) == 1 and machine.settles() else value
+    return fail(machine, value) if type(value) is Failure else value
+
+
+def fail(machine: Machine, failure: Failure) -> Unknown:
+    """Raise it if the source expects it. Otherwise the fault is more likely ours, so go on."""
+    error = Raised(*(cls.__name__ for cls in failure.error.__mro__))
+    tries = (node for frame in reversed(machine.frames) for node in reversed(frame.tries))
+    for handler in (handler for node in tries for handler in node.handlers):
+        if caught := error.names & caught_by(handler):
+            if caught - {"Exception", "BaseException"}:
+                raise error
+            machine.gap(f"this seems to raise {error.kind}; what its handler registers is missing")
+            break
+    return Unknown(failure.origin)
+
+
+def caught_by(handler: ast.ExceptHandler) -> set[str]:
+    types = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    return {source_text(each).rpartition(".")[2] if each else "BaseException" for each in types}
 
 
 def source_text(node: ast.AST) -> str:
-    text = ast.unparse(node)
+    if (text := vars(node).get("text")) is None:
+        text = vars(node)["text"] = ast.unparse(node)
     return text if len(text) <= 120 else f"{text[:117]}..."
 
 
-def decide(test: ast.expr, value: Value) -> bool | tuple[Condition, Condition]:
+def decide(machine: Machine, test: ast.expr, value: Value) -> bool | tuple[Condition, Condition]:
     """The outcome of a test if it is certain; otherwise a condition for each outcome."""
     verdict, is_certain = truth(value)
-    if is_certain:
+    if is_certain or (verdict is not None and machine.settles()):
         return bool(verdict)
+    if "opposite" in vars(test):
+        return Condition.pair(source_text(test), source_text(vars(test)["opposite"]), verdict)
     opposite: ast.expr = ast.UnaryOp(ast.Not(), test)
     match test:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             opposite = operand
         case ast.Compare(ops=[op]) if type(op) in _OPPOSITES:
             opposite = ast.Compare(test.left, [_OPPOSITES[type(op)]()], test.comparators)
-    return Condition.pair(source_text(test), source_text(opposite), verdict)
+    vars(test)["opposite"] = opposite
+    return decide(machine, test, value)
 
 
 def _name(machine: Machine, node: ast.Name, scope: Scope) -> Value:
@@ -75,8 +105,6 @@ def _name(machine: Machine, node: ast.Name, scope: Scope) -> Value:
         current = current.parent
     if hasattr(builtins, node.id):
         return ... if node.id == "Ellipsis" else External(f"builtins.{node.id}")
-    if (starred := machine.importer.from_star(scope.module, node.id)) is not MISSING:
-        return starred
     machine.undefined_names += 1
     return Unknown(node.id)
 
@@ -84,16 +112,20 @@ def _name(machine: Machine, node: ast.Name, scope: Scope) -> Value:
 def _attribute(machine: Machine, node: ast.Attribute, scope: Scope) -> Value:
     value = machine.attribute(evaluate(machine, node.value, scope), node.attr)
     if isinstance(likeliest(value), Unknown | External):
-        machine.blind_spots.setdefault(node, machine.place)
+        machine.blind_spots.add(node)
     return value
 
 
 def _subscript(machine: Machine, node: ast.Subscript, scope: Scope) -> Value:
     owner, key = evaluate(machine, node.value, scope), evaluate(machine, node.slice, scope)
 
+    handlers = (handler for each in machine.frames[-1].tries for handler in each.handlers)
+    if isinstance(key, Unknown) and any(caught_by(each) & _LOOKUP_ERRORS for each in handlers):
+        machine.gap("this lookup may fail; whatever its handler would register is missing")
+
     def select(owner: Value) -> Value:
         if isinstance(owner, External) and owner.path in ("os.environ", "sys.modules"):
-            return machine.call(External(f"{owner.path}.__getitem__"), key)
+            return Unknown(f"${key}" if isinstance(key, str) else owner.path)
         if isinstance(owner, Class) and owner.members:
             return lift(partial(containers.lookup, machine, owner.members), key)
         if isinstance(owner, External | Class | Applied | Record):
@@ -118,10 +150,10 @@ def _call(machine: Machine, node: ast.Call, scope: Scope) -> Value:
     callee = evaluate(machine, node.func, scope)
     if not node.args and callee in (External("builtins.globals"), External("builtins.locals")):
         return scope.module.attributes if callee.path.endswith("globals") else scope.names
-    args = [
-        item.value if isinstance(item, Maybe) else item
-        for item in _elements(machine, node.args, scope)
-    ]
+    args = _elements(machine, node.args, scope)
+    # After an argument that may be absent, no position is certain.
+    if doubtful := [at for at, item in enumerate(args) if isinstance(item, Maybe)]:
+        args[doubtful[0] :] = [_perhaps(item) for item in args[doubtful[0] :]]
     keywords: Names = {}
     for keyword in node.keywords:
         value = evaluate(machine, keyword.value, scope)
@@ -134,6 +166,11 @@ def _call(machine: Machine, node: ast.Call, scope: Scope) -> Value:
         return machine.call(callee, *args, keywords=keywords)
     finally:
         machine.place = outer
+
+
+def _perhaps(item: Value) -> Value:
+    conditions, value = containers.split(item)
+    return either([(conditions, value), ((Condition("it is absent"),), Unknown("*arguments"))])
 
 
 def _elements(machine: Machine, nodes: list[ast.expr], scope: Scope) -> list[Value]:
@@ -160,38 +197,40 @@ def _dict(machine: Machine, node: ast.Dict, scope: Scope) -> Value:
 def _comprehension(
     machine: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, at: Scope
 ) -> Value:
-    scope = Scope(at.module, at)
-    parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
-    depth = len(machine.branches.active)
-    found: list[containers.Item] = []
+    scope = Scope(at.module, at, is_comprehension=True)
+    element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
+    source = evaluate(machine, node.generators[0].iter, at)
 
-    def generate(loops: list[ast.comprehension]) -> None:
-        if not loops:
-            values = tuple(evaluate(machine, part, scope) for part in parts)
-            conditions = tuple(machine.branches.active[depth:])
-            found.append((conditions, values if len(values) > 1 else values[0]))
-            return
-        for conditions, item in machine.items(evaluate(machine, loops[0].iter, scope)):
+    def generate(level: int, iterable: Value, emit: Callable[[Value], None]) -> None:
+        loop, *inner = node.generators[level:]
+
+        def take(conditions: Conditions, item: Value) -> bool:
             with machine.branches.under(conditions):
-                machine.bind(loops[0].target, item, scope)
-                if all(passes(test) for test in loops[0].ifs):
-                    generate(loops[1:])
+                machine.bind(loop.target, item, scope)
+                if not all(map(passes, loop.ifs)):
+                    return True
+                if inner:
+                    generate(level + 1, evaluate(machine, inner[0].iter, scope), emit)
+                else:
+                    emit(evaluate(machine, element, scope))
+            return True
+
+        machine.each(iterable, take)
 
     def passes(test: ast.expr) -> bool:
-        outcome = decide(test, evaluate(machine, test, scope))
+        outcome = decide(machine, test, evaluate(machine, test, scope))
         if isinstance(outcome, tuple):
             machine.branches.active.append(outcome[0])
         return outcome is not False
 
-    generate(node.generators)
-    result = containers.collect(machine, found)
-    if isinstance(node, ast.DictComp):
-        return machine.call(External("builtins.dict"), result)
-    return containers.to_set(machine, result) if isinstance(node, ast.SetComp) else result
+    lazy = iterators.generator(machine, "a generator", partial(generate, 0, source), manages=False)
+    kinds = {ast.ListComp: "list", ast.SetComp: "set", ast.DictComp: "dict"}
+    kind = kinds.get(type(node))
+    return machine.call(External(f"builtins.{kind}"), lazy) if kind else lazy
 
 
 def _conditional(machine: Machine, node: ast.IfExp, scope: Scope) -> Value:
-    outcome = decide(node.test, evaluate(machine, node.test, scope))
+    outcome = decide(machine, node.test, evaluate(machine, node.test, scope))
     if isinstance(outcome, bool):
         return evaluate(machine, node.body if outcome else node.orelse, scope)
     sides = zip(outcome, (node.body, node.orelse), strict=True)
@@ -204,7 +243,7 @@ def _boolean(machine: Machine, node: ast.BoolOp, scope: Scope, start: int = 0) -
         return value
     stops_on = isinstance(node.op, ast.Or)
     rest = partial(_boolean, machine, node, scope, start + 1)
-    outcome = decide(node.values[start], value)
+    outcome = decide(machine, node.values[start], value)
     if isinstance(outcome, bool):
         return value if outcome is stops_on else rest()
     stop, go_on = outcome if stops_on else reversed(outcome)
@@ -232,8 +271,8 @@ def _compare(machine: Machine, node: ast.Compare, scope: Scope) -> Value:
     left, result = evaluate(machine, node.left, scope), True
     for op, operand in zip(node.ops, node.comparators, strict=True):
         right = evaluate(machine, operand, scope)
-        if isinstance(right, Instance) and isinstance(op, ast.In | ast.NotIn):
-            right = Unknown(right.cls.name)
+        if isinstance(right, Lazy) and isinstance(op, ast.In | ast.NotIn):
+            iterators.abandon(machine, right)
         elif isinstance(right, list | tuple | dict | set):
             machine.budget.spend(len(right) // 10)
         step = lift(partial(operators.compare, op), left, right)
@@ -251,24 +290,35 @@ def _text(machine: Machine, node: ast.JoinedStr, scope: Scope) -> Value:
 def _formatted(machine: Machine, node: ast.FormattedValue, scope: Scope) -> Value:
     value = evaluate(machine, node.value, scope)
     if node.conversion in (ord("r"), ord("a")):
-        value = compute(repr, [value], {})
+        value = display(repr if node.conversion == ord("r") else ascii, value)
+    elif node.conversion == ord("s"):
+        value = lift(as_text, value)
     if node.format_spec is None:
         return lift(as_text, value)
     spec = evaluate(machine, node.format_spec, scope)
-    return compute(lambda v, s: format(v, check_format(f":{s}")[1:]), [value, spec], {})
+    return display(lambda v, s: format(v, check_format(f":{s}")[1:]), value, spec)
 
 
 def _named(machine: Machine, node: ast.NamedExpr, scope: Scope) -> Value:
     value = evaluate(machine, node.value, scope)
+    while scope.is_comprehension and scope.parent:
+        scope = scope.parent
     machine.bind(node.target, value, scope)
     return value
 
 
 def _yield(machine: Machine, node: ast.Yield | ast.YieldFrom, scope: Scope) -> Value:
     value = node.value and evaluate(machine, node.value, scope)
-    more = value if isinstance(node, ast.YieldFrom) else [value]
-    containers.extend(machine, machine.frames[-1].yields, more)
-    return Unknown(origin_of(value))
+    emit = machine.frames[-1].emit
+
+    def take(conditions: Conditions, item: Value) -> bool:
+        with machine.branches.under(conditions):
+            if emit:
+                emit(item)
+        return True
+
+    machine.each(value if isinstance(node, ast.YieldFrom) else [value], take)
+    return Unknown("what a generator is sent")
 
 
 _HANDLERS: dict[type[ast.expr], Callable[[Machine, Any, Scope], Value]] = {
@@ -294,7 +344,7 @@ _HANDLERS: dict[type[ast.expr], Callable[[Machine, Any, Scope], Value]] = {
     ast.FormattedValue: _formatted,
     ast.NamedExpr: _named,
     ast.Lambda: definitions.make_function,
-    ast.Await: lambda m, node, scope: evaluate(m, node.value, scope),
+    ast.Await: lambda m, node, scope: iterators.awaited(evaluate(m, node.value, scope)),
     ast.Yield: _yield,
     ast.YieldFrom: _yield,
 }

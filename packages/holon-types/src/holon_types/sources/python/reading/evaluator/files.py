@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 ROOT = PurePosixPath("/source")
 _PARTS = {"name", "parent", "parts", "stem", "suffix"}
+_USUAL_OPTIONS = {"r", "rt", "utf-8", "utf8"}
 _PURE = {"as_posix", "joinpath", "relative_to", "with_name", "with_suffix"}
 
 
@@ -52,12 +53,15 @@ def attribute(machine: Machine, path: PurePosixPath, name: str) -> Value:
         function = getattr(PurePosixPath, name)
         return Native(lambda args, keywords: compute(function, [path, *args], keywords))
     if name in _METHODS:
-        return Native(lambda args, keywords: _METHODS[name](machine, path, *args[:1]))
+        return Native(
+            lambda args, keywords: _METHODS[name](machine, path, *args, *keywords.values())
+        )
     return MISSING
 
 
-def read_text(machine: Machine, path: Value, *_: Value) -> Value:
-    file = real(machine, path)
+def read_text(machine: Machine, path: Value, *options: Value) -> Value:
+    is_usual = all(isinstance(each, str) and each.lower() in _USUAL_OPTIONS for each in options)
+    file = real(machine, path) if is_usual else None
     try:
         if file and file.is_file() and file.stat().st_size <= MAX_TEXT:
             machine.budget.spend(file.stat().st_size // 1000)
@@ -67,9 +71,12 @@ def read_text(machine: Machine, path: Value, *_: Value) -> Value:
     return Unknown(f"the file {PurePosixPath(str(path)).name}" if file else "a file")
 
 
-def open_file(machine: Machine, path: Value, *_: Value) -> Value:
+def open_file(machine: Machine, path: Value, *options: Value) -> Value:
     file = Record("io.TextIOWrapper", machine.place)
-    file.attributes["read"] = Native(lambda args, keywords: read_text(machine, path))
+    texts = [read_text(machine, path, *options)]
+    file.attributes["read"] = Native(
+        lambda args, _: texts.pop() if texts and not args else Unknown("a file")
+    )
     file.attributes["__enter__"] = Native(lambda args, keywords: file)
     return file
 
@@ -108,15 +115,10 @@ def _package_folder(machine: Machine, package: Value) -> Value:
     return virtual(machine, package.folder or package.path.parent)
 
 
-def _glob(machine: Machine, pattern: Value) -> Value:
-    if not isinstance(pattern, str):
-        return Unknown("the files in a folder")
-    found = children(machine, *posixpath.split(pattern))
-    return [str(child) for child in found] if isinstance(found, list) else found
-
-
 def _on_path(function: Callable[..., Value]) -> Callable[[Machine, list[Value], Names], Value]:
-    return lambda machine, args, _: lift(lambda p: function(machine, p), args[0] if args else None)
+    return lambda machine, args, named: lift(
+        lambda path: function(machine, path, *args[1:], *named.values()), args[0] if args else None
+    )
 
 
 _METHODS: dict[str, Callable[..., Value]] = {
@@ -133,7 +135,6 @@ _METHODS: dict[str, Callable[..., Value]] = {
 }
 FUNCTIONS = {
     "builtins.open": _on_path(open_file),
-    "glob.glob": _on_path(_glob),
     "importlib.resources.files": _on_path(_package_folder),
     "os.listdir": _on_path(_names),
     "os.path.exists": _on_path(_test(Path.exists)),

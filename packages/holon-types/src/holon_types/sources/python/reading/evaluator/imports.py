@@ -43,7 +43,6 @@ class Importer:
         self._machine = machine
         self._project = machine.project
         self._extra_roots: list[Path] = []
-        self._stars: dict[Module, list[External]] = {}
         self._conditional: dict[Module, tuple[Conditions, list[Maybe]]] = {}
 
     def load(self, path: Path) -> Module:
@@ -87,16 +86,7 @@ class Importer:
         if isinstance(lazy := module.attributes.get("__getattr__"), Function):
             with contextlib.suppress(Raised):
                 return self._machine.call(lazy, name)
-        return self.from_star(module, name)
-
-    def from_star(self, module: Module, name: str) -> Value:
-        """What `from outside import *` may have bound to a name."""
-        for source in self._stars.get(module, ()):
-            loaded = sys.modules.get(source.path)
-            if loaded and name in vars(loaded):
-                return External(f"{source.path}.{name}")
-        unchecked = [s for s in self._stars.get(module, ()) if s.path not in sys.modules]
-        return External(f"{unchecked[-1].path}.{name}") if unchecked else MISSING
+        return MISSING
 
     def add_root(self, path: Value) -> None:
         if folder := files.locate(self._machine, likeliest(path)):
@@ -207,14 +197,12 @@ class Importer:
     def _import_all(self, source: Value, scope: Scope) -> None:
         if not isinstance(source, Module):
             scope.module.is_open = True
-            if isinstance(source, External):
-                self._stars.setdefault(scope.module, []).append(source)
             return
         public = [name for name in source.attributes if not name.startswith("_")]
         for _, name in self._machine.items(source.attributes.get("__all__", public)):
             if isinstance(name, str):
                 self._machine.bind(ast.Name(name), self._machine.attribute(source, name), scope)
-        self._stars.setdefault(scope.module, []).extend(self._stars.get(source, ()))
+        scope.module.is_open |= source.is_open
 
     def _evaluate(self, module: Module) -> None:
         machine = self._machine

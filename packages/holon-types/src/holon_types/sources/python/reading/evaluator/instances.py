@@ -11,14 +11,16 @@ from .values import (
     MISSING,
     SPREAD,
     Class,
+    Condition,
+    Failure,
     Function,
     Instance,
     Names,
     Unknown,
     Value,
+    either,
     is_same,
     name_of,
-    setting,
 )
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 DATACLASSES = ("dataclasses.dataclass", "pydantic.dataclass")
 MODELS = ("pydantic.BaseModel", "pydantic.BaseSettings", "pydantic.RootModel")
 FIELDS = ("pydantic.Field", "pydantic.PrivateAttr", "dataclasses.field")
+_HOOKS = ("__get__", "__getattribute__", "__set__", "__set_name__", "__setattr__")
+_VALIDATORS = ("pydantic.field_validator", "pydantic.model_validator")
 
 
 def is_dataclass(cls: Class) -> bool:
@@ -49,18 +53,14 @@ def create(machine: Machine, cls: Class, args: list[Value], keywords: Names) -> 
         for source in (*args, keywords):
             containers.update(machine, result, source)
         return result
+    if hook := next((name for name in _HOOKS if cls.find(name) is not MISSING), None):
+        machine.gap(f"{cls.name}.{hook} is not followed; whatever it registers is missing")
     if isinstance(new := cls.find("__new__"), Function):
         instance = machine.call(new, cls, *args, keywords=keywords)
     else:
-        instance = allocate(machine, cls)
+        instance = machine.frameworks.allocate(cls)
     if isinstance(instance, Instance):
         machine.call(machine.attribute(instance, "__init__"), *args, keywords=keywords)
-    return instance
-
-
-def allocate(machine: Machine, cls: Class) -> Instance:
-    instance = Instance(cls)
-    machine.frameworks.adopt(instance)
     return instance
 
 
@@ -70,13 +70,18 @@ def initialize(machine: Machine, instance: Instance, args: list[Value], keywords
     names = field_names(cls)
     given = dict(zip(names, args, strict=False)) | keywords
     is_configurable = SPREAD in keywords or cls.inherits("pydantic.BaseSettings")
+    methods = (v for each in cls.lineage for v in each.attributes.values() if type(v) is Function)
+    is_validated = any(method.is_marked(*_VALIDATORS) for method in methods)
     for name in names:
         declared = cls.find(name)
         alias = declared.attributes.get("alias") if name_of(declared) in FIELDS else None
         value = given.get(name, given.get(alias, MISSING) if isinstance(alias, str) else MISSING)
         if value is MISSING:
             value = _default(machine, declared, name)
-            value = setting(name, value) if is_configurable else value
+            value = machine.setting(name, value) if is_configurable else value
+        if is_validated and not is_configurable:
+            kept, changed = Condition.pair(f"{name} passes validation", f"it changes {name}", True)
+            value = either([((kept,), value), ((changed,), Unknown("a validator"))])
         instance.attributes[name] = value
     for hook, extra in (("__post_init__", ()), ("model_post_init", (None,))):
         if isinstance(function := cls.find(hook), Function):
@@ -93,4 +98,6 @@ def _default(machine: Machine, declared: Value, name: str) -> Value:
 
 def _member(cls: Class, value: Value) -> Value:
     found = (m for m in cls.members.values() if m is value or is_same(m.value, value))
-    return next(found, Unknown(f"{cls.name}(...)"))
+    origin = f"{cls.name}(...)"
+    is_closed = isinstance(value, str | int) and cls.find("_missing_") is MISSING
+    return next(found, Failure(origin, error=ValueError) if is_closed else Unknown(origin))

@@ -5,20 +5,32 @@ from __future__ import annotations
 import inspect
 import json
 import posixpath
+import sys
 import textwrap
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import builtin, command_lines, containers, definitions, files, patterns, signatures
-from .data import DefaultDict, compute, lift
-from .operators import UNION
+from . import (
+    builtin,
+    calls,
+    command_lines,
+    containers,
+    definitions,
+    files,
+    iterators,
+    signatures,
+    texts,
+)
+from .data import DefaultDict, NotPlain, compute, lift
+from .operators import PIPE
 from .values import (
     MISSING,
     Applied,
     Bound,
     Class,
+    Condition,
     Deferred,
     External,
     Function,
@@ -29,11 +41,11 @@ from .values import (
     Record,
     Unknown,
     Value,
+    either,
     likeliest,
     name_of,
     options_of,
     origin_of,
-    setting,
 )
 
 if TYPE_CHECKING:
@@ -56,17 +68,24 @@ _RECORDS = {
     *("decimal.Decimal", "typer.Option", "uuid.UUID"),
 }
 _RECORD_PACKAGES = ("annotated_types.", "fastmcp.", "mcp.", "pydantic.", "types.", "typing.")
+_ANY, _UNION = External("typing.Any"), External("typing.Union")
+_NAMED_TUPLE, _NONE_TYPE = External("typing.NamedTuple"), External("builtins.NoneType")
 _CONSTANTS = {
     "typing.TYPE_CHECKING": False,
-    # Which Python will run the server is unknown, and a recent one takes the main path.
-    "sys.version_info": (3, 13, 0),
-    "types.NoneType": External("builtins.NoneType"),
-    "types.UnionType": UNION,
+    "types.NoneType": _NONE_TYPE,
     "os.sep": "/",
     "os.path.sep": "/",
     "inspect.Signature.empty": signatures.EMPTY,
     "inspect._empty": signatures.EMPTY,
 }
+_LOADERS = (
+    "importlib.util.module_from_spec",
+    "importlib.reload",
+    "runpy.run_module",
+    "runpy.run_path",
+)
+_INDENTS = (None, "\t", *range(17))
+_MAX_OPTIONS_TEXT = 200
 _WRAPPED = ("__name__", "__qualname__", "__doc__", "__module__", "__annotations__")
 
 
@@ -74,6 +93,13 @@ def attribute(machine: Machine, owner: External, name: str) -> Value:
     if name == "__name__":
         return owner.path.rpartition(".")[2]
     found = External(f"{owner.path}.{name}"[:300])
+    if found == PIPE and _is_314(machine):
+        return _UNION
+    if found.path == "sys.version_info":
+        if release := machine.project.python:
+            return (*release, "final", 0)
+        ours, other = Condition.pair("Python is holon's", "Python is another", likely=True)
+        return either([((ours,), tuple(sys.version_info)), ((other,), Unknown(found.path))])
     return _CONSTANTS.get(found.name, found)
 
 
@@ -89,7 +115,7 @@ def call(machine: Machine, callee: External, args: list[Value], keywords: Names)
         return definitions.mark(likeliest(args[0]), record) if is_applied else record
     is_class = name.rpartition(".")[2][:1].isupper() or name.startswith("pydantic.con")
     if name in _RECORDS or (is_class and name.startswith(_RECORD_PACKAGES)):
-        machine.frameworks.escape(callee, [*args, *keywords.values()])
+        calls.hand_over(machine, callee, [*args, *keywords.values()])
         return record
     return MISSING
 
@@ -100,18 +126,13 @@ def call_record(record: Record, args: list[Value]) -> Value:
     return args[0] if record.name == "typing.NewType" and args else MISSING
 
 
-def manager(machine: Machine, value: Value) -> Record:
-    enter = Native(lambda args, keywords: likeliest(value))
-    return Record("contextlib.ContextManager", machine.place, (), {"__enter__": enter})
-
-
 def _getenv(machine: Machine, key: Value, default: Value = None) -> Value:
-    return setting(f"${key}" if isinstance(key, str) else "an environment variable", default)
+    return machine.setting(
+        f"${key}" if isinstance(key, str) else "an environment variable", default
+    )
 
 
-def _update_wrapper(
-    machine: Machine, wrapper: Value, wrapped: Value, *_: Value, **__: Value
-) -> Value:
+def _update_wrapper(machine: Machine, wrapper: Value, wrapped: Value) -> Value:
     source = likeliest(wrapped)
     holder = source.function if isinstance(source, Bound) else source
     if isinstance(wrapper, Function | Instance | Bound):
@@ -122,24 +143,17 @@ def _update_wrapper(
     return wrapper
 
 
-def _wraps(machine: Machine, wrapped: Value, *_: Value, **__: Value) -> Value:
+def _wraps(machine: Machine, wrapped: Value) -> Value:
     return Native(lambda args, _: _update_wrapper(machine, args[0] if args else None, wrapped))
 
 
-def _run(machine: Machine, function: Value, *args: Value, **_: Value) -> Value:
-    return machine.call(function, *args)
+def _run(machine: Machine, function: Value, /, *args: Value, **keywords: Value) -> Value:
+    return iterators.awaited(machine.call(function, *args, keywords=keywords))
 
 
 def _import_module(machine: Machine, name: Value, package: Value = None) -> Value:
     load = partial(machine.importer.dynamically, package=likeliest(package))
     return machine.branches.choose([(c, partial(load, each)) for c, each in options_of(name)])
-
-
-def _module_from_spec(machine: Machine, spec: Value) -> Value:
-    file = files.real(machine, spec.argument(0, "location")) if isinstance(spec, Record) else None
-    if file and file.is_file():
-        return machine.importer.load(file)
-    return machine.importer.dynamically(Unknown("a path"))
 
 
 def _default_dict(machine: Machine, factory: Value = None, source: Value = ()) -> Value:
@@ -149,28 +163,20 @@ def _default_dict(machine: Machine, factory: Value = None, source: Value = ()) -
     return result
 
 
-def _modules(machine: Machine, path: Value, prefix: Value = "", *, deep: bool = False) -> Value:
+def _modules(machine: Machine, path: Value, prefix: Value = "") -> Value:
+    cls = definitions.new_class("ModuleInfo", machine.scope, machine.place, [_NAMED_TUPLE])
+    cls.annotations = dict.fromkeys(("module_finder", "name", "ispkg"))
     found = []
     for _, entry in machine.items(path):
         folder = files.real(machine, entry)
         if folder is None or not isinstance(prefix, str):
             return Unknown("the modules of a package")
-        for child in sorted(folder.glob("*")):
+        for child in sorted(folder.glob("[!.]*")):
             is_package = (child / "__init__.py").is_file()
             if is_package or (child.suffix == ".py" and child.stem != "__init__"):
-                name = prefix + child.stem
-                found.append(_module_info(machine, name, is_package))
-                if deep and is_package:
-                    inner = [files.virtual(machine, child)]
-                    found += _modules(machine, inner, f"{name}.", deep=True)
-    return found
-
-
-def _module_info(machine: Machine, name: str, is_package: bool) -> Instance:
-    cls = definitions.new_class("ModuleInfo", machine.scope, machine.place, [_NAMED_TUPLE])
-    fields = {"module_finder": Unknown("a finder"), "name": name, "ispkg": is_package}
-    cls.annotations = dict.fromkeys(fields)
-    return Instance(cls, fields)
+                parts = (Unknown("a finder"), prefix + child.stem, is_package)
+                found.append(Instance(cls, dict(zip(cls.annotations, parts, strict=True))))
+    return iterators.iterate(machine, found)
 
 
 def _members(machine: Machine, owner: Value, predicate: Value = None) -> Value:
@@ -186,21 +192,10 @@ def _members(machine: Machine, owner: Value, predicate: Value = None) -> Value:
         is_outside = isinstance(args[0][1], External | Unknown)
         return not is_outside and machine.call(predicate, args[0][1])
 
-    return machine.call(External("builtins.filter"), Native(test), pairs)
+    return machine.entries(iterators.filtered(machine, Native(test), pairs))
 
 
-def _type_hints(machine: Machine, owner: Value, *_: Value, **__: Value) -> Value:
-    hints = machine.attribute(owner, "__annotations__")
-    if not isinstance(hints, dict):
-        return hints
-    resolved = {
-        name: machine.evaluate(hint.node, hint.scope) if isinstance(hint, Deferred) else hint
-        for name, hint in hints.items()
-    }
-    return machine.branches.born(resolved)
-
-
-def _type_parts(value: Value) -> tuple[Value, Value]:
+def _type_parts(machine: Machine, value: Value) -> tuple[Value, Value]:
     """A type's origin and arguments, in the normal form that `typing` keeps."""
     if isinstance(value, Unknown | Deferred):
         return Unknown(origin_of(value)), Unknown(origin_of(value))
@@ -209,15 +204,19 @@ def _type_parts(value: Value) -> tuple[Value, Value]:
     name = name_of(value)
     if name in ("typing.Dict", "typing.List", "typing.Set", "typing.Tuple"):
         return External(name.replace("typing", "builtins").lower()), value.args
-    if name not in ("typing.Optional", "typing.Union"):
+    if name not in ("typing.Optional", "typing.Union", PIPE.name):
         return value.origin, value.args
     arms: list[Value] = []
     for arm in (*value.args, *((None,) if name == "typing.Optional" else ())):
-        origin, inner = _type_parts(arm)
-        arms += (
-            inner if origin is UNION else [External("builtins.NoneType") if arm is None else arm]
-        )
-    return UNION, tuple(arms)
+        origin, inner = _type_parts(machine, arm)
+        arms += inner if origin in (_UNION, PIPE) else [_NONE_TYPE if arm is None else arm]
+    # `|` makes its own kind of union, unless an operand is from `typing`. 3.14 has only one kind.
+    is_typing = any(name_of(a).startswith("typing.") for a in (value, *value.args) if a != _ANY)
+    return _UNION if is_typing or _is_314(machine) else PIPE, tuple(dict.fromkeys(arms))
+
+
+def _is_314(machine: Machine) -> bool:
+    return (machine.project.python or sys.version_info[:2]) >= (3, 14)
 
 
 def _functional_class(
@@ -243,21 +242,8 @@ def _functional_class(
     return cls
 
 
-def _replace(machine: Machine, instance: Value, /, **changes: Value) -> Value:
-    if isinstance(instance, Instance):
-        return Instance(instance.cls, instance.attributes | changes, instance.server)
-    if isinstance(instance, dict | list | set):
-        return machine.branches.born(instance.copy())
-    return instance
-
-
 def _load_json(machine: Machine, text: Value) -> Value:
-    return containers.deep_copy(machine, compute(json.loads, [text], {}))
-
-
-def _loaded_module(machine: Machine, name: Value, default: Value = None) -> Value:
-    found = (module for module in machine.importer.modules.values() if module.name == name)
-    return next(found, Unknown("sys.modules[...]"))
+    return containers.copy(machine, compute(json.loads, [text], {}), {})
 
 
 def _is_coroutine_function(value: Value) -> bool:
@@ -270,73 +256,55 @@ def _version(machine: Machine, distribution: Value) -> Value:
     return version or Unknown("an installed version")
 
 
-def _chain(machine: Machine, iterables: Value) -> Value:
-    found = [
-        ((*a, *b), item) for a, each in machine.items(iterables) for b, item in machine.items(each)
-    ]
-    return containers.collect(machine, found)
-
-
-def _dumps(value: Value, indent: Value = None, **options: Value) -> str:
-    return json.dumps(value, indent=indent and min(indent, 16), sort_keys="sort_keys" in options)
-
-
-_ANY = External("typing.Any")
-_NAMED_TUPLE = External("typing.NamedTuple")
+def _dumps(value: Value, **options: Value) -> str:
+    if len(str(options)) > _MAX_OPTIONS_TEXT or options.get("indent") not in _INDENTS:
+        raise NotPlain
+    return json.dumps(value, **options)
 
 
 @cache
 def _functions() -> dict[str, builtin.Handler]:
     def first(machine: Machine, value: Value = None, /, *_: Value, **__: Value) -> Value:
-        return value
+        return iterators.awaited(value)
 
     def as_dict(machine: Machine, args: list[Value], keywords: Names) -> Value:
         return machine.call(External("builtins.dict"), *args, keywords=keywords)
 
     adapted: dict[str, Callable[..., Value]] = {
-        "anyio.run": _run,
-        "anyio.to_thread.run_sync": _run,
+        "anyio.run": lambda machine, *args, **options: _run(machine, *args),
+        "anyio.to_thread.run_sync": lambda machine, *args, **options: _run(machine, *args),
         "asyncio.create_task": first,
         "asyncio.run": first,
         "asyncio.to_thread": _run,
         "collections.defaultdict": _default_dict,
         "collections.namedtuple": partial(_functional_class, "typing.NamedTuple"),
-        "copy.copy": _replace,
-        "copy.deepcopy": containers.deep_copy,
-        "dataclasses.replace": _replace,
+        "copy.copy": lambda machine, value: containers.copy(machine, value),
+        "copy.deepcopy": lambda machine, value: containers.copy(machine, value, {}),
         "functools.partial": lambda m, function, /, *args, **named: Bound(function, args, named),
         "functools.update_wrapper": _update_wrapper,
         "functools.wraps": _wraps,
         "importlib.import_module": _import_module,
-        "importlib.util.module_from_spec": _module_from_spec,
-        "importlib.util.spec_from_file_location": lambda m, name, location: Record(
-            "importlib.ModuleSpec", m.place, (location,)
-        ),
+        **dict.fromkeys(_LOADERS, lambda m, *_, **__: m.importer.dynamically(Unknown("a path"))),
         "importlib.metadata.version": _version,
         "inspect.getdoc": lambda m, owner: lift(
             lambda doc: doc and compute(inspect.cleandoc, [doc], {}), m.attribute(owner, "__doc__")
         ),
         "inspect.getmembers": _members,
-        "itertools.chain": lambda machine, *iterables: _chain(machine, iterables),
-        "itertools.chain.from_iterable": _chain,
         "json.load": lambda m, file: _load_json(m, m.call(m.attribute(file, "read"))),
         "json.loads": _load_json,
-        "os.environ.__getitem__": lambda m, key: Unknown(origin_of(_getenv(m, key))),
         "os.environ.get": _getenv,
         "os.getenv": _getenv,
         "pkgutil.iter_modules": _modules,
-        "pkgutil.walk_packages": lambda m, path, prefix="", onerror=None: _modules(
-            m, path, prefix, deep=True
-        ),
-        "sys.modules.__getitem__": _loaded_module,
-        "sys.modules.get": _loaded_module,
         "sys.path.append": lambda machine, path: machine.importer.add_root(path),
         "sys.path.insert": lambda machine, at, path: machine.importer.add_root(path),
         "types.MappingProxyType": first,
         "typing.cast": lambda machine, kind, value: value,
-        "typing.get_args": lambda machine, value: lift(lambda each: _type_parts(each)[1], value),
-        "typing.get_origin": lambda machine, value: lift(lambda each: _type_parts(each)[0], value),
-        "typing.get_type_hints": _type_hints,
+        "typing.get_args": lambda machine, value: lift(
+            lambda each: _type_parts(machine, each)[1], value
+        ),
+        "typing.get_origin": lambda machine, value: lift(
+            lambda each: _type_parts(machine, each)[0], value
+        ),
         **{
             base: partial(_functional_class, base)
             for base in (*definitions.ENUMS, "typing.TypedDict", "typing.NamedTuple")
@@ -354,6 +322,7 @@ def _functions() -> dict[str, builtin.Handler]:
     pure: dict[str, Callable[..., Value]] = {
         "inspect.cleandoc": inspect.cleandoc,
         "json.dumps": _dumps,
+        **texts.SEARCHES,
         "os.path.abspath": posixpath.normpath,
         "os.path.realpath": posixpath.normpath,
         "pathlib.Path": PurePosixPath,
@@ -366,7 +335,6 @@ def _functions() -> dict[str, builtin.Handler]:
     return {
         **builtin.FUNCTIONS,
         **files.FUNCTIONS,
-        **patterns.FUNCTIONS,
         **{name: builtin.adapt(function) for name, function in adapted.items()},
         **{name: builtin.inspecting(test) for name, test in tests.items()},
         **{name: builtin.pure(function) for name, function in pure.items()},

@@ -9,11 +9,23 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from .budget import MAX_ITEMS, MAX_TEXT
-from .data import CONTAINERS, NotPlain, bounded, check_format, compute, concatenate, plain, truth
+from .data import (
+    CONTAINERS,
+    NotPlain,
+    bounded,
+    check_format,
+    compute,
+    concatenate,
+    display,
+    plain,
+    truth,
+)
 from .values import (
+    MISSING,
     SCALARS,
     Applied,
     Class,
+    Condition,
     Deferred,
     Either,
     External,
@@ -28,7 +40,7 @@ from .values import (
     origin_of,
 )
 
-UNION = External("typing.Union")
+PIPE = External("types.UnionType")
 _TYPES = (External, Applied, Class, Record, Deferred)
 
 
@@ -36,14 +48,14 @@ def _multiply(left: Any, right: Any) -> Any:
     for sequence, times in ((left, right), (right, left)):
         limit = MAX_TEXT if isinstance(sequence, str | bytes) else MAX_ITEMS
         if hasattr(sequence, "__len__") and len(sequence) * times > limit:
-            raise OverflowError
+            raise NotPlain
     return left * right
 
 
 def _small_right(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def guarded(left: Any, right: Any) -> Any:
         if abs(right) > 512:
-            raise OverflowError
+            raise NotPlain
         return function(left, right)
 
     return guarded
@@ -51,7 +63,7 @@ def _small_right(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], An
 
 def _modulo(left: Any, right: Any) -> Any:
     if isinstance(left, bytes):
-        raise TypeError
+        raise NotPlain
     return (check_format(left) if isinstance(left, str) else left) % right
 
 
@@ -61,7 +73,6 @@ _BINARY: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Mult: _multiply,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
-    ast.Mod: _modulo,
     ast.Pow: _small_right(operator.pow),
     ast.LShift: _small_right(operator.lshift),
     ast.RShift: operator.rshift,
@@ -87,16 +98,20 @@ def binary(op: ast.operator, scope: Scope, left: Value, right: Value) -> Value:
     operands = (left, right)
     if isinstance(op, ast.BitOr):
         if isinstance(left, dict) and isinstance(right, dict):
-            return bounded(left | right)
+            has_doubts = any(isinstance(right[key], Maybe) for key in right if key in left)
+            return Unknown("a dict that varies") if has_doubts else bounded(left | right)
         if any(o is None or isinstance(o, _TYPES) for o in operands):
-            return Applied(UNION, operands, scope)
+            return Applied(PIPE, operands, scope)
     if isinstance(op, ast.Add):
         if type(left) is type(right) and isinstance(left, list | tuple):
             return bounded(left + right)
         if {type(left), type(right)} == {list, Unknown}:
-            return [item for o in operands for item in (o if isinstance(o, list) else [o])]
+            rest = Maybe(left if type(left) is Unknown else right, (Condition("it is not empty"),))
+            return [item for o in operands for item in (o if isinstance(o, list) else [rest])]
         if {type(left), type(right)} == {str, Unknown}:
             return concatenate(operands)
+    if isinstance(op, ast.Mod):
+        return display(_modulo, left, right)
     return compute(_BINARY[type(op)], operands, {})
 
 
@@ -124,6 +139,8 @@ def contains(container: Value, item: Value) -> Value:
         return compute(operator.contains, [container, item], {})
     result: Value = False
     for entry in container:
+        if type(entry) is type(item) is str and entry != item:
+            continue
         held = container[entry] if isinstance(container, dict) else entry
         found = _equal(entry.value if isinstance(entry, Maybe) else entry, item)
         if found is True and not isinstance(held, Maybe):
@@ -136,14 +153,15 @@ def contains(container: Value, item: Value) -> Value:
 def _equal(left: Value, right: Value, *, by_identity: bool = False) -> Value:
     if is_same(left, right):
         return True
+    if isinstance(left, SCALARS) and isinstance(right, SCALARS):
+        return not by_identity and left == right
     for one, other in ((left, right), (right, left)):
-        if isinstance(one, Unknown | Either):
+        is_custom = isinstance(one, Instance) and one.cls.find("__eq__") is not MISSING
+        if isinstance(one, Unknown | Either) or (is_custom and not by_identity):
             return Unknown(origin_of(one))
         if isinstance(one, External) and isinstance(other, (*SCALARS, *CONTAINERS)):
             is_type = truth(one)[1] or one.path.startswith(("builtins.", "inspect."))
             return False if is_type else Unknown(one.path)
-    if isinstance(left, External) and isinstance(right, External):
-        return left.name == right.name
     if by_identity:
         return False
     data = (*SCALARS, *CONTAINERS, PurePosixPath)

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import ast
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from . import attributes, containers, definitions, operators
+from . import attributes, containers, definitions, iterators, operators
 from .branches import Arm, Flow, Raised
-from .data import lift
-from .expressions import decide, source_text
+from .data import lift, truth
+from .expressions import caught_by, decide, fail, source_text
 from .values import (
     MISSING,
+    Class,
     Condition,
     Conditions,
+    External,
+    Failure,
     Instance,
+    Lazy,
     Maybe,
     Place,
     Record,
@@ -32,15 +35,15 @@ if TYPE_CHECKING:
     from .machine import Machine
 
 _CATCH_ALL = {"Exception", "BaseException"}
+_WAYS_OUT = (ast.Break, ast.Return, ast.Yield)
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
+_UNRELATED = {*_IMPORT_ERRORS, "KeyboardInterrupt"}
 
 
 def execute(machine: Machine, block: list[ast.stmt], scope: Scope) -> Flow:
-    for index, node in enumerate(block):
+    for node in block:
         machine.budget.spend()
         machine.place = Place(scope.module.label, node.lineno)
-        if scope.owner and index:
-            _note_field_doc(block[index - 1], node, scope)
         handler = _HANDLERS.get(type(node).__name__)
         flow = handler(machine, node, scope) if handler else None
         if flow not in (None, Flow.NEXT):
@@ -62,6 +65,7 @@ def bind(machine: Machine, target: ast.expr, value: Value, scope: Scope) -> None
                 with machine.branches.under(conditions):
                     _store(machine, owner, key, value)
         case ast.Tuple(elts=targets) | ast.List(elts=targets):
+            [value] = containers.drained(machine, [value])
             for index, each in enumerate(targets):
                 part = lift(partial(_unpack, machine, targets, index), value)
                 bind(machine, each.value if isinstance(each, ast.Starred) else each, part, scope)
@@ -69,15 +73,22 @@ def bind(machine: Machine, target: ast.expr, value: Value, scope: Scope) -> None
 
 def _store(machine: Machine, owner: Value, key: Value, value: Value) -> None:
     if isinstance(owner, Instance):
-        machine.call(machine.attribute(owner, "__setitem__"), key, value)
-    elif value is not MISSING:
+        hook, given = ("__delitem__", ()) if value is MISSING else ("__setitem__", (value,))
+        machine.call(machine.attribute(owner, hook), key, *given)
+    elif isinstance(owner, Unknown | External):
+        machine.frameworks.tamper(origin_of(owner))
+    elif (value is MISSING or isinstance(owner, list)) and isinstance(
+        found := containers.lookup(machine, owner, key), Failure
+    ):
+        fail(machine, found)
+    elif value is MISSING:
+        containers.delete(machine, owner, key)
+    else:
         containers.store(machine, owner, key, value)
-    elif isinstance(owner, dict):
-        containers.remove(machine, owner, key)
 
 
 def _unpack(machine: Machine, targets: list[ast.expr], index: int, value: Value) -> Value:
-    parts = containers.entries(machine, value)
+    parts = machine.entries(value)
     star = next((at for at, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
     if star is not None and len(parts) >= len(targets) - 1:
         end = len(parts) - (len(targets) - star - 1)
@@ -85,13 +96,6 @@ def _unpack(machine: Machine, targets: list[ast.expr], index: int, value: Value)
     if len(parts) != len(targets) or any(isinstance(part, Maybe) for part in parts):
         return Unknown(origin_of(value))
     return parts[index]
-
-
-def _note_field_doc(previous: ast.stmt, node: ast.stmt, scope: Scope) -> None:
-    match previous, node:
-        case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str() as doc)):
-            assert scope.owner
-            scope.owner.field_docs[name] = inspect.cleandoc(doc)
 
 
 def _expression(machine: Machine, node: ast.Expr, scope: Scope) -> None:
@@ -119,6 +123,10 @@ def _augmented(machine: Machine, node: ast.AugAssign, scope: Scope) -> None:
         containers.extend(machine, left, right)
     elif isinstance(left, dict) and isinstance(node.op, ast.BitOr):
         containers.update(machine, left, right)
+    elif isinstance(left, set) and isinstance(node.op, ast.BitOr):
+        containers.extend(machine, left, right)
+    elif isinstance(left, list | set):
+        containers.overwrite(machine, left, operators.binary(node.op, scope, left, right))
     else:
         value = lift(partial(operators.binary, node.op, scope), left, right)
         if isinstance(value, str | tuple):
@@ -128,8 +136,14 @@ def _augmented(machine: Machine, node: ast.AugAssign, scope: Scope) -> None:
 
 def _delete(machine: Machine, node: ast.Delete, scope: Scope) -> None:
     for target in node.targets:
+        # An annotation that is evaluated later may still need a deleted name.
         if isinstance(target, ast.Subscript | ast.Attribute):
             bind(machine, target, MISSING, scope)
+
+
+def _assert(machine: Machine, node: ast.Assert, scope: Scope) -> None:
+    if truth(machine.evaluate(node.test, scope)) == (False, True):
+        fail(machine, Failure("an assertion", error=AssertionError))
 
 
 def _global(machine: Machine, node: ast.Global, scope: Scope) -> None:
@@ -157,12 +171,16 @@ def _break(machine: Machine, node: ast.Break, scope: Scope) -> Flow:
 
 
 def _raise(machine: Machine, node: ast.Raise, scope: Scope) -> None:
-    error = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
-    raise Raised(_last_name(error) if error else "Exception")
+    source = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
+    cls = source and machine.evaluate(source, scope)
+    if not isinstance(cls, Class | External):
+        raise machine.frames[-1].handling or Raised("an error")
+    ancestry = cls.ancestry if isinstance(cls, Class) else [cls]
+    raise Raised(*(origin_of(each).rpartition(".")[2] for each in ancestry))
 
 
 def _if(machine: Machine, node: ast.If, scope: Scope) -> Flow:
-    outcome = decide(node.test, machine.evaluate(node.test, scope))
+    outcome = decide(machine, node.test, machine.evaluate(node.test, scope))
     if isinstance(outcome, bool):
         return execute(machine, node.body if outcome else node.orelse, scope)
     return _fork(machine, scope, ((outcome[0],), node.body), ((outcome[1],), node.orelse))
@@ -212,20 +230,22 @@ def _for(machine: Machine, node: ast.For, scope: Scope) -> Flow:
         return execute(machine, node.body, scope)
 
     loop = _Loop(machine, scope)
-    for conditions, item in machine.items(machine.evaluate(node.iter, scope)):
-        if not loop.take_turn(conditions, partial(turn, item)):
-            break
+    iterable = machine.evaluate(node.iter, scope)
+    machine.each(iterable, lambda conditions, item: loop.take_turn(conditions, partial(turn, item)))
     return loop.finish(node.orelse)
 
 
 def _while(machine: Machine, node: ast.While, scope: Scope) -> Flow:
     loop = _Loop(machine, scope)
-    while outcome := decide(node.test, machine.evaluate(node.test, scope)):
+    while outcome := decide(machine, node.test, machine.evaluate(node.test, scope)):
         conditions = () if outcome is True else outcome[:1]
+        before = machine.registrations
         goes_on = loop.take_turn(conditions, partial(execute, machine, node.body, scope))
-        # A loop that ends on something unknown, or never, shows all it has in one turn.
+        # A loop that ends on something unknown, or never, gets one turn.
         is_endless = isinstance(node.test, ast.Constant) and not loop.can_end(node)
         if not goes_on or conditions or loop.may_have_left or is_endless:
+            if goes_on and machine.registrations > before:
+                machine.gap("this loop may go on; whatever its other turns register is missing")
             break
     return loop.finish(node.orelse)
 
@@ -246,7 +266,7 @@ class _Loop:
 
     @staticmethod
     def can_end(node: ast.While) -> bool:
-        return any(isinstance(part, ast.Break | ast.Return) for part in ast.walk(node))
+        return any(isinstance(part, _WAYS_OUT) for part in ast.walk(node))
 
     def take_turn(self, conditions: Conditions, body: Callable[[], Flow]) -> bool:
         branches = self._machine.branches
@@ -282,13 +302,25 @@ class _Loop:
 
 
 def _try(machine: Machine, node: ast.Try, scope: Scope) -> Flow:
+    frame = machine.frames[-1]
+
+    def body() -> Flow:
+        frame.tries.append(node)
+        try:
+            return execute(machine, node.body, scope)
+        finally:
+            frame.tries.pop()
+
     def attempt() -> Flow:
         try:
-            flow = execute(machine, node.body, scope)
+            flow = body()
         except Raised as error:
-            handler = _handler_for(node, {error.kind}) or _handler_for(node, None)
-            if handler is None or error.kind == "SystemExit":
+            handler = _handler_for(node, error.names)
+            if error.is_vague and not handler:
+                handler = next((h for h in node.handlers if caught_by(h) - _UNRELATED), None)
+            if handler is None:
                 raise
+            frame.handling = error
             return handle(handler)
         return execute(machine, node.orelse, scope) if flow is Flow.NEXT else flow
 
@@ -297,61 +329,71 @@ def _try(machine: Machine, node: ast.Try, scope: Scope) -> Flow:
             machine.branches.assign(scope.names, handler.name, Unknown(handler.name))
         return execute(machine, handler.body, scope)
 
-    fallback = _handler_for(node, _IMPORT_ERRORS, exactly=len(node.body) > 3)
+    # A catch-all around a long block is not there for its imports.
+    fallback = _handler_for(node, _IMPORT_ERRORS | (_CATCH_ALL if len(node.body) <= 3 else set()))
     optional = fallback and machine.importer.optional_package(node.body)
-    if fallback and machine.importer.fails(node.body):
-        flow = handle(fallback)
-    elif fallback and optional:
-        present, absent = Condition.pair(
-            f"{optional} is installed", f"{optional} is not installed", likely=True
-        )
-        arms: list[Arm] = [((present,), attempt), ((absent,), partial(handle, fallback))]
-        flow = machine.branches.fork(arms, scope.names)
-    else:
-        flow = attempt()
+    try:
+        if fallback and machine.importer.fails(node.body):
+            flow = handle(fallback)
+        elif fallback and optional:
+            present, absent = Condition.pair(
+                f"{optional} is installed", f"{optional} is not installed", likely=True
+            )
+            arms: list[Arm] = [((present,), attempt), ((absent,), partial(handle, fallback))]
+            flow = machine.branches.fork(arms, scope.names)
+        else:
+            flow = attempt()
+    except Raised:
+        if (final := execute(machine, node.finalbody, scope)) is Flow.NEXT:
+            raise
+        return final
+    returned = len(frame.returns)
     final = execute(machine, node.finalbody, scope)
+    if flow is final is Flow.RETURN:
+        del frame.returns[returned - 1]
     return flow if final is Flow.NEXT else final
 
 
-def _handler_for(
-    node: ast.Try, kinds: set[str] | None, *, exactly: bool = False
-) -> ast.ExceptHandler | None:
-    """The first handler for one of these errors; for `None`, the first for any but a failed import.
-
-    Error classes aren't followed to their bases, so the second serves when the first finds none.
-    """
-    for handler in node.handlers:
-        types = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-        caught = {_last_name(each) if each else "BaseException" for each in types}
-        if kinds is None:
-            if caught - _IMPORT_ERRORS - {"KeyboardInterrupt"}:
-                return handler
-        elif caught & (kinds if exactly else kinds | _CATCH_ALL) or (
-            kinds <= _IMPORT_ERRORS and caught & _IMPORT_ERRORS
-        ):
-            return handler
-    return None
+def _handler_for(node: ast.Try, names: set[str]) -> ast.ExceptHandler | None:
+    return next((handler for handler in node.handlers if caught_by(handler) & names), None)
 
 
-def _last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "Exception")
+def _with(machine: Machine, node: ast.With, scope: Scope, at: int = 0) -> Flow:
+    if at == len(node.items):
+        return execute(machine, node.body, scope)
+    item, flows = node.items[at], list[Flow]()
+    manager = likeliest(machine.evaluate(item.context_expr, scope))
 
+    def inside(conditions: Conditions, value: Value) -> bool:
+        if not flows:
+            flows.append(Flow.NEXT)
+            if item.optional_vars:
+                bind(machine, item.optional_vars, value, scope)
+            flows.append(_with(machine, node, scope, at + 1))
+        return True
 
-def _with(machine: Machine, node: ast.With, scope: Scope) -> Flow:
-    for item in node.items:
-        manager = likeliest(machine.evaluate(item.context_expr, scope))
-        value: Value = Unknown(origin_of(manager))
-        if isinstance(manager, Record) and manager.name == "contextlib.suppress":
-            errors = ast.Tuple(getattr(item.context_expr, "args", []))
-            suppressing = ast.ExceptHandler(errors, None, [])
-            return _try(machine, ast.Try(node.body, [suppressing], [], []), scope)
-        for name in ("__enter__", "__aenter__"):
-            if (enter := attributes.find(machine, manager, name)) is not MISSING:
-                value = machine.call(enter)
-                break
-        if item.optional_vars:
-            bind(machine, item.optional_vars, value, scope)
-    return execute(machine, node.body, scope)
+    def hook(name: str, *args: Value) -> Value:
+        if isinstance(manager, Unknown):
+            return Unknown(manager.origin)
+        name = f"__a{name}__" if isinstance(node, ast.AsyncWith) else f"__{name}__"
+        return iterators.awaited(machine.call(machine.attribute(manager, name), *args))
+
+    if isinstance(manager, Record) and manager.name == "contextlib.suppress":
+        suppressing = ast.ExceptHandler(ast.Tuple(getattr(item.context_expr, "args", [])), None, [])
+        rest = ast.copy_location(type(node)(node.items[at + 1 :], node.body), node)
+        return _try(machine, ast.Try([rest], [suppressing], [], []), scope)
+    if isinstance(manager, Lazy):
+        manager.produce(inside)
+        inside((), Unknown(manager.origin))
+        return flows[-1]
+    try:
+        inside((), hook("enter"))
+    except Raised:
+        if not flows or truth(hook("exit", *[External("builtins.Exception")] * 3))[0] is not True:
+            raise
+    else:
+        hook("exit", None, None, None)
+    return flows[-1]
 
 
 # Keyed by name, since older Pythons lack some of the classes.
@@ -361,6 +403,7 @@ _HANDLERS: dict[str, Callable[[Machine, Any, Scope], Flow | None]] = {
     "AnnAssign": _annotated,
     "AugAssign": _augmented,
     "Delete": _delete,
+    "Assert": _assert,
     "Global": _global,
     "Nonlocal": _nonlocal,
     "Return": _return,

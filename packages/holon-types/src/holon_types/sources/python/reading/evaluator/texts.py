@@ -1,13 +1,16 @@
-"""The methods of strings."""
+"""The methods of strings, and regular expressions too simple to backtrack for long."""
 
 from __future__ import annotations
 
+import re
 import string
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ..parsing import quietly
 from .budget import MAX_TEXT
-from .data import as_text, check_format, compute, concatenate, lift
-from .values import MISSING, SCALARS, Names, Native, Unknown, Value, describe
+from .data import NotPlain, check_format, compute, concatenate, display, lift
+from .values import MISSING, Native, Place, Record, Unknown, Value, describe
 
 if TYPE_CHECKING:
     from .machine import Machine
@@ -18,6 +21,11 @@ _PURE = {
     *("removeprefix", "removesuffix", "rfind", "rpartition", "rsplit", "rstrip", "split"),
     *("splitlines", "startswith", "strip", "title", "upper"),
 }
+_SEARCHES = ("findall", "fullmatch", "match", "search", "split", "sub")
+_REPEAT = re.compile(r"(?<![(\\])[*+?{]")
+_REPEATED_GROUP = re.compile(r"\)[*+{]")
+_MAX_REPEATS = 3
+_MAX_LENGTH = 100
 
 
 def method(machine: Machine, text: str, name: str) -> Value:
@@ -28,13 +36,13 @@ def method(machine: Machine, text: str, name: str) -> Value:
     if name == "join":
         return Native(lambda args, keywords: _join(machine, text, args[0] if args else None))
     if name == "format":
-        return Native(lambda args, keywords: _format(text, args, keywords))
+        return Native(lambda args, keywords: display(partial(_format, text), *args, **keywords))
     return MISSING
 
 
 def _replace(text: str, old: str, new: str, count: int = -1) -> str:
     if text.count(old) * len(new) > MAX_TEXT:
-        raise OverflowError
+        raise NotPlain
     return text.replace(old, new, count)
 
 
@@ -46,24 +54,33 @@ def _join(machine: Machine, separator: str, iterable: Value) -> Value:
     return lift(lambda *texts: concatenate(texts), *parts[1:])
 
 
-def _format(template: str, args: list[Value], keywords: Names) -> Value:
+def _format(template: str, /, *args: Any, **keywords: Any) -> str:
     """`str.format`, without its reach into the arguments' attributes."""
-    given: dict[Any, Value] = {str(index): arg for index, arg in enumerate(args)} | keywords
-    parts: list[Value] = []
-    automatic = iter(range(len(template)))
+    names = [part[1] or "" for part in string.Formatter().parse(check_format(template))]
+    if re.search(r"[.\[]", "".join(names)) or len(names) * len(str((args, keywords))) > MAX_TEXT:
+        raise NotPlain(Unknown(".format(...)"))
+    return template.format(*args, **keywords)
+
+
+def pattern_method(compiled: Record, name: str) -> Value:
+    if name not in _SEARCHES or len(compiled.args) != 1 or compiled.attributes:
+        return MISSING
+    return Native(
+        lambda args, named: compute(partial(_search, name), [*compiled.args, *args], named)
+    )
+
+
+def _search(name: str, pattern: str, *texts: str, **options: Any) -> Value:
+    is_short = all(isinstance(t, str) and len(t) <= _MAX_LENGTH for t in (pattern, *texts))
+    is_simple = is_short and len(_REPEAT.findall(pattern)) <= _MAX_REPEATS and not options
+    if not is_simple or pattern.count("|") >= 10 or _REPEATED_GROUP.search(pattern):
+        raise NotPlain(Unknown(f"re.{name}(...)"))
     try:
-        fields = list(string.Formatter().parse(template))
-    except ValueError:
-        return Unknown(".format(...)")
-    for literal, name, spec, conversion in fields:
-        parts.append(literal)
-        if name is not None:
-            value = given.get(name or str(next(automatic)), Unknown(name))
-            if conversion == "r":
-                value = compute(repr, [value], {})
-            if spec and isinstance(value, SCALARS):
-                value = compute(
-                    lambda v, s: format(v, check_format(f":{s}")[1:]), [value, spec], {}
-                )
-            parts.append(lift(as_text, value))
-    return lift(lambda *texts: concatenate(texts), *parts)
+        with quietly():
+            result = getattr(re, name)(pattern, *texts)
+    except re.error as error:
+        raise NotPlain(Unknown(f"re.{name}(...)")) from error
+    return Record("re.Match", Place("", 0)) if isinstance(result, re.Match) else result
+
+
+SEARCHES = {f"re.{name}": partial(_search, name) for name in _SEARCHES}

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
-
-if TYPE_CHECKING:
-    from holon_types.sources.python.reading.servers.state import Server
+from typing import Any, TypeAlias
 
 Value: TypeAlias = Any
 Names: TypeAlias = dict[str, Value]
 Conditions: TypeAlias = tuple["Condition", ...]
+Consumer: TypeAlias = Callable[[Conditions, Value], bool]
+"""Takes an item and the conditions under which it is there, and says whether to go on."""
 
 MISSING: Any = object()
 SCALARS = (type(None), bool, int, float, str, bytes)
@@ -72,6 +71,34 @@ class Unknown:
     """The source text that it came from, for messages."""
     sketch: str | None = None
     """For text that is partly known: that text, with `...` for the rest."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Failure(Unknown):
+    """The result of an operation that raises. It is raised if a handler names the error."""
+
+    error: type[Exception]
+
+
+@dataclass(eq=False, kw_only=True)
+class Lazy(Unknown):
+    """An iterator. To whatever doesn't iterate it, it is unknown."""
+
+    produce: Callable[[Consumer], bool]
+    """Offers the items that are left, and says whether the consumer took them all."""
+    manages: bool = False
+    """Whether it is the generator of a context manager."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Coroutine(Unknown):
+    run: Callable[[], Value]
+
+
+class View(list[Value]):
+    """A dict's keys, values or items. It is made afresh whenever a variable gives it."""
+
+    afresh: Callable[[], View]
 
 
 @dataclass(eq=False)
@@ -132,6 +159,7 @@ class Scope:
     """Where each `global` or `nonlocal` name lives."""
     owner: Class | None = None
     """The class whose body this is."""
+    is_comprehension: bool = False
 
 
 @dataclass(eq=False)
@@ -221,7 +249,6 @@ class Class:
     """The method resolution order, starting with the class itself."""
     annotations: Names = field(default_factory=dict)
     field_places: dict[str, Place] = field(default_factory=dict)
-    field_docs: dict[str, str] = field(default_factory=dict)
     members: dict[str, Member] = field(default_factory=dict)
     marks: tuple[Value, ...] = ()
     subclasses: list[Class] = field(default_factory=list, repr=False)
@@ -247,7 +274,6 @@ class Class:
 class Instance:
     cls: Class
     attributes: Names = field(default_factory=dict)
-    server: Server | None = None
 
 
 class Member(Instance):
@@ -307,7 +333,11 @@ def options_of(value: Value) -> tuple[tuple[Conditions, Value], ...]:
 def is_same(left: Value, right: Value) -> bool:
     if left is right:
         return True
-    return type(left) is type(right) and isinstance(left, (*SCALARS, External)) and left == right
+    if type(left) is not type(right):
+        return False
+    if isinstance(left, External):
+        return bool(left.name == right.name)
+    return isinstance(left, SCALARS) and left == right
 
 
 def either(options: Iterable[tuple[Conditions, Value]]) -> Value:
@@ -315,6 +345,9 @@ def either(options: Iterable[tuple[Conditions, Value]]) -> Value:
     flat = [
         ((*outer, *inner), value) for outer, each in options for inner, value in options_of(each)
     ]
+    if len(flat) == 1:
+        return flat[0][1]
+    flat = [(c, Unknown(v.origin) if type(v) is Failure else v) for c, v in flat]
     flat.sort(key=_unlikeliness)
     kept: list[tuple[Conditions, Value]] = []
     for conditions, value in flat:
@@ -327,12 +360,6 @@ def either(options: Iterable[tuple[Conditions, Value]]) -> Value:
     if len(kept) > _MAX_OPTIONS:
         kept[_MAX_OPTIONS - 1 :] = [((), Unknown("one of many values"))]
     return kept[0][1] if len(kept) == 1 else Either(tuple(kept))
-
-
-def setting(origin: str, default: Value) -> Value:
-    """A value that whoever starts the server can change from its default."""
-    usual, changed = Condition.pair(f"{origin} has its default", f"{origin} is set", likely=True)
-    return either([((usual,), default), ((changed,), Unknown(origin))])
 
 
 def _unlikeliness(option: tuple[Conditions, Value]) -> tuple[bool, ...]:

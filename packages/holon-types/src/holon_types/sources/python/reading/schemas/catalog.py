@@ -76,6 +76,7 @@ TYPES: dict[str, Any] = {
     **{f"mcp.{n}": v for n, v in vars(mcp.types).items() if n[0].isupper() and not n.isupper()},
     "mcp.Content": mcp.types.ContentBlock,
     "typing.LiteralString": str,
+    "types.UnionType": typing.Union,
     "builtins.NoneType": type(None),
     # The real ones need the email-validator package.
     "pydantic.EmailStr": _text_in("email"),

@@ -10,7 +10,8 @@ import dataclasses
 import enum
 import typing
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import pydantic
 import typing_extensions
@@ -34,12 +35,9 @@ from ..evaluator.values import (
     origin_of,
 )
 from . import catalog, fields
-from . import rebuilder as rebuilding
+from .building import Builder, Site, type_variables
 
-if TYPE_CHECKING:
-    from .rebuilder import Rebuilder, Site
-
-_Sites = dict[Class, "Site"]
+_Sites = dict[Class, Site]
 
 _KNOWN_BASES = {
     *instances.MODELS,
@@ -47,16 +45,15 @@ _KNOWN_BASES = {
     *("abc.ABC", "typing.Generic", "typing.NamedTuple", "typing.Protocol", "typing.TypedDict"),
 }
 _SCHEMA_HOOKS = ("__get_pydantic_core_schema__", "__get_pydantic_json_schema__")
-_SETTINGS = {
-    *("arbitrary_types_allowed", "extra", "json_schema_extra", "json_schema_mode_override"),
-    *("json_schema_serialization_defaults_required", "populate_by_name", "regex_engine"),
-    *("ser_json_bytes", "ser_json_temporal", "ser_json_timedelta", "serialize_by_alias"),
-    *("str_max_length", "str_min_length", "title", "validate_by_alias", "validate_by_name"),
+_UNFOLLOWED_HOOKS = ("__pydantic_init_subclass__", "__pydantic_on_complete__")
+_SETTINGS = {*pydantic.ConfigDict.__annotations__} - {
+    *("alias_generator", "field_title_generator", "ignored_types", "model_title_generator")
 }
 _STUBS: dict[str, Callable[[str | None], Any]] = {
     "computed_field": lambda doc: property(lambda self: None, doc=doc),
-    "field_serializer": lambda doc: lambda self, value: None,
-    "model_serializer": lambda doc: lambda self: None,
+    "field_serializer": lambda doc: lambda self, value, handler_or_info: None,
+    "field_validator": lambda doc: classmethod(lambda cls, value, handler_or_info: value),
+    "model_serializer": lambda doc: lambda self, handler_or_info: None,
 }
 _QUALIFIERS = (typing_extensions.Required, typing_extensions.NotRequired)
 
@@ -65,7 +62,7 @@ def has_own_schema(cls: Class) -> bool:
     return any(cls.find(hook) is not MISSING for hook in _SCHEMA_HOOKS)
 
 
-def rebuild(rebuilder: Rebuilder, cls: Class, args: tuple[Any, ...], site: Site) -> Any:
+def rebuild(builder: Builder, cls: Class, args: tuple[Any, ...], site: Site) -> Any:
     outside = [base for base in cls.ancestry if not isinstance(base, Class)]
     known = [catalog.TYPES.get(name_of(base)) for base in outside]
     for marker in (catalog.Injected, catalog.ToolResult):
@@ -73,11 +70,13 @@ def rebuild(rebuilder: Rebuilder, cls: Class, args: tuple[Any, ...], site: Site)
             return marker
     for base, real in zip(outside, known, strict=True):
         if real is None and name_of(base) not in _KNOWN_BASES:
-            return rebuilder.unknown(site, f"{cls.name} derives from {origin_of(base)}")
+            return builder.unknown(site, f"{cls.name} derives from {origin_of(base)}")
     if has_own_schema(cls):
-        return rebuilder.unknown(site, f"{cls.name} writes its own schema")
+        return builder.unknown(site, f"{cls.name} writes its own schema")
+    if hook := next((name for name in _UNFOLLOWED_HOOKS if cls.find(name) is not MISSING), None):
+        builder.gap(site, f"what {hook} does to {cls.name} is left out")
     if doubt := next((mark for mark in cls.marks if isinstance(mark, Unknown)), None):
-        rebuilder.gap(site, f"@{doubt.origin} is assumed to leave {cls.name} as it is")
+        builder.gap(site, f"@{doubt.origin} is assumed to leave {cls.name} as it is")
     name = f"{cls.name}[{', '.join(map(_type_name, args))}]"[:200] if args else cls.name
 
     def build() -> Any:
@@ -85,7 +84,7 @@ def rebuild(rebuilder: Rebuilder, cls: Class, args: tuple[Any, ...], site: Site)
         is_model |= cls.inherits(*instances.MODELS)
         sites: _Sites = {}
         _place(
-            rebuilder,
+            builder,
             cls,
             args,
             site.but(owner=(cls, args), in_model=site.in_model or is_model),
@@ -94,20 +93,20 @@ def rebuild(rebuilder: Rebuilder, cls: Class, args: tuple[Any, ...], site: Site)
         if cls.inherits(*ENUMS):
             return _enum(cls)
         if is_model:
-            return _model(rebuilder, cls, name, sites)
+            return _model(builder, cls, name, sites)
         if cls.inherits("typing.TypedDict"):
-            return _typed_dict(rebuilder, cls, name, sites)
+            return _typed_dict(builder, cls, name, sites)
         if instances.is_dataclass(cls):
-            return _dataclass(rebuilder, cls, name, sites)
-        return _plain(rebuilder, cls, name, sites)
+            return _dataclass(builder, cls, name, sites)
+        return _plain(builder, cls, name, sites)
 
-    return rebuilder.once((cls, repr(args)), name, build)
+    return builder.once((cls, repr(args)), name, build)
 
 
-def _place(rebuilder: Rebuilder, cls: Class, args: Any, site: Site, sites: _Sites) -> None:
+def _place(builder: Builder, cls: Class, args: Any, site: Site, sites: _Sites) -> None:
     """Work out what the type variables of a class, and of each of its bases, stand for."""
     generic = [base for base in cls.bases if name_of(base) == "typing.Generic"] or cls.bases
-    variables = dict.fromkeys(v for base in generic for v in rebuilding.type_variables(base))
+    variables = dict.fromkeys(v for base in generic for v in type_variables(base))
     bindings = dict(zip(variables, args, strict=False))
     site = sites[cls] = site.but(
         place=cls.place, subject=cls.name, scope=cls.scope, bindings=bindings
@@ -115,11 +114,11 @@ def _place(rebuilder: Rebuilder, cls: Class, args: Any, site: Site, sites: _Site
     for base in cls.bases:
         parent, given = (base.origin, base.args) if isinstance(base, Applied) else (base, ())
         if isinstance(parent, Class) and parent not in sites:
-            _place(rebuilder, parent, [rebuilder.type(arg, site) for arg in given], site, sites)
+            _place(builder, parent, [builder.type(arg, site) for arg in given], site, sites)
 
 
 def _declared(
-    rebuilder: Rebuilder, cls: Class, sites: _Sites
+    builder: Builder, cls: Class, sites: _Sites
 ) -> Iterator[tuple[str, Class, Any, Site]]:
     """Each field's name, the class that declares it last, its real type and where it stands."""
     owners = {name: each for each in reversed(cls.lineage) for name in each.annotations}
@@ -129,11 +128,11 @@ def _declared(
         is_private = name.startswith("_") and not cls.inherits("typing.TypedDict")
         if is_private or name == "model_config":
             continue
-        annotation, site = rebuilder.resolve(owner.annotations[name], site)
+        annotation, site = builder.resolve(owner.annotations[name], site)
         is_constant = name_of(annotation) == "typing.Final" and name in owner.attributes
         if name_of(annotation) in ("typing.ClassVar", "dataclasses.KW_ONLY") or is_constant:
             continue
-        yield name, owner, rebuilder.type(annotation, site), site
+        yield name, owner, builder.type(annotation, site), site
 
 
 def _enum(cls: Class) -> Any:
@@ -144,18 +143,16 @@ def _enum(cls: Class) -> Any:
     return real
 
 
-def _model(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> Any:
+def _model(builder: Builder, cls: Class, name: str, sites: _Sites) -> Any:
     settings = _settings(cls)
     annotations: dict[str, Any] = {}
     body = _identity(cls) | {"__annotations__": annotations}
-    for field, owner, real, site in _declared(rebuilder, cls, sites):
-        if settings.get("use_attribute_docstrings") is True and field in owner.field_docs:
-            real = typing.Annotated[real, fields.described(owner.field_docs[field])]
+    for field, owner, real, site in _declared(builder, cls, sites):
         annotations[field] = real
         if field in owner.attributes:
-            body[field] = fields.default(rebuilder, owner.attributes[field], site)
-    body |= _serializers(rebuilder, cls, sites)
-    body["model_config"] = {**_config(rebuilder, settings, sites[cls]), "defer_build": True}
+            body[field] = fields.default(builder, owner.attributes[field], site)
+    body |= _stubs(builder, cls, sites)
+    body["model_config"] = {**_config(builder, settings, sites[cls]), "defer_build": True}
 
     outside = (catalog.TYPES.get(name_of(base)) for base in cls.ancestry)
     models = [k for k in outside if isinstance(k, type) and issubclass(k, pydantic.BaseModel)]
@@ -165,7 +162,7 @@ def _model(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> Any:
         for owner in cls.lineage:
             for root in owner.bases:
                 if isinstance(root, Applied) and name_of(root) == "pydantic.RootModel":
-                    annotations.setdefault("root", rebuilder.type(root.args[0], sites[owner]))
+                    annotations.setdefault("root", builder.type(root.args[0], sites[owner]))
     elif cls.inherits("pydantic.BaseSettings"):
         body["model_config"].setdefault("extra", "forbid")
     return type(base)(name, (base,), body)
@@ -187,29 +184,23 @@ def _settings(cls: Class) -> Names:
     return settings
 
 
-def _config(rebuilder: Rebuilder, settings: Names, site: Site) -> dict[str, Any]:
-    config = fields.options(rebuilder, {k: v for k, v in settings.items() if k in _SETTINGS}, site)
-    generator = settings.get("alias_generator")
-    if isinstance(generator, Record) and generator.name == "pydantic.AliasGenerator":
-        given = dict(zip(("alias",), generator.args, strict=False)) | generator.attributes
-        each = {key: _alias_generator(rebuilder, function) for key, function in given.items()}
-        config["alias_generator"] = pydantic.AliasGenerator(**each)
-    elif generator is not None:
-        config["alias_generator"] = _alias_generator(rebuilder, generator)
+def _config(builder: Builder, settings: Names, site: Site) -> dict[str, Any]:
+    given = {key: value for key, value in settings.items() if key in _SETTINGS}
+    if given.pop("use_attribute_docstrings", None):
+        builder.gap(site, "the docstrings of its fields are left out")
+    config = fields.options(builder, given, site)
+    if (generator := settings.get("alias_generator")) is not None:
+        config["alias_generator"] = partial(_alias, builder, generator)
     return config
 
 
-def _alias_generator(rebuilder: Rebuilder, function: Value) -> Callable[[str], str]:
-    def generate(name: str) -> str:
-        alias = rebuilder.machine.call(function, name)
-        if not isinstance(alias, str):
-            raise NotPlain(Unknown("an alias generator"))
-        return alias
-
-    return generate
+def _alias(builder: Builder, generator: Value, name: str) -> str:
+    if not isinstance(alias := builder.machine.call(generator, name), str):
+        raise NotPlain(Unknown("an alias generator"))
+    return alias
 
 
-def _serializers(rebuilder: Rebuilder, cls: Class, sites: _Sites) -> dict[str, Any]:
+def _stubs(builder: Builder, cls: Class, sites: _Sites) -> dict[str, Any]:
     """Stubs of the methods that change a model's schema."""
     stubs: dict[str, Any] = {}
     methods = {n: (each, v) for each in reversed(cls.lineage) for n, v in each.attributes.items()}
@@ -220,25 +211,25 @@ def _serializers(rebuilder: Rebuilder, cls: Class, sites: _Sites) -> dict[str, A
             if kind not in _STUBS:
                 continue
             site = sites[owner].but(place=method.place, subject=f"{owner.name}.{name}")
-            given = {k: v for k, v in mark.attributes.items() if k != "mode"}
-            if (hint := method.attributes["__annotations__"].get("return", MISSING)) is not MISSING:
+            given = dict(mark.attributes)
+            hint = method.attributes["__annotations__"].get("return", MISSING)
+            if hint is not MISSING and kind != "field_validator":
                 given.setdefault("return_type", hint)
-            options = fields.options(rebuilder, given, site)
-            if kind == "field_serializer":
-                options["check_fields"] = False
-            names = fields.exactly(mark.args) if kind == "field_serializer" else ()
+            options = fields.options(builder, given, site)
+            names = fields.exactly(mark.args) if kind.startswith("field_") else ()
+            options |= {"check_fields": False} if names else {}
             stub = _STUBS[kind](method.attributes["__doc__"])
             stubs[name] = getattr(pydantic, kind)(*names, **options)(stub)
     return stubs
 
 
-def _typed_dict(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> Any:
+def _typed_dict(builder: Builder, cls: Class, name: str, sites: _Sites) -> Any:
     keys = {}
-    for key, owner, real, _ in _declared(rebuilder, cls, sites):
+    for key, owner, real, _ in _declared(builder, cls, sites):
         is_optional = owner.keywords.get("total") is False and not _is_qualified(real)
         keys[key] = typing_extensions.NotRequired[real] if is_optional else real
     make: Any = typing_extensions.TypedDict
-    return _finish(rebuilder, make(name, keys), cls, sites)
+    return _finish(builder, make(name, keys), cls, sites)
 
 
 def _is_qualified(real: Any) -> bool:
@@ -248,9 +239,9 @@ def _is_qualified(real: Any) -> bool:
     return origin in _QUALIFIERS
 
 
-def _dataclass(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> Any:
+def _dataclass(builder: Builder, cls: Class, name: str, sites: _Sites) -> Any:
     made = []
-    for field, owner, real, site in _declared(rebuilder, cls, sites):
+    for field, owner, real, site in _declared(builder, cls, sites):
         if not instances.is_dataclass(owner):
             continue
         value = likeliest(cls.find(field))
@@ -261,7 +252,7 @@ def _dataclass(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> An
                 options["default_factory"] = fields.no_default
             value = value.attributes.get("default", MISSING)
         if value is not MISSING:
-            default = fields.default(rebuilder, value, site)
+            default = fields.default(builder, value, site)
             is_mutable = isinstance(default, list | dict | set)
             options["default"] = pydantic.Field(default) if is_mutable else default
             if isinstance(default, FieldInfo) and default.default_factory is fields.no_default:
@@ -272,14 +263,14 @@ def _dataclass(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> An
         made.append((field, real, dataclasses.field(**options)))
     real = dataclasses.make_dataclass(cls.name, made, kw_only=True)
     real.__name__ = real.__qualname__ = name
-    return _finish(rebuilder, real, cls, sites)
+    return _finish(builder, real, cls, sites)
 
 
-def _plain(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> Any:
-    declared = list(_declared(rebuilder, cls, sites))
+def _plain(builder: Builder, cls: Class, name: str, sites: _Sites) -> Any:
+    declared = list(_declared(builder, cls, sites))
     annotations = {field: real for field, _, real, _ in declared}
     defaults = {
-        field: fields.default(rebuilder, cls.find(field), site)
+        field: fields.default(builder, cls.find(field), site)
         for field, _, _, site in declared
         if cls.find(field) is not MISSING
     }
@@ -293,10 +284,10 @@ def _plain(rebuilder: Rebuilder, cls: Class, name: str, sites: _Sites) -> Any:
     return type(name, bases[:1], {**_identity(cls), "__annotations__": annotations, **defaults})
 
 
-def _finish(rebuilder: Rebuilder, real: Any, cls: Class, sites: _Sites) -> Any:
-    for key, value in _identity(cls).items():
+def _finish(builder: Builder, real: Any, cls: Class, sites: _Sites) -> Any:
+    for key, value in (_identity(cls) | _stubs(builder, cls, sites)).items():
         setattr(real, key, value)
-    if config := _config(rebuilder, _settings(cls), sites[cls]):
+    if config := _config(builder, _settings(cls), sites[cls]):
         real.__pydantic_config__ = config
     return real
 

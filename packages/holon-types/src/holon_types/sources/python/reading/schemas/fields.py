@@ -6,7 +6,7 @@ import contextlib
 import re
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pydantic
 
@@ -17,6 +17,7 @@ from ..evaluator.values import (
     SPREAD,
     Bound,
     Either,
+    External,
     Function,
     Instance,
     Maybe,
@@ -30,9 +31,7 @@ from ..evaluator.values import (
     origin_of,
 )
 from . import catalog
-
-if TYPE_CHECKING:
-    from .rebuilder import Rebuilder, Site
+from .building import Builder, Site
 
 _ALIASES = ("alias", "validation_alias", "serialization_alias")
 _TYPE_OPTIONS = ("return_type", "json_schema_input_type")
@@ -54,7 +53,7 @@ def exactly(value: Value) -> Any:
         if isinstance(item, Member):
             return exactly(item.value)
         if isinstance(item, Record) and item.name == "re.compile":
-            return re.compile(plain(item.argument(0, "pattern")))
+            return re.compile(*plain(item.args), **plain(item.attributes))
         if isinstance(item, Record) and item.name in catalog.METADATA:
             named = {k: exactly(v) for k, v in item.attributes.items()}
             return catalog.METADATA[item.name](*map(exactly, item.args), **named)
@@ -87,7 +86,7 @@ def usually(value: Value) -> Any:
     return data
 
 
-def text(rebuilder: Rebuilder, value: Value, site: Site) -> str | None:
+def text(builder: Builder, value: Value, site: Site) -> str | None:
     """A description, with `...` for any part that can't be known."""
     value = likeliest(value)
     if isinstance(value, Member):
@@ -96,7 +95,7 @@ def text(rebuilder: Rebuilder, value: Value, site: Site) -> str | None:
         return value if isinstance(value, str) else None
     sketch: str | None = getattr(value, "sketch", None)
     cost = "that part reads '...'" if sketch else "it is left out"
-    rebuilder.gap(site, f"its description depends on {origin_of(value)}, so {cost}")
+    builder.gap(site, f"its description depends on {origin_of(value)}, so {cost}")
     return sketch
 
 
@@ -104,58 +103,60 @@ def described(description: str) -> Any:
     return pydantic.Field(description=description)
 
 
-def default(rebuilder: Rebuilder, value: Value, site: Site) -> Any:
+def default(builder: Builder, value: Value, site: Site) -> Any:
     """What to write after the `=` of a parameter or a field."""
     if value is MISSING or value is ...:
         return value
     if name_of(likeliest(value)) == "pydantic.Field":
-        return field(rebuilder, likeliest(value), site)
-    given = _default_option(rebuilder, value, site)
+        return field(builder, likeliest(value), site)
+    given = _default_option(builder, value, site)
     return given["default"] if "default" in given else pydantic.Field(**given)
 
 
-def field(rebuilder: Rebuilder, record: Record, site: Site) -> Any:
+def field(builder: Builder, record: Record, site: Site) -> Any:
     given = dict(record.attributes)
     made: dict[str, Any] = {}
     given.pop("default", None)
     if (value := record.argument(0, "default")) is not MISSING and value is not ...:
-        made = _default_option(rebuilder, value, site)
+        made = _default_option(builder, value, site)
     if given.pop("default_factory", None) is not None:
         made = {"default_factory": no_default}
-    made |= options(rebuilder, given, site)
+    made |= options(builder, given, site)
     is_vague = SPREAD in given or any(key in given and key not in made for key in _ALIASES)
     if is_vague and "default" not in made:
         made["default_factory"] = no_default
     return pydantic.Field(**made)
 
 
-def options(rebuilder: Rebuilder, given: Names, site: Site) -> dict[str, Any]:
+def options(builder: Builder, given: Names, site: Site) -> dict[str, Any]:
     """Keyword arguments as real values, less those that can't be known."""
     made: dict[str, Any] = {}
     for key, value in given.items():
         try:
             if key in ("description", "title"):
-                made[key] = text(rebuilder, value, site)
+                made[key] = text(builder, value, site)
             elif key in _TYPE_OPTIONS:
-                made[key] = rebuilder.type(value, site)
+                made[key] = builder.type(value, site)
             elif key == "json_schema_extra" and isinstance(value, Function | Bound):
-                made[key] = partial(_edit_schema, rebuilder, value, site)
+                made[key] = partial(_edit_schema, builder, value, site)
             else:
                 made[key] = usually(value) if key.startswith("example") else exactly(value)
         except NotPlain as error:
             what = "an option" if key == SPREAD else f"its {key}"
-            rebuilder.gap(site, f"{what} depends on {error.origin}, so it is left out")
+            builder.gap(site, f"{what} depends on {error.origin}, so it is left out")
     return made
 
 
-def metadata(rebuilder: Rebuilder, value: Value, site: Site) -> Any:
+def metadata(builder: Builder, value: Value, site: Site) -> Any:
     """An extra of `Annotated`, or `MISSING` for one that pydantic would pass over."""
     if isinstance(value, Record) and value.name == "pydantic.Field":
-        return field(rebuilder, value, site)
+        return field(builder, value, site)
     if isinstance(value, Record) and value.name in catalog.METADATA:
-        return _constraint(rebuilder, value, site)
-    if isinstance(value, Unknown | Either | Record) and name_of(value) not in _HARMLESS_METADATA:
-        rebuilder.gap(site, f"what {origin_of(value)} does to its type is left out")
+        return _constraint(builder, value, site)
+    is_foreign = isinstance(value, Instance) and len(value.cls.ancestry) > len(value.cls.lineage)
+    is_unknown = is_foreign or isinstance(value, Unknown | Either | Record | External)
+    if is_unknown and name_of(value) not in _HARMLESS_METADATA:
+        builder.gap(site, f"what {origin_of(value)} does to its type is left out")
     return MISSING
 
 
@@ -168,19 +169,19 @@ def no_default() -> None:
     """As a `default_factory`, makes a field optional without giving its schema a default."""
 
 
-def _edit_schema(rebuilder: Rebuilder, function: Value, site: Site, schema: dict[str, Any]) -> None:
-    edited = containers.deep_copy(rebuilder.machine, schema)
-    rebuilder.machine.call(function, edited)
+def _edit_schema(builder: Builder, function: Value, site: Site, schema: dict[str, Any]) -> None:
+    edited = containers.copy(builder.machine, schema, {})
+    builder.machine.call(function, edited)
     try:
         result = plain(edited)
     except NotPlain as error:
-        rebuilder.gap(site, f"its json_schema_extra depends on {error.origin}, so it is left out")
+        builder.gap(site, f"its json_schema_extra depends on {error.origin}, so it is left out")
     else:
         schema.clear()
         schema.update(result)
 
 
-def _constraint(rebuilder: Rebuilder, record: Record, site: Site) -> Any:
+def _constraint(builder: Builder, record: Record, site: Site) -> Any:
     make = catalog.METADATA[record.name]
     given = dict(record.attributes)
     if record.name.endswith(("Validator", "Serializer")):
@@ -190,20 +191,20 @@ def _constraint(rebuilder: Rebuilder, record: Record, site: Site) -> Any:
             hint = function.attributes["__annotations__"].get("return", MISSING)
             given = ({} if hint is MISSING else {"return_type": hint}) | given
         stub = (lambda value, handler: value) if "Wrap" in record.name else (lambda value: value)
-        return make(stub, **options(rebuilder, given, site))
+        return make(stub, **options(builder, given, site))
     try:
-        return make(*map(exactly, record.args), **options(rebuilder, given, site))
+        return make(*map(exactly, record.args), **options(builder, given, site))
     except NotPlain as error:
-        rebuilder.gap(site, f"a constraint depends on {error.origin}, so it is left out")
+        builder.gap(site, f"a constraint depends on {error.origin}, so it is left out")
         return MISSING
 
 
-def _default_option(rebuilder: Rebuilder, value: Value, site: Site) -> dict[str, Any]:
+def _default_option(builder: Builder, value: Value, site: Site) -> dict[str, Any]:
     usual = likeliest(value)
     if isinstance(usual, Instance) and instances.has_fields(usual.cls):
         value = dict(usual.attributes)
     try:
         return {"default": usually(value)}
     except NotPlain as error:
-        rebuilder.gap(site, f"its default depends on {error.origin}, so the default is left out")
+        builder.gap(site, f"its default depends on {error.origin}, so the default is left out")
         return {"default_factory": no_default}

@@ -18,8 +18,9 @@ from ..evaluator.signatures import Parameter, Signature
 from ..evaluator.values import MISSING, Unknown, Value, likeliest
 from ..parsing import quietly
 from . import catalog, fields
+from .building import Site
 from .dialects import Dialect
-from .rebuilder import Rebuilder, Site, first_line
+from .rebuilder import Rebuilder, first_line
 
 _T = TypeVar("_T")
 _CONTEXT_NAMES = ("ctx", "context")
@@ -45,6 +46,7 @@ def input_schema(
     if schema is None:
         sound = []
         for parameter, real, at in built:
+            rebuilder.machine.budget.check_clock()
             _, failure = _attempt(_json, dialect.input_schema, [real])
             sound.append(_loose(rebuilder, parameter, at, failure) if failure else real)
         schema, failure = _attempt(_json, dialect.input_schema, sound)

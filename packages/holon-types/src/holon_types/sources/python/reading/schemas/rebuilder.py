@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import ast
-import dataclasses
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Union
+from typing import Annotated, Any, Literal, Union, get_args
 
-from pydantic import GetCoreSchemaHandler
-from pydantic_core import CoreSchema
 from typing_extensions import TypeAliasType
 
 from ..evaluator.data import NotPlain
@@ -19,67 +14,28 @@ from ..evaluator.values import (
     MISSING,
     Applied,
     Class,
-    Deferred,
     Either,
     External,
-    Gap,
     Instance,
     Member,
-    Place,
     Record,
-    Scope,
-    Unknown,
     Value,
     name_of,
     origin_of,
 )
-from ..parsing import parse_annotation
 from . import catalog, classes, fields
+from .building import Builder, Site, type_variables
 
 _TRANSPARENT = ("typing.Final", "dataclasses.InitVar")
 _MAX_DEPTH = 80
+_MAX_PARTS = 3000
 
 
-@dataclass(frozen=True)
-class Site:
-    """Where an annotation stands."""
-
-    place: Place
-    subject: str
-    """What it describes, for messages: `Order.total`."""
-    scope: Scope | None = None
-    bindings: dict[Record, Any] = field(default_factory=dict)
-    """The real type of each type variable."""
-    owner: tuple[Class, tuple[Any, ...]] | None = None
-    """What `Self` means: a class and its type arguments."""
-    in_model: bool = False
-    """Inside a pydantic model, any type is known to have a schema."""
-
-    def but(self, **changes: Any) -> Site:
-        return dataclasses.replace(self, **changes)
-
-
-class Rebuilder:
-    """Builds the types of one signature or model, noting what it could not know."""
-
+class Rebuilder(Builder):
     def __init__(self, machine: Machine, *, text_describes: bool = False) -> None:
-        self.machine = machine
-        self.gaps: list[Gap] = []
-        self.may_lack_schema = False
-        """Set once an unknown type was met outside any model."""
+        super().__init__(machine)
         self._text_describes = text_describes
-        self._built: dict[object, Any] = {}
-        self._open: list[object] = []
-        self._recursive: set[object] = set()
         self._depth = 0
-
-    def gap(self, site: Site, text: str) -> None:
-        self.gaps.append(Gap(site.place, f"{site.subject}: {text}"))
-
-    def unknown(self, site: Site, cause: str) -> Any:
-        self.gap(site, f"{cause}, so any value is accepted there")
-        self.may_lack_schema |= not site.in_model
-        return Any
 
     def type(self, value: Value, site: Site) -> Any:
         self.machine.budget.spend()
@@ -87,59 +43,13 @@ class Rebuilder:
             return self.unknown(site, "its type is nested too deeply")
         self._depth += 1
         try:
-            return self._type(value, site)
+            return _bounded(self._type(value, site))
         except NotPlain as error:
             return self.unknown(site, f"its type depends on {error.origin}")
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             return self.unknown(site, f"its type can't be rebuilt ({first_line(error)})")
         finally:
             self._depth -= 1
-
-    def resolve(self, value: Value, site: Site) -> tuple[Value, Site]:
-        """Evaluate an annotation that is quoted or was put off."""
-        for _ in range(8):
-            if isinstance(value, str) and site.scope:
-                node = parse_annotation(value)
-                value = Deferred(node, site.scope) if node else Unknown(repr(value[:60]))
-            if not isinstance(value, Deferred):
-                return value, site
-            site, value = site.but(scope=value.scope), self._evaluate(value)
-        return Unknown("a name that refers to itself"), site
-
-    def once(self, key: object, name: str, build: Callable[[], Any]) -> Any:
-        """Build a named type once. Where it refers to itself, a stand-in points at the result."""
-        if key in self._open:
-            self._recursive.add(key)
-            return _stand_in(name, lambda: self._built.get(key, Any))
-        if key not in self._built:
-            self._open.append(key)
-            try:
-                self._built[key] = build()
-            finally:
-                self._open.pop()
-        return self._built[key]
-
-    def _evaluate(self, deferred: Deferred) -> Value:
-        scope, machine = deferred.scope, self.machine
-        if scope.owner:
-            # A field's default must not hide a type of the same name, as in `date: date = None`.
-            names = {k: v for k, v in scope.names.items() if k not in scope.owner.annotations}
-            types = {k: v for k, v in names.items() if isinstance(v, Class | Applied | Record)}
-            scope = Scope(scope.module, scope.parent, types)
-        undefined = machine.undefined_names
-        value = machine.evaluate(deferred.node, scope)
-        if machine.undefined_names == undefined:
-            return value
-        # `model_rebuild` lets a model name classes that its own module never imports.
-        wanted = {node.id for node in ast.walk(deferred.node) if isinstance(node, ast.Name)}
-        missing = {n for n in wanted if isinstance(machine.evaluate(ast.Name(n), scope), Unknown)}
-        found: dict[str, set[Class]] = {name: set() for name in missing}
-        for module in machine.importer.modules.values():
-            for name in missing:
-                if isinstance(cls := module.attributes.get(name), Class):
-                    found[name].add(cls)
-        unique = {name: each.pop() for name, each in found.items() if len(each) == 1}
-        return machine.evaluate(deferred.node, Scope(scope.module, scope, unique))
 
     def _type(self, value: Value, site: Site) -> Any:
         value, site = self.resolve(value, site)
@@ -156,12 +66,10 @@ class Rebuilder:
                 return self._maybe_recursive(value, site)
             case Record():
                 return self._made_type(value, site)
-            case Either(options=options) if all(not isinstance(v, Unknown) for _, v in options):
-                kinds = [self.type(option, site) for _, option in options]
-                if catalog.Injected in kinds:
+            case Either(options=options):
+                if any(catalog.TYPES.get(name_of(each)) is catalog.Injected for _, each in options):
                     return catalog.Injected
-                self.gap(site, f"its type depends on {origin_of(value)}, so each is accepted")
-                return Union[tuple(kinds)]  # noqa: UP007
+                raise NotPlain(value)
         return self.unknown(site, f"the type {origin_of(value)} is not defined in the source")
 
     def _applied(self, value: Applied, site: Site) -> Any:
@@ -256,26 +164,22 @@ class Rebuilder:
         return self.unknown(site, f"the type {record.name}(...) is not defined in the source")
 
 
+def _bounded(real: Any) -> Any:
+    """Refuse a type that is huge when written out, as typing and pydantic write it out."""
+    parts = [real]
+    for part in parts:
+        parts += get_args(part)
+        if len(parts) > _MAX_PARTS:
+            raise ValueError("it is too large")
+    return real
+
+
 def alias(name: str, real: Any) -> Any:
     make: Callable[[str, Any], Any] = TypeAliasType
     return make(name, real)
-
-
-def type_variables(value: Value) -> list[Record]:
-    """The type variables in an annotation, in order of appearance."""
-    if isinstance(value, Applied):
-        return list(dict.fromkeys(v for arg in value.args for v in type_variables(arg)))
-    return [value] if isinstance(value, Record) and value.name == "typing.TypeVar" else []
 
 
 def first_line(error: Exception) -> str:
     """An error's own words, less anything that would differ between runs."""
     text = (str(error).strip().splitlines() or [type(error).__name__])[0]
     return text.partition(" at 0x")[0][:160]
-
-
-def _stand_in(name: str, target: Callable[[], Any]) -> type:
-    def schema(cls: type, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        return handler.generate_schema(target())
-
-    return type(name, (), {"__get_pydantic_core_schema__": classmethod(schema)})

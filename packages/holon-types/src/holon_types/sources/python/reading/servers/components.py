@@ -23,8 +23,9 @@ from ..evaluator.values import (
     origin_of,
 )
 from ..schemas import fields, generation
+from ..schemas.building import Site
 from ..schemas.dialects import Dialect, FastMcp
-from ..schemas.rebuilder import Rebuilder, Site
+from ..schemas.rebuilder import Rebuilder
 from .state import Kind
 
 _KEEPS_SIGNATURES = re.compile(
@@ -36,7 +37,11 @@ _KEEPS_SIGNATURES = re.compile(
 def from_function(
     machine: Machine, kind: Kind, dialect: Dialect, function: Value, options: Names
 ) -> Record:
-    """A tool, prompt or resource. One whose name can't be known has an unknown name."""
+    """A tool, prompt or resource. One whose name can't be known has an unknown name.
+
+    A tool's `args` holds the input schema of its signature, where no edit reaches it.
+    """
+    machine.registrations += 1
     machine.budget.progress()
     name = _given(options, "name", machine.attribute(function, "__name__"))
     label = likeliest(name)
@@ -63,20 +68,24 @@ def from_function(
     if SPREAD in options:
         cause = origin_of(options[SPREAD])
         rebuilder.gap(site, f"options come from {cause}, so its name may differ and it is untyped")
+    declared: tuple[Value, ...] = ()
     if kind is Kind.TOOL:
-        attributes |= _schemas(rebuilder, dialect, signature, site, options, function)
+        schemas = _schemas(rebuilder, dialect, signature, site, options, function)
+        declared = (schemas["input_schema"],)
+        attributes |= containers.copy(machine, schemas, {})
     elif kind is Kind.PROMPT:
         attributes["arguments"] = _arguments(rebuilder, dialect, signature, site)
     elif isinstance(uri := likeliest(options.get("uri")), str) and "{" in uri:
         kind, attributes["uri_template"] = Kind.TEMPLATE, options["uri"]
     place = site.place if isinstance(label, str) else machine.place
-    return Record(kind.value, place, (), attributes, rebuilder.gaps)
+    return Record(kind.value, place, declared, attributes, rebuilder.gaps)
 
 
 def copy(machine: Machine, record: Record, changes: Names) -> Record:
     machine.budget.progress()
+    fn = record.attributes.get("fn")
     kept = {key: value for key, value in record.attributes.items() if key not in changes}
-    attributes = containers.deep_copy(machine, kept) | changes
+    attributes = containers.copy(machine, kept, {id(fn): fn}) | changes
     return Record(record.name, record.place, record.args, attributes, list(record.gaps))
 
 
@@ -119,8 +128,7 @@ def _schemas(
         results = Rebuilder(rebuilder.machine)
         outputs = generation.output_schema(results, dialect, signature, site, structured)
         rebuilder.gaps += results.gaps
-    schemas = {"input_schema": inputs, "output_schema": outputs}
-    return dict(containers.deep_copy(rebuilder.machine, schemas))
+    return {"input_schema": inputs, "output_schema": outputs}
 
 
 def _arguments(

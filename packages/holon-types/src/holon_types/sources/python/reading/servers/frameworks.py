@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import partial
+import sys
+from functools import lru_cache, partial
 
 from pydantic.alias_generators import to_snake
 
@@ -26,15 +26,15 @@ from ..evaluator.values import (
     Value,
     likeliest,
     name_of,
-    options_of,
     origin_of,
 )
 from ..schemas import catalog, generation
+from ..schemas.building import Site
 from ..schemas.dialects import Dialect, FastMcp, Sdk
-from ..schemas.rebuilder import Rebuilder, Site
+from ..schemas.rebuilder import Rebuilder
 from . import components
 from .methods import OPTIONS, ServerObject
-from .state import Kind, Server
+from .state import Kind, Served, Server
 
 LOW_LEVEL = "mcp.Server"
 _SERVERS = ("mcp.MCPServer", "mcp.FastMCP", "fastmcp.FastMCP", "mcp.Apps", LOW_LEVEL)
@@ -45,31 +45,39 @@ _ONLY_USES = re.compile(
     r"(builtins|fastapi|logging|loguru|starlette|structlog|typing|uvicorn|weakref|atexit|asyncio"
     r"|threading|signal|contextvars|pydantic|dataclasses|types|typer)\b|(fast)?mcp\.(?!.*(register|apply_extensions))"
 )
+_CHANGES = re.compile(r"bisect\.insort|heapq\.heap|operator\.(set|del|i)|random\.shuffle")
+_INNARDS = re.compile(
+    r"\.(model_fields|__pydantic)|^(fast)?mcp\.(?!.*(call_tool|convert_result|arg_model$|\.(fn|run)$))"
+    r".*(?i:tool|provider|transform|metadata|schema|component)"
+)
 _SYNONYMS = {"parameters": "input_schema", "key": "name"}
 _TOOL_FIELDS = ("title", "description", "output_schema", "annotations", "meta", "icons")
 _LATEST = (999,)
+_snake = lru_cache(1024)(to_snake)
 
 
 class Frameworks:
     def __init__(self, machine: Machine) -> None:
-        self.servers: list[Instance] = []
+        self.servers: list[Served] = []
         self._machine = machine
 
     @staticmethod
     def is_server_class(value: Value) -> bool:
         return value.inherits(*_SERVERS) if isinstance(value, Class) else name_of(value) in _SERVERS
 
-    def adopt(self, instance: Instance) -> None:
-        base = next((name_of(a) for a in instance.cls.ancestry if name_of(a) in _SERVERS), None)
-        if base:
-            branches = self._machine.branches
-            server = Server(self._dialect(base), self._machine.place, tuple(branches.active))
-            server.registered = {kind: branches.born({}) for kind in Kind}
-            branches.born(server.handlers)
-            branches.born(server.middleware)
-            instance.server = server
-            if base != "mcp.Apps":
-                self.servers.append(instance)
+    def allocate(self, cls: Class) -> Instance:
+        base = next((name_of(a) for a in cls.ancestry if name_of(a) in _SERVERS), None)
+        if base is None:
+            return Instance(cls)
+        branches = self._machine.branches
+        server = Server(self._dialect(base), self._machine.place, tuple(branches.active))
+        server.registered = {kind: branches.born({}) for kind in Kind}
+        branches.born(server.handlers)
+        branches.born(server.middleware)
+        instance = Served(cls, server=server)
+        if base != "mcp.Apps":
+            self.servers.append(instance)
+        return instance
 
     def call(self, callee: External, args: list[Value], keywords: Names) -> Value:
         name, machine = callee.name, self._machine
@@ -99,9 +107,6 @@ class Frameworks:
             return None  # It is handed the server, but registers nothing on it.
         if name.startswith("holon.view.") and name.endswith(".app_view"):
             return self._view(dict(zip(("uri", "name"), args, strict=False)) | keywords)
-        if name.endswith(".model_validate") and name.startswith("mcp.") and args:
-            name = name.removesuffix(".model_validate")
-            return self.call(External(name), [], containers.keywords_from(machine, args[0]))
         if (name in catalog.TYPES and name.startswith("mcp.")) or name == "fastmcp.FunctionTool":
             record = Record(name.removeprefix("fast").replace("Function", ""), machine.place)
             record.attributes = {self.field_name(record, k): v for k, v in keywords.items()}
@@ -111,46 +116,50 @@ class Frameworks:
     def attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Record):
             return self._of_record(owner, name)
-        if isinstance(owner, Instance) and owner.server:
-            server = ServerObject(self._machine, owner, owner.server)
+        if isinstance(owner, Served):
+            server = ServerObject(self._machine, owner)
             if name == "__init__":
                 return Native(server.initialize)
             if name in ("_mcp_server", "_lowlevel_server"):
                 inner = self._class(External(LOW_LEVEL))
-                return Instance(inner, owner.server.settings, owner.server)
+                return Served(inner, owner.server.settings, server=owner.server)
             return server.attribute(name, is_low_level=owner.cls.inherits(LOW_LEVEL))
         cls = owner if isinstance(owner, Class) else owner.cls
-        if name == "__init__" and cls.inherits(*(kind.value for kind in Kind)):
-            return Native(lambda args, keywords: owner.attributes.update(keywords))
-        if cls.inherits(*instances.MODELS):
-            if name in ("model_json_schema", "schema"):
-                return Native(partial(self._schema, cls))
-            if name == "model_dump" and isinstance(owner, Instance):
-                return Native(lambda args, keywords: dict(owner.attributes))
+        if cls.inherits(*instances.MODELS) and name in ("model_json_schema", "schema"):
+            return Native(partial(self._schema, cls))
         return MISSING
 
     def field_name(self, record: Record, name: str) -> str:
         """mcp 1.x, mcp 2.x and fastmcp each spell the same fields their own way."""
-        if not record.name.startswith("mcp.") or not isinstance(name, str):
+        if not record.name.startswith("mcp.") or str(name).startswith("_"):
             return name
-        return _SYNONYMS.get(name) or to_snake(name)
+        return _SYNONYMS.get(name) or _snake(name)
 
-    def escape(self, callee: Value, arguments: Iterable[Value]) -> None:
-        """Note that these arguments are handed to code that we can't see."""
+    def escape(self, callee: Value, argument: Value) -> None:
+        """Note that something is handed to code that we can't see, which may change it."""
         machine = self._machine
         origin = name_of(callee) or origin_of(callee)
-        is_harmless = _ONLY_USES.match(origin)
-        for argument in arguments:
-            for server in _servers_in(argument):
-                if origin.endswith("SessionManager"):
-                    server.runs.append(tuple(machine.branches.active))
-                elif not is_harmless:
-                    text = f"the server is handed to {origin}; whatever that registers is missing"
-                    server.gaps.append(Gap(machine.place, text))
-                    server.changes += 1
-            # An empty list is most likely handed over to be filled.
-            if argument == [] and isinstance(callee, External) and not is_harmless:
-                containers.extend(machine, argument, Unknown(f"{origin}(...)"))
+        owner = argument.receiver if isinstance(argument, Native) else argument
+        if isinstance(owner, Served) and origin.endswith("SessionManager"):
+            owner.server.runs.append(tuple(machine.branches.active))
+        elif _ONLY_USES.match(origin):
+            return
+        elif isinstance(owner, Served):
+            text = f"the server is handed to {origin}; whatever that registers is missing"
+            owner.server.gaps.append(Gap(machine.place, text))
+        elif name_of(argument) == Kind.TOOL.value and isinstance(argument, Record):
+            text = f"a tool is handed to {origin}; whatever that changes is missing"
+            argument.gaps.append(Gap(machine.place, text))
+        elif isinstance(callee, External) and isinstance(argument, list | set | dict):
+            if origin.partition(".")[0] in sys.stdlib_module_names and not _CHANGES.match(origin):
+                return
+            more: Value = containers.update if isinstance(argument, dict) else containers.extend
+            more(machine, argument, Unknown(f"{origin}(...)"))
+
+    def tamper(self, target: str) -> None:
+        """Note a change to something unknown, which matters if that decides what is listed."""
+        if _INNARDS.search(target):
+            self._machine.gap(f"{target} is not followed; whatever it adds or changes is missing")
 
     def _class(self, base: External) -> Class:
         machine = self._machine
@@ -178,15 +187,8 @@ class Frameworks:
                 machine, record, {self.field_name(record, k): v for k, v in given}
             )
 
-        def switch(args: list[Value], keywords: Names) -> None:
-            machine.branches.assign(record.attributes, "enabled", name == "enable")
-
         if name in ("model_copy", "copy", "to_mcp_tool"):
             return Native(copy)
-        if name in ("enable", "disable"):
-            return Native(switch)
-        if name == "model_dump":
-            return Native(lambda args, keywords: dict(record.attributes))
         is_optional = record.name == "mcp.ToolAnnotations" and name.lower().endswith("hint")
         return None if is_optional or self.field_name(record, name) in _TOOL_FIELDS else MISSING
 
@@ -198,7 +200,7 @@ class Frameworks:
             return Unknown(error.origin)
         site = Site(self._machine.place, origin_of(kind))
         schema = generation.type_schema(rebuilder, kind, site, options)
-        schema = containers.deep_copy(self._machine, schema)
+        schema = containers.copy(self._machine, schema, {})
         self._machine.budget.progress()
         self._machine.gaps += rebuilder.gaps
         return schema
@@ -240,12 +242,3 @@ class Frameworks:
         key = "uri" if name == "fastmcp.resource" else "name"
         options = keywords if first is None else {key: first, **keywords}
         return Native(lambda args, _: self._leave_options(name, args, options))
-
-
-def _servers_in(argument: Value) -> Iterator[Server]:
-    held = argument.values() if isinstance(argument, dict) else argument
-    for entry in held if isinstance(argument, list | tuple | dict) else [argument]:
-        for _, each in options_of(containers.split(entry)[1]):
-            owner = each.receiver if isinstance(each, Native) else each
-            if isinstance(owner, Instance) and owner.server:
-                yield owner.server

@@ -6,13 +6,14 @@ import ast
 import re
 from collections.abc import Iterator
 
-from ..evaluator import containers, operators
+from ..evaluator import containers, iterators, operators
 from ..evaluator.branches import Raised
 from ..evaluator.containers import Item
 from ..evaluator.data import lift, truth
 from ..evaluator.machine import Machine
 from ..evaluator.values import (
     MISSING,
+    Class,
     Condition,
     Conditions,
     External,
@@ -32,27 +33,21 @@ from ..evaluator.values import (
     origin_of,
 )
 from . import components
-from .state import Kind, Mount, Server, Switch
+from .state import Kind, Mount, Served, Server, Switch
 
 _OVERRIDES = ("_list_{}_mcp", "_mcp_list_{}", "list_{}")
 _UNFOLLOWED = ("_list_tools", "get_tools", "_handle_list_tools", "_on_list_tools")
+_KEEPS_LISTS = re.compile(r"(abc|starlette|typing|(fast)?mcp)\.(?!.*(Auth|Tool))")
 _SCHEMAS = ("input_schema", "output_schema")
 _MAX_NESTING = 12
 
 
-def answer(machine: Machine, instance: Instance, kind: Kind, depth: int = 0) -> list[Item]:
+def answer(machine: Machine, instance: Served, kind: Kind, depth: int = 0) -> list[Item]:
     """What the server lists: each record with its conditions, and any unknowns among them."""
     server = instance.server
-    assert server
     handler = _handler(server, kind)
-    override = next(
-        (
-            name
-            for n in _OVERRIDES
-            if instance.cls.find(name := n.format(kind.plural)) is not MISSING
-        ),
-        None,
-    )
+    names = (template.format(kind.plural) for template in _OVERRIDES)
+    override = next((name for name in names if instance.cls.find(name) is not MISSING), None)
     own = machine.items(registered(machine, instance, kind, depth))
     if handler is None and override and not instance.cls.inherits("mcp.Server"):
         handler = machine.attribute(instance, override)
@@ -62,17 +57,26 @@ def answer(machine: Machine, instance: Instance, kind: Kind, depth: int = 0) -> 
     for conditions, middleware in machine.items(server.middleware):
         with machine.branches.under(conditions):
             found = _through_middleware(machine, server, kind, found, likeliest(middleware))
-    for name in _UNFOLLOWED if kind is Kind.TOOL else ():
-        if isinstance(method := instance.cls.find(name), Function):
-            text = f"{name} may hide or change tools; they are given as they were registered"
-            server.gaps.append(Gap(method.place, text))
+    if kind is Kind.TOOL:
+        places = [place for copy, size, place in server.lent if len(copy) != size]
+        patched = [
+            instance.attributes.get(n) for n in (*_UNFOLLOWED, "list_tools", "_list_tools_mcp")
+        ]
+        for code in filter(None, patched + [instance.cls.find(name) for name in _UNFOLLOWED]):
+            places += [] if code is MISSING else [getattr(likeliest(code), "place", server.place)]
+        server.gaps += (_may_change(place, kind) for place in places)
     return found
 
 
-def registered(machine: Machine, instance: Instance, kind: Kind, depth: int = 0) -> list[Value]:
+def _may_change(place: Place, kind: Kind) -> Gap:
+    return Gap(
+        place, f"this may hide or change {kind.plural}; they are given as they were registered"
+    )
+
+
+def registered(machine: Machine, instance: Served, kind: Kind, depth: int = 0) -> list[Value]:
     """Copies of what was registered on it and on the servers that it mounts."""
     server = instance.server
-    assert server
     table = server.registered[kind]
     found = [
         (
@@ -104,18 +108,20 @@ def _through(
     function = likeliest(getattr(likeliest(code), "function", code))
     place = machine.place = function.place if isinstance(function, Function) else server.place
     try:
-        found = list(_unpack(machine, kind, machine.call(code, *args)))
+        found = list(_unpack(machine, kind, iterators.awaited(machine.call(code, *args))))
     except Raised:
         found = [((), Unknown("code that raises"))]
     unknown = next((value for _, value in found if not isinstance(value, Record)), None)
     if known and (unknown is not None or not found):
-        text = f"this may hide or change {kind.plural}; they are given as they were registered"
-        server.gaps.append(Gap(place, text))
+        server.gaps.append(_may_change(place, kind))
         return known
     if unknown is not None:
         text = f"{kind.plural} that come from {origin_of(unknown)} are missing"
         server.gaps.append(Gap(place, text.replace("resource_t", "resource t")))
     records = [(conditions, value) for conditions, value in found if isinstance(value, Record)]
+    declared = {likeliest(r.attributes.get("name")): r.args for _, r in known if type(r) is Record}
+    for _, record in records:
+        record.args = record.args or declared.get(likeliest(record.attributes.get("name")), ())
     return _usual_forms(server, kind, records, place)
 
 
@@ -154,12 +160,15 @@ def _through_middleware(
         given = containers.collect(machine, copies)
         args = [Unknown("the request"), Native(lambda args, keywords: list(given))]
         return _through(machine, server, kind, known, machine.attribute(middleware, hook), args)
-    code = middleware.cls.find("__call__") if isinstance(middleware, Instance) else middleware
-    if isinstance(code, Function) and any(
-        isinstance(node, ast.Constant) and node.value == kind.method for node in ast.walk(code.node)
-    ):
-        text = f"this may hide or change {kind.plural}; they are given as they were registered"
-        server.gaps.append(Gap(code.place, text))
+    ancestry = middleware.cls.ancestry if isinstance(middleware, Instance) else [middleware]
+    for each in ancestry if known else ():
+        codes = each.attributes.values() if isinstance(each, Class) else [each]
+        nodes = (n for code in codes if isinstance(code, Function) for n in ast.walk(code.node))
+        is_outside = kind is Kind.TOOL and not isinstance(each, Class | Function)
+        if any(getattr(node, "value", None) == kind.method for node in nodes) or (
+            is_outside and not _KEEPS_LISTS.match(name_of(each) or origin_of(each))
+        ):
+            server.gaps.append(_may_change(getattr(each, "place", server.place), kind))
     return known
 
 
@@ -171,9 +180,8 @@ def _unpack(machine: Machine, kind: Kind, result: Value) -> Iterator[Item]:
 
     for outer, item in machine.items(lift(inner, result)):
         for conditions, each in options_of(item):
-            if isinstance(each, Instance | dict):
-                given = each.attributes if isinstance(each, Instance) else each
-                keywords = containers.keywords_from(machine, given)
+            if isinstance(each, dict):
+                keywords = containers.keywords_from(machine, each)
                 each = machine.call(External(kind.value), keywords=keywords)
             if each is not None:
                 yield (*outer, *conditions), each

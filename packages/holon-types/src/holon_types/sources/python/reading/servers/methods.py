@@ -27,7 +27,7 @@ from ..evaluator.values import (
 )
 from ..schemas.dialects import FastMcp
 from . import components, listing
-from .state import Kind, Mount, Server, Switch
+from .state import Kind, Mount, Served, Switch
 
 OPTIONS = "__fastmcp__"
 """Where fastmcp's free-standing decorators leave their options on a function."""
@@ -41,6 +41,13 @@ _PASS_THROUGH = {
     *("read_resource", "set_logging_level", "subscribe_resource", "unsubscribe_resource"),
 }
 _RESHAPING = {"add_provider", "add_tool_transformation", "add_transform", "wrap_transform"}
+_RESHAPING_OPTIONS = (
+    "providers",
+    "transforms",
+    "tool_transformations",
+    "include_tags",
+    "exclude_tags",
+)
 _MANAGERS = {"_tool_manager": Kind.TOOL, "_prompt_manager": Kind.PROMPT}
 _LISTS = {f"list_{kind.plural}": kind for kind in Kind}
 _SDK_ORDER = ("name", "title", "description", "annotations", "icons", "meta", "structured_output")
@@ -51,12 +58,12 @@ _Run = Callable[[list[Value], Names], Value]
 class ServerObject:
     """A server as the source sees it."""
 
-    def __init__(self, machine: Machine, instance: Instance, server: Server) -> None:
-        self._machine, self._instance, self._server = machine, instance, server
+    def __init__(self, machine: Machine, instance: Served) -> None:
+        self._machine, self._instance, self._server = machine, instance, instance.server
 
     def attribute(self, name: str, *, is_low_level: bool) -> Value:
         if name in _SERVING:
-            return Native(self._serve)
+            return Native(partial(self._serve, name == "run" and not is_low_level))
         if name in ("name", "version", "instructions"):
             return self._server.settings.get(name)
         if name in ("request_handlers", "_request_handlers"):
@@ -78,17 +85,12 @@ class ServerObject:
                 self._each(keywords.get(kind.plural), partial(self._add_object, kind))
         self._each(keywords.get("middleware"), self._use)
         self._each(keywords.get("extensions"), self._extend)
-        for option in ("providers", "transforms", "tool_transformations"):
+        for option in _RESHAPING_OPTIONS:
             self._each(keywords.get(option), partial(self._reshape, option))
-        if keywords.get("include_tags") is not None:
-            self._switch(True, [], {"tags": keywords["include_tags"], "only": True})
-        if keywords.get("exclude_tags") is not None:
-            self._switch(False, [], {"tags": keywords["exclude_tags"]})
 
     def _low_level(self, name: str) -> _Run | None:
         def handle(key: Value, args: list[Value], keywords: Names) -> Value:
             handler = args[-1] if args else keywords.get("handler")
-            self._server.changes += 1
             containers.store(self._machine, self._server.handlers, key, handler)
             return handler
 
@@ -121,7 +123,6 @@ class ServerObject:
             "enable": partial(self._switch, True),
             "disable": partial(self._switch, False),
             "add_middleware": lambda args, keywords: self._use(args[0] if args else None),
-            "_list_tools_mcp": self._list_through_override,
         }
         return methods.get(name)
 
@@ -130,12 +131,13 @@ class ServerObject:
             return self._instance
         if name == "_components":
             tools = self._server.registered[Kind.TOOL].items()
-            return {f"tool:{key}@": tool for key, tool in tools if isinstance(key, str)}
+            copy = {f"tool:{key}@": tool for key, tool in tools if isinstance(key, str)}
+            self._server.lent.append((copy, len(copy), self._machine.place))
+            return copy
         if name not in _MANAGERS:
             return MISSING
         kind = _MANAGERS[name]
         noun, table = kind.name.lower(), self._server.registered[kind]
-        self._server.changes += 1
         attributes = {
             f"_{kind.plural}": table,
             f"list_{kind.plural}": self._machine.attribute(table, "values"),
@@ -143,14 +145,13 @@ class ServerObject:
             f"add_{noun}": Native(partial(self._add, kind)),
             f"remove_{noun}": Native(partial(self._remove, kind)),
         }
-        return Record(name, self._machine.place, (), attributes)
+        return Record(f"mcp.{noun.title()}Manager", self._machine.place, (), attributes)
 
-    def _serve(self, args: list[Value], keywords: Names) -> Value:
+    def _serve(self, blocks: bool, args: list[Value], keywords: Names) -> Value:
         self._server.runs.append(tuple(self._machine.branches.active))
+        if blocks:
+            self._server.blocks.append(self._server.runs[-1])
         return Unknown("a running server")
-
-    def _list_through_override(self, args: list[Value], keywords: Names) -> Value:
-        return self._machine.call(self._machine.attribute(self._instance, "list_tools"))
 
     def _decorator(self, kind: Kind, args: list[Value], keywords: Names) -> Value:
         def apply(options: Names, args: list[Value], _: Names) -> Value:
@@ -185,8 +186,6 @@ class ServerObject:
             with self._machine.branches.under(conditions):
                 if isinstance(each, Record):
                     self._store(Kind.TEMPLATE if each.name == Kind.TEMPLATE.value else kind, each)
-                elif isinstance(each, Instance) and each.cls.find("__call__") is MISSING:
-                    self._store(kind, Record(kind.value, self._machine.place, (), each.attributes))
                 else:
                     is_function = isinstance(each, Function | Bound)
                     left = self._machine.attribute(each, OPTIONS) if is_function else None
@@ -209,10 +208,9 @@ class ServerObject:
         table = self._server.registered[kind]
         key = likeliest(record.attributes.get(kind.key))
         key = key.value if isinstance(key, Member) else key
-        self._server.changes += 1
         # The SDK keeps the first tool of a name, and fastmcp the last.
         is_taken = isinstance(key, str) and key in table and not containers.split(table[key])[0]
-        if self._is_fastmcp or not is_taken:
+        if (self._is_fastmcp or not is_taken) and not self._is_over:
             containers.store(self._machine, table, key if isinstance(key, str) else record, record)
 
     def _get(self, kind: Kind, args: list[Value], keywords: Names) -> Value:
@@ -220,9 +218,9 @@ class ServerObject:
         return self._machine.call(getter, args[0] if args else keywords.get("name"))
 
     def _remove(self, kind: Kind, args: list[Value], keywords: Names) -> None:
-        self._server.changes += 1
         name = args[0] if args else keywords.get("name")
-        containers.remove(self._machine, self._server.registered[kind], name)
+        if not self._is_over:
+            containers.remove(self._machine, self._server.registered[kind], name)
 
     def _mount(self, args: list[Value], keywords: Names) -> None:
         # Early fastmcp took the prefix first.
@@ -232,7 +230,7 @@ class ServerObject:
         prefix = prefix.value if isinstance(prefix, Member) else prefix
         renames = given.get("tool_names") or {}
         for conditions, child in options_of(given.get("server")):
-            if not (isinstance(child, Instance) and child.server):
+            if not isinstance(child, Served):
                 self._gap(
                     f"the mounted server {origin_of(child)} is unknown; its tools are missing"
                 )
@@ -241,22 +239,19 @@ class ServerObject:
                     f"the prefix depends on {origin_of(prefix)}; the tools under it are missing"
                 )
             else:
-                self._server.changes += 1
                 every = (*self._conditions, *conditions)
                 self._server.mounts.append(Mount(child, prefix, renames, every))
 
     def _extend(self, extension: Value) -> None:
-        if isinstance(extension, Instance) and extension.server:
+        if isinstance(extension, Served):
             self._mount([extension], {})
         elif not isinstance(extension, Instance) or extension.cls.find("tools") is not MISSING:
             self._gap(f"any tools of the extension {origin_of(extension)} are missing")
 
     def _use(self, middleware: Value) -> None:
-        self._server.changes += 1
         containers.extend(self._machine, self._server.middleware, [middleware])
 
     def _switch(self, turns_on: bool, args: list[Value], keywords: Names) -> Value:
-        self._server.changes += 1
         self._server.switches.append(Switch(turns_on, keywords, self._conditions))
         return self._instance
 
@@ -270,12 +265,16 @@ class ServerObject:
                 action(item)
 
     def _gap(self, text: str) -> None:
-        self._server.changes += 1
         self._server.gaps.append(Gap(self._machine.place, text))
 
     @property
     def _conditions(self) -> Conditions:
         return tuple(c for c in self._machine.branches.active if c not in self._server.conditions)
+
+    @property
+    def _is_over(self) -> bool:
+        active = self._machine.branches.active
+        return any(all(c in active for c in block) for block in self._server.blocks)
 
     @property
     def _is_fastmcp(self) -> bool:

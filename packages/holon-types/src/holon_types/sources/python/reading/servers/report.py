@@ -16,7 +16,6 @@ from ..evaluator.values import (
     Conditions,
     Either,
     Gap,
-    Instance,
     Member,
     Names,
     Place,
@@ -27,11 +26,14 @@ from ..evaluator.values import (
     origin_of,
 )
 from ..schemas import fields, generation
-from ..schemas.rebuilder import Rebuilder, Site
+from ..schemas.building import Site
+from ..schemas.rebuilder import Rebuilder
 from . import listing
-from .state import Kind, Server
+from .state import Kind, Served
 from .written_schema import INFORMATIVE, SchemaReader
 
+_STEPS_FOR_SETTINGS = 90_000
+"""Following every setting through the code that lists tools multiplies the work for each tool."""
 _GAPS_SHOWN = 2
 _HINTS = ("title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
@@ -39,9 +41,10 @@ _HINTS = ("title", "readOnlyHint", "destructiveHint", "idempotentHint", "openWor
 class Report:
     """The contract of one server, and the gaps that belong to that server alone."""
 
-    def __init__(self, machine: Machine, instance: Instance) -> None:
-        assert instance.server
+    def __init__(self, machine: Machine, instance: Served) -> None:
         self._machine, self._instance, self.server = machine, instance, instance.server
+        machine.listed_at = self.server.place
+        machine.settles_at = machine.budget.steps + _STEPS_FOR_SETTINGS
         self._rebuilder = Rebuilder(machine)
         self.gaps = self._rebuilder.gaps
         runs = self.server.runs
@@ -55,9 +58,9 @@ class Report:
             resources=self._resources(Kind.RESOURCE),
             resource_templates=self._resources(Kind.TEMPLATE),
         )
-        self.gaps += (gap for server in family(self.server) for gap in server.gaps)
+        self.gaps += (gap for server in self.server.family for gap in server.gaps)
 
-    def _listed(self, kind: Kind) -> Iterator[tuple[Conditions, str, Names, Site]]:
+    def _listed(self, kind: Kind) -> Iterator[tuple[Conditions, str, Record, Site]]:
         found: list[containers.Item] = []
         with self._machine.importer.top_level(self.server.place):
             found = listing.answer(self._machine, self._instance, kind)
@@ -79,13 +82,13 @@ class Report:
             self.gaps += record.gaps
             if kind is Kind.TOOL or key not in seen:
                 seen.add(key)
-                yield conditions, key, record.attributes, site
+                yield conditions, key, record, site
 
     def _tools(self) -> tuple[Tool, ...]:
         tools: dict[str, tuple[Conditions, Tool]] = {}
-        for conditions, name, attributes, site in self._listed(Kind.TOOL):
+        for conditions, name, record, site in self._listed(Kind.TOOL):
             with self._machine.branches.under(conditions):
-                tool = self._tool(name, attributes, site)
+                tool = self._tool(name, record, site)
             if name in tools:
                 earlier, first = tools[name]
                 conditions = containers.any_of(earlier, conditions)
@@ -100,19 +103,27 @@ class Report:
             for conditions, tool in tools.values()
         )
 
-    def _tool(self, name: str, attributes: Names, site: Site) -> Tool:
-        reader = SchemaReader(self._machine, lambda text: self._rebuilder.gap(site, text))
+    def _tool(self, name: str, record: Record, site: Site) -> Tool:
+        attributes, problems = record.attributes, list[str]()
+        reader = SchemaReader(self._machine, problems.append)
         inputs = reader.read(attributes.get("input_schema"), "its input schema")
+        if record.args and not reader.is_whole:
+            inputs = record.args[0]
+            problems[:] = [
+                "an edit to its schema can't be followed, so it is partial and has the arguments "
+                "of its signature"
+            ]
         outputs = self._machine.branches.narrow(attributes.get("output_schema"))
         if outputs is not None and not isinstance(outputs, dict):
-            self._rebuilder.gap(
-                site, f"its output schema depends on {origin_of(outputs)}, so it is untyped"
-            )
+            problems.append(f"its output schema depends on {origin_of(outputs)}, so it is untyped")
             outputs = None
+        outputs = None if outputs is None else reader.read(outputs, "its output schema")
+        for text in problems:
+            self._rebuilder.gap(site, text)
         return Tool(
             name=name,
             input_schema=inputs or generation.open_object(),
-            output_schema=None if outputs is None else reader.read(outputs, "its output schema"),
+            output_schema=outputs,
             description=self._description(attributes, site),
             annotations=_annotations(attributes.get("annotations")),
         )
@@ -135,8 +146,8 @@ class Report:
         outputs = first.output_schema if first.output_schema == second.output_schema else None
         return dataclasses.replace(first, input_schema=inputs, output_schema=outputs)
 
-    def _prompt(self, name: str, attributes: Names, site: Site) -> Prompt:
-        arguments = []
+    def _prompt(self, name: str, record: Record, site: Site) -> Prompt:
+        attributes, arguments = record.attributes, []
         for conditions, argument in self._machine.items(attributes.get("arguments") or ()):
             given = _fields(argument)
             if key := _text(given.get("name")):
@@ -148,8 +159,10 @@ class Report:
 
     def _resources(self, kind: Kind) -> tuple[Resource, ...]:
         return tuple(
-            Resource(uri, _text(attributes.get("name")) or "", self._description(attributes, site))
-            for _, uri, attributes, site in self._listed(kind)
+            Resource(
+                uri, _text(r.attributes.get("name")) or "", self._description(r.attributes, site)
+            )
+            for _, uri, r, site in self._listed(kind)
         )
 
     def _description(self, attributes: Names, site: Site) -> str:
@@ -168,15 +181,6 @@ def lines(gaps: Iterable[Gap]) -> tuple[str, ...]:
             group[_GAPS_SHOWN:] = [Gap(place, summary)]
         kept += group
     return tuple(map(str, kept))
-
-
-def family(server: Server) -> list[Server]:
-    """A server and all that are mounted under it."""
-    found = [server]
-    for each in found:
-        children = (mount.child.server for mount in each.mounts)
-        found += [child for child in children if child and child not in found]
-    return found
 
 
 def _text(value: Value) -> str | None:

@@ -45,7 +45,7 @@ class Kind(enum.Enum):
 
 @dataclass(frozen=True)
 class Mount:
-    child: Instance
+    child: Served
     prefix: str | None
     renames: dict[str, str]
     conditions: Conditions
@@ -76,4 +76,22 @@ class Server:
     runs: list[Conditions] = field(default_factory=list)
     """The conditions in force each time that it was told to serve."""
     gaps: list[Gap] = field(default_factory=list)
-    changes: int = 0
+    blocks: list[Conditions] = field(default_factory=list)
+    """The same for `run`, after which nothing more happens."""
+    lent: list[tuple[Names, int, Place]] = field(default_factory=list)
+    """Copies of its tables that the source was given, and their sizes then."""
+
+    @property
+    def family(self) -> list[Server]:
+        """It, and all that are mounted under it."""
+        found = [self]
+        for each in found:
+            found += [m.child.server for m in each.mounts if m.child.server not in found]
+        return found
+
+
+@dataclass(eq=False, kw_only=True)
+class Served(Instance):
+    """An object of a server class."""
+
+    server: Server

@@ -27,6 +27,8 @@ INFORMATIVE = {"description", "title", "default", "examples"}
 class SchemaReader:
     def __init__(self, machine: Machine, report: Callable[[str], None]) -> None:
         self._machine, self._report = machine, report
+        self.is_whole = True
+        """Cleared when a part that demands something of a value is lost."""
 
     def read(self, value: Value, path: str, depth: int = 0) -> Any:
         self._machine.budget.spend()
@@ -38,6 +40,7 @@ class SchemaReader:
             return value
         if not isinstance(value, dict) or depth > 60:
             self._report(f"{path} depends on {origin_of(value)}, so any value is accepted there")
+            self.is_whole = False
             return {}
         schema: dict[str, Any] = {}
         for key, entry in value.items():
@@ -49,9 +52,10 @@ class SchemaReader:
             except NotPlain as error:
                 name = key if isinstance(key, str) else "a keyword"
                 self._report(f"{name} in {path} depends on {error.origin}, so it is left out")
+                self.is_whole &= key in INFORMATIVE
         properties = likeliest(value.get("properties", {}))
         if not isinstance(properties, dict) or not all(isinstance(k, str) for k in properties):
-            schema["additionalProperties"] = True
+            schema["additionalProperties"], self.is_whole = True, False
         return schema
 
     def _keyword(self, key: str, value: Value, path: str, depth: int) -> Any:
@@ -73,7 +77,7 @@ class SchemaReader:
             return self.read(value, path, depth)
         if key == "required" and isinstance(value, list | tuple):
             names = [self._settled(name) for name in value]
-            if unsure := [name for name in names if isinstance(name, Maybe | Either | Unknown)]:
+            if unsure := [name for name in names if not isinstance(name, str)]:
                 self._report(f"some of what {path} requires depends on settings, and is optional")
             return _as_json(fields.exactly([name for name in names if name not in unsure]))
         if key in INFORMATIVE:
