@@ -37,7 +37,12 @@ INSTALL = re.compile(
     r'uv (add|add --dev|tool install) "([\w-]+)(\[[\w,-]+\])? '
     r'@ git\+\$REPO#subdirectory=packages/\2"'
 )
-RUN_BY_SMOKE = ("", "uv run holon types generate ../orders", "uv run holon types check")
+RUN_BY_SMOKE = (
+    "",
+    "uv run holon types generate ../orders",
+    "uv run holon types check",
+    "halo wrap .mcp.json",
+)
 CHECKED_BY_THEIR_PAGE = ("wrong.py", "tokyo.py")
 MARK = "--- next command ---"
 

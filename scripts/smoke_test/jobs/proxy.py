@@ -1,6 +1,9 @@
-"""halo-format's extras: the proxy stands in front of a server, and redis-py is there."""
+"""halo-format's extras: a config is wrapped, its servers work, and redis-py is there."""
 
 import asyncio
+import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -15,12 +18,26 @@ server.run()
 """
 
 
-async def ask():
-    halo = str(Path(sys.executable).with_name("halo"))
-    arguments = ["proxy", "--store", "memory://", "--", sys.executable, "-c", SERVER]
-    async with Client(StdioServerParameters(command=halo, args=arguments)) as client:
-        assert '[halo] map "m1"' in (await client.call_tool("numbers")).content[0].text
-        return await client.call_tool("halo_fetch", {"refs": ["length(m1.numbers)"]})
+HALO = Path(sys.executable).with_name("halo")
+ENVIRONMENT = {"HOME": os.getcwd(), "PATH": os.defpath}
 
 
-assert "5000" in asyncio.run(ask()).content[0].text
+def halo(*arguments):
+    return subprocess.check_output([HALO, *arguments], env=ENVIRONMENT, encoding="utf-8")
+
+
+async def call(server, tool, **arguments):
+    entry = json.loads(config.read_bytes())["mcpServers"][server]
+    async with Client(StdioServerParameters(**entry, env=ENVIRONMENT)) as client:
+        return (await client.call_tool(tool, arguments)).content[0].text
+
+
+config = Path(".mcp.json")
+before = json.dumps({"mcpServers": {"a": {"command": sys.executable, "args": ["-c", SERVER]}}})
+config.write_text(before, encoding="utf-8")
+halo("wrap", config)
+assert '[halo] map "m1"' in asyncio.run(call("a", "numbers"))
+assert "5000" in asyncio.run(call("halo", "halo_fetch", refs=["SELECT count(*) FROM m1.numbers"]))
+assert "numbers" in halo("stats", "--json")
+halo("unwrap", config)
+assert config.read_text(encoding="utf-8") == before
