@@ -127,7 +127,7 @@ def test_a_child_is_replaced_only_if_it_answers_nothing(reach, monkeypatch, gene
 
     async def pid_after_timeout_of(tool):
         with pytest.raises(CallTimeout):
-            await shop.call_tool(tool, {"timeout": 0.2})
+            await shop.call_tool(tool, {"timeout": 0.5})
         return await pid(shop, timeout=60)
 
     async def main():

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 
 import pytest
 
@@ -75,8 +76,10 @@ async def test_cancelling_reaches_the_server(shop, binding):
     call.cancel()
     with contextlib.suppress(asyncio.CancelledError):
         await call
-    while "stopped waiting" not in (await shop.tools.about())["events"]:
-        pass
+    events, deadline = [], time.monotonic() + 30
+    while not events and time.monotonic() < deadline:
+        events = (await shop.tools.about())["events"]
+    assert events == ["stopped waiting"]
 
 
 async def test_a_restarted_server_gets_a_new_session(bind, python):
