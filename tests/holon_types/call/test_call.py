@@ -60,6 +60,13 @@ def test_json_is_the_whole_result(project):
     assert (failed.status, json.loads(failed.out)["isError"]) == (1, True)
 
 
+def test_json_keeps_the_nulls_in_structured_content(project):
+    assert (
+        json.loads(call(project, "shop.about", "--json").out)["structuredContent"]["subject"]
+        is None
+    )
+
+
 def test_a_pipe_gets_text_unchanged_and_other_blocks_are_named(project):
     outcome = call(project, "shop.picture")
     assert (outcome.out, outcome.err.count("image block is not shown")) == ("A \x1b[1mcat\n", 1)
@@ -204,3 +211,4 @@ def test_a_named_server_that_wants_a_sign_in_is_logged_in_to_by_its_url(tmp_path
     with serve(wire_server(listing(), needs={"Authorization": "x"})) as url:
         outcome = run_holon(tmp_path, "list", "-s", f"{url}/mcp")
     assert (outcome.status, outcome.err.count(f"holon login {url}/mcp")) == (2, 1), outcome.err
+    assert outcome.err.endswith("set <ALIAS>_MCP_TOKEN\n")

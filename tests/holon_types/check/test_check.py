@@ -7,7 +7,7 @@ import pytest
 
 from holon.client._options import OPTIONS
 from holon_types.check import calls
-from support.projects import holon, record, tool, write
+from support.projects import holon, mypy_cache, record, tool, write
 
 SHOP = {"shop.json": [tool("buy", {"sku": {"type": "string"}}, ["sku"])]}
 
@@ -27,7 +27,10 @@ def test_an_unconfigured_project_is_checked_whole(tmp_path, package):
     assert 'run.py:3: error: Unexpected keyword argument "skew" for "buy"' in outcome.out
 
 
-def test_the_projects_own_mypy_settings_hold(tmp_path):
+def test_the_projects_own_mypy_settings_hold(tmp_path, monkeypatch):
+    monkeypatch.setenv(
+        "MYPY_CACHE_DIR", mypy_cache("check-strict")
+    )  # Other settings empty a cache.
     settings = '[tool.mypy]\nstrict = true\nexclude = "^old/"'
     write(tmp_path, SHOP | {"a.py": calling("sku='tea'"), "pyproject.toml": settings})
     write(tmp_path, {"old/x.py": "x: int = ''", "dist/x.py": "x: int = ''"})

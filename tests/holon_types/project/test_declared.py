@@ -6,7 +6,7 @@ from holon_types.dependency import Command, ContractFile, Endpoint, PythonSource
 from holon_types.errors import InputError
 from holon_types.project.declared import project_dependencies
 from holon_types.project.layout import Project
-from support.projects import write
+from support.projects import holon, tool, write
 
 URL = "http://127.0.0.1:9/mcp"
 
@@ -52,3 +52,26 @@ def test_a_requirement(tmp_path, entry, expected):
 def test_a_bad_requirement_is_named(tmp_path, entry, cause):
     with pytest.raises(InputError, match=rf"pyproject.toml: tool.holon.requires.shop: {cause}"):
         required(tmp_path, entry)
+
+
+def test_auth_reaches_the_lock_and_the_module_even_for_a_file(tmp_path):
+    requires = 'tool.holon.requires.shop = {server = "s.json", auth = {scopes = ["read"]}}'
+    write(tmp_path, {"s.json": [tool("t")], "pyproject.toml": requires})
+    assert holon(tmp_path, "generate").status == holon(tmp_path, "generate", "--locked").status == 0
+    module = (tmp_path / "holon/apps/__init__.py").read_text(encoding="utf-8")
+    assert 'declared={"auth": {"scopes": ["read"]}},' in module
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ('command = "x", auth = "oauth"', '"auth" does not apply to stdio:x'),
+        ('url = "http://127.0.0.1:1", auth = "basic"', "oauth"),
+        ('url = "http://127.0.0.1:1", auth = {client_secret = "hunter2"}', "auth."),
+    ],
+)
+def test_a_wrong_auth_gets_one_line_without_the_secret(tmp_path, table, cause):
+    write(tmp_path, {"pyproject.toml": f"tool.holon.requires.shop = {{{table}}}"})
+    outcome = holon(tmp_path, "generate")
+    assert (outcome.status, outcome.err.count("\n"), "hunter2" in outcome.err) == (2, 1, False)
+    assert cause in outcome.err

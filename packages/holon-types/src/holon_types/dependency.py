@@ -44,12 +44,14 @@ class PythonSource:
     path: str
     imported: bool = False
     env: dict[str, str] = field(default_factory=dict)
+    auth: str | JsonObject = ""
 
 
 @dataclass(frozen=True)
 class ContractFile:
     kind: ClassVar[str] = "file"
     path: str
+    auth: str | JsonObject = ""
 
 
 @dataclass(frozen=True)
@@ -160,8 +162,15 @@ def describe(source: Source) -> str:
 
 
 def settings_of(source: Source) -> JsonObject:
-    """The fields that are set. For an endpoint or a command, that is its binding."""
+    """The fields that are set."""
     return {name: value for name, value in asdict(source).items() if value}
+
+
+def binding_of(source: Source, connection: Source | None) -> JsonObject | None:
+    """How calls reach a server. A file can't say where, but may come with how to sign in."""
+    if connection:
+        return settings_of(connection)
+    return {"auth": source.auth} if not isinstance(source, Command) and source.auth else None
 
 
 def relative_folder(folder: Path, root: Path) -> str:

@@ -10,7 +10,7 @@ from holon_types import console
 from holon_types.codegen import Learned
 from holon_types.codegen.text import identifier, identifiers
 from holon_types.contract import Contract, JsonObject, Tool
-from holon_types.dependency import Requirement, Source, default_alias, settings_of
+from holon_types.dependency import Requirement, Source, binding_of, default_alias
 from holon_types.errors import InputError
 from holon_types.fetching import fetch_all, locked_alias, working_alias
 from holon_types.generate import learned_types
@@ -122,7 +122,7 @@ def _ask(
         name = dependency.alias or default_alias(fetched.contract.name, dependency.source)
         for warning in fetched.warnings:
             console.warn(f"{name}: {warning}")
-        binding = settings_of(fetched.connection) if fetched.connection else None
+        binding = binding_of(dependency.source, fetched.connection)
         contract = as_stored(fetched.contract, source, alias)
         servers.append(Server(name, alias, contract, source, binding))
     return servers, failures

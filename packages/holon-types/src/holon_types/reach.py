@@ -39,8 +39,14 @@ def as_named(servers: Iterable[tuple[str, Source]]) -> Iterator[None]:
 
 
 def with_login_by_url(message: str, alias: str, source: Source | None) -> str:
-    """The runtime's message, with the server's URL where it tells the user to log in to `alias`."""
+    """The runtime's message, with advice that can be followed without a project."""
     if not isinstance(source, Endpoint):
         return message
     url = shlex.quote(without_secrets(source, alias)[0].endpoint)
+    failure, advises, _ = message.partition("; give it headers")
+    if advises:
+        return (
+            f"{failure}; if it uses OAuth, run `holon login {url}`; "
+            "for a token, write ALIAS=URL and set <ALIAS>_MCP_TOKEN"
+        )
     return re.sub(rf"(?<=holon login ){re.escape(alias)}(?=[ `])", lambda _: url, message)

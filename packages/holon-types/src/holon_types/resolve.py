@@ -13,9 +13,9 @@ from holon_types.dependency import (
     Endpoint,
     Requirement,
     Source,
+    binding_of,
     default_alias,
     describe,
-    settings_of,
 )
 from holon_types.errors import InputError, Unavailable, Unreachable
 from holon_types.fetching import fetch_all, locked_alias, working_alias
@@ -92,14 +92,12 @@ def _entry(
     alias: str, source: Source, connection: Source | None, contract: Contract | None
 ) -> tuple[Entry, tuple[str, ...]]:
     source, variables = without_secrets(source, alias)
-    binding = None
     if connection:
         connection, variables = without_secrets(connection, alias)
-        binding = settings_of(connection)
     warning = (
         f"a credential was kept out of the generated files; set {', '.join(variables)} to call it"
     )
-    return Entry(source, contract, binding), (warning,) if variables else ()
+    return Entry(source, contract, binding_of(source, connection)), (warning,) if variables else ()
 
 
 def as_stored(contract: Contract, source: Source, alias: str) -> Contract:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import types
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from mcp import MCPError
@@ -21,7 +23,7 @@ from holon_types.call.results import print_data, print_result, print_whole
 from holon_types.call.terminal import Terminal, Unanswered
 from holon_types.codegen import ServerSpec, render_module
 from holon_types.contract import Contract, JsonObject, Tool
-from holon_types.dependency import PythonSource
+from holon_types.dependency import Command, Endpoint, PythonSource
 from holon_types.errors import InputError
 from holon_types.lookup import Server, find_servers, find_tool
 from holon_types.selection import Selection
@@ -87,32 +89,48 @@ def call(selection: Selection, name: str, pairs: Sequence[str], options: Options
 def _send(
     selection: Selection, server: Server, tool: Tool, arguments: JsonObject, options: Options
 ) -> Any:
-    binding = server.binding
-    if binding is None and not reach.url_variable(server.alias):
-        raise InputError(_no_address(server))
-    if binding and login.with_sign_in(server.source) != server.source:
-        binding = {"auth": "oauth"} | binding
-    # The module is the one that `generate` would write, less the other tools.
-    spec = ServerSpec(server.alias, Contract(tools=(tool,)), binding, server.learned)
-    module = types.ModuleType("_holon_call")
-    module.__file__ = str(selection.project.root / "call.py")
-    sys.modules[module.__name__] = module
-    exec(
-        compile(render_module([spec], "mapping", 0)[0], "holon call", "exec", dont_inherit=True),
-        vars(module),
-    )
-    policy = {"reuse": False, "validate_output": options.validates}
-    app = module.create_sync_apps({server.alias: policy})[server.alias]
-    named = [(server.alias, server.source)] if selection.names_servers and binding else []
-    with reach.as_named(named), Terminal(f"{server.name}.{tool.name}") as terminal:
-        # As a model, the arguments can't be taken for options, whatever their names.
-        return app.call_tool(
-            tool.name,
-            RootModel[JsonObject](arguments),
-            timeout=selection.settings.timeout,
-            elicit=terminal.ask,
-            progress=terminal.show_progress,
+    is_named = selection.names_servers and isinstance(server.source, Endpoint | Command)
+    with reach.as_named([(server.alias, server.source)] if is_named else []):
+        module = _client_module(server, tool, selection.project.root)
+        policy = {"reuse": False, "validate_output": options.validates}
+        app = module.create_sync_apps({server.alias: policy})[server.alias]
+        with Terminal(f"{server.name}.{tool.name}") as terminal:
+            # As a model, the arguments can't be taken for options, whatever their names.
+            return app.call_tool(
+                tool.name,
+                RootModel[JsonObject](arguments),
+                timeout=selection.settings.timeout,
+                elicit=terminal.ask,
+                progress=terminal.show_progress,
+            )
+
+
+def _client_module(server: Server, tool: Tool, root: Path) -> types.ModuleType:
+    """The module that `generate` would write, less the other tools."""
+    spec = ServerSpec(server.alias, Contract(tools=(tool,)), _binding(server), server.learned)
+    text = render_module([spec], "mapping", depth=0)[0]
+    module = sys.modules["_holon_call"] = types.ModuleType("_holon_call")
+    module.__file__ = str(root / "call.py")
+    exec(compile(text, "holon call", "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _binding(server: Server) -> JsonObject:
+    """The server's own, with the user's sign-in if there is one for where the call goes."""
+    binding = server.binding or {}
+    if variable := reach.url_variable(server.alias):
+        endpoint = Endpoint(os.environ[variable])
+    elif "endpoint" in binding:
+        endpoint = Endpoint(binding["endpoint"], binding.get("headers", {}))
+    elif "command" in binding:
+        return binding
+    else:
+        kind = "source code" if isinstance(server.source, PythonSource) else "contract file"
+        raise InputError(
+            f"{server.name}: its {kind} doesn't say where it runs; set "
+            f"{variable_prefix(server.alias)}_MCP_URL, or name it with -s URL or -s 'stdio:COMMAND'"
         )
+    return binding if login.with_sign_in(endpoint) == endpoint else {"auth": "oauth"} | binding
 
 
 def _learn(lesson: learn.Lesson, result: ToolSuccess[Any], *, prints: bool) -> None:
@@ -125,15 +143,6 @@ def _learn(lesson: learn.Lesson, result: ToolSuccess[Any], *, prints: bool) -> N
     if prints:
         print_data(data)
     console.note(summary)
-
-
-def _no_address(server: Server) -> str:
-    is_python = isinstance(server.source, PythonSource)
-    return (
-        f"{server.name}: its {'source code' if is_python else 'contract file'} doesn't say where "
-        f"it runs; set {variable_prefix(server.alias)}_MCP_URL, or name it with -s URL or "
-        "-s 'stdio:COMMAND'"
-    )
 
 
 def _was_refused(error: Exception) -> bool:

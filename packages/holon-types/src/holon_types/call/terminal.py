@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import sys
+from collections.abc import Iterator
 from typing import Any, Self
 
 import click
@@ -114,16 +115,31 @@ def _prompt(name: str, schema: JsonObject, shapes: list[Shape], is_required: boo
     kinds = kinds_of(shapes)
     if kinds == {"array"}:
         shapes = Shape.of(*shapes[0].item(0)).forms()
-    choices = [str(choice) for shape in shapes for choice in shape.constants() or ()]
-    hints = ["yes/no"] if kinds == {"boolean"} else ["/".join(choices)] if choices else []
-    hints += ["separated by commas"] if kinds == {"array"} else []
+    hints = ["yes/no"] if kinds == {"boolean"} else [" / ".join(_choices(schema, shapes))]
+    if kinds == {"array"}:
+        hints.append("separated by commas")
     if (default := schema.get("default")) is not None:
-        hints.append(f"default {('yes' if default else 'no') if kinds == {'boolean'} else default}")
+        hints.append(f"default {_as_typed(default)}")
     elif not is_required:
         hints.append("optional")
-    return (
-        f"  {schema.get('title') or name}{f' ({joined})' if (joined := ', '.join(hints)) else ''}: "
-    )
+    hint = "; ".join(filter(None, hints))
+    return f"  {schema.get('title') or name}{hint and f' ({hint})'}: "
+
+
+def _choices(schema: JsonObject, shapes: list[Shape]) -> Iterator[str]:
+    """Each value that may be typed, with its title if it has one."""
+    titles = dict(zip(map(str, schema.get("enum", ())), schema.get("enumNames", ()), strict=False))
+    for shape in shapes:
+        for value in shape.constants() or ():
+            titled = (rule.get("title") for rule in shape.rules if "const" in rule.schema)
+            title = next(titled, None) or titles.get(str(value))
+            yield f"{value} = {title}" if title and title != value else str(value)
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_as_typed, value))
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
 
 
 def _value(text: str, shapes: list[Shape]) -> Any:
