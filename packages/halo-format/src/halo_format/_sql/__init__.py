@@ -1,4 +1,4 @@
-"""SQL over maps: tokens → tables → a statement that SQLite takes → guarded run → rows."""
+"""SQL over maps: tokens → statement → catalog → scope → rewrite → engine → rows and doubts."""
 
 import re
 
@@ -32,9 +32,10 @@ def run_sql(ref: str, maps: Maps, budget: Budget, *, is_for_reply: bool = False)
         HaloError: Its message is the hint.
     """
     # Imported here, so that a program that asks nothing in SQL never loads SQLite.
-    from halo_format._sql.doubts import doubts_about
+    from halo_format._sql.catalog import Catalog
+    from halo_format._sql.doubts import Doubts
     from halo_format._sql.engine import Engine
-    from halo_format._sql.rewrite import for_sqlite
+    from halo_format._sql.rewrite import Rewrite
     from halo_format._sql.scope import Scope
     from halo_format._sql.statement import Statement
 
@@ -46,9 +47,12 @@ def run_sql(ref: str, maps: Maps, budget: Budget, *, is_for_reply: bool = False)
         raise LimitExceeded(f"a ref may be {MAX_OWN_LENGTH:,} characters long")
     statement = Statement(sql)
     notes: dict[str, None] = {}
-    scope = Scope(statement, maps, budget, notes)
+    catalog = Catalog(statement, maps, budget, notes)
+    scope = Scope(statement, catalog)
+    rewrite = Rewrite(statement, catalog, scope)
+    doubts = Doubts(statement, scope, rewrite)
     rows = Rows(sql, start, stop, is_for_reply)
-    with Engine(scope, budget, notes) as engine:
-        engine.run(for_sqlite(statement, scope), rows)
-    rows.notes = tuple(dict.fromkeys([*doubts_about(statement, scope), *notes]))
+    with Engine(catalog, budget, notes) as engine:
+        engine.run(rewrite.sql(), rewrite.watches, rows)
+    rows.notes = tuple(dict.fromkeys([*doubts.hints(), *notes]))
     return rows

@@ -17,9 +17,15 @@ _KINDS = {bool: "boolean", int: "number", float: "number", str: "string", dict: 
 _STEP = re.compile(r'\.("[^"]*"|[^.\["]+)|\[([0-9]+)\]')
 
 
+def json_path(keys: list[str]) -> str:
+    return "$" + "".join(f".{key}" if key.isidentifier() else f'."{key}"' for key in keys)
+
+
 class Column:
-    def __init__(self, name: str, values: list[Any]) -> None:
+    def __init__(self, name: str, values: list[Any], *, is_declared: bool = True) -> None:
         self.name, self.values = name, values
+        self.is_declared = is_declared
+        """Whether SQLite knows its type, and so converts a literal that is compared with it."""
 
     @cached_property
     def _types(self) -> set[type]:
@@ -38,10 +44,9 @@ class Column:
     def has_big_integers(self) -> bool:
         if int not in self._types:
             return False
-        integers = (
-            self.values if self._types == {int} else (v for v in self.values if type(v) is int)
-        )
-        return max(map(abs, filter(None, integers)), default=0) > LARGEST_INTEGER
+        are_all = self._types == {int}
+        integers = filter(None, self.values) if are_all else filter(_is_integer, self.values)
+        return max(map(abs, integers), default=0) > LARGEST_INTEGER
 
     @property
     def declared_type(self) -> str:
@@ -86,7 +91,11 @@ class Column:
                     return None
                 raise no_such_key(key, present)
             values = found
-        return Column(f"{self.name}->>'{path}'", values)
+        return Column(self.name, values, is_declared=False)
+
+
+def _is_integer(value: Any) -> bool:
+    return type(value) is int
 
 
 def _needs_text(value: Any) -> bool:

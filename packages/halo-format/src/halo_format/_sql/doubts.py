@@ -1,221 +1,214 @@
-"""Queries that SQLite answers without complaint, and that are unlikely to ask what was meant."""
+"""Queries that SQLite answers without complaint, and that are unlikely to ask what was meant.
 
-import re
-from collections.abc import Iterator
-from itertools import islice
+This finds what a query does with each operand, and `mismatches` judges the operand's values: those
+of its column, or, if it is computed, those that it took while the query ran.
+"""
 
-from halo_format._query.compare import NUMERAL
-from halo_format._query.names import clip, preview
-from halo_format._sql.columns import BIG_INTEGER, Column
-from halo_format._sql.rewrite import json_path, rounds_down
-from halo_format._sql.scope import Scope, folded
-from halo_format._sql.statement import Select, Statement
-from halo_format._sql.tokens import Token
+from collections.abc import Callable, Iterator
+from functools import partial
 
-_EQUALITIES = ("=", "==", "!=", "<>", "IS", "IN")
-_ORDERINGS = ("<", "<=", ">", ">=", "BETWEEN")
-_ARITHMETIC = ("+", "-", "*", "/", "%")
+from halo_format._query.names import clip
+from halo_format._sql import mismatches
+from halo_format._sql.columns import Column
+from halo_format._sql.mismatches import Literal, Operand
+from halo_format._sql.rewrite import ARITHMETIC, EQUALITIES, ORDERINGS, Rewrite, Watch
+from halo_format._sql.scope import Scope
+from halo_format._sql.statement import Statement
+from halo_format._sql.tree import SORT, Expression, Select
+
+Judge = Callable[[Operand], Iterator[str]]
+
 _DATE_FUNCTIONS = ("DATE", "TIME", "DATETIME", "JULIANDAY", "UNIXEPOCH", "STRFTIME")
 _AGGREGATES = {
     "COUNT", "SUM", "TOTAL", "AVG", "MIN", "MAX", "MEDIAN", "GROUP_CONCAT", "STRING_AGG",
     "JSON_GROUP_ARRAY", "JSON_GROUP_OBJECT", "PERCENTILE", "PERCENTILE_CONT", "PERCENTILE_DISC",
 }  # fmt: skip
-_FIGURE = re.compile(r"[-+]?[$€£]? ?[0-9][0-9,]*(\.[0-9]+)? ?[%A-Za-z€]{0,3}")
-_ISO_TIME = re.compile(
-    r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d[\d:.]* ?(Z|[-+]\d\d:\d\d)?)?|\d\d:\d\d[\d:.]*"
-)
-_SAMPLE = 200
+_GIVES_JSON = "-> gives JSON, with its quotes. To compare the value, write ->>."
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
-def doubts_about(statement: Statement, scope: Scope) -> Iterator[str]:
-    """Raises `UnknownHandle` or `WrongKind` for a JSON path that no row has."""
-    for at, token in enumerate(statement.tokens):
-        if token.kind == "name" and not statement.is_call(at) and token.ref not in scope.documents:
-            if operand := _operand(statement, at, scope):
-                yield from _Operand(statement, *operand).doubts()
-        elif token.word == "->" and statement[at + 2].word in _EQUALITIES + _ORDERINGS:
-            yield "-> gives JSON, with its quotes. To compare the value, write ->>."
-    for select in statement.selects:
-        yield from _ungrouped(statement, select, scope)
-        yield from _buckets(statement, select)
+class Doubts:
+    """Make it before the query runs, since it adds to the rewrite, and ask for `hints` after.
 
+    Raises:
+        UnknownHandle, WrongKind: The query has a JSON path that no row has.
+    """
 
-def _operand(statement: Statement, at: int, scope: Scope) -> tuple[range, Column] | None:
-    """The column at this token, followed as far as a JSON path goes on."""
-    use = scope.use(statement[at])
-    column, start, stop = use.column, at, at + 1
-    if column and use.keys:
-        column = column.at(json_path(use.keys))
-    is_extract = statement.words[max(at - 2, 0) : at] == ["JSON_EXTRACT", "("]
-    if column and is_extract and statement[at + 2].kind == "text" and statement[at + 3].word == ")":
-        column, start, stop = column.at(_value(statement[at + 2])), at - 2, at + 4
-    while column and statement[stop].word in ("->", "->>"):
-        if statement[stop + 1].kind != "text":
-            return None
-        path = _value(statement[stop + 1])
-        column = column.at(path if path.startswith("$") else json_path([path]))
-        stop += 2
-    return (range(start, stop), column) if column else None
+    def __init__(self, statement: Statement, scope: Scope, rewrite: Rewrite) -> None:
+        self._statement, self._scope, self._rewrite = statement, scope, rewrite
+        self._hints: list[str] = []
+        self._judged: list[tuple[str, Column | Watch, Judge]] = []
+        self._watches: dict[Expression, Watch] = {}
+        self._ungrouped: list[tuple[str, Watch]] = []
+        for expression in rewrite.expressions:
+            scope.origin(expression)
+            self._examine(expression)
+        for select in statement.selects:
+            self._watch_ungrouped(select)
+            self._examine_buckets(select)
 
+    def hints(self) -> Iterator[str]:
+        yield from self._hints
+        for name, values, judge in self._judged:
+            if isinstance(values, Watch):
+                values = Column(name, list(values.seen), is_declared=False)
+            yield from judge(Operand(name, values))
+        for name, counts in self._ungrouped:
+            if any(count > 1 for count in counts.seen):
+                yield f"{name} is not in GROUP BY, so it is that of any one row."
 
-def _value(text: Token) -> str:
-    return text.text[1:-1].replace("''", "'")
+    def _examine(self, expression: Expression) -> None:
+        word, operands = expression.word, expression.operands
+        if word in EQUALITIES or word in ORDERINGS:
+            self._examine_comparison(expression)
+        elif word in (SORT, "MIN", "MAX"):
+            for operand in operands:
+                self._judge_order(operand)
+        elif word in (*ARITHMETIC, "SUM", "TOTAL", "AVG"):
+            for operand in operands:
+                self._judge_stored(operand, mismatches.when_added)
+        elif word in _DATE_FUNCTIONS:
+            self._examine_times(operands[word == "STRFTIME" :])
+        elif word == "LENGTH" and operands:
+            self._judge_stored(operands[0], mismatches.when_measured)
+        elif word == "->>" and isinstance(self._scope.origin(expression), Expression):
+            self._judge(expression, mismatches.when_never_found)
+        elif word == "PERCENTILE" and operands and self._name(operands[-1]).startswith(("0.", ".")):
+            self._hints.append("percentile takes 0 to 100. For 0 to 1, write percentile_cont.")
 
+    def _examine_comparison(self, comparison: Expression) -> None:
+        word, (operand, *others) = comparison.word, comparison.operands
+        if self._literal(operand) and len(others) == 1 and not others[0].query:
+            word, operand, others = _MIRRORED.get(word, word), others[0], [operand]
+        literals = [literal for each in others if (literal := self._literal(each))]
+        if word != "IS" and any(each.word == "NULL" for each in others):
+            self._hints.append("A comparison with NULL is never true: write IS NULL.")
+        if word in ("IN", "NOT IN") and others and others[0].query:
+            self._examine_members(word, others[0].query.selects[0])
+        if word in ORDERINGS:
+            self._judge_order(operand, against_number=any(not each.is_text for each in literals))
+        elif literals and operand.word == "->":
+            self._hints.append(_GIVES_JSON)
+        for literal in literals:
+            if word in EQUALITIES:
+                self._judge(operand, partial(mismatches.when_equated, literal=literal))
+            if literal.is_text:
+                judge = partial(mismatches.when_compared_with_text, text=literal.text)
+                self._judge(operand, judge, even_numbers=True)
+                if word not in ("<", ">=") and (word in EQUALITIES or literal is literals[-1]):
+                    self._judge(
+                        operand, partial(mismatches.when_day_is_included, text=literal.text)
+                    )
 
-class _Operand:
-    """A column where the query uses it, with what stands to either side."""
+    def _examine_members(self, operator: str, select: Select) -> None:
+        for member in (item.expression for item in select.items):
+            use, origin = self._scope.uses.get(member), self._scope.origin(member)
+            name = self._name(member)
+            if use and use.is_outer and select.sources:
+                self._hints.append(f"The subquery's table has no {name}: it is the outer row's.")
+            elif operator == "NOT IN" and not select.conditions and _has_nulls(origin):
+                self._hints.append(
+                    f"NOT IN is never true of a list with NULL: add WHERE {name} IS NOT NULL."
+                )
 
-    def __init__(self, statement: Statement, span: range, column: Column) -> None:
-        self._statement, self._span, self._column = statement, span, column
-        self._name = clip(statement.source(span), 60)
-        self._before, self._after = statement[span.start - 1].word, statement[span.stop].word
-        self._call = statement[span.start - 2].word if self._before == "(" else ""
-        self._has_affinity = "->>" not in column.name
+    def _examine_times(self, operands: list[Expression]) -> None:
+        """`operands` are a time and its modifiers."""
+        texts = [(self._statement.text(each) or "").lower() for each in operands]
+        if texts and "%" in texts[0]:
+            self._hints.append("The format comes first: strftime('%Y', x).")
+        elif texts and not texts[0]:
+            is_from_epoch = "unixepoch" in texts or "auto" in texts
+            judge = partial(mismatches.when_read_as_time, is_from_epoch=is_from_epoch)
+            self._judge(operands[0], judge, even_numbers=True)
 
-    def doubts(self) -> Iterator[str]:
-        column, name = self._column, self._name
-        operator, other = self._comparison()
-        is_ordered = operator in _ORDERINGS or self._call in ("MIN", "MAX") or self._is_sort_key()
-        is_reckoned = self._before in _ARITHMETIC or self._after in _ARITHMETIC
-        if column.kinds == {"number"} and column.declared_type == BIG_INTEGER:
-            if is_ordered or is_reckoned or self._call in ("SUM", "TOTAL", "AVG"):
-                yield f"{name} has integers past 64 bits: they order as text, and add as floats."
-        elif {"number", "string"} <= column.kinds and (is_ordered or is_reckoned or other):
-            yield (
-                f"{name} mixes numbers with text such as {preview(column.example('string'), 30)}."
-                f" Text is above any number, and equals none: filter by typeof({name})."
-            )
-        elif column.kinds == {"string"}:
-            yield from self._about_text(operator, other, is_ordered, is_reckoned)
-        elif other and other.kind == "text" and column.kinds:
-            yield from self._about_comparing_with_text(_value(other))
-        yield from self._about_dates()
+    def _examine_buckets(self, select: Select) -> None:
+        """`GROUP BY age / 10` counts on whole division."""
+        for key in map(self._scope.origin, select.grouping):
+            if isinstance(key, Expression) and key.word == "/" and key.operands[1].kind == "number":
+                self._hints.append("/ keeps the fraction. For whole groups, write floor(a / b).")
 
-    def _comparison(self) -> tuple[str, Token | None]:
-        """The operator beside it, and the literal on its other side, if there is one."""
-        statement, stop = self._statement, self._span.stop
-        stop += self._after == "NOT"
-        operator = statement[stop].word
-        if operator in _EQUALITIES + _ORDERINGS:
-            other = statement[stop + 1 + (statement[stop + 1].word in ("(", "-", "NOT"))]
-        elif self._before in _EQUALITIES + _ORDERINGS:
-            operator, other = self._before, statement[self._span.start - 2]
-        else:
-            return "", None
-        is_literal = other.kind in ("text", "number") or other.word in ("TRUE", "FALSE")
-        return operator, other if is_literal else None
-
-    def _is_sort_key(self) -> bool:
-        statement, at = self._statement, self._span.start
-        clauses = (w for w in reversed(statement.words[:at]) if w in ("ORDER", "GROUP", "SELECT"))
-        return self._before in ("BY", ",") and next(clauses, "") == "ORDER"
-
-    def _texts(self) -> list[str]:
-        return list(islice(filter(None, self._column.values), _SAMPLE))
-
-    def _about_text(
-        self, operator: str, other: Token | None, is_ordered: bool, is_reckoned: bool
-    ) -> Iterator[str]:
-        name, texts, values = self._name, self._texts(), self._column.values
-        figures = [text for text in texts if _FIGURE.fullmatch(text)]
-        is_uneven = 2 * len(figures) > len(texts) and len(set(map(len, figures))) > 1
-        meets_number = other is not None and other.kind != "text"
-        if is_ordered and (is_uneven or meets_number) and texts:
-            yield (
-                f"{name} is text, such as {preview(texts[0], 30)}, so '9' is above '10'. To order"
-                f" by size, write CAST(replace({name}, ',', '') AS REAL)."
-            )
-        elif is_reckoned:
-            if odd := next((text for text in values if text and not NUMERAL.fullmatch(text)), ""):
-                yield f"Arithmetic reads only the leading digits of the text {preview(odd, 30)}."
-        elif other and operator in _EQUALITIES:
-            wanted = other.text if meets_number else _value(other)
-            if meets_number and not (self._has_affinity and wanted in values) and texts:
-                yield f"{name} is text, such as {preview(texts[0], 30)}: compare it with 'text'."
-            elif wanted not in values:
-                yield from self._about_no_match(wanted)
-
-    def _about_no_match(self, wanted: str) -> Iterator[str]:
-        values, bare = self._column.values, wanted.strip().casefold()
-        if not wanted and None in values:
-            yield f"An empty {self._name} is NULL: write IS NULL."
-        elif near := next((t for t in set(values) if t and t.strip().casefold() == bare), None):
-            yield f"Nothing is equal, but {preview(near, 40)} differs only in case or spaces."
-
-    def _about_comparing_with_text(self, text: str) -> Iterator[str]:
-        name, kinds = self._name, self._column.kinds
-        if kinds == {"boolean"}:
-            yield f"{name} is true or false, not text: write {name} = true."
-        elif kinds == {"number"} and not (self._has_affinity and NUMERAL.fullmatch(text)):
-            yield f"{name} is a number, and is compared with the text {preview(text, 30)}."
-        elif kinds == {"array"} and not text.startswith("["):
-            yield f"{name} is an array: write 'x' IN (SELECT value FROM json_each({name}))."
-
-    def _about_dates(self) -> Iterator[str]:
-        statement, start = self._statement, self._span.start
-        is_second = statement[start - 4].word == "STRFTIME" and self._before == ","
-        if not (is_second or self._call in _DATE_FUNCTIONS[:-1]):
+    def _watch_ungrouped(self, select: Select) -> None:
+        """Beside an aggregate, a column that is not grouped by comes from any one row."""
+        items = [item.expression for item in select.items]
+        aggregates = [each for item in items for each in item.walk() if _is_aggregate(each)]
+        # Beside one `min` or `max`, it comes from that row.
+        if not aggregates or sum(each.word in ("MIN", "MAX") for each in aggregates) == 1:
             return
-        first = next(filter(None, self._column.values), None)
-        if isinstance(first, str) and self._after in (",", ")") and not _ISO_TIME.fullmatch(first):
-            yield f"Date functions give NULL for {preview(first, 40)}, which is not ISO 8601."
-        elif type(first) in (int, float) and isinstance(first, int | float) and first > 1e8:
-            is_scaled = first < 1e11 or self._after == "/"
-            if not (is_scaled and {"'UNIXEPOCH'", "'AUTO'"} & set(statement.words)):
-                seconds = self._name + ("" if first < 1e11 else "/1000")
-                yield f"{self._name} counts from 1970: write datetime({seconds}, 'unixepoch')."
+        keys = {self._identity(key) for key in select.grouping}
+        for item in items:
+            for bare in self._outside_aggregates(item):
+                if self._identity(bare) not in keys:
+                    counts = self._rewrite.watch_count(bare, beside=aggregates[0])
+                    self._ungrouped.append((self._name(bare), counts))
+
+    def _outside_aggregates(self, expression: Expression) -> Iterator[Expression]:
+        """The largest parts of it that are computed from one row's own columns."""
+        parts = list(expression.walk())
+        uses = [
+            use for each in parts if each.kind == "name" and (use := self._scope.uses.get(each))
+        ]
+        if _is_aggregate(expression) or not uses:
+            return
+        is_of_many = any(_is_aggregate(each) or each.is_window or each.query for each in parts)
+        if is_of_many or expression.word == "," or any(use.is_outer for use in uses):
+            for operand in expression.operands:
+                yield from self._outside_aggregates(operand)
+        else:
+            yield expression
+
+    def _identity(self, expression: Expression) -> object:
+        origin = self._scope.origin(expression)
+        return origin if isinstance(origin, Column) else self._statement.source(origin)
+
+    def _judge_order(self, operand: Expression, against_number: bool = False) -> None:
+        self._judge(operand, partial(mismatches.when_ordered, against_number=against_number))
+        if operand.word == "->":
+            self._hints.append(_GIVES_JSON)
+        if "TYPEOF" not in self._statement.words:
+            self._judge(operand, mismatches.when_mixed)
+
+    def _judge_stored(self, operand: Expression, judge: Judge) -> None:
+        if isinstance(origin := self._scope.origin(operand), Column):
+            self._judged.append((self._name(operand), origin, judge))
+
+    def _judge(self, operand: Expression, judge: Judge, even_numbers: bool = False) -> None:
+        """Watching takes time, so what is sure to be a number is watched only `even_numbers`."""
+        for origin in self._scope.origins(operand):
+            if isinstance(origin, Column):
+                self._judged.append((self._name(operand), origin, judge))
+            elif _can_be_watched(origin) and (even_numbers or not self._rewrite.is_number(origin)):
+                if origin not in self._watches:
+                    self._watches[origin] = self._rewrite.watch(origin)
+                self._judged.append((self._name(operand), self._watches[origin], judge))
+
+    def _literal(self, expression: Expression) -> Literal | None:
+        if (text := self._statement.text(expression)) is not None:
+            return Literal(text, is_text=True)
+        is_signed = expression.word == "-" and len(expression.operands) == 1
+        unsigned = expression.operands[0] if is_signed else expression
+        if unsigned.kind == "number" or unsigned.word in ("TRUE", "FALSE"):
+            return Literal(self._statement.source(expression), is_text=False)
+        return None
+
+    def _name(self, expression: Expression) -> str:
+        """As the query wrote it, but for the `1` of `ORDER BY 1`."""
+        use = self._scope.uses.get(expression)
+        if expression.kind == "number" and use and isinstance(use.origin, Column | Expression):
+            return use.origin.name if isinstance(use.origin, Column) else self._name(use.origin)
+        return clip(self._statement.source(expression), 60)
 
 
-def _ungrouped(statement: Statement, select: Select, scope: Scope) -> Iterator[str]:
-    """Beside an aggregate, a column that is not grouped by comes from any one row."""
-    span = range(select.items[0].span.start, select.items[-1].span.stop)
-    if "SELECT" in statement.words[span.start : span.stop]:
-        return
-    calls = [
-        at for at in statement.calls(*_AGGREGATES) if at in span and _aggregates(statement, at)
-    ]
-    extremes = [at for at in calls if statement[at].word in ("MIN", "MAX")]
-    if not calls or len(extremes) == 1:
-        return
-    keys = [statement[at] for at in select.grouping or ()]
-    named = {folded(key.parts[-1]) if key.parts else key.text for key in keys}
-    grouped = [scope.use(key).column for key in keys if key.kind == "name"]
-    for number, item in enumerate(select.items, 1):
-        token = statement[item.span.start]
-        if len(item.span) != 1 or token.kind != "name" or token.word in ("NULL", "TRUE", "FALSE"):
-            continue
-        if named.isdisjoint([folded(token.parts[-1]), folded(item.alias or ""), str(number)]):
-            column = scope.use(token).column
-            if not keys or (column and not _follows_from(column, grouped, scope)):
-                yield f"{clip(token.text, 60)} is not in GROUP BY, so it is that of any one row."
+def _is_aggregate(expression: Expression) -> bool:
+    """Not as a window function is, nor as `max(a, b)`."""
+    is_scalar = expression.word in ("MIN", "MAX") and len(expression.operands) > 1
+    return expression.word in _AGGREGATES and not (expression.is_window or is_scalar)
 
 
-def _aggregates(statement: Statement, call: int) -> bool:
-    """Not as a window function does, nor as `max(a, b)`."""
-    end = statement.closing(call + 1)
-    if statement[end + 1].word == "FILTER":
-        end = statement.closing(end + 2)
-    has_two = statement[statement.first_argument(call).stop].word == ","
-    return statement[end + 1].word != "OVER" and not (
-        has_two and statement[call].word in ("MIN", "MAX")
-    )
+def _can_be_watched(expression: Expression) -> bool:
+    """Inside a call, a CAST, a collation or a subquery would lose its say in a comparison."""
+    is_computed = expression.kind in ("name", "call", "operator")
+    return is_computed and expression.word not in ("CAST", "COLLATE", ",")
 
 
-def _follows_from(column: Column, keys: list[Column | None], scope: Scope) -> bool:
-    """Whether the keys fix its value. Where they are another table's, we cannot tell."""
-    own = [key.values for key in keys if key and key in scope.table_of(column).columns]
-    if not own or column.is_nested or any(key and key.is_nested for key in keys):
-        return True
-    return len(set(zip(*own, strict=True))) == len(set(zip(*own, column.values, strict=True)))
-
-
-def _buckets(statement: Statement, select: Select) -> Iterator[str]:
-    """`GROUP BY age / 10` counts on whole division."""
-    if select.grouping is None:
-        return
-    for span in [select.grouping, *(item.span for item in select.items)]:
-        words = statement.words[span.start : span.stop]
-        if not any(statement[at].kind == "name" and statement.is_call(at) for at in span):
-            for at in (span.start + n for n, word in enumerate(words) if word == "/"):
-                if statement[at + 1].text.isdecimal() and not rounds_down(statement, at):
-                    yield "/ keeps the fraction. For whole groups, write floor(a / b)."
+def _has_nulls(origin: Column | Expression) -> bool:
+    return isinstance(origin, Column) and None in origin.values

@@ -15,9 +15,10 @@ from halo_format._query.budget import Budget
 from halo_format._query.missing import suggest
 from halo_format._query.names import clip
 from halo_format._sql import columns
+from halo_format._sql.catalog import CASE_MARK, Catalog, folded
 from halo_format._sql.functions import BUILT_IN, Functions, too_long
+from halo_format._sql.rewrite import Watch
 from halo_format._sql.rows import Rows
-from halo_format._sql.scope import CASE_MARK, Scope, folded
 from halo_format._sql.tables import Table
 from halo_format._sql.tokens import quoted
 from halo_format._values.plain import convert
@@ -32,8 +33,8 @@ _MARKED = re.compile(f"{CASE_MARK}[0-9]+")
 
 
 class Engine:
-    def __init__(self, scope: Scope, budget: Budget, notes: dict[str, None]) -> None:
-        self._scope, self._budget, self._notes = scope, budget, notes
+    def __init__(self, catalog: Catalog, budget: Budget, notes: dict[str, None]) -> None:
+        self._catalog, self._budget, self._notes = catalog, budget, notes
         self._memory_before = apsw.memory_used()
         self._db = apsw.Connection(":memory:")
         self._allowed: set[str] = set(BUILT_IN)
@@ -46,8 +47,8 @@ class Engine:
     def __exit__(self, *exception: object) -> None:
         self._db.close(True)
 
-    def run(self, sql: str, rows: Rows) -> None:
-        """Fill `rows` with the statement's result.
+    def run(self, sql: str, watches: list[Watch], rows: Rows) -> None:
+        """Fill `rows` with the statement's result, and `watches` with what they saw.
 
         Raises:
             HaloError: Its message is the hint.
@@ -55,9 +56,9 @@ class Engine:
         try:
             # Sorts would otherwise spill into files.
             self._db.execute("PRAGMA temp_store = memory; PRAGMA journal_mode = off; BEGIN")
-            for table in self._scope.tables.values():
+            for table in self._catalog.tables.values():
                 self._load(table)
-            self._lock()
+            self._lock(watches)
             self._collect(sql, rows)
         except apsw.TooBigError:
             raise too_long(self._longest) from None
@@ -72,8 +73,8 @@ class Engine:
                 f"{clip(table.ref, 80)} has over {_MAX_COLUMNS:,} columns: name some"
             )
         kept = table.columns or [columns.Column(f"value{CASE_MARK}0", [None] * table.length)]
-        name, width = quoted(self._scope.name_of(table)), len(kept)
-        declared = (f"{quoted(self._scope.inner_name(c.name))} {c.declared_type}" for c in kept)
+        name, width = quoted(self._catalog.table_name(table)), len(kept)
+        declared = (f"{quoted(self._catalog.column_name(c.name))} {c.declared_type}" for c in kept)
         self._db.execute(convert(f"CREATE TABLE {name} ({', '.join(declared)})"))
         flat: list[Any] = [None] * (width * table.length)
         longest_row = 0
@@ -97,14 +98,15 @@ class Engine:
                 except UnicodeEncodeError:
                     self._db.execute(insert, convert(batch))
 
-    def _lock(self) -> None:
+    def _lock(self, watches: list[Watch]) -> None:
         db = self._db
-        self._longest += 4 * max(map(len, self._scope.documents.values()), default=0)
-        for name, counts, function in Functions(self._budget, self._notes, self._longest).all():
+        self._longest += 4 * max(map(len, self._catalog.documents.values()), default=0)
+        functions = Functions(self._budget, self._notes, watches, self._longest)
+        for name, counts, function in functions.all():
             self._allowed.add(name)
             for count in counts:
                 db.create_scalar_function(name, function, count, deterministic=True)
-        width = sum(len(table.columns) for table in self._scope.tables.values())
+        width = sum(len(table.columns) for table in self._catalog.tables.values())
         db.limit(apsw.SQLITE_LIMIT_COLUMN, 2 * width + 100)
         db.limit(apsw.SQLITE_LIMIT_LENGTH, min(self._longest, 2**31 - 1))
         db.limit(apsw.SQLITE_LIMIT_ATTACHED, 0)
@@ -139,7 +141,7 @@ class Engine:
 
         cursor = self._db.cursor()
         cursor.exec_trace = describe
-        found: Iterator[Any] = cursor.execute(sql, tuple(self._scope.documents.values()))
+        found: Iterator[Any] = cursor.execute(sql, tuple(self._catalog.documents.values()))
         rows.columns = [_MARKED.sub("", name) for name, _ in described]
         is_compound = re.search(r"(?i)\b(UNION|INTERSECT|EXCEPT)\b", sql) is not None
         readers = [_reader(declared, is_compound) for _, declared in described]
@@ -168,15 +170,19 @@ class Engine:
         if "not authorized" in message or "prohibited" in message:
             return InvalidRef("SQL can only read this session's maps, with SELECT.")
         near = re.match(r'near "(.*)": syntax error', message)
-        names = {folded(name) for table in self._scope.tables.values() for name in table.names}
+        names = {folded(name) for table in self._catalog.tables.values() for name in table.names}
         if near and folded(near[1]) in names:
             return InvalidRef(f'{message}. As a column, write it in double quotes: "{near[1]}".')
+        if message == "integer overflow":
+            return WrongKind("The sum is past 64 bits: total(x) gives it as a float.")
+        if ambiguous := message.partition("ambiguous column name: ")[2]:
+            return InvalidRef(f"Two tables have {ambiguous}: give each an alias, as in a.id.")
         if "malformed JSON" in message:
             return WrongKind("A JSON function met text that is not JSON: filter by json_valid(x).")
         return InvalidRef(f"{message}. This is SQLite's SQL, with refs as its tables.")
 
     def _no_such_column(self, name: str, is_quoted: bool) -> UnknownHandle:
-        tables = self._scope.tables.values()
+        tables = self._catalog.tables.values()
         last = name.rpartition(".")[2]
         having = [table for table in tables if folded(last) in map(folded, table.names)]
         lacking = [table for table in tables if table not in having] or tables

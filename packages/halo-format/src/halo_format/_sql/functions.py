@@ -16,7 +16,7 @@ from halo_format._query.budget import Budget
 from halo_format._query.names import preview
 from halo_format._query.search import Pattern
 from halo_format._sql.columns import LARGEST_INTEGER
-from halo_format._sql.rewrite import AS_NUMBER, FOR_CAST
+from halo_format._sql.rewrite import AS_NUMBER, LEADING_DIGITS, WATCH, Watch
 
 BUILT_IN = {
     "avg", "count", "group_concat", "max", "median", "min", "percentile", "percentile_cont",
@@ -38,10 +38,12 @@ _MAX_TRIMMED = 100
 class Functions:
     """Ours, for one query. As in SQLite, a null argument gives null."""
 
-    def __init__(self, budget: Budget, notes: dict[str, None], longest: int) -> None:
-        self._budget, self._notes, self._longest = budget, notes, longest
+    def __init__(
+        self, budget: Budget, notes: dict[str, None], watches: list[Watch], longest: int
+    ) -> None:
+        self._budget, self._notes, self._watches, self._longest = budget, notes, watches, longest
         self._patterns: dict[str, Pattern] = {}
-        self._has_doubted_a_cast = False
+        self._has_doubted_digits = False
 
     def all(self) -> list[tuple[str, tuple[int, ...], Callable[..., Any]]]:
         """Each with the numbers of arguments that it takes."""
@@ -59,7 +61,11 @@ class Functions:
             ("lower", (1,), str.lower),
             ("upper", (1,), str.upper),
         ]
-        checks = [(AS_NUMBER, (1,), _as_number), (FOR_CAST, (1,), self._for_cast)]
+        checks: list[tuple[str, tuple[int, ...], Callable[..., Any]]] = [
+            (AS_NUMBER, (1,), _as_number),
+            (LEADING_DIGITS, (1,), self._leading_digits),
+            (WATCH, (2,), lambda number, value: self._watches[number].see(value)),
+        ]
         return [*checks, *((name, counts, self._on_text(f)) for name, counts, f in of_text)]
 
     def _on_text(self, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -84,15 +90,10 @@ class Functions:
         compiled = self._pattern(pattern)
         if (match := compiled.search(text)) is None:
             return None
+        if group is None:
+            return match.group(min(compiled.groups, 1))
         try:
-            key = (
-                min(compiled.groups, 1)
-                if group is None
-                else int(group)
-                if group.isdecimal()
-                else group
-            )
-            return match.group(key)
+            return match.group(int(group) if group.isdecimal() else group)
         except (IndexError, OverflowError):
             raise InvalidRef(f"The regex has no group {preview(group, 30)}.") from None
 
@@ -115,10 +116,13 @@ class Functions:
             raise too_long(self._longest)
         return text.replace(old, new) if old else text
 
-    def _for_cast(self, value: Any) -> Any:
-        if type(value) is str and not self._has_doubted_a_cast and not _NUMBER.fullmatch(value):
-            self._has_doubted_a_cast = True
-            doubt = f"CAST reads only the leading digits of {preview(value, 30)}, or else gives 0."
+    def _leading_digits(self, value: Any) -> Any:
+        if type(value) is str and not self._has_doubted_digits and not _NUMBER.fullmatch(value):
+            self._has_doubted_digits = True
+            doubt = (
+                f"As a number, the text {preview(value, 30)} is its leading digits, or else 0."
+                " Clean it with replace(), or for dates use julianday()."
+            )
             self._notes[doubt] = None
         return value
 

@@ -68,7 +68,7 @@ class TableLoader:
             value = settled(value)
             if headings := _headings(value):
                 for key in ROW_KEYS:
-                    if kind(rows := member_of(value, key)) == "array":
+                    if (rows := member_of(value, key)) is not MISSING and kind(rows) == "array":
                         return self._rows(ref, rows, headings, wanted)
             raise _not_a_table(ref, value)
         reasons = " ".join(self._notes)

@@ -121,6 +121,8 @@ def _token(sql: str, at: int) -> Token:
     token = Token(str(match.lastgroup), match[0], at)
     if token.kind == "name":
         token.parts = [unquoted(part) for part in _PARTS.findall(token.text)]
+        if token.word.startswith("HALO_") and sql[token.end :].lstrip().startswith("("):
+            raise InvalidRef(f"There is no function {clip(token.text, 60)}.")
     return token
 
 
