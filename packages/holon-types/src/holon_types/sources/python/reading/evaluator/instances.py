@@ -88,6 +88,18 @@ def initialize(machine: Machine, instance: Instance, args: list[Value], keywords
             machine.call(function, instance, *extra)
 
 
+def replace(machine: Machine, instance: Value, /, **changes: Value) -> Value:
+    """`dataclasses.replace`."""
+
+    def remake(old: Value) -> Value:
+        if not isinstance(old, Instance):
+            return Unknown("dataclasses.replace(...)")
+        kept = {name: machine.attribute(old, name) for name in field_names(old.cls)}
+        return machine.call(old.cls, keywords=kept | changes)
+
+    return lift(remake, instance)
+
+
 def _default(machine: Machine, declared: Value, name: str) -> Value:
     if name_of(declared) in FIELDS:
         if factory := declared.attributes.get("default_factory"):
