@@ -151,3 +151,15 @@ def test_a_validator_may_widen_what_is_accepted(read, head, options, types):
     schema = contract.tools[0].input_schema["$defs"]["M"]["properties"]["a"]
     assert [each.get("type") for each in schema.get("anyOf", [schema])] == types
     assert contract.gaps == ()
+
+
+def test_fastmcp_takes_a_string_for_a_description_only_at_the_top(read):
+    contract = read("""
+        from fastmcp import FastMCP
+        server = FastMCP("fast")
+        @server.tool
+        def f(a: Annotated[int, "Top."], b: Annotated[int | str, "Inner."] | None): ...
+    """)
+    a, b = contract.tools[0].input_schema["properties"].values()
+    assert a == {"type": "integer", "description": "Top."}
+    assert b == {"anyOf": [{"type": "integer"}, {"type": "string"}, {"type": "null"}]}

@@ -205,6 +205,10 @@ def test_a_tool_that_is_listed_anew_keeps_the_arguments_too(read):
         "class Meta(type):\n  def __init__(cls, *args): ...\nclass A(metaclass=Meta): ...",
         "class A:\n  def __setattr__(self, name, value): ...\nA()",
         "names = ['a']\nx.fill(names)\nfor name in names[1:]: server.add_tool(good, name)",
+        "import threading\nnames = []\nthreading.Thread(target=lambda: names.append('a'))\n"
+        "for name in names: server.add_tool(good, name)",
+        "class M(BaseModel):\n  n: int\nserver.add_tool(good, f't{M(n=\"01\").n}')",
+        "def f(a: int): ...\nf.__defaults__ = (1,)\nserver.add_tool(f)",
         "while x.more(): server.add_tool(good)",
         "@server.tool()\ndef f(n: Annotated[int, x.POSITIVE]): ...",
         "import importlib.util as u\nu.module_from_spec(x.spec)",

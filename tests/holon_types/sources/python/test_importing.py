@@ -134,8 +134,11 @@ def test_a_copy_of_the_framework_inside_the_project(write):
 
 def test_an_entry_point_that_fails_leaves_a_gap(write):
     source = HEAD + "app.add_tool(lambda: 0, 'ping')\ndef main(): os.environ['ABSENT']"
-    contract = imported(write({"server.py": source}))
+    said = []
+    contract = import_source(write({"server.py": source}), env=OURS, warn=said.append)
     assert [tool.name for tool in contract.tools] == ["ping"]
+    assert "KeyError: 'ABSENT'" in said[0]
+    assert "holon types generate --contract 'stdio:" in said[0]
     assert "did not get as far as serving" in contract.gaps[0]
 
 
@@ -154,3 +157,9 @@ def test_a_file_that_only_makes_the_server_is_imported_by_its_project(write):
 def test_several_servers_are_refused_unrun(write):
     with pytest.raises(InputError, match=r"several servers \(a/server.py, b/server.py\)"):
         imported(write({"a/server.py": HEAD, "b/server.py": HEAD}))
+
+
+def test_an_entry_point_that_only_greets_is_told_to_serve(write):
+    main = "import sys\ndef main():\n  if sys.argv[1:] == ['serve']: import core; core.app.run()"
+    folder = write({"main.py": main, "core.py": HEAD + "app.add_tool(lambda: 0, 'ping')"})
+    assert [tool.name for tool in imported(folder).tools] == ["ping"]

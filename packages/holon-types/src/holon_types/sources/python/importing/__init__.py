@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +31,16 @@ _LAUNCH = (
 
 
 def import_source(
-    path: Path, *, timeout: float = 60.0, env: Mapping[str, str] | None = None
+    path: Path,
+    *,
+    timeout: float = 60.0,
+    env: Mapping[str, str] | None = None,
+    warn: Callable[[str], None] = lambda text: None,
 ) -> Contract:
     """The contract of the server in a Python file or a folder, as the server itself lists it.
 
-    This runs the server's code, in its own environment, with `env` added to our variables.
+    This runs the server's code, in its own environment, with `env` added to our variables. If
+    the contract has a gap, `warn` is told the cause and a command, which are not for storing.
 
     Raises:
         InputError: The path doesn't exist, or holds no Python or several servers.
@@ -51,7 +56,7 @@ def import_source(
     failures: list[Unreachable] = []
     for entry in likely:
         try:
-            contract = _contract(path, entry, Project(entry.file, folder), variables, timeout)
+            contract = _contract(path, entry, Project(entry.file, folder), variables, timeout, warn)
         except _NoServer as failure:
             failures.append(failure)
             continue
@@ -68,29 +73,31 @@ class _NoServer(Unreachable):
 
 
 def _contract(
-    path: Path, entry: Entry, project: Project, variables: dict[str, str], timeout: float
+    path: Path,
+    entry: Entry,
+    project: Project,
+    variables: dict[str, str],
+    timeout: float,
+    warn: Callable[[str], None],
 ) -> Contract:
     python = _python(project, variables)
     answer = _ask(python, entry, project, variables, timeout, start=True)
     if "error" not in answer:
         return Contract.from_json(answer["contract"], answer["identity"])
-    way_out = _way_out(python, entry, project)
+    command = _way_out(python, entry, project)
+    way_out = f"to start it by its own command, adding any arguments inside the quotes: {command}"
     if answer.get("stage") == "starting":
         unstarted = _ask(python, entry, project, variables, timeout, start=False)
         contract = Contract.from_json(unstarted.get("contract", {}), unstarted.get("identity"))
         if _offers_anything(contract):
-            # This is stored, so it names no path of this machine.
+            warn(f"its entry point failed ({answer['error']}); {way_out}")
             gap = (
                 f"{project.label(entry.file)}: the entry point did not get as far as serving, so "
-                "whatever it would add is missing; to give it arguments or settings, use "
-                "'stdio:COMMAND ARGS' as the source"
+                "whatever it would add is missing"
             )
             return dataclasses.replace(contract, gaps=(gap,))
     kind = _NoServer if answer.get("stage") == "searching" else Unreachable
-    raise kind(
-        f"{path}: can't import the server with {python} (to start it by its own command "
-        f"instead: {way_out}): {answer['error']}"
-    )
+    raise kind(f"{path}: can't import the server with {python} ({way_out}): {answer['error']}")
 
 
 def _way_out(python: str, entry: Entry, project: Project) -> str:
@@ -103,7 +110,8 @@ def _way_out(python: str, entry: Entry, project: Project) -> str:
         words = ["uv", "run", "--project", str(project.home), entry.script]
     elif project.site:
         words = [python, "-m", module.removesuffix(".__main__")]
-    return shlex.join(["holon", "types", "generate", "--contract", f"stdio:{shlex.join(words)}"])
+    # With a space at its end it is always quoted, which shows where arguments go.
+    return f"holon types generate --contract {shlex.quote(f'stdio:{shlex.join(words)} ')}"
 
 
 def _offers_anything(contract: Contract) -> bool:

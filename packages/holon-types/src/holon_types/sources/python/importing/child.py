@@ -111,17 +111,22 @@ class Child:
         return module
 
     def _start_with_arguments(self, module: Any) -> None:
-        """Start the program; if it answers with its usage, try the words that mean "serve"."""
+        """Start the program. If it only shows its usage, try the words that mean "serve"."""
+        has_ended_well = False
         for words in ([], ["stdio"], ["serve"]):
             sys.argv[1:] = words
             try:
-                return self._start(module)
+                self._start(module)
             except SystemExit as error:
-                if error.code in (0, None):
-                    return None
-                if error.code != _USAGE_ERROR:
+                if error.code == _USAGE_ERROR:
+                    continue
+                if error.code not in (0, None):
                     raise
-        raise Failure("it needs arguments, which go at the end of that stdio: command")
+            has_ended_well = True
+            if any(issubclass(type(each), self._classes) for each in gc.get_objects()):
+                return
+        if not has_ended_well:
+            raise Failure("it needs arguments")
 
     def _start(self, module: Any) -> None:
         request = self._request

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import command_lines, containers, files, instances, library, texts
+from . import command_lines, containers, files, instances, iterators, library, texts
 from .data import CONTAINERS
 from .values import (
     MISSING,
@@ -22,6 +22,7 @@ from .values import (
     Failure,
     Function,
     Instance,
+    Lazy,
     Member,
     Module,
     Names,
@@ -94,6 +95,8 @@ def find(machine: Machine, owner: Value, name: str) -> Value:
         case Applied():
             own = {"__origin__": owner.origin, "__args__": owner.args}
             return own[name] if name in own else find(machine, owner.origin, name)
+        case Lazy() if name != "close":
+            iterators.abandon(machine, owner)
         case str():
             return texts.method(machine, owner, name)
         case PurePosixPath():

@@ -95,7 +95,7 @@ class Branches:
     def narrow(self, value: Value) -> Value:
         """Drop the options that the conditions in force rule out."""
         if not isinstance(value, Either) or not self.active:
-            return value.afresh() if isinstance(value, View) else value
+            return value.afresh() if isinstance(value, View) and value.afresh else value
         possible = [option for option in value.options if not self.is_ruled_out(option[0])]
         return either(possible) if 0 < len(possible) < len(value.options) else value
 

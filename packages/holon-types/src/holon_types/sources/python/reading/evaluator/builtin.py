@@ -29,6 +29,7 @@ from .values import (
     Record,
     Unknown,
     Value,
+    View,
     likeliest,
     name_of,
     origin_of,
@@ -84,10 +85,10 @@ def names_in(owner: Value) -> Value:
     return sorted(name for name in names if not name.startswith("__"))
 
 
-def _range(*args: int) -> list[int]:
+def _range(*args: int) -> View:
     if len(range(*args)) > MAX_ITEMS:
         raise NotPlain
-    return list(range(*args))
+    return View(range(*args))
 
 
 def _length(value: Value) -> Value:
@@ -168,6 +169,8 @@ def _set_attribute(machine: Machine, owner: Value, name: Value, value: Value) ->
 def _type_of(value: Value) -> Value:
     if isinstance(value, Instance):
         return value.cls
+    if isinstance(value, View):
+        return Unknown("a view")
     for kind in (*SCALARS, *CONTAINERS):
         if isinstance(value, kind):
             return External(f"builtins.{kind.__name__}")

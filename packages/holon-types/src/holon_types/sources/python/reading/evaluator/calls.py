@@ -43,6 +43,7 @@ _CHANGING = (
     *("add", "append", "clear", "disable", "enable", "extend", "insert", "pop", "remove"),
     *("setdefault", "update"),
 )
+_CALLING_BACK = ("anyio.", "concurrent.", "contextlib.", "functools.", "itertools.", "threading.")
 _MANAGERS = ("contextlib.contextmanager", "contextlib.asynccontextmanager")
 
 
@@ -85,8 +86,25 @@ def hand_over(machine: Machine, callee: Value, arguments: list[Value]) -> None:
         for entry in [argument, *(held if isinstance(argument, list | tuple | dict) else ())]:
             for _, each in options_of(containers.split(entry)[1]):
                 iterators.abandon(machine, each)
+                if isinstance(each, Function) and origin_of(callee).startswith(_CALLING_BACK):
+                    _may_be_called(machine, each)
                 if entry is argument or not isinstance(each, list | dict | set):
                     machine.frameworks.escape(callee, each)
+
+
+def _may_be_called(machine: Machine, function: Function) -> None:
+    """A callback may register things, and fill the containers that it names."""
+    machine.called.discard(function.node)
+    for node in ast.walk(function.node):
+        match node:
+            case ast.Attribute(ast.Name() as name, attr) if attr.startswith(_CHANGING):
+                pass
+            case ast.Subscript(ast.Name() as name, ctx=ast.Store() | ast.Del()):
+                pass
+            case _:
+                continue
+        if isinstance(held := machine.evaluate(name, function.scope), list | set | dict):
+            containers.overwrite(machine, held, Unknown("a callback"))
 
 
 def start(machine: Machine, callee: Value) -> Value:
@@ -105,6 +123,8 @@ def _call_function(machine: Machine, function: Function, args: list[Value], name
     scope.names = _bind_arguments(machine, function, args, named)
     run = partial(_run, machine, function, scope, args[0] if args else None)
     name = f"{getattr(node, 'name', 'lambda')}(...)"
+    if any(origin_of(mark).startswith("functools.singledispatch") for mark in function.marks):
+        return Unknown(name)
     if _is_generator(node):
         result: Value = iterators.generator(
             machine, name, run, manages=function.is_marked(*_MANAGERS)

@@ -82,7 +82,9 @@ def _items(machine: Machine, iterable: Value) -> list[Item]:
 
             iterable.produce(keep)
             return found
-        case Class(members=members) if members:
+        case Class(members=members) if members and not iterable.inherits(
+            "enum.Flag", "enum.IntFlag"
+        ):
             return [((), member) for member in dict.fromkeys(members.values())]
         case Instance(cls=cls) if cls.find("__iter__") is not MISSING:
             return _items(machine, machine.call(machine.attribute(iterable, "__iter__")))

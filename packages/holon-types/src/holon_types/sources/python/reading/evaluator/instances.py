@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 DATACLASSES = ("dataclasses.dataclass", "pydantic.dataclass")
 MODELS = ("pydantic.BaseModel", "pydantic.BaseSettings", "pydantic.RootModel")
 FIELDS = ("pydantic.Field", "pydantic.PrivateAttr", "dataclasses.field")
-_HOOKS = ("__get__", "__getattribute__", "__set__", "__set_name__", "__setattr__")
+_HOOKS = ("__get__", "__getattribute__", "__set__", "__set_name__", "__setattr__", "__iadd__")
+_NUMBERS = ("builtins.bool", "builtins.float", "builtins.int")
 _VALIDATORS = ("pydantic.field_validator", "pydantic.model_validator")
 
 
@@ -79,13 +80,22 @@ def initialize(machine: Machine, instance: Instance, args: list[Value], keywords
         if value is MISSING:
             value = _default(machine, declared, name)
             value = machine.setting(name, value) if is_configurable else value
-        if is_validated and not is_configurable:
+        if (is_validated or _is_coerced(cls, name, value)) and not is_configurable:
             kept, changed = Condition.pair(f"{name} passes validation", f"it changes {name}", True)
             value = either([((kept,), value), ((changed,), Unknown("a validator"))])
         instance.attributes[name] = value
     for hook, extra in (("__post_init__", ()), ("model_post_init", (None,))):
         if isinstance(function := cls.find(hook), Function):
             machine.call(function, instance, *extra)
+
+
+def _is_coerced(cls: Class, name: str, value: Value) -> bool:
+    """Whether pydantic may turn what it is given for a field into something else."""
+    hint = next(each.annotations[name] for each in cls.lineage if name in each.annotations)
+    config = cls.find("model_config")
+    edits_text = isinstance(config, dict) and any(str(key).startswith("str_") for key in config)
+    converts = edits_text or isinstance(hint, Class) or name_of(hint) in _NUMBERS
+    return cls.inherits(*MODELS) and isinstance(value, str | dict) and converts
 
 
 def replace(machine: Machine, instance: Value, /, **changes: Value) -> Value:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from .machine import Machine
 
 
-class _Closed(BaseException):
+class Closed(BaseException):
     """Unwinds the generator whose consumer wants no more."""
 
 
@@ -49,7 +49,7 @@ def generator(
             machine.gap(f"{name} is resumed, which is not followed; what it registers is missing")
             return machine.each(Unknown(name), take)
         branches.assign(state, "phase", "running")
-        depth, closed = len(branches.active), _Closed()
+        depth, closed = len(branches.active), Closed()
 
         def emit(value: Value) -> None:
             conditions, inner = tuple(branches.active[depth:]), machine.switch(*outer)
@@ -66,7 +66,7 @@ def generator(
         outer = machine.switch(list(branches.active), branches.journal, list(machine.frames))
         try:
             body(emit)
-        except _Closed as error:
+        except Closed as error:
             if error is not closed:
                 raise
             if error.__cause__:

@@ -128,9 +128,9 @@ def call_record(record: Record, args: list[Value]) -> Value:
 
 
 def _getenv(machine: Machine, key: Value, default: Value = None) -> Value:
-    return machine.setting(
-        f"${key}" if isinstance(key, str) else "an environment variable", default
-    )
+    if not isinstance(key, str):
+        return machine.setting("an environment variable", default)
+    return machine.setting(f"${key}", machine.environment.get(key, default))
 
 
 def _update_wrapper(machine: Machine, wrapper: Value, wrapped: Value) -> Value:
@@ -295,6 +295,11 @@ def _functions() -> dict[str, builtin.Handler]:
         "json.load": lambda m, file: _load_json(m, m.call(m.attribute(file, "read"))),
         "json.loads": _load_json,
         "os.environ.get": _getenv,
+        "os.environ.setdefault": lambda machine, key, value: (
+            _getenv(machine, key, machine.environment.setdefault(key, value))
+            if isinstance(key, str)
+            else MISSING
+        ),
         "os.getenv": _getenv,
         "pkgutil.iter_modules": _modules,
         "sys.path.append": lambda machine, path: machine.importer.add_root(path),

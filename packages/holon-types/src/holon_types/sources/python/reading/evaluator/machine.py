@@ -90,6 +90,8 @@ class Machine:
         self.listed_at = self.place
         self.settles_at: float = math.inf
         """The step from which settings are taken at their defaults."""
+        self.environment: Names = {}
+        """The variables that the source itself sets."""
         self.undefined_names = 0
         self.registrations = 0
 

@@ -36,6 +36,7 @@ from .values import (
     Scope,
     Unknown,
     Value,
+    View,
     is_same,
     origin_of,
 )
@@ -157,7 +158,11 @@ def _equal(left: Value, right: Value, *, by_identity: bool = False) -> Value:
         return not by_identity and left == right
     for one, other in ((left, right), (right, left)):
         is_custom = isinstance(one, Instance) and one.cls.find("__eq__") is not MISSING
-        if isinstance(one, Unknown | Either) or (is_custom and not by_identity):
+        if (
+            isinstance(one, Unknown | Either)
+            or type(one) is View
+            or (is_custom and not by_identity)
+        ):
             return Unknown(origin_of(one))
         if isinstance(one, External) and isinstance(other, (*SCALARS, *CONTAINERS)):
             is_type = truth(one)[1] or one.path.startswith(("builtins.", "inspect."))

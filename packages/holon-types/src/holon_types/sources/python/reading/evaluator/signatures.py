@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .machine import Machine
 
 EMPTY = External("inspect.Parameter.empty")
+_REPLACEMENTS = {"__code__", "__defaults__", "__kwdefaults__"}
 _KINDS = "inspect.Parameter."
 
 
@@ -80,7 +81,7 @@ def signature_of(machine: Machine, callee: Value, depth: int = 0) -> Signature |
 
 def _as_written(function: Function) -> Signature | None:
     spec, hints = function.node.args, likeliest(function.attributes.get("__annotations__"))
-    if not isinstance(hints, dict):
+    if not isinstance(hints, dict) or function.attributes.keys() & _REPLACEMENTS:
         return None
     if unknown := next((key for key in hints if isinstance(key, Unknown)), None):
         hints = {arg.arg: unknown for arg in parameters_of(spec)} | hints

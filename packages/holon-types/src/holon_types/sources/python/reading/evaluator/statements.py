@@ -75,6 +75,8 @@ def _store(machine: Machine, owner: Value, key: Value, value: Value) -> None:
     if isinstance(owner, Instance):
         hook, given = ("__delitem__", ()) if value is MISSING else ("__setitem__", (value,))
         machine.call(machine.attribute(owner, hook), key, *given)
+    elif owner == External("os.environ") and isinstance(key, str):
+        machine.branches.assign(machine.environment, key, value)
     elif isinstance(owner, Unknown | External):
         machine.frameworks.tamper(origin_of(owner))
     elif (value is MISSING or isinstance(owner, list)) and isinstance(
@@ -136,9 +138,8 @@ def _augmented(machine: Machine, node: ast.AugAssign, scope: Scope) -> None:
 
 def _delete(machine: Machine, node: ast.Delete, scope: Scope) -> None:
     for target in node.targets:
-        # An annotation that is evaluated later may still need a deleted name.
-        if isinstance(target, ast.Subscript | ast.Attribute):
-            bind(machine, target, MISSING, scope)
+        is_name = isinstance(target, ast.Name)
+        bind(machine, target, Unknown(source_text(target)) if is_name else MISSING, scope)
 
 
 def _assert(machine: Machine, node: ast.Assert, scope: Scope) -> None:
@@ -347,6 +348,10 @@ def _try(machine: Machine, node: ast.Try, scope: Scope) -> Flow:
         if (final := execute(machine, node.finalbody, scope)) is Flow.NEXT:
             raise
         return final
+    except iterators.Closed:
+        if node.finalbody and frame.function and not frame.function.marks:
+            machine.gap("this generator is left midway; what its clean-up registers is missing")
+        raise
     returned = len(frame.returns)
     final = execute(machine, node.finalbody, scope)
     if flow is final is Flow.RETURN:

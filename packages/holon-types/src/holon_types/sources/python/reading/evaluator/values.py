@@ -96,9 +96,9 @@ class Coroutine(Unknown):
 
 
 class View(list[Value]):
-    """A dict's keys, values or items. It is made afresh whenever a variable gives it."""
+    """A range, or a dict's keys, values or items, made afresh whenever a variable gives it."""
 
-    afresh: Callable[[], View]
+    afresh: Callable[[], View] | None = None
 
 
 @dataclass(eq=False)
@@ -356,7 +356,8 @@ def either(options: Iterable[tuple[Conditions, Value]]) -> Value:
                 kept[index] = (tuple(c for c in known if c in conditions), other)
                 break
         else:
-            kept.append((conditions, value))
+            if len(kept) <= _MAX_OPTIONS:
+                kept.append((conditions, value))
     if len(kept) > _MAX_OPTIONS:
         kept[_MAX_OPTIONS - 1 :] = [((), Unknown("one of many values"))]
     return kept[0][1] if len(kept) == 1 else Either(tuple(kept))

@@ -125,7 +125,9 @@ def _declared(
     for name, owner in owners.items():
         place = owner.field_places.get(name, owner.place)
         site = sites[owner].but(place=place, subject=f"{owner.name}.{name}")
-        is_private = name.startswith("_") and not cls.inherits("typing.TypedDict")
+        is_private = name.startswith("_") and cls.inherits(*instances.MODELS)
+        if name == "__pydantic_extra__":
+            builder.gap(site, "the type of extra fields is left out")
         if is_private or name == "model_config":
             continue
         annotation, site = builder.resolve(owner.annotations[name], site)

@@ -124,13 +124,15 @@ class Rebuilder(Builder):
         schema_is_given = any(name_of(extra) == "pydantic.WithJsonSchema" for extra in extras)
         is_outside = isinstance(base, External) and base.name not in catalog.TYPES
         real = Any if schema_is_given and is_outside else self.type(base, site)
+        # fastmcp reads a lone string as a description, but only at the top of an annotation.
+        describes = self._text_describes and self._depth == 1 and len(extras) == 1
         metadata = []
         for extra in extras:
             if isinstance(extra, Class | Applied) or name_of(extra).startswith("builtins."):
                 metadata.append(self.type(extra, site))
             elif isinstance(extra, Instance) and classes.has_own_schema(extra.cls):
                 return self.unknown(site, f"{extra.cls.name} writes its own schema")
-            elif isinstance(extra, str) and self._text_describes and len(extras) == 1:
+            elif isinstance(extra, str) and describes:
                 metadata.append(fields.described(extra))
             elif (item := fields.metadata(self, extra, site)) is not MISSING:
                 metadata.append(item)
