@@ -150,7 +150,7 @@ UNSEEN = [
     ),
     Published("web-forager==4.0.0", "web_forager", args=("serve",)),
 ]
-"""Servers that played no part in writing the reader. Replace any that it gets fitted to."""
+"""The servers of the first-contact figure. To measure that afresh, list ten new ones."""
 
 
 def live_tools(server, python, confined):

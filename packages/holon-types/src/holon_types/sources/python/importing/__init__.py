@@ -165,7 +165,7 @@ def _run(command: list[str], cwd: Path, env: dict[str, str], timeout: float, log
                 command,
                 cwd=cwd,
                 env=env,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,  # Some servers refuse to start without one.
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
@@ -173,7 +173,8 @@ def _run(command: list[str], cwd: Path, env: dict[str, str], timeout: float, log
     except (OSError, ValueError) as error:
         return f"it can't be started: {error}"
     try:
-        return f"it ended with status {process.wait(timeout)}"
+        process.communicate(timeout=timeout)
+        return f"it ended with status {process.returncode}"
     except subprocess.TimeoutExpired:
         return f"it listed nothing within {timeout:g} s"
     finally:
@@ -195,5 +196,6 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 def _last_line(log: Path) -> str:
     with log.open("rb") as output:
         output.seek(max(0, log.stat().st_size - 4000))
-        lines = output.read().decode("utf-8", "replace").strip().splitlines()
+        lines = output.read().decode("utf-8", "replace").splitlines()
+    lines = [line.strip() for line in lines if any(map(str.isalnum, line))]
     return f"; its last words were: {lines[-1]}" if lines else ""
