@@ -112,6 +112,52 @@ def test_a_log_s_errors_and_kinds_of_line():
     assert kind["count"] == len(session.value(kind["ref"])) == 300
 
 
+@pytest.mark.parametrize(
+    ("line", "is_error"),
+    [
+        ("ValueError: no such day", True),
+        ("E   KeyError: 'a'", True),
+        ("2024-01-01T10:00:00Z java.io.IOException: closed", True),
+        ("Caused by: java.sql.SQLException: gone", True),
+        ("a.c:3:1: error: expected ';'", True),
+        ("a.ts(1,2): error TS2304: no name", True),
+        ("ERROR could not log INFO", True),
+        ("    except ValueError:", False),
+        ("INFO caught ValueError: trying again", False),
+        ("test_a.py::test_b[KeyError: x] PASSED", False),
+        ("DEBUG set the level to ERROR", False),
+        ("cc -DLEVEL=ERROR std::error::Error", False),
+    ],
+)
+def test_a_line_that_only_names_an_error_is_none(line, is_error):
+    kinds = session_with(f"10:00:00 start\n{line}\n10:00:01 stop\n").value("outline(m1)[].kind")
+    assert kinds == ["error"] * is_error
+
+
+def test_a_test_run_is_a_log_though_it_quotes_code():
+    text = "=== test session starts ===\ndef test_a():\n    assert 0\nFAILED a.py::test_a\n"
+    assert session_with(text).value("outline(m1)[].[kind, line]") == [["error", 4]]
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("a/a b/c d.txt b/a b/c d.txt", "a b/c d.txt"),
+        ("a b/c.txt a b/c.txt", "a b/c.txt"),
+        (r'"a/\303\251\"x" "b/\303\251\"x"', 'é"x'),
+        ("a/x y b/p b/q\nrename from x y\nrename to p b/q", "p b/q"),
+    ],
+)
+def test_odd_names_in_a_diff(header, name):
+    assert session_with(f"diff --git {header}\n").value("outline(m1)[].name") == [name]
+
+
+def test_git_show_is_outlined_as_a_diff():
+    session = session_with(f"commit abc1234\nAuthor: Ada\n\n    Fix\n\n{DIFF * 20}")
+    assert "outline(m1)  a diff, 40 files" in session.shape_map("m1")
+    assert session.value("data(m1)[].message") == ["Fix"]
+
+
 def test_a_map_shows_the_topmost_and_largest_parts_in_their_order():
     sections = (
         f"# Part {n}\n" + "text\n" * (90 if n % 50 == 7 else 9) + "## Detail\n" for n in range(200)

@@ -38,7 +38,7 @@ STEPS = st.builds("[?{}]".format, CONDITIONS) | st.sampled_from(
 WRAPPERS = st.sampled_from(
     ["{}"] * 6
     + [f"{name}({{}})" for name in ("length", "type", "to_array", "reverse", "not_null", "keys")]
-    + ["map(&a, {})", "contains({}, 'a')", "[{}, m1.b]", "{} == m1.b", "!({})"]
+    + ["map(&a, {})", "contains({}, 'a')", "[{}, m1.b]", "({}) == m1.b", "!({})"]
 )
 
 

@@ -1,9 +1,10 @@
+import dataclasses
 import json
 
 import pytest
 
 from halo_format import HaloSession
-from halo_format._readers import holds_data
+from halo_format._readers import formats, holds_data
 from support.halo_values import ask, refs_in
 
 GIT_LOG = """\
@@ -103,6 +104,68 @@ def test_a_git_log():
     assert first["message"] == "Fix: the thing\n\nAuthor: not a field\nSigned-off-by: Bo"
     assert (first["commit"], first["Author"]) == ("1234567890" * 4, "Ada <ada@example.com>")
     assert (second["Merge"], second["message"]) == (None, "Start")
+    assert (first["refs"], first["iso_date"]) == ("HEAD -> main", "2024-01-01T10:00:00+01:00")
+
+
+def test_a_git_log_in_other_forms():
+    rows = read(GIT_LOG)["value"]
+    graph = (("* " if each.startswith("commit") else "| ") + each for each in GIT_LOG.splitlines())
+    assert read("\n".join(graph))["value"] == rows
+    last = read(GIT_LOG + "\n a.py | 2 +-\n")["value"][-1]
+    assert (last["message"], last["changes"]) == ("Start", " a.py | 2 +-")
+    assert read("abc1234 A\nabc1235 B, b\n1234567 C\n", "data(m1)[1].message")["value"] == "B, b"
+
+
+TWO_ROWS = [{"id": 1, "s": "a\nb"}, {"id": 20, "s": "山|x"}]
+PRINTED = {
+    "psql": (" id |  s   \n----+------\n  1 | a   +\n    | b\n 20 | 山|x\n(2 rows)\n", TWO_ROWS),
+    "psql, a plus": (" s   | n\n-----+---\n C++ | 1\n", [{"s": "C++", "n": 1}]),
+    "psql, one column": (" id \n----\n  1\n 20\n(2 rows)\n", [{"id": 1}, {"id": 20}]),
+    "psql -x": (
+        "-[ RECORD 1 ]\nid | 1\ns  | a\nb\n-[ RECORD 2 ]\nid | 20\ns  | 山|x\n",
+        TWO_ROWS,
+    ),
+    "sqlite -line": ("id = 1\n s = a\nb\n\nid = 20\n s = 山|x\n", TWO_ROWS),
+    "ruled rows": (
+        "+--+--+\n|id|s |\n+--+--+\n|1 |a |\n|  |b |\n+--+--+\n|2 |c |\n+--+--+\n|3 |d |\n+--+--+",
+        [TWO_ROWS[0], {"id": 2, "s": "c"}, {"id": 3, "s": "d"}],
+    ),
+    "polars": (
+        "shape: (1, 2)\n┌─────┬──────┐\n│ id  ┆ s    │\n│ --- ┆ ---  │\n│ i64 ┆ cat  │\n"
+        "╞═════╪══════╡\n│ 1   ┆ null │\n└─────┴──────┘",
+        [{"id": 1, "s": None}],
+    ),
+    "rich": ("┏━━━┳━━━┓\n┃ a ┃ b ┃\n┡━━━╇━━━┩\n│ 1 │ x │\n└───┴───┘", [{"a": 1, "b": "x"}]),
+    "pandas": (
+        "   id     name\n0   1  Ann Lee\n1  20      NaN",
+        [{"column_1": 0, "id": 1, "name": "Ann Lee"}, {"column_1": 1, "id": 20, "name": None}],
+    ),
+    "df": (
+        "Name   Size Mounted on\nvda   1252G /mnt/data/x\ntmp      4K /\n",
+        [
+            {"Name": "vda", "Size": "1252G", "Mounted on": "/mnt/data/x"},
+            {"Name": "tmp", "Size": "4K", "Mounted on": "/"},
+        ],
+    ),
+    "ps": (
+        "PID  VSZ CMD\n  1 1234567 init -x\n 20    0 sh\n",
+        [{"PID": 1, "VSZ": 1234567, "CMD": "init -x"}, {"PID": 20, "VSZ": 0, "CMD": "sh"}],
+    ),
+    "pip show": (
+        "Name: a\nLicense: x\nHome: h\nNeeds: b\n---\n"
+        "Name: b\nLicense: y\n\nz\n\nHome: i\nNeeds: c",
+        [
+            {"Name": "a", "License": "x", "Home": "h", "Needs": "b"},
+            {"Name": "b", "License": "y\n\nz", "Home": "i", "Needs": "c"},
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("program", PRINTED)
+def test_rows_as_programs_print_them(program):
+    text, rows = PRINTED[program]
+    assert read(text) == {"ok": True, "value": rows}
 
 
 @pytest.mark.parametrize(
@@ -115,6 +178,10 @@ def test_a_git_log():
         ("a,n\nx,0.123456789012345678901\ny,1\n", 2, "rounded"),
         ("a,n\nx,1\ny,2\nTotal,3\n", 3, "row of totals"),
         ("x,1\ny,2\nz,3\n", 2, "data(m1, ',', 0)"),
+        ("abc1234|Ada|Fix\nabc1235|Bo|Add\nabc1236|Cy|Cut\n", 2, "looks like data"),
+        ("a,b\n" + "1,2\n" * 20 + "3\n4,5\n", 22, "fewer cells"),
+        ("|a|b|\n|--|--|\n|1|x|\n| |y|\n", 2, "may go on with the one above"),
+        ("|a|b|\n|--|--|\n|1|x|\n|2|x|\n|3|x\nand\ny|\n|4|z|\n", 3, "breaks off"),
         ("a;n\nx;1.234\ny;2.000\n", 2, "not as thousands"),
         ("|a|\n|---|\n|1|\n\ntext\n\n|b|\n|---|\n|1|\n|2|\n", 2, "data(lines(m1, 1, 3))"),
     ],
@@ -187,6 +254,7 @@ LONG_TEXTS = {
         [{"id": n, "s": "}, {" * (n % 9 == 0) or "x" * 30} for n in range(16_000)]
     ),
     "JSON Lines": lambda: f'{{"id": 0, "s": "{"x" * 60}"}}\n' * 16_000 + "cut {",
+    "YAML": lambda: f"- id: 0\n  s: {'x' * 60}\n" * 16_000,
     "CSV": lambda: "id,s\n" + f"1,{'x' * 70}\n" * 15_999 + '2,"open',
 }
 
@@ -197,6 +265,41 @@ def test_a_long_text_is_judged_by_its_start_and_read_to_its_end(title):
     shown = session.shape_map("m1")
     assert f"data(m1)  {title}  array of object  (judged by the first" in shown
     assert session.value("SELECT count(id) n FROM data(m1)") == [{"n": 16_000}]
+
+
+@pytest.mark.parametrize(
+    ("name", "opening", "row", "closing"),
+    [
+        ("yaml", "kind: List\nrow:\n", "- id: 1\n  s: |\n    a\n    b\n", ""),
+        ("xml", "<row><!-- <b> -->", "<row><id>1</id><s/></row>", "</row>"),
+        ("toml", "", "[[row]]\nid = 1\n", ""),
+    ],
+)
+def test_a_long_document_gets_fields_and_no_short_counts(monkeypatch, name, opening, row, closing):
+    [known] = [each for each in formats.FORMATS if each.name == name]
+    monkeypatch.setattr(formats, "FORMATS", [dataclasses.replace(known, checked=1000)])
+    monkeypatch.setattr(formats, "_SAMPLE", 500)
+    rows = "data(m1).row" + ".row" * (name == "xml")
+    session = session_with(opening + row * 300 + closing)
+    assert f"{rows}  array of object\n  {rows}[].id  number" in session.shape_map("m1")
+    assert "(judged by its start)" in session.shape_map("m1")
+    assert ask(session, f"length({rows})") == {"ok": True, "value": 300}
+
+    damaged = session_with(opening + row * 300 + "]<")
+    assert all(ask(damaged, ref)["ok"] for ref in refs_in(damaged.shape_map("m1")))
+    assert "only the start of the data" in ask(damaged, f"length({rows})")["hint"]
+
+
+def test_a_page_s_other_tables_are_offered_under_its_own_ref():
+    session = session_with("first")
+    table = "| n |\n|---|\n" + "| 1234567890 |\n" * 100
+    session.ingest("tool", {}, {"body": f"# A\n{table}\n# B\n{table}| 2 |\n"})
+    shown = session.shape_map("m2")
+    assert "data(m2.body)  the largest of 2 tables" in shown
+    assert "data(lines(m2.body, 2, 103))  another table" in shown
+    assert "data(lines(m2.body, 2, 103))" in ask(session, "length(data(m2.body))")["hint"]
+    session.ingest("tool", {}, "x,1\ny,2\nz,3\n")
+    assert "data(m3, ',', 0)" in ask(session, "SELECT count(*) FROM data(m3)")["hint"]
 
 
 def test_a_text_too_large_for_jmespath_leads_to_sql(monkeypatch):

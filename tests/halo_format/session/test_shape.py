@@ -17,7 +17,7 @@ def test_a_map_shows_what_the_first_query_needs():
         '[halo] map "m1": object, 2 keys, 121 KB, from tool. Read parts, or query it, with halo_fetch.',  # noqa: E501
         "  m1.total  number  7",
         "  m1.rows  array[2001] of object",
-        "  m1.rows[].id  number|null  0 to 1999",
+        "  m1.rows[].id  number|null (1 null)  0 to 1999",
         '  m1.rows[].name  string  like "order 0"',
         '  m1.rows[].status  string  "open" | "paid" | "sent" | "void"',
         "  m1.rows[].total  number  0.0 to 2998.5",
@@ -77,3 +77,8 @@ def test_rows_that_are_arrays_show_their_columns():
 def test_a_few_fields_that_are_left_out_are_named():
     shown = shape_of([{f"field{n}": "x" * 80 + str(row) for n in range(70)} for row in range(9)])
     assert "field69) not shown: " in shown
+
+
+def test_a_field_that_is_only_sometimes_an_array_of_objects_shows_them():
+    rows = [{"by": ["none", [], [{"name": "Ada"}], {"name": "Bo"}][n % 4]} for n in range(400)]
+    assert '  m1[].by[].name  string  "Ada" | "Bo"' in shape_of(rows)

@@ -54,7 +54,7 @@ _LINES_A_DEFINITION = 400
 
 
 def parts(document: Document) -> list[Part]:
-    if log.is_timestamped(document):
+    if log.is_log(document):
         return []
     found: list[Part] = []
     unended: list[tuple[int, Part]] = []

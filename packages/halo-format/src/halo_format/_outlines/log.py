@@ -9,10 +9,18 @@ Words = tuple[str, ...]
 
 _TIME = re.compile(r"\d\d:\d\d:\d\d")
 # Words in lower case count only as labels: `error: no such file`, but not `test_error.py`.
-_ERROR = re.compile(
-    r"\b(?:ERROR|FATAL|CRITICAL|FAIL(?:ED|URE)?|SEVERE|PANIC)\b|\bERR!|^Traceback |^E\d{4} "
-    r"|(?:Error|Exception):|\b(?:error|fatal|panic)[:\]\[]|level=\"?(?:error|fatal)"
+_LABEL = re.compile(
+    r"(?<![\w./=-])(?:ERROR|FATAL|CRITICAL|FAIL(?:ED|URE)?|SEVERE|PANIC)(?![\w/=-]|\.\w)|\bERR!"
+    r"|^E\d{4} |(?<![\w./-])(?:error|fatal|panic)(?::(?!:)|\]|\[| [A-Z]+\d+:)"
+    r"|level\"?[=:] ?\"?(?:error|fatal)"
 )
+# An exception counts where it opens the message, and not where a line only names one.
+_EXCEPTION = re.compile(
+    r"(?:^E? *|[\d\]|]:? +|\dZ +|Caused by: |Uncaught |thread \"[^\"]*\" )"
+    r"(?:(?:\w+\.)*\w*(?:Error|Exception)(?: \[\w+\])?: \S|Traceback \()"
+)
+_ALL_IS_WELL = re.compile(r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN(?:ING)?|PASS(?:ED)?|XFAIL)\b")
+_TEST_RUN = re.compile(r"=+ test session starts =+")
 _ERROR_WORDS = ("RR", "rror", "FA", "atal", "CRIT", "SEV", "PANIC", "anic", "Trace", "Exce")
 _MAY_BE_ERROR = re.compile("|".join(_ERROR_WORDS) + r"|^E\d")
 _WORD = re.compile(r"(?<![^\s\[(<:|,])[^\W\d_]{2,30}(?![^\s\])>:|,])")
@@ -24,7 +32,10 @@ _WORDS_A_KIND = 3
 _MAX_KINDS = 12
 
 
-def is_timestamped(document: Document) -> bool:
+def is_log(document: Document) -> bool:
+    """Whether it is one whatever it quotes, such as source code or a `# comment`."""
+    if any(map(_TEST_RUN.match, document.lines[:5])):
+        return True
     middle = len(document.lines) // 2
     sample = document.lines[:50] + document.lines[middle : middle + 50]
     return 2 * sum(bool(_TIME.search(line, 0, 60)) for line in sample) > len(sample)
@@ -35,11 +46,17 @@ def parts(document: Document) -> list[Part]:
     wordings: dict[Words, list[int]] = defaultdict(list)
     for number, line in document.numbered():
         words = _words(line)
-        if _MAY_BE_ERROR.search(line) and _ERROR.search(line):
+        if _MAY_BE_ERROR.search(line) and _is_error(line):
             # The first error of each wording ranks above its repeats.
             errors.append(Part("error", line.strip(), number, number, 1 + (words in wordings)))
         wordings[words].append(number)
     return errors + [_kind(document, *each) for each in _commonest(wordings)]
+
+
+def _is_error(line: str) -> bool:
+    """Not if a milder level comes first, as in `INFO caught ValueError: trying again`."""
+    found = _LABEL.search(line) or _EXCEPTION.search(line)
+    return found is not None and not _ALL_IS_WELL.search(line, 0, found.start() + 1)
 
 
 def _words(line: str) -> Words:

@@ -13,7 +13,7 @@ _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 
 
 def parts(document: Document) -> list[Part]:
-    if log.is_timestamped(document):
+    if log.is_log(document):
         return []
     headings = []
     fence, above, starts_paragraph = "", "", True

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from halo_format._outlines.part import Document, Part
 
-_PATH = re.compile(r"([^\s/\\]*[/\\](?:\S*[/\\])?)[^/\\:]*")
+_PATH = re.compile(r"((?:\w+:(?://[^\s/]*)?)?(?:[^\s:<>]*[/\\]))[^/\\:<>]*")
 
 
 def parts(document: Document) -> list[Part]:

@@ -17,7 +17,7 @@ from halo_format._values.stored import Window, kind, load
 
 DATA_OR_GRID = "_data_or_grid"
 """What SQL calls in place of `data`. No ref can."""
-_DATA = "data(m1), or data(m1, 'csv')", "*", "string?", "number?"
+_DATA = "data(m1), or data(m1, 'csv')", "string", "*", "string?", "number?"
 _MAX_CONTEXT = 200
 
 
@@ -62,7 +62,7 @@ class TextFunctions:
     def matches_(self, value: str | None, pattern: str) -> bool:
         return value is not None and self._pattern(pattern).search(value) is not None
 
-    # The parser adds the first argument of `grep` and `outline`: the ref of the second.
+    # The parser adds the first argument of `grep`, `outline`, `data` and `csv`: the second's ref.
     @function(
         "grep(m1, 'regex'), or grep(m1, 'regex', 3) for context",
         "string",
@@ -100,8 +100,8 @@ class TextFunctions:
         ]
 
     @function(*_DATA, lazy=True)
-    def data_(self, value: Any, format: Any = None, header: Any = None) -> Any:
-        found = self._data_or_grid_(value, format, header)
+    def data_(self, where: str, value: Any, format: Any = None, header: Any = None) -> Any:
+        found = self._data_or_grid_(where, value, format, header)
         if not isinstance(found, Grid):
             return found
         objects = found.objects()
@@ -109,13 +109,13 @@ class TextFunctions:
         return objects
 
     @function(*_DATA, lazy=True)
-    def _data_or_grid_(self, value: Any, format: Any = None, header: Any = None) -> Any:
+    def _data_or_grid_(self, where: str, value: Any, format: Any = None, header: Any = None) -> Any:
         """The data in a text or in an array of its lines. What is data already stays as it is."""
         from halo_format._readers.formats import find_data, read_as
 
         if (exact := self._maps.exact_text(value)) is not None:
             try:
-                return self._data_or_grid_(exact, format, header)
+                return self._data_or_grid_(where, exact, format, header)
             except Unreadable:
                 if format is not None:
                     raise
@@ -125,10 +125,10 @@ class TextFunctions:
             return value
         self._budget.build(len(text := load(value)))
         if format is None:
-            found = find_data(text, self._budget.build)
+            found = find_data(text, self._budget.build, where)
         else:
-            found = read_as(text, load(format), self._budget.build, _line_number(header))
-        self._note(*found.notes)
+            found = read_as(text, load(format), self._budget.build, _line_number(header), where)
+        self._note(*found.reading.notes)
         return found.value
 
     @function("json(m1.body)", "text")
@@ -149,15 +149,21 @@ class TextFunctions:
         )
 
     @function(
-        "csv(m1), or csv(m1, ';', 2) for a header on line 2", "string", "string|number?", "number?"
+        "csv(m1), or csv(m1, ';', 2) for a header on line 2",
+        "string",
+        "string",
+        "string|number?",
+        "number?",
     )
-    def csv_(self, value: str, delimiter: Any = None, header: float | None = None) -> Any:
+    def csv_(
+        self, where: str, value: str, delimiter: Any = None, header: float | None = None
+    ) -> Any:
         from halo_format._readers import csv
 
         if delimiter is not None and not isinstance(delimiter, str):
             delimiter, header = None, delimiter
         self._budget.build(len(value))
-        reading = Reading(self._budget.build)
+        reading = Reading(self._budget.build, subject=where)
         rows = csv.read_cells(
             value.removeprefix("\ufeff"), reading, delimiter, _line_number(header)
         )

@@ -1,6 +1,7 @@
 """The data in a text. One module a format, with no I/O.
 
-`formats` lists them and picks one. It loads them all, so it is imported only when first needed.
+`known` lists them, and `formats` picks one. That loads them all, so it is imported only when
+first needed.
 """
 
 from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, time_limit

@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from statistics import median_high
 from typing import Any
 
@@ -28,6 +29,7 @@ _DECLARED = re.compile(r'"?sep=(.)"?\r?\n')
 _RULE = re.compile(r"[-:= ]*---[-:= ]*")
 _TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum)\s*:?\s*")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_ID_OR_TIME = re.compile(r"\b(?=[a-f]*[0-9])[0-9a-f]{7,40}\b|[0-9]{2}:[0-9]{2}:[0-9]{2}")
 _BATCH = 512
 _PIECE = 2**18
 _field_limit = threading.Lock()
@@ -102,11 +104,14 @@ class _Table:
 
     def batches(self) -> Iterator[list[Row]]:
         """The rows beneath the header, without the empty ones. Doubts are noted at the end."""
-        count, width, last = 0, len(self.headings), []
+        count, widths, last = 0, {len(self.headings)}, []
         for rows in self._parse():
-            count, width, last = count + len(rows), max(width, *map(len, rows)), rows[-1]
+            count, last = count + len(rows), rows[-1]
+            widths.update(map(len, rows))
             yield rows
-        for doubt in self._doubts(count, width, last):
+        if self._function == "data" and min(widths) < len(self.headings):
+            self._reading.note("Some rows have fewer cells than the header: check with lines().")
+        for doubt in self._doubts(count, max(widths), last):
             self._reading.note(doubt)
 
     def _parse(self) -> Iterator[list[Row]]:
@@ -124,7 +129,8 @@ class _Table:
             if not batch:
                 return
             self._reading.spend(0)
-            batch = [row for row in batch if row and (row[0].strip() or filled(row))]
+            if not (all(batch) and all(map(str.strip, map(itemgetter(0), batch)))):
+                batch = [row for row in batch if row and (row[0].strip() or filled(row))]
             if is_header_next and batch:
                 self.headings, is_header_next = batch.pop(0), False
             if batch:
@@ -145,7 +151,7 @@ class _Table:
         return ReadAgain()
 
     def _call(self, header: int) -> str:
-        return f"{self._function}(m1, {self.delimiter!r}, {header})"
+        return f"{self._function}({self._reading.subject}, {self.delimiter!r}, {header})"
 
     def _doubts(self, count: int, width: int, last: Row) -> Iterator[str]:
         function, headings, rows = self._function, self.headings, self.first_rows
@@ -164,7 +170,7 @@ class _Table:
             if all(delimiter in row[0] for row in rows[len(rows) // 2 :]):
                 yield (
                     f"{function}() found one column. To split it, name the delimiter:"
-                    f" {function}(m1, {delimiter!r})."
+                    f" {function}({self._reading.subject}, {delimiter!r})."
                 )
         if rows:
             usual = median_high(map(filled, rows))
@@ -177,7 +183,12 @@ class _Table:
 
 
 def _looks_like_data(headings: Row, rows: list[Row]) -> bool:
-    """Whether the header has a figure wherever the row beneath has one."""
+    """Whether the header has an id, a value of its own column, or figures as the next row has."""
+    for at, name in enumerate(headings):
+        column = [row[at] for row in rows if at < len(row)]
+        is_id = _ID_OR_TIME.search(name) and all(map(_ID_OR_TIME.search, column))
+        if column and (is_id or (name in column and headings not in rows)):
+            return True
     figures = [bool(FIGURE.fullmatch(name.strip())) for name in headings]
     beneath = [bool(FIGURE.fullmatch(cell.strip())) for cell in rows[0]] if rows else []
     return all(figures) or (any(figures) and figures == beneath)

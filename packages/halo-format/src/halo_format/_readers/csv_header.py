@@ -18,7 +18,7 @@ _SAMPLE = 32_768
 _MAX_TITLE_ROWS = 20
 _MAX_HEADING = 120
 _TIME_OF_DAY = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}")
-_CODE = re.compile(r"[{};]$|^\s*[\[{<(]|^\s*(import|from|def|class|return) ")
+_CODE = re.compile(r"[{};]$|^\s*[\[{<(]|^\s*(import|from|def|class|return|INSERT) ")
 
 
 class Sample(NamedTuple):
@@ -68,7 +68,7 @@ def is_table(text: str) -> bool:
     if not (sample.is_regular or is_one_row):
         return False
     header = body[0]
-    is_odd = _TIME_OF_DAY.search(header[0]) or _CODE.search("".join(header))
+    is_odd = bool(_TIME_OF_DAY.search(header[0]) or _CODE.search("".join(header)))
     is_sentence = header[-1].startswith(" ") and (
         header[-1].endswith((".", ":")) or any(len(each.split()) > 4 for each in header)
     )

@@ -23,7 +23,8 @@ _BOOLEANS = {
 }
 # With no leading zero or plus sign, which mark a code or a telephone number.
 _NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
-_NUMBER_CHARACTERS = b"0123456789.,-+eE "
+_NUMBER_CHARACTERS = b"0123456789.,-+eE nul"
+_AS_JSON = dict.fromkeys(_MISSING, "null")
 _SIZE_OF_CELL = 8
 
 
@@ -85,6 +86,15 @@ def grid_of(headings: Row, rows: list[Row], reading: Reading, *nulls: str) -> Gr
     return Grid(headings, lambda: [rows], reading, frozenset(["", *nulls]))
 
 
+def grid_of_records(records: list[dict[str, str]], reading: Reading) -> Grid:
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    rows = []
+    for record in records:
+        reading.spend(_SIZE_OF_CELL * len(names))
+        rows.append([record.get(name, "") for name in names])
+    return grid_of(names, rows, reading)
+
+
 def column_names(headings: Sequence[str], width: int) -> list[str]:
     """A name for every column. One that is blank or repeated is named after its position."""
     names: dict[str, None] = {}
@@ -99,9 +109,9 @@ def column_names(headings: Sequence[str], width: int) -> list[str]:
 def typed(cells: list[str], reading: Reading, nulls: frozenset[str] = frozenset([""])) -> list[Any]:
     """Numbers or booleans if every cell is one, or is missing; otherwise text throughout."""
     reading.spend(0)
-    if (numbers := _short_numbers(cells)) is not None:
-        return numbers
     first = next((bare for cell in cells if (bare := cell.strip()) not in _MISSING), "")
+    if _NUMBER.fullmatch(first) and (numbers := _short_numbers(cells)) is not None:
+        return numbers
     if first in _BOOLEANS or _NUMBER.fullmatch(first):
         with contextlib.suppress(KeyError):
             return list(_converted(cells, first in _BOOLEANS, reading))
@@ -117,9 +127,9 @@ def _cells_at(rows: list[Row], at: int) -> list[str | None]:
 
 def _short_numbers(cells: list[str]) -> list[Any] | None:
     """The usual column of numbers, read in one step as the JSON that it is."""
-    if not (cells and _NUMBER.fullmatch(cells[0])) or max(map(len, cells)) > EXACT_LENGTH:
+    if max(map(len, cells)) > EXACT_LENGTH:
         return None
-    joined = ",".join(cells).encode()
+    joined = ",".join(map(_AS_JSON.get, cells, cells)).encode(errors="replace")
     if joined.translate(None, _NUMBER_CHARACTERS):
         return None
     try:

@@ -1,8 +1,9 @@
 """One JSON value."""
 
+import itertools
 import json
 import re
-from collections.abc import Callable
+from collections import Counter
 from typing import Any
 
 from halo_format._query.names import preview
@@ -24,23 +25,25 @@ def read(text: str, reading: Reading) -> Any:
 
 def decoder(reading: Reading) -> json.JSONDecoder:
     """A decoder that owns up to what it loses. It lets pass a raw line break in a string."""
-    objects = 0
+    steps = itertools.count(1)
+
+    def as_number(digits: str) -> Any:
+        if not next(steps) % 1024:
+            reading.spend(0)
+        return reading.number(digits)
 
     def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        nonlocal objects
-        if not (objects := objects + 1) % 1024:
+        if not next(steps) % 1024:
             reading.spend(0)
         members = dict(pairs)
         if len(members) < len(pairs) and not reading.notes:
-            seen: set[str] = set()
-            twice = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+            [(twice, _)] = Counter(key for key, _ in pairs).most_common(1)
             reading.note(f"An object has the key {preview(twice, 40)} twice; the last one is kept.")
         return members
 
-    constant: Callable[[str], Any] = lambda name: None if name == "NaN" else name  # noqa: E731
     return json.JSONDecoder(
         object_pairs_hook=as_object,
-        parse_float=reading.number,
-        parse_constant=constant,
+        parse_float=as_number,
+        parse_constant=lambda name: None if name == "NaN" else name,
         strict=False,
     )

@@ -32,11 +32,18 @@ class Reading:
     """Is told often of the bytes built, and raises `LimitExceeded` to stop the reader."""
     notes: list[str] = field(default_factory=list)
     """Whatever about the data may not be as its user expects."""
+    subject: str = "m1"
+    """The ref of the whole text, for the refs that notes offer."""
     first_line: int = 1
     """The number, in the whole text, of the first line that the reader is given."""
     share: float = 1
     """How much of what the reader was given is the data."""
+    others: list[tuple[int, int]] = field(default_factory=list)
+    """The first and last lines of any further data, which the reader passed over."""
     _has_rounded: bool = False
+
+    def lines(self, span: tuple[int, int]) -> str:
+        return f"lines({self.subject}, {span[0]}, {span[1]})"
 
     def note(self, doubt: str) -> None:
         if doubt not in self.notes:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from halo_format._readers.grid import Grid, Row, grid_of
+from halo_format._readers.grid import Grid, Row
+from halo_format._readers.printed import FILLER, as_shown, is_summary, joined, printed_grid
 from halo_format._readers.reading import Reading, Unreadable
 
-_BARS = "|│┃║"
+_BOX_BARS = "│┃║┆┊╎"
+_BARS = f"|{_BOX_BARS}"
 _JOINTS = "+┼┬┴├┤┌┐└┘╭╮╰╯╞╡╪╒╕╤╘╛╧╔╗╚╝╠╣╦╩╬┏┓┗┛┡┩╇┳╟╢╫"
 _DASHES = "-=─━═"
 _RULE_CHARACTERS = f"{_BARS}{_JOINTS}{_DASHES}: \t\r"
@@ -16,19 +18,27 @@ _ANY_RULE = re.compile(
     rf"[{_DASHES}]:? ?[{_BARS}{_JOINTS}] ?:?[{_DASHES}]|[{_BARS}{_JOINTS}] ?:?[{_DASHES}]{{2}}"
 )
 _BAR = re.compile(f"[{_BARS}]")
-_UNESCAPED_BAR = re.compile(r"(?<!\\)\|")
 _TYPE = re.compile(
     r"(?i)(varchar|text|str|u?(tiny|small|big|huge)?int(eger|\d*)|[iuf](8|16|32|64)|float|double"
     r"|real|decimal|numeric|number|bool(ean)?|date(time)?|time(stamp)?|interval|uuid|blob|json"
     r"|struct|map|list|enum)\b.*"
 )
-_SUMMARY = re.compile(r"\s*\d+ (rows|columns)\b")
-_ELLIPSES = frozenset("·…⋮") | {"..."}
+_RUNS_ON = re.compile(rf"[+↵](?=[{_BARS}]|$)")
+"""How psql marks a cell that goes on in the next line."""
 
 
 class _Drawn(NamedTuple):
     first: int
     lines: list[str]
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.first, self.first + len(self.lines) - 1
+
+    @property
+    def has_header(self) -> bool:
+        rules = [_is_rule(line) for line in self.lines[:8]]
+        return False in rules and True in rules[rules.index(False) :]
 
 
 def looks_like(text: str) -> bool:
@@ -38,29 +48,32 @@ def looks_like(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> Grid:
     """The largest table in the text."""
-    tables = list(_tables(text.replace("\r\n", "\n").split("\n"), reading))
+    runs = list(_runs(text.replace("\r\n", "\n").split("\n"), reading))
+    tables = [run for run in runs if run.has_header]
     if not tables:
         raise Unreadable("the text has no table with a rule beneath its header")
     table = max(tables, key=lambda each: len(each.lines))
     reading.share = sum(len(line) + 1 for line in table.lines) / len(text)
-    if len(tables) > 1:
-        others = [_lines_of(each) for each in tables if each is not table]
+    reading.others = [each.span for each in tables if each is not table]
+    if reading.others:
+        refs = (f"data({reading.lines(span)})" for span in reading.others[:3])
         reading.note(
-            f"This is the largest of {len(tables)} tables, {_lines_of(table)}. For another, write"
-            f" {' or '.join(f'data({each})' for each in others[:3])}."
+            f"This is the largest of {len(tables)} tables, {reading.lines(table.span)}. For"
+            f" another, write {' or '.join(refs)}."
         )
+    for run in runs:
+        is_next = 0 < run.first - table.span[1] < 10 and not run.has_header
+        if is_next and any(line.startswith(tuple(_BARS)) for line in run.lines):
+            reading.note(f"The table breaks off, and the rows from line {run.first} are left out.")
     return _grid(table.lines, reading)
 
 
-def _lines_of(table: _Drawn) -> str:
-    return f"lines(m1, {table.first}, {table.first + len(table.lines) - 1})"
-
-
 def _is_rule(line: str) -> bool:
-    return not line.strip(_RULE_CHARACTERS) and _ANY_RULE.search(line) is not None
+    is_cell = line.startswith("│ -")
+    return not (is_cell or line.strip(_RULE_CHARACTERS)) and _ANY_RULE.search(line) is not None
 
 
-def _tables(lines: list[str], reading: Reading) -> Iterator[_Drawn]:
+def _runs(lines: list[str], reading: Reading) -> Iterator[_Drawn]:
     run: list[str] = []
     for number, line in enumerate([*lines, ""], reading.first_line):
         if not number % 1024:
@@ -68,64 +81,87 @@ def _tables(lines: list[str], reading: Reading) -> Iterator[_Drawn]:
         if _BAR.search(line) or _is_rule(line):
             run.append(line)
         elif run:
-            rules = [_is_rule(each) for each in run[:5]]
-            if False in rules and True in rules[rules.index(False) :]:
-                yield _Drawn(number - len(run), run)
+            yield _Drawn(number - len(run), run)
             run = []
 
 
 def _grid(lines: list[str], reading: Reading) -> Grid:
-    has_frame = _is_rule(lines[0])
-    lines = lines[has_frame:]
-    rule_at = next(at for at, line in enumerate(lines) if _is_rule(line))
-    rule = lines[rule_at]
-    is_markdown = not has_frame and not any(joint in rule for joint in _JOINTS)
-    splitter = _Splitter(lines[0], is_markdown)
-    headings, *more = map(splitter.cells, lines[:rule_at])
-    for row in more:
-        # DuckDB and Polars print each column's type beneath its name.
-        if not all(_TYPE.fullmatch(cell) or cell == "---" for cell in row):
-            headings = [f"{a} {b}".strip() for a, b in zip(headings, row, strict=False)]
-    rows = []
-    for at, line in enumerate(lines[rule_at + 1 :]):
-        if not at % 1024:
+    first = next(at for at, line in enumerate(lines) if not _is_rule(line))
+    rule_at = next(at for at in range(first, len(lines)) if _is_rule(lines[at]))
+    is_markdown = not first and not any(joint in lines[rule_at] for joint in _JOINTS)
+    splitter = _Splitter(lines[first], is_markdown)
+    header = [*map(splitter.cells, lines[first:rule_at])]
+    # Polars prints each column's type beneath `---`, and DuckDB right beneath its name.
+    is_polars = any(row[0] == "---" for row in header[1:])
+    header[1:] = takewhile(lambda row: row[0] != "---", header[1:])
+    header[1:] = [row for row in header[1:] if not all(map(_TYPE.fullmatch, filter(None, row)))]
+    headings = [name.replace("\n", " ") for name in joined(header)]
+    groups = _groups(lines[rule_at + 1 :], splitter, len(headings), reading)
+    # With a rule beneath every row, the lines between two rules are one row.
+    is_ruled = 2 * sum(len(group) == 1 for group in groups) > len(groups)
+    if is_ruled and all("" in row for group in groups for row in group[1:]):
+        groups = [[joined(group)] for group in groups]
+    rows = [row for group in groups for row in group]
+    return printed_grid(headings, rows, reading, *["null"] * is_polars)
+
+
+def _groups(
+    lines: list[str], splitter: "_Splitter", width: int, reading: Reading
+) -> list[list[Row]]:
+    """The rows between each two rules."""
+    groups: list[list[Row]] = [[]]
+    unended: list[Row] = []
+    for at, line in enumerate(lines):
+        if not at % 256:
             reading.spend(0)
         # In Markdown, a row of dashes is data.
-        if not is_markdown and _is_rule(line) and not line.lstrip().startswith("| "):
-            continue
-        cells = splitter.cells(line)
-        if len(cells) < len(headings) and _SUMMARY.match(cells[0]):
-            continue
-        if _ELLIPSES.issuperset(cells):
-            reading.note("The table as printed leaves out some rows.")
-            continue
-        if len(cells) != len(headings):
-            reading.note("Some rows have more or fewer cells than the header: check with lines().")
-        rows.append(cells)
-    if not is_markdown and sum(not row[0] for row in rows) and _has_rules_between_rows(lines):
-        reading.note("A cell that takes several lines is read as several rows.")
-    return grid_of(headings, rows, reading, "NULL")
-
-
-def _has_rules_between_rows(lines: list[str]) -> bool:
-    return sum(map(_is_rule, lines[:200])) > 3
+        if not splitter.is_markdown and _is_rule(line) and not line.lstrip().startswith("| "):
+            groups.append([])
+        elif ended := splitter.runs_on(line):
+            unended.append(splitter.cells(ended))
+        elif len(cells := splitter.cells(line)) >= width or not is_summary(cells[0]):
+            groups[-1].append(joined([*unended, cells]) if unended else cells)
+            unended = []
+    return [group for group in groups if group]
 
 
 class _Splitter:
     """Cuts a row where the header has its bars if it can, since a cell may hold a bar too."""
 
     def __init__(self, header: str, is_markdown: bool) -> None:
-        self._is_markdown = is_markdown
-        self._bars = [bar.start() for bar in _BAR.finditer(header)]
+        self.is_markdown = is_markdown
         self._has_edges = header.lstrip().startswith(tuple(_BARS))
-        self._bar = _UNESCAPED_BAR if is_markdown else re.compile(re.escape(header[self._bars[-1]]))
+        is_boxed = any(bar in header for bar in _BOX_BARS)
+        pattern = f"[{_BOX_BARS}]" if is_boxed else r"(?<!\\)\|" if is_markdown else r"\|"
+        self._bar = re.compile(pattern)
+        self._bars = [bar.start() for bar in self._bar.finditer(as_shown(header))]
+        self._shown_header = as_shown(header).rstrip("\r")
+
+    def runs_on(self, line: str) -> str | None:
+        """psql marks a cell that goes on in the next line where it otherwise leaves a space.
+
+        This gives such a line without its marks.
+        """
+        if self.is_markdown or not _RUNS_ON.search(line):
+            return None
+        header, shown = self._shown_header, as_shown(line)
+        ends = {*self._bars, len(header)}
+
+        def unmarked(mark: re.Match[str]) -> str:
+            return " " if mark.end() in ends and header[mark.start()] == " " else mark[0]
+
+        ended = _RUNS_ON.sub(unmarked, shown)
+        return ended.replace(FILLER, "") if ended != shown else None
 
     def cells(self, line: str) -> Row:
         cells = self._bar.split(line)
-        if len(cells) > len(self._bars) + 1 and all(_BAR.match(line, at) for at in self._bars):
-            edges = [-1, *self._bars, len(line)]
-            cells = [line[start + 1 : stop] for start, stop in pairwise(edges)]
+        if len(cells) > len(self._bars) + 1:
+            # Some programs count a wide character as one place, and some as two.
+            for shown in (line, as_shown(line)):
+                if all(_BAR.match(shown, at) for at in self._bars):
+                    edges = pairwise([-1, *self._bars, len(shown)])
+                    cells = [shown[start + 1 : stop].replace(FILLER, "") for start, stop in edges]
         cells = [cell.strip() for cell in cells]
         if self._has_edges and len(cells) > 1:
             cells = cells[not cells[0] : -1 if not cells[-1] else None] or [""]
-        return [cell.replace("\\|", "|") for cell in cells] if self._is_markdown else cells
+        return [cell.replace("\\|", "|") for cell in cells] if self.is_markdown else cells

@@ -21,6 +21,12 @@ def looks_like(text: str) -> bool:
     return _OPENING.match(next(lines, "")) is not None
 
 
+def start_of(text: str, length: int) -> str:
+    """Its first tables."""
+    stop = text.rfind("\n[", 0, length)
+    return text[: (stop if stop > 0 else text.rfind("\n", 0, length)) + 1]
+
+
 def read(text: str, reading: Reading) -> Any:
     if sys.version_info >= (3, 11):
         import tomllib

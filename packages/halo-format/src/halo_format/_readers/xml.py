@@ -20,6 +20,11 @@ _OPENING = re.compile(r"\s*<[?!A-Za-z_]")
 _HTML = re.compile(r"<(!doctype html|html|body|div|h[1-6])[\s>]", re.IGNORECASE)
 # A tag around prose or JSON.
 _WRAPPER = re.compile(r"\s*<[\w:.-]+>\s*[^<\s]")
+_TAG = re.compile(
+    r"<!--.*?(?:-->|$)|<!\[CDATA\[.*?(?:\]\]>|$)"
+    r"|<(?P<closes>/)?(?P<name>[^\s<>/!?]+)(?![^\s>/])[^<>]*>",
+    re.DOTALL,
+)
 _PIECE = 2**18
 
 
@@ -31,6 +36,21 @@ def looks_like(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> dict[str, Any]:
     return _Converter(reading).convert(_parse(text.lstrip(), reading))
+
+
+def start_of(text: str, length: int) -> str:
+    """Its first elements, up to where fewest are open, with those closed."""
+    unclosed: list[str] = []
+    stop, left_open = 0, None
+    for tag in _TAG.finditer(text, 0, length):
+        if tag["closes"]:
+            del unclosed[-1:]
+        elif tag["name"] and not tag[0].endswith("/>"):
+            unclosed.append(tag["name"])
+            continue
+        if tag.end() > length // 2 and (left_open is None or len(unclosed) < len(left_open)):
+            stop, left_open = tag.end(), list(unclosed)
+    return text[:stop] + "".join(f"</{name}>" for name in reversed(left_open or []))
 
 
 def _parse(text: str, reading: Reading) -> "Element":

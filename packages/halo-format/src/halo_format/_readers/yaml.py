@@ -54,6 +54,18 @@ def read(text: str, reading: Reading) -> Any:
     return documents[0] if len(documents) == 1 else documents
 
 
+def start_of(text: str, length: int) -> str:
+    """Its first lines, up to one that is indented least, and so is not inside a value."""
+    lines = text[:length].split("\n")[:-1]
+    later = [at for at in range(len(lines) // 2, len(lines)) if lines[at].strip()]
+    stop = min(later, key=lambda at: _depth(lines[at]), default=0)
+    return "".join(f"{line}\n" for line in lines[:stop])
+
+
+def _depth(line: str) -> tuple[int, bool]:
+    return len(line) - len(line.lstrip()), not line.lstrip().startswith("-")
+
+
 class _Builder:
     def __init__(self, events: Iterator[Any], length: int, reading: Reading) -> None:
         self._events, self._reading = events, reading

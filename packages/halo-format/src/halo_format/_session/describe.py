@@ -1,20 +1,24 @@
 """What a shape map says of a whole result, and of a text: its data, or else its parts."""
 
-import contextlib
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
-from halo_format._outlines import Outline, Part, outline_of
+from halo_format._outlines import outline_of
 from halo_format._query.names import literal, preview
-from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, time_limit
-from halo_format._session.fields import ROOT, WIDTH, Fields, Line, rows_for_sql, text_size
+from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, Spend, time_limit
+from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
+from halo_format._session.outline_lines import outline_line
 from halo_format._values.plain import plain_json
+
+if TYPE_CHECKING:
+    from halo_format._readers.formats import Found
+
+_T = TypeVar("_T")
 
 _OUTLINE_SECONDS = 0.3
 _MAX_OUTLINED = 1_000_000
@@ -22,41 +26,57 @@ _MIN_OUTLINED_MEMBER = 2000
 _MAX_FOR_JMESPATH = 20_000_000
 """The rows of a longer text take too long to build as objects, so its map leads to SQL."""
 _LEAST_SHARE = 0.1
-_PLURALS = {"class": "classes", "lines": "kinds of line"}
+_NEARLY_ALL = 0.9
+_MAX_OTHER_TABLES = 4
 
 
 def describe_root(value: Any, *, has_text: bool, is_rounded: bool, is_page: bool) -> Line:
-    describer = _Describer()
-    root = describer.root(value)
+    root = _Describer().root(value)
     offers = []
-    if has_text:
-        use = (
-            "with the digits that numbers here have lost"
-            if is_rounded
-            else "also for lines and chars"
-        )
-        offers.append(Line(f"text({ROOT})  the exact text, {use}"))
+    if has_text and is_rounded:
+        lost = "with the digits that numbers here have lost"
+        offers.append(Line(f"text({ROOT})  the exact text, {lost}"))
+    elif has_text:
+        offers.append(Line(f"text({ROOT})  the exact text, also for lines and chars"))
     if is_page:
         offers.append(Line(f"pages({ROOT})  every page so far; pages({ROOT}.x) joins their x"))
     count = root.count and root.count + len(offers)
     return replace(root, children=chain(offers, root.children), count=count)
 
 
+class _Allowance:
+    """Seconds of work, to be used over several calls."""
+
+    def __init__(self, seconds: float) -> None:
+        self._left = seconds
+
+    def run(self, work: Callable[[Spend], _T]) -> _T | None:
+        """Its result, or `None` if it fails or the time runs out."""
+        began = time.thread_time()
+        try:
+            return work(time_limit(self._left)) if self._left > 0 else None
+        except HaloError:
+            return None
+        finally:
+            self._left -= time.thread_time() - began
+
+
 class _Describer:
     """All the texts of one map share its time."""
 
     def __init__(self) -> None:
-        self._seconds_left = {"data": GLANCE_SECONDS, "outline": _OUTLINE_SECONDS}
+        self._for_data = _Allowance(GLANCE_SECONDS)
+        self._for_outlines = _Allowance(_OUTLINE_SECONDS)
         self._fields = Fields(self._readings)
 
     def root(self, value: Any) -> Line:
         if isinstance(value, str):
             return Line(f"string, {text_size(value)}", self._text(value))
         if isinstance(value, dict):
-            return self._fields.of_object(f"object, {_counted(len(value), 'key')}", ROOT, value)
+            return self._fields.of_object(f"object, {counted(len(value), 'key')}", ROOT, value)
         if isinstance(value, (list, tuple)):
             items = [self._fields.of_array(ROOT, value)] if value else []
-            return Line(f"array, {_counted(len(value), 'item')}", iter(items))
+            return Line(f"array, {counted(len(value), 'item')}", iter(items))
         return Line(f"{kind_of(value)} {preview(value, WIDTH)}")
 
     def _text(self, text: str) -> Iterator[Line]:
@@ -74,82 +94,45 @@ class _Describer:
                 yield Line(f"lines({ROOT}, 1, {min(text.count(chr(10)), 40)})  those lines")
 
     def _readings(self, ref: str, text: str) -> Iterator[Line]:
-        from halo_format._readers.formats import glance
+        """The text's data, and its outline too unless the data is nearly all of it."""
+        found = self._for_data.run(lambda spend: _glance(text, spend))
+        share = found.share if found else 0
+        if found:
+            yield self._data(ref, found, len(text))
+            for first, last in found.reading.others[:_MAX_OTHER_TABLES]:
+                yield Line(f"data(lines({ref}, {first}, {last}))  another table")
+        if share >= _NEARLY_ALL or (ref != ROOT and len(text) < _MIN_OUTLINED_MEMBER):
+            return
+        start, remark = text, ""
+        if len(text) > _MAX_OUTLINED:
+            start = text[: text.rfind("\n", 0, _MAX_OUTLINED) + 1 or _MAX_OUTLINED]
+            remark = "  (in its first megabyte)"
+        outline = self._for_outlines.run(lambda spend: outline_of(start, spend))
+        if outline and outline.parts and not (share >= MOST_OF_IT and outline.title == "lines"):
+            yield outline_line(ref, outline, remark)
 
-        found, share = None, 0.0
-        with self._timed("data") as spend:
-            found = glance(text, spend)
-            if found and found.share >= _LEAST_SHARE:
-                value, share = plain_json(found.value), found.share
-        if found and share:
-            title = found.title + ("" if share >= MOST_OF_IT else " in part of the text")
-            yield self._data(f"data({ref})", title, value, found.is_sample, len(text))
-        if share < 0.9 and (ref == ROOT or len(text) >= _MIN_OUTLINED_MEMBER):
-            start = (
-                text
-                if len(text) <= _MAX_OUTLINED
-                else text[: text.rfind("\n", 0, _MAX_OUTLINED) + 1]
-            )
-            outline = Outline("", [])
-            with self._timed("outline") as spend:
-                outline = outline_of(start or text[:_MAX_OUTLINED], spend)
-            if outline.parts and not (share >= MOST_OF_IT and outline.title == "lines"):
-                yield _outline(ref, outline, is_whole=start is text)
-
-    @contextlib.contextmanager
-    def _timed(self, work: str) -> Iterator[Any]:
-        began = time.thread_time()
-        with contextlib.suppress(HaloError):
-            yield time_limit(self._seconds_left[work])
-        self._seconds_left[work] -= time.thread_time() - began
-
-    def _data(self, ref: str, title: str, value: Any, is_sample: bool, length: int) -> Line:
+    def _data(self, subject: str, found: "Found", length: int) -> Line:
+        ref, title, value = f"data({subject})", found.title, found.value
+        if others := found.reading.others:
+            title = f"the largest of {len(others) + 1} tables"
+        elif found.share < MOST_OF_IT:
+            title += " in part of the text"
+        remark = ""
+        if found.is_sample:
+            judged = f"the first {len(value)}" if isinstance(value, list) else "its start"
+            remark = f"  (judged by {judged})"
         if length > _MAX_FOR_JMESPATH:
             line = rows_for_sql(ref, value)
-            remark = f"{title}, too large for JMESPath  (judged by the first {len(value)})"
-            return replace(line, text=f"{line.text}  {remark}")
-        line = self._fields.of_member(ref, value)
+            return replace(line, text=f"{line.text}  {title}, too large for JMESPath{remark}")
+        line = Fields(self._readings, is_sample=found.is_sample).of_member(ref, value)
         shape = line.text.removeprefix(ref)
-        if is_sample:
-            shape = (
-                shape.replace(f"[{len(value)}]", "", 1) + f"  (judged by the first {len(value)})"
-            )
-        return replace(line, text=f"{ref}  {title}{shape}", urgency=0.8)
+        return replace(line, text=f"{ref}  {title}{shape}{remark}", urgency=0.8)
 
 
-def _outline(ref: str, outline: Outline, is_whole: bool) -> Line:
-    """The topmost parts are chosen first, then the largest, taking each kind in turn."""
-    taken: Counter[tuple[int, str]] = Counter()
-    ranked = []
-    for at, part in sorted(enumerate(outline.parts), key=lambda each: -each[1].weight):
-        taken[part.level, part.kind] += 1
-        ranked.append((part.level, taken[part.level, part.kind], at))
-    lines = (
-        Line(f"{outline.parts[at].ref(ref)}  {_part(outline.parts[at])}", position=at)
-        for *_, at in sorted(ranked)
-    )
-    kinds = Counter(part.kind for part in outline.parts)
-    summary = ", ".join(_counted(count, kind) for kind, count in kinds.items())
-    summary = summary if outline.title == "lines" else f"{outline.title}, {summary}"
-    summary += "" if is_whole else "  (in its first megabyte)"
-    return Line(f"outline({ref})  {summary}", lines, len(outline.parts), f"outline({ref})")
+def _glance(text: str, spend: Spend) -> "Found | None":
+    from halo_format._readers.formats import glance
 
-
-def _part(part: Part) -> str:
-    if part.kind == "file":
-        return f"{preview(part.name, 100)}  +{part.counts['added']} -{part.counts['removed']}"
-    if part.kind == "folder":
-        return f"{part.counts['count']} in {literal(part.name[-100:])}"
-    if part.kind == "lines":
-        return f"{part.counts['count']} like {preview(part.name, 110)}"
-    if part.kind == "heading":
-        return f"{'#' * part.level} {preview(part.name, WIDTH)}"
-    return (
-        f"{'. ' * (part.level - 1) * (part.kind != 'error')}{part.kind} {preview(part.name, 140)}"
-    )
-
-
-def _counted(count: int, noun: str) -> str:
-    if count == 1:
-        return f"1 {'kind of line' if noun == 'lines' else noun}"
-    return f"{count} {_PLURALS.get(noun, f'{noun}s')}"
+    found = glance(text, spend)
+    if found is None or found.share < _LEAST_SHARE:
+        return None
+    return replace(found, value=plain_json(found.value))

@@ -52,10 +52,19 @@ class Line:
 
 
 class Fields:
-    """`readings` gives the lines about what a long string holds."""
+    """`readings` gives the lines about what a long string holds.
 
-    def __init__(self, readings: Callable[[str, str], Iterator[Line]]) -> None:
-        self._readings = readings
+    Of a sample, no sizes are shown, since they would be short.
+    """
+
+    def __init__(
+        self, readings: Callable[[str, str], Iterator[Line]], *, is_sample: bool = False
+    ) -> None:
+        self._readings, self._is_sample = readings, is_sample
+
+    def _shape(self, value: Any) -> str:
+        size = f"{{{len(value)}}}" if isinstance(value, dict) else f"[{len(value)}]"
+        return kind_of(value) + ("" if self._is_sample else size)
 
     def of_member(self, ref: str, value: Any, headings: Sequence[str] = ()) -> Line:
         if isinstance(value, str) and len(value) > 2 * WIDTH:
@@ -63,7 +72,7 @@ class Fields:
             return Line(f"{ref}  string  {text_size(value)}  {ends}", self._readings(ref, value))
         if not isinstance(value, (dict, list, tuple)):
             return Line(f"{ref}  {kind_of(value)}  {preview(value, 2 * WIDTH)}")
-        shape = f"object{{{len(value)}}}" if isinstance(value, dict) else f"array[{len(value)}]"
+        shape = self._shape(value)
         if len(value) <= 10 and "…" not in (whole := preview(value, 3 * WIDTH // 2)):
             return Line(f"{ref}  {shape}  {whole}")
         if isinstance(value, dict):
@@ -89,7 +98,7 @@ class Fields:
         return Line(text, chain([table], few), len(members) + 1, f"keys({ref})", urgency=0.5)
 
     def of_array(self, ref: str, items: Sequence[Any], headings: Sequence[str] = ()) -> Line:
-        opening = f"{ref}  array[{len(items)}]"
+        opening = f"{ref}  {self._shape(items)}"
         if not items:
             return Line(opening)
         if len(items) <= _FEW_TEXTS and any(type(i) is str and len(i) > _DOCUMENT for i in items):
@@ -166,10 +175,14 @@ def _column(opening: str, ref: str, values: Sequence[Any], total: int, key: str 
     if kinds == ["null"]:
         return Line(text)
     if "null" in kinds:
+        text += f" ({values.count(None)} null)"
         values = [value for value in values if value is not None]
-    if set(kinds) <= {"array", "null"} and type(next(chain.from_iterable(values), None)) is dict:
-        inner = list(islice(chain.from_iterable(values), _MAX_ITEMS))
-        return _fields(f"{text} of object", f"{ref}[]", _only(dict, inner))
+    if "array" in kinds:
+        # As `[]` flattens them: the items of the arrays, and the other values as they are.
+        arrays = values if len(types) == 1 else [v for v in values if type(v) in (list, tuple)]
+        if inner := _only(dict, list(islice(chain.from_iterable(arrays), _MAX_ITEMS))):
+            inner += _only(dict, values) if dict in types else []
+            return _fields(f"{text} of object", f"{ref}[]", inner)
     if dict in types:
         return _fields(text, ref, values if len(types) == 1 else _only(dict, values))
     if not values:
@@ -231,6 +244,11 @@ def _examples(values: Sequence[Any], types: set[type]) -> str:
     return f"like {preview(next((each for each in values if each), values[0]), WIDTH * 2 // 3)}"
 
 
+def counted(count: int, noun: str) -> str:
+    ending = "es" if noun.endswith("s") else "s"
+    return f"{count} {noun}{ending * (count != 1)}"
+
+
 def text_size(text: str) -> str:
     lines = text.count("\n") + (not text.endswith("\n")) if text else 0
-    return f"{len(text)} chars, {lines} line{'s' * (lines != 1)}"
+    return f"{len(text)} chars, {counted(lines, 'line')}"
