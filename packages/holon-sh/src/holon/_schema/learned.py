@@ -1,11 +1,11 @@
 """The data in a result whose schema was learned. Learning and calling both read it here."""
 
-import ast
-import base64
 import json
 import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
+
+from holon._schema.printed import read_printed
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _CODE_FENCE = re.compile(r"```\w*\r?\n(.*)\n```", re.DOTALL)
 _STARTS_A_LITERAL = re.compile(r"[\[{(]|(None|True|False)\Z")
 # Text that starts like this and doesn't parse is data that was cut short, and never prose.
-_STARTS_DATA = re.compile(r"""[\[{]\s*["'{\[(]|\[\s*-?\d[\d.]*\s*,""")
+_STARTS_DATA = re.compile(r"""[\[{]\s*["'{\[(]|\[\s*(-?\d[\d.]*\s*,|[A-Z]\w*\(\w+=)""")
 
 
 def result_data(result: "CallToolResult", schema: Any, wrapper: str | None = None) -> Any:
@@ -55,21 +55,12 @@ def text_data(text: str, *, or_prose: bool = False) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(source, parse_constant=_refuse)
     if _STARTS_A_LITERAL.match(source):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return json.loads(json.dumps(ast.literal_eval(source), allow_nan=False, default=_json))
+        with suppress(ValueError):
+            return read_printed(source)
     if or_prose and not _STARTS_DATA.match(source):
         return text
     start = text if len(text) <= 60 else f"{text[:60]}..."
     raise ValueError(f"the result's text is not JSON: {start!r} (nor is it a Python literal)")
-
-
-def _json(value: object) -> Any:
-    """What stands for a part of a Python literal that JSON lacks."""
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    if isinstance(value, set):
-        return sorted(value, key=repr)
-    raise TypeError(f"a {type(value).__name__} has no JSON form")
 
 
 def _refuse(constant: str) -> NoReturn:
