@@ -1,7 +1,8 @@
 import asyncio
+import multiprocessing
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import httpx2
 import pytest
@@ -13,6 +14,7 @@ from mcp.server.auth.middleware.auth_context import get_access_token
 
 from holon.auth import protect
 from holon.binding import as_caller
+from holon.client._binding.caller import current_caller
 from holon.client.generated import create_apps, create_sync_apps
 from holon.context import get_context
 from holon.testing import as_principal
@@ -183,6 +185,17 @@ async def test_a_task_beside_the_handlers_is_not_taken_for_the_program(shop, gat
     for _ in range(2):
         await shop.tools.lookup(id="A7")
     assert len(set(sessions(gateway))) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can fork a process with threads")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_worker_forked_during_a_request_does_not_stay_that_user(monkeypatch):
+    monkeypatch.setattr("holon.client._binding.caller._serves_http", True)
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as workers,
+        as_principal("ada"),
+    ):
+        assert workers.submit(current_caller).result(60) is None
 
 
 LATE_IMPORT = """

@@ -6,7 +6,7 @@ from starlette.responses import Response
 from holon.client import ConnectFailed, RateLimited, ServerError
 from holon.client.generated import ToolSpec, create_apps
 from support.catalogs import catalog_of
-from support.gateway import broken_stream, rpc_error
+from support.gateway import broken_stream, rpc_error, silence
 
 pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("quick_retries")]
 
@@ -138,6 +138,16 @@ async def test_an_error_that_a_handler_could_raise_is_not_taken_for_a_refusal(sh
         with pytest.raises(MCPError, match="from a dependency"):
             await shop.tools.charge(id="A7")
     assert len(gateway.calls()) == 3
+
+
+async def test_nor_is_it_if_the_next_probe_goes_unanswered(shop, gateway, monkeypatch):
+    await shop.tools.lookup(id="A7")
+    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 0.1)
+    gateway.faults["tools/call"] = [rpc_error(400, -32602, "too late")]
+    gateway.faults["server/discover"] = [silence(gateway)]
+    with pytest.raises(MCPError, match="too late"):
+        await shop.tools.charge(id="A7")
+    assert len(gateway.calls()) == 2
 
 
 @pytest.mark.parametrize("status", [429, 500, 503])

@@ -3,6 +3,7 @@ import json
 import pydoc
 import rlcompleter
 
+import jedi
 import pytest
 
 from holon.client.generated import ToolSpec, create_apps, create_sync_apps
@@ -57,7 +58,6 @@ def test_arguments_that_cannot_be_named_are_shown_as_any(schema):
 
 
 def test_a_notebook_completes_tools_and_their_arguments():
-    jedi = pytest.importorskip("jedi")
     names = {"shop": create_apps(catalog_of([ToolSpec("find", "find", json.dumps(FIND))])).shop}
     for typed, offered in [("shop.tools.fi", "find"), ("shop.tools.find(lim", "limit=")]:
         assert [found.name for found in jedi.Interpreter(typed, [names]).complete()] == [offered]

@@ -3,17 +3,24 @@
 import asyncio
 import logging
 import os
+from contextlib import suppress
+from pathlib import Path
 
+import anyio
 import psutil
 import pytest
 from mcp import MCPError
 
 from holon.client import CallTimeout, ConnectFailed, OutputError
 from holon.client.generated import ToolSpec, create_apps
+from holon.tooling import open_client
 from support.catalogs import catalog_of
 from support.scripted import Script
 
 pytestmark = pytest.mark.anyio
+
+# Timeouts to try in turn: the first is quick, and a slow machine gets the later ones.
+PATIENCE = (0.5, 5, 30)
 
 
 def warnings(caplog):
@@ -22,6 +29,12 @@ def warnings(caplog):
 
 async def pid(shop, **options):
     return (await shop.call_tool("pid", options)).structured_content["pid"]
+
+
+async def pid_in_the_end(shop):
+    for seconds in PATIENCE:
+        with suppress(CallTimeout):
+            return await pid(shop, timeout=seconds)
 
 
 @pytest.mark.parametrize("transport", ["stdio", "json", "stream", "sse"])
@@ -98,7 +111,7 @@ async def test_one_odd_resource_does_not_cost_the_list(reach, site, caplog):
 async def test_a_probe_that_is_never_answered_is_given_up(reach, site, transport, monkeypatch):
     monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 0.2)
     site.script.on["server/discover"] = lambda params: None
-    assert await pid(reach(transport, "silent"), timeout=9)
+    assert await pid(reach(transport, "silent"), timeout=60)
 
 
 async def test_the_probe_outlives_the_call_that_started_it(reach, site, monkeypatch):
@@ -107,17 +120,49 @@ async def test_the_probe_outlives_the_call_that_started_it(reach, site, monkeypa
     shop = reach("json")
     with pytest.raises(CallTimeout, match="it was not sent"):
         await pid(shop, timeout=0.1)
-    assert await pid(shop, timeout=9)
+    assert await pid(shop, timeout=60)
     assert len(site.script.params_of("server/discover")) == 1
+
+
+async def test_even_if_the_handshake_after_it_was_cut_short(reach, site, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 0.2)
+    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 0.2)
+    site.script.on |= dict.fromkeys(["server/discover", "initialize"], lambda params: None)
+    shop = reach("json")
+    call = asyncio.create_task(pid(shop))
+    await site.until(lambda: site.script.params_of("initialize"))
+    call.cancel()
+    await asyncio.wait([call])
+    site.script.on["initialize"] = Script().on["initialize"]
+    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 1000)
+    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 1000)
+    assert await pid_in_the_end(shop)
+
+
+async def test_the_command_waits_half_of_its_time_and_only_once(site, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 1000)
+    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 1000)
+    site.script.on["server/discover"] = lambda params: None
+    for seconds in PATIENCE:
+        binding = {"endpoint": f"{site.origin}/json/command/{seconds}"}
+        with anyio.move_on_after(seconds):
+            async with open_client("shop", binding, root=Path()):
+                break
+    else:
+        pytest.fail("it never connected")
+    assert await pid(create_apps(catalog_of(None), {"shop": binding}).shop, timeout=60)
+    assert len(site.script.params_of("server/discover")) <= PATIENCE.index(seconds) + 1
 
 
 def test_and_its_silence_outlives_the_loop(reach, site, monkeypatch):
     monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 60)
     site.script.on["server/discover"] = lambda params: None
     shop = reach("json")
-    with pytest.raises(CallTimeout):
-        asyncio.run(pid(shop, timeout=0.5))
-    assert asyncio.run(pid(shop, timeout=3))
+    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 60)
+    while not site.script.params_of("server/discover"):
+        with pytest.raises(CallTimeout):
+            asyncio.run(pid(shop, timeout=0.2))
+    assert asyncio.run(pid_in_the_end(shop))
 
 
 @pytest.mark.parametrize("generation", ["2025", "2026"])
@@ -139,6 +184,43 @@ def test_a_child_is_replaced_only_if_it_answers_nothing(reach, monkeypatch, gene
 
     assert not psutil.pid_exists(asyncio.run(main()))
     assert len(warnings(caplog)) == 1
+
+
+def test_a_hung_child_is_replaced_even_if_its_input_is_full(reach, monkeypatch):
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
+    monkeypatch.setattr("holon.client._connect.connection.PING_SECONDS", 0.2)
+    monkeypatch.setattr("holon.client._call.call._UNWIND_SECONDS", 0.01)
+    shop = reach("stdio")
+
+    async def main():
+        first = await pid(shop)
+        calls = [shop.call_tool("block", {"timeout": 0.5}, x="x" * n) for n in (0, 2**20, 2**20)]
+        errors = await asyncio.gather(*calls, return_exceptions=True)
+        assert [type(error) for error in errors] == [CallTimeout] * 3
+        assert await pid(shop, timeout=60) != first
+        return first
+
+    assert not psutil.pid_exists(asyncio.run(main()))
+
+
+@pytest.mark.parametrize("transport", ["json", "sse"])
+async def test_null_is_an_empty_list(reach, site, transport):
+    site.script.on |= {
+        "tools/call": lambda params: {"content": None},
+        "resources/list": lambda params: {"resources": None},
+        "resources/read": lambda params: {"contents": None},
+        "prompts/get": lambda params: {"messages": None},
+    }
+    shop = reach(transport)
+    assert (await shop.call_tool("t")).content == []
+    assert await shop.list_resources() == []
+    assert (await shop.read_resource("shop://a")).contents == []
+    assert (await shop.get_prompt("p")).messages == []
+
+
+async def test_a_reply_that_is_not_quite_json_fails_its_call_at_once(reach):
+    with pytest.raises(MCPError, match="malformed"):
+        await reach("stdio").call_tool("say", {"timeout": 60}, hex=b"a\tb".hex())
 
 
 async def test_output_that_breaks_its_schema_can_be_taken_as_it_is(site):

@@ -90,6 +90,36 @@ async def test_a_request_is_sent_in_its_context_and_its_stream_can_be_ended_for_
     assert seen == [("POST", "mine")]
 
 
+def test_a_loop_that_is_closed_by_hand_says_so():
+    loop, seen = asyncio.new_event_loop(), []
+    _sdk.before_close(loop, lambda loop: seen.append(loop.is_closed()))
+    loop.close()
+    assert seen == [False] and loop.is_closed()
+
+
+@pytest.mark.parametrize(("has_c_api", "references"), [(True, 2), (False, 1)])
+def test_what_is_inherited_is_kept(monkeypatch, has_c_api, references):
+    if not has_c_api:
+        monkeypatch.setitem(sys.modules, "ctypes", None)
+    inherited = object()
+    before = sys.getrefcount(inherited)
+    _sdk.never_finalize(inherited)
+    assert sys.getrefcount(inherited) == before + references
+
+
+@pytest.mark.parametrize("transport", ["json", "stream"])
+async def test_a_result_arrives_even_if_its_request_left_its_context(reach, transport, monkeypatch):
+    lost = contextvars.ContextVar("lost", default=None)
+    monkeypatch.setattr("holon.client._connect.http.current_exchange", lost)
+    for text in ("x", "x" * 17_000):
+        assert (await reach(transport).call_tool("say", hex=text.encode().hex())).text == text
+
+
+async def test_and_even_if_a_childs_output_is_not_filtered(reach, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.stdout.ENCODING", "utf-8")
+    assert (await reach("stdio").call_tool("say", hex="78")).text == "x"
+
+
 async def test_a_cancel_scope_gives_a_message():
     with anyio.move_on_after(0), pytest.raises(asyncio.CancelledError) as caught:
         await asyncio.sleep(60)

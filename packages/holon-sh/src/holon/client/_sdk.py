@@ -1,14 +1,22 @@
-"""Everything that the runtime relies on and the SDK, httpx2 and anyio don't publish.
+"""Everything that the runtime relies on and the SDK, httpx2, anyio and Python don't publish.
 
 Each part gives its reason, and what happens if it stops fitting. `test_sdk.py` has a test for
 each that fails when the library changes, and pyproject.toml caps the versions.
+
+Two habits of the SDK are relied on with no code of their own here:
+
+- It sends an HTTP request in the context of the task that asked, which is how `Exchange` learns its
+  status. Without that, errors say less and no call is sent again, but results still arrive.
+- It reads a child's stdout with the named encoding's incremental decoder, which is how `stdout.py`
+  skips banners. Without that, the SDK logs each such line and goes on.
 """
 
+import asyncio
 import functools
 import gc
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar, copy_context
 from importlib import import_module
 from typing import Any
@@ -38,6 +46,7 @@ _HTTP_ENTRY_POINTS = (
     ("mcp.server.sse", "SseServerTransport", "handle_post_message"),
 )
 _USER_VARIABLE = ("mcp.server.auth.middleware.auth_context", "auth_context_var")
+_inherited: list[object] = []
 
 
 def wrap_http_requests(around: Callable[[], AbstractContextManager[None]]) -> bool:
@@ -101,6 +110,36 @@ def is_from_cancel_scope(message: object) -> bool:
     If it gave none, a connection that is still opening would close when its loop ends, not before.
     """
     return message is not None
+
+
+def before_close(
+    loop: asyncio.AbstractEventLoop, act: Callable[[asyncio.AbstractEventLoop], None]
+) -> None:
+    """Have `loop.close()` first call `act(loop)`. asyncio has no hook for a loop closed by hand.
+
+    If the loop's methods can't be replaced, its children end with the program, and not before.
+    """
+    close = loop.close
+
+    def act_and_close() -> None:
+        act(loop)
+        close()
+
+    with suppress(AttributeError):
+        loop.close = act_and_close  # type: ignore[method-assign]
+
+
+def never_finalize(inherited: object) -> None:
+    """Keep what a forked child inherited, even at exit: its sockets and children are the parent's.
+
+    Only a reference that is never given back outlasts the interpreter. Without CPython's C API it
+    is kept until exit, where Python may warn that it was left open.
+    """
+    _inherited.append(inherited)
+    with suppress(ImportError, AttributeError):
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
 
 
 def _find(module: str, name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -95,6 +96,15 @@ def _http_request() -> Iterator[None]:
         if unhide is not None:
             unhide()
 
+
+def _forget_the_request() -> None:
+    """A process pool forks during one user's request, and its workers go on to serve them all."""
+    if _serves_http:
+        stated_caller.set((UNKNOWN, get_access_token()))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_the_request)
 
 _sees_every_request = _sdk.wrap_http_requests(_http_request)
 # An import inside a tool comes too late to see that tool's own request.

@@ -29,6 +29,7 @@ _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 # Anything shorter is more likely a word of the message than a credential.
 _SHORTEST_SECRET = 6
+_SHORTEST_SECRET_PATH = 24
 
 
 class Held:
@@ -59,8 +60,11 @@ class Endpoint:
 
     def secrets(self) -> Iterable[str]:
         parts = urlsplit(self.url)
-        yield from (unquote(pair.partition("=")[2]) for pair in parts.query.split("&"))
-        yield unquote(parts.password or "")
+        values = [pair.partition("=")[2] for pair in parts.query.split("&")]
+        # Some hosts put the key in the path. A route such as "/v1/mcp" is too short to hold one.
+        path = parts.path if len(parts.path) >= _SHORTEST_SECRET_PATH else ""
+        for value in (*values, parts.password or "", path):
+            yield from (value, unquote(value))
         yield from (value.rpartition(" ")[2] for _, value in self.headers)
         yield from self.auth_secrets()
 
@@ -117,9 +121,10 @@ class Target:
         login = login_command("URL", self.login_alias)
         return f'; give it headers, or if it uses OAuth, auth = "oauth" and then run `{login}`'
 
-    def redact(self, text: str) -> str:
-        """`text`, which a server may have written, without the binding's secrets."""
-        for secret in sorted({*self.expanded, *self.server.secrets()}, key=len, reverse=True):
+    def redact(self, text: str, *also: str) -> str:
+        """`text`, which a server may have written, without the binding's secrets, nor these."""
+        secrets = {*self.expanded, *self.server.secrets(), *also}
+        for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***")
         return text

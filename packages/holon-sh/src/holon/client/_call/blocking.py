@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from holon.client import _sdk
 from holon.client._binding.caller import context_for_another_thread
-from holon.client._connect.pool import disown
 
 Start = Callable[[Mapping[str, Any]], Coroutine[Any, Any, Any]]
 
@@ -141,7 +141,7 @@ def _start_afresh() -> None:
     global _lock
     _lock = threading.Lock()
     if _threads:
-        disown(_threads.copy())
+        _sdk.never_finalize(_threads.copy())
         _threads.clear()
 
 

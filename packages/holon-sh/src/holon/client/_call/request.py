@@ -28,6 +28,7 @@ _RESULTS: dict[Method, type[BaseModel]] = {
     "resources/read": ReadResourceResult,
     "prompts/get": GetPromptResult,
 }
+_LISTS = {"tools/call": "content", "resources/read": "contents", "prompts/get": "messages"}
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,10 @@ class Request:
             return InputRequiredResult.model_validate(result, by_name=False)
         if result.get("isError", False) is None:
             del result["isError"]
-        if "structuredContent" in result:
-            result.setdefault("content", [])
+        # Go writes an empty list as null.
+        member = _LISTS[self.method]
+        if result.get(member) is None and (member in result or "structuredContent" in result):
+            result[member] = []
         return _RESULTS[self.method].model_validate(result, by_name=False)
 
 

@@ -61,7 +61,7 @@ class Retries:
             if cause == "headers":
                 wanted = await _headers_wanted(connection.client, self._request)
                 connection.relisted.add(self._request.name)
-                sent = failure.exchange.refused_headers
+                sent = failure.exchange.sent_headers
                 # A handler can raise this error too, so only a header that we got wrong proves
                 # that the call was refused.
                 return any(sent.get(name) != value for name, value in wanted.items())
@@ -69,8 +69,10 @@ class Retries:
             remember_mode(connection.server, "auto")
             self._lease.release(for_good=True)
             fresh = await self._lease.connected(time_left)
-            is_sure = isinstance(fresh.link, HttpLink) and fresh.link.probe_failure is None
-            return is_sure and not fresh.is_modern
+            if fresh.is_modern or not isinstance(fresh.link, HttpLink):
+                return False
+            # A handler can raise this error too, so only a refused probe proves that none ran.
+            return fresh.link.probe_failure is None and not fresh.connector.probe_was_ignored
         return False
 
     def _pause(self, failure: Failure, may_repeat: bool) -> float | None:

@@ -23,7 +23,7 @@ from holon.client._connect.connector import Connector
 from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure, innermost
 from holon.client._connect.http import HttpLink
-from holon.client._connect.modes import remember_mode
+from holon.client._connect.modes import probe_seconds
 from holon.client._connect.questions import Questions, current_call
 from holon.client._connect.sse import SseLink
 from holon.client._connect.stdio import StdioLink
@@ -52,7 +52,7 @@ class Connection:
         """The tools whose `x-mcp-header` arguments the SDK knows better than the contract."""
         self.connector = Connector(
             target,
-            time_left=time_left,
+            probe_seconds=probe_seconds(target.server, time_left),
             on_question=self.questions.on_question,
             on_end=self._server_ended,
             http_client=http_client,
@@ -65,6 +65,7 @@ class Connection:
         self._stop = asyncio.Event()
         self._scope = anyio.CancelScope()
         self._suspected = False
+        self._asking: list[asyncio.Task[Any]] = []
         self._pinging: asyncio.Task[None] | None = None
         self._log_level: str | None = None
         self._needs_task: dict[str, bool] = {}
@@ -92,10 +93,14 @@ class Connection:
     async def settled(self) -> None:
         """Wait until it is known whether a call can use it: `is_closing` then tells."""
         await self._settled.wait()
+        if not isinstance(link := self.link, StdioLink):
+            return
+        # A call that was given up is still in `ask` if the child has stopped reading.
+        if any(task.cancelling() for task in self._asking):
+            self._check_on_child()
         if self._pinging is not None and not self._pinging.done():
             await asyncio.wait([self._pinging])
-        link = self.link
-        if isinstance(link, StdioLink) and link.stderr_closed.is_set() and not self._suspected:
+        if link.stderr_closed.is_set() and not self._suspected:
             # A child may also close its stderr and live on, so this is looked into only once.
             self._suspected = True
             with anyio.move_on_after(0.25):
@@ -113,8 +118,10 @@ class Connection:
         progress: wire.OnProgress | None = None,
     ) -> wire.Json:
         """Send one request. If it fails, `current_exchange` has what HTTP made of it."""
-        assert self.client is not None
+        task = asyncio.current_task()
+        assert self.client is not None and task is not None
         current_exchange.set(exchange := Exchange(headers, takes_result=method == "tools/call"))
+        self._asking.append(task)
         try:
             result = await wire.ask(self.client, method, params, progress)
         except asyncio.CancelledError:
@@ -123,6 +130,8 @@ class Connection:
             elif isinstance(self.link, HttpLink) and not self.is_modern:
                 await exchange.hang_up()
             raise
+        finally:
+            self._asking.remove(task)
         return result if exchange.result is None else exchange.result
 
     async def subscribe_to_logs(self) -> wire.Json:
@@ -178,9 +187,16 @@ class Connection:
     async def _give_up_if_hung(self) -> None:
         assert self.client is not None
         # The 2026 protocol has no ping. Any answer will do, even an error.
-        with anyio.move_on_after(PING_SECONDS) as waiting, suppress(MCPError):
-            await wire.ask(self.client, "server/discover" if self.is_modern else "ping", {})
-        if waiting.cancelled_caught:
+        ping = asyncio.create_task(
+            wire.ask(self.client, "server/discover" if self.is_modern else "ping", {})
+        )
+        ping.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            await asyncio.wait([ping], timeout=PING_SECONDS)
+        finally:
+            # It is not waited for: its notice of cancellation may be stuck in a full pipe.
+            is_hung = ping.cancel()
+        if is_hung:
             logger.warning("%s: %s answers nothing, and is replaced", self._app, self.server)
             self.is_closing = True
             self._on_hung(self)
@@ -215,19 +231,10 @@ class Connection:
     def _opened(self, client: Client) -> None:
         self.client = client
         self.is_modern = client.protocol_version in MODERN_PROTOCOL_VERSIONS
-        link = self.link
-        self.questions.unlabelled = isinstance(link, StdioLink | SseLink)
-        if isinstance(link, StdioLink):
-            # A 2026 child is probed each time, which tells a failed start from a failed call.
-            remember_mode(self.server, "auto" if self.is_modern else "legacy")
-        elif isinstance(link, SseLink):
-            remember_mode(self.server, "sse")
-        elif link is not None and self.is_modern:
-            link.refuse_cookies()
-            remember_mode(self.server, client.protocol_version)
-        elif link is not None and link.probe_failure in (None, 500):
-            # Two probes in a row got a 500, which is how some old servers say "unknown method".
-            remember_mode(self.server, "legacy")
+        self.questions.unlabelled = isinstance(self.link, StdioLink | SseLink)
+        if self.is_modern and isinstance(self.link, HttpLink):
+            self.link.refuse_cookies()
+        self.connector.remember(client)
         self._settled.set()
 
 

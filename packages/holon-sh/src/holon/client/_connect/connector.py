@@ -12,6 +12,7 @@ from mcp import Client, ConnectionClosedError, MCPError
 from mcp.client import ClientRequestContext, MCPMessage, NotificationFilter, SendNext, advertise
 from mcp.client.session import ElicitationFnT
 from mcp.types import REQUEST_TIMEOUT, ElicitRequestParams, ElicitResult
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from holon.binding import Binding
@@ -36,18 +37,19 @@ class Connector:
         self,
         target: Target,
         *,
-        time_left: float,
+        probe_seconds: float,
         on_question: ElicitationFnT,
         on_end: Callable[[], None] = lambda: None,
         http_client: httpx2.AsyncClient | None = None,
     ) -> None:
         self._target = target
-        self._time_left = time_left
+        self._probe_seconds = probe_seconds
         self._on_question = on_question
         self._on_end = on_end
         self._http_client = http_client
         self._has_probed = False
         self.is_probing = False
+        self.probe_was_ignored = False
         self.link: HttpLink | StdioLink | None = None
         self.opening = Exchange()
         self.notifications = Notifications(target)
@@ -62,6 +64,21 @@ class Connector:
                 await stack.aclose()
                 client = await self._open(stack, mode)
             yield client
+
+    def remember(self, client: Client) -> None:
+        """Have later connections start in the mode that worked for this one."""
+        server, link, version = self._target.server, self.link, client.protocol_version
+        is_modern = version in MODERN_PROTOCOL_VERSIONS
+        if isinstance(link, StdioLink):
+            # A 2026 child is probed each time, which tells a failed start from a failed call.
+            modes.remember_mode(server, "auto" if is_modern else "legacy")
+        elif isinstance(link, SseLink):
+            modes.remember_mode(server, "sse")
+        elif link is not None and is_modern:
+            modes.remember_mode(server, version)
+        elif link is not None and link.probe_failure in (None, 500):
+            # Two probes in a row got a 500, which is how some old servers say "unknown method".
+            modes.remember_mode(server, "legacy")
 
     async def explain(
         self, error: BaseException, target: Target, label: str, *, opening: bool = False
@@ -131,14 +148,16 @@ class Connector:
             return await keep_result(message, call_next)
         server = self._target.server
         self._has_probed = self.is_probing = True
-        try:
-            with anyio.move_on_after(modes.probe_seconds(server, self._time_left)):
+        with anyio.move_on_after(self._probe_seconds):
+            try:
                 return await call_next(message)
-        except anyio.get_cancelled_exc_class():
-            modes.note_unanswered_probe(server)
-            raise
-        finally:
-            self.is_probing = False
+            except anyio.get_cancelled_exc_class():
+                # The handshake may yet be cut short, and the next one must not wait as long.
+                modes.note_unanswered_probe(server)
+                self.probe_was_ignored = True
+                raise
+            finally:
+                self.is_probing = False
         raise MCPError(REQUEST_TIMEOUT, "server/discover got no answer")
 
 
@@ -158,8 +177,9 @@ async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterato
     """
     target = resolve(app, {}, binding, root)
     time_left = anyio.current_effective_deadline() - anyio.current_time()
+    patience = modes.probe_seconds(target.server, time_left, can_outlive=False)
     # Some servers list a tool only to a client that takes questions, as the runtime does.
-    connector = Connector(target, time_left=time_left, on_question=_decline)
+    connector = Connector(target, probe_seconds=patience, on_question=_decline)
     opening = True
     # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.
     quiet = logging.NullHandler()
@@ -169,6 +189,8 @@ async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterato
         try:
             async with connector.connect("auto") as client:
                 opening = False
+                if connector.probe_was_ignored:
+                    connector.remember(client)
                 yield client
             return
         except Exception as group:

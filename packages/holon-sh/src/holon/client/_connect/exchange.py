@@ -28,7 +28,7 @@ class Exchange:
         self.has_rpc_error = False
         """Whether a failing status came with a JSON-RPC error. If not, the SDK makes one up."""
         self.retry_after: str | None = None
-        self.refused_headers: Mapping[str, str] = {}
+        self.sent_headers: Mapping[str, str] = {}
         self.error: Exception | None = None
         """Why the request got no whole response."""
         self.too_large = False

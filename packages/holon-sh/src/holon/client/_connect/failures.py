@@ -28,6 +28,7 @@ from holon.client._errors import (
 
 _BY_STATUS = {401: Unauthorized, 403: Forbidden, 429: RateLimited}
 _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+_LONGEST_CHAIN = 10
 
 
 @dataclass
@@ -68,7 +69,7 @@ def translate(
 ) -> Failure:
     """The error for a failure while `opening` a connection, or during a request on it."""
     cause = exchange.error or error
-    words = _Words(target, label, stderr)
+    words = _Words(target, label, exchange, stderr)
     failure = _from_http(error, exchange, words) or _from_oauth(cause, words)
     if failure is None and (opening or isinstance(cause, _BEFORE_SENDING)):
         reason = _why_no_connection(cause, target, exchange)
@@ -76,17 +77,35 @@ def translate(
     if failure is None:
         failure = _from_request(cause, exchange, words)
     failure.__cause__ = cause
+    words.redact_causes(cause)
     return Failure(failure, error, exchange, opening)
 
 
 class _Words:
-    def __init__(self, target: Target, label: str, stderr: str) -> None:
+    """Makes an error's message: what was called, the reason, and no secret."""
+
+    def __init__(self, target: Target, label: str, exchange: Exchange, stderr: str) -> None:
         self.target = target
         self._label = label
+        # The binding doesn't know the token of a user's own `auth` or `http_client`.
+        self._token = exchange.sent_headers.get("authorization", "").rpartition(" ")[2]
         self._stderr = f"; its last output: {stderr}" if stderr else ""
 
     def __call__(self, reason: str) -> str:
-        return f"{self._label}: {self.target.redact(reason + self._stderr)}"
+        return f"{self._label}: {self._redact(reason + self._stderr)}"
+
+    def redact_causes(self, cause: BaseException | None) -> None:
+        """A traceback prints these too, and they may quote the server, or the whole URL."""
+        for _ in range(_LONGEST_CHAIN):
+            if cause is None:
+                return
+            cause.args = tuple(self._redact(x) if isinstance(x, str) else x for x in cause.args)
+            if isinstance(cause, MCPError):
+                cause.error.message = self._redact(cause.message)
+            cause = cause.__cause__ or cause.__context__
+
+    def _redact(self, text: str) -> str:
+        return self.target.redact(text, self._token)
 
 
 def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPError | None:
@@ -189,7 +208,7 @@ def _detail(error: BaseException) -> str:
 
 def _root(error: BaseException) -> BaseException:
     """The first network error in a chain of wrappers."""
-    for _ in range(10):
+    for _ in range(_LONGEST_CHAIN):
         error = innermost(error)
         inner = error.__cause__ or error.__context__
         if inner is None or (isinstance(error, OSError) and error.errno is not None):

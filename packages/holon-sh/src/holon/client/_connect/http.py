@@ -134,6 +134,7 @@ class HttpLink:
     async def _fetch(self, request: httpx2.Request, exchange: Exchange) -> httpx2.Response:
         """Get the response, with its body if that is JSON, and note what happened."""
         exchange.started, exchange.status, exchange.error = True, None, None
+        exchange.sent_headers = request.headers
         try:
             with exchange.unless_abandoned():
                 response = await self._start(request)
@@ -147,7 +148,6 @@ class HttpLink:
         if (status := response.status_code) >= 400:
             exchange.has_rpc_error = is_json and _is_rpc_error(response.content)
             exchange.retry_after = response.headers.get("retry-after")
-            exchange.refused_headers = request.headers
             is_probe = request.headers.get(_METHOD) == "server/discover"
             if is_probe and (status in (401, 403, 408, 429, 500) or status > 501):
                 self.probe_failure = status

@@ -43,8 +43,8 @@ def _as_failure(error: ValidationError) -> SessionMessage | ValidationError:
     for problem in error.errors():
         reply = problem["input"]
         if problem["type"] == "json_invalid":
-            with suppress(ValueError, RecursionError):  # This parser goes deeper than the SDK's.
-                reply = json.loads(reply)
+            with suppress(ValueError, RecursionError):  # This parser takes more than the SDK's.
+                reply = json.loads(reply, strict=False)
         is_reply = isinstance(reply, dict) and "jsonrpc" in reply and "method" not in reply
         if is_reply and type(reply.get("id")) in (int, str):
             words = "the server's reply is malformed, or nested too deeply to read"

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from holon.client._binding.target import AnyServer, Command, Endpoint
 
 _MAX_REMEMBERED = 1024
+_ROUND_TRIP_SECONDS = 0.25
 _LEAST_PROBE_SECONDS = 3.0
 _MOST_PROBE_SECONDS = 10.0
 
@@ -29,13 +30,16 @@ def note_unanswered_probe(server: AnyServer) -> None:
     _unanswered.add(_address(server))
 
 
-def probe_seconds(server: AnyServer, time_left: float) -> float:
+def probe_seconds(server: AnyServer, time_left: float, *, can_outlive: bool = True) -> float:
     """How long to wait for `server/discover`, which some older servers never answer.
 
-    Half of the call's time is left for the handshake. A first probe gets a few seconds even so,
-    and may outlive its call, so that a slow server is not at once taken for an old one.
+    Half of the call's time is left for the handshake. A first probe that `can_outlive` its call
+    gets a few seconds even so, so that a slow server is not at once taken for an old one.
     """
-    least = 0.0 if _address(server) in _unanswered else _LEAST_PROBE_SECONDS
+    if _address(server) in _unanswered:
+        least = 0.0
+    else:
+        least = _LEAST_PROBE_SECONDS if can_outlive else _ROUND_TRIP_SECONDS
     return min(max(time_left / 2, least), _MOST_PROBE_SECONDS)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import httpx2
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from holon.client import _sdk
 from holon.client._binding.caller import UNKNOWN
 from holon.client._binding.target import AnyServer, InProcess, Target
 from holon.client._connect.connection import Connection
@@ -151,21 +152,13 @@ def current_pool() -> Pool:
             if other.is_closed():
                 _pools.pop(other, None)
         pool = _pools[loop] = Pool(loop)
-        _shut_down_before_close(loop)
+        _sdk.before_close(loop, _shut_down)
     return pool
 
 
-def _shut_down_before_close(loop: asyncio.AbstractEventLoop) -> None:
-    """asyncio has no hook for the end of a loop that its owner runs and closes by hand."""
-    close = loop.close
-
-    def shut_down_and_close() -> None:
-        if not loop.is_running() and (pool := _pools.pop(loop, None)) is not None:
-            pool.shut_down()
-        close()
-
-    with suppress(AttributeError):
-        loop.close = shut_down_and_close  # type: ignore[method-assign]
+def _shut_down(loop: asyncio.AbstractEventLoop) -> None:
+    if not loop.is_running() and (pool := _pools.pop(loop, None)) is not None:
+        pool.shut_down()
 
 
 @atexit.register
@@ -174,16 +167,9 @@ def _shut_down_all() -> None:
         pool.shut_down()
 
 
-def disown(inherited: object) -> None:
-    """Never finalize what a forked child inherited: its sockets and children are the parent's."""
-    import ctypes
-
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
-
-
 def _start_afresh() -> None:
     if _pools:
-        disown(_pools.copy())
+        _sdk.never_finalize(_pools.copy())
         _pools.clear()
 
 

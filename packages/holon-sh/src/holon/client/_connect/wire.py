@@ -97,7 +97,9 @@ async def pages_from(ask: Ask, method: str, **params: Any) -> AsyncIterator[list
             if params.get("cursor") == "" and error.code == INVALID_PARAMS:
                 return
             raise
-        if not isinstance(entries := page.get(member), list):
+        # Go writes an empty list as null.
+        entries = [] if page.get(member, ()) is None else page.get(member)
+        if not isinstance(entries, list):
             raise ValueError(f'its answer has no "{member}" list')
         if is_new := (not entries or entries not in pages):
             pages.append(entries)
