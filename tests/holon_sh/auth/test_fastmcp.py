@@ -1,5 +1,6 @@
 """`protect` on fastmcp, which runs in an environment of its own."""
 
+import hashlib
 import os
 
 import httpx2
@@ -46,6 +47,11 @@ def test_callers_are_told_apart_and_a_bad_token_is_a_401(http, issuer, url):
     assert http.get(url.replace("/mcp", "/health")).text == "ok"
 
 
+def hashed(tool):
+    """The second name by which fastmcp lets a view call a tool of the app `app`."""
+    return hashlib.sha256(f"app\0{tool}".encode()).hexdigest()[:12] + f"_{tool}"
+
+
 @pytest.mark.parametrize(
     ("tool", "scope"),
     [
@@ -53,6 +59,9 @@ def test_callers_are_told_apart_and_a_bad_token_is_a_401(http, issuer, url):
         ("wrong_order", "audit"),
         ("stock_count", "count"),
         ("renamed", "rename"),
+        ("shop_erase", "erase"),
+        (hashed("erase"), "erase"),
+        (hashed("save"), "save"),
     ],
 )
 def test_a_tools_scopes_are_advertised_and_asked_for(http, issuer, url, tool, scope):

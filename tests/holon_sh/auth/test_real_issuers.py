@@ -116,6 +116,7 @@ def test_cognitos_access_token_gets_in_and_its_id_token_does_not(issuer):
         {"aud": "CLIENT", "client_id": None, "token_use": "id"},
         access | {"client_id": "OTHER"},
         access | {"client_id": None},
+        access | {"client_id": ["OTHER", "CLIENT"]},
         access | {"token_use": None},
         access | {"aud": "https://other.test/mcp"},
         access | {"aud": []},

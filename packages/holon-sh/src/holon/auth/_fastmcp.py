@@ -9,6 +9,7 @@ from typing import Any
 from fastmcp.exceptions import AuthorizationError, ToolError
 from fastmcp.server.auth import AuthProvider
 from fastmcp.server.middleware import Middleware
+from fastmcp.server.providers.addressing import parse_hashed_backend_name
 from mcp.server.auth.provider import AccessToken
 from starlette.applications import Starlette
 from starlette.routing import Route
@@ -31,6 +32,14 @@ class FastMCPServer:
 
     async def names(self) -> list[str]:
         return [tool.name for tool in await self._server.list_tools(run_middleware=False)]
+
+    async def listed_name(self, called: str) -> str:
+        """A tool of a `FastMCPApp` also answers to `HASH_NAME`, unless that is another's name."""
+        hashed = parse_hashed_backend_name(called)
+        if hashed is None or await self._server.get_tool(called):
+            return called
+        tool = await self._server.get_tool_by_hash(*hashed)
+        return called if tool is None else str(tool.name)
 
     async def scopes(self, name: str) -> list[str] | None:
         tool = await self._server.get_tool(name)

@@ -29,36 +29,30 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         policy, user = self._policy, scope.get("user")
+        token = user.access_token if isinstance(user, AuthenticatedUser) else None
         is_anonymous = policy.allow_anonymous and "authorization" not in Headers(scope=scope)
         needed = None
-        if scope["method"] == "POST" and (is_anonymous or isinstance(user, AuthenticatedUser)):
+        if scope["method"] == "POST" and (is_anonymous or token):
             body, receive = await _peek_body(receive, self._max_body_size)
             needed = await policy.needed_by(_called_tool(body))
         required = [*policy.required, *(needed or ())]
 
-        if isinstance(user, AuthenticatedUser):
-            is_admitted = set(required) <= set(user.scopes)
+        if token:
+            is_admitted = set(required) <= set(token.scopes)
         else:
             is_admitted = is_anonymous and needed is None
         if is_admitted:
             await self._app(scope, receive, send)
             return
+        # A client asks for just the challenge's scopes, and would lose those that it holds.
+        others = delegated_scopes(token) if token else await policy.at_sign_in()
         refuse = RequireAuthMiddleware(
             self._app,
             required,
             self._metadata.url_for(scope),
-            scopes_supported=policy.as_requested(await self._to_ask_for(user, required)),
+            scopes_supported=policy.as_requested([*others, *required]),
         )
         await refuse(scope, receive, send)
-
-    async def _to_ask_for(self, user: object, required: list[str]) -> list[str]:
-        if isinstance(user, AuthenticatedUser):
-            # A client asks for just the challenge's scopes, and would lose those that it holds.
-            return [*delegated_scopes(user.access_token), *required]
-        if self._policy.sign_in_scopes is not None:
-            return [*self._policy.sign_in_scopes, *required]
-        # Most clients register for these scopes alone, and some issuers then refuse them any other.
-        return [*await self._policy.supported(), *required]
 
 
 async def _peek_body(receive: Receive, limit: int) -> tuple[bytes, Receive]:

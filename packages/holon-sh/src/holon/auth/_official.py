@@ -30,6 +30,9 @@ class OfficialServer:
     def has_auth(self) -> bool:
         return any(isinstance(layer, _ToolCheck) for layer in self._server.middleware)
 
+    async def listed_name(self, called: str) -> str:
+        return called
+
     def install(self, policy: Policy) -> None:
         if self._has_http_app():
             raise RuntimeError(
@@ -77,7 +80,7 @@ class LowLevel(OfficialServer):
     _server: Server[Any]
 
     async def names(self) -> list[str]:
-        return ["any tool"]
+        return ["any tool"]  # Only a request can list them, and `scopes` ignores the name.
 
     async def scopes(self, name: str) -> list[str] | None:
         entry = self._server.get_request_handler("tools/call")

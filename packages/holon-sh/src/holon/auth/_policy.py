@@ -1,7 +1,7 @@
 """What a protected server asks of its callers, and what it tells them to ask their issuer for."""
 
 import logging
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -19,9 +19,12 @@ _OPENID_SCOPES = frozenset({"openid", "profile", "email", "address", "phone"})
 class Tools(Protocol):
     """What `require_scopes` asked for the tools of one kind of server."""
 
-    def names(self) -> Awaitable[Iterable[str]]: ...
+    async def names(self) -> Iterable[str]: ...
 
-    def scopes(self, name: str) -> Awaitable[list[str] | None]: ...
+    async def listed_name(self, called: str) -> str:
+        """The name in `tools/list` of the tool that a call reaches. It may answer to others."""
+
+    async def scopes(self, name: str) -> list[str] | None: ...
 
 
 @dataclass
@@ -44,7 +47,8 @@ class Policy:
         """A tool's own scopes, or `None` if it is open to every caller that the server admits."""
         if not isinstance(tool, str):
             return None
-        marked, listed = await self.tools.scopes(tool), self.tool_scopes.get(tool)
+        name = await self.tools.listed_name(tool)
+        marked, listed = await self.tools.scopes(name), self.tool_scopes.get(name)
         return None if marked is None and listed is None else [*(marked or ()), *(listed or ())]
 
     async def supported(self) -> list[str]:
@@ -62,6 +66,14 @@ class Policy:
         except Exception:  # A server's own `list_tools` may need a caller, and there is none yet.
             logger.warning("Can't list the tools, so their scopes aren't advertised", exc_info=True)
             return ()
+
+    async def at_sign_in(self) -> list[str]:
+        """The scopes that a 401 tells a client to ask for.
+
+        By default that is all of them. Most clients register for these alone, and some issuers
+        then refuse them any other.
+        """
+        return await self.supported() if self.sign_in_scopes is None else self.sign_in_scopes
 
     def as_requested(self, scopes: Iterable[str]) -> list[str]:
         """Scopes as a client must spell them. Whether to ask for a refresh token is up to it."""

@@ -167,7 +167,7 @@ class JWTVerifier:
         claim = claims.get("client_id" if is_cognitos else "aud")
         if claim is None:
             raise jwt.MissingRequiredClaimError("aud")
-        named = claim if isinstance(claim, list) else [claim]
+        named = claim if isinstance(claim, list) and not is_cognitos else [claim]
         if all(isinstance(name, str) for name in named):
             for audience in self._audiences:
                 if audience in named:
