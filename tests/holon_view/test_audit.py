@@ -167,6 +167,24 @@ def test_a_file_that_only_unused_css_names_is_no_problem(build, rule, body, is_u
 
 
 @pytest.mark.parametrize(
+    ("css", "body", "is_used"),
+    [
+        ("", "<p>", False),
+        ('.bi:before{font-family:"Big Icons"!important}', "<p>", False),
+        ('.bi:before{font-family:"Big Icons"!important}', '<p class="bi">', True),
+        ("p{font:1em big icons,serif;color:red}", "<p>", True),
+        (':root{--a:"Big Icons"}', "<p>", True),
+        ("", '<p style="font-family:Big Icons">', True),
+        ("", script('canvas.font = "9px Big Icons"'), True),
+    ],
+)
+def test_a_font_that_nothing_uses_is_no_problem(build, css, body, is_used):
+    css = '@font-face{font-family:"Big Icons";src:url(a.woff2)}' + css
+    view = build(f'<link rel="stylesheet" href="a.css">{body}', {"a.css": css})
+    assert [problem.target for problem in view.audit()] == ["a.woff2"] * is_used
+
+
+@pytest.mark.parametrize(
     "page",
     [
         "<style>@font-face{src:url(data:font/woff;base64,AA)}</style>",

@@ -126,7 +126,10 @@ async def test_the_notice_about_a_missing_script_keeps_its_name_as_text(build):
 
 
 NAMED = dict.fromkeys(
-    ["img/logo.png", "img/team-portrait.png", "img/scan-20240131.png", "assets/a-Bd3k_9aX.png"],
+    [
+        *("img/logo.png", "img/team-portrait.png", "img/scan-20240131.png"),
+        *("assets/a-Bd3k_9aX.png", "assets/a-qwhzkpmd.png"),
+    ],
     "PNG",
 )
 
@@ -142,6 +145,10 @@ NAMED = dict.fromkeys(
         'if (path === "/img/logo.png") go()',
         'if ("/img/logo.png" == path) go()',
         'p.textContent = "/img/logo.png"',
+        'JSON.stringify({src: "img/logo.png"})',
+        'app.callServerTool({name:pick(1),arguments:{paths:["/img/logo.png"]}})',
+        'console.log("/img/logo.png")',
+        'path.endsWith("/img/logo.png")',
     ],
 )
 async def test_a_string_that_merely_names_a_file_is_kept_and_reported(build, code):
@@ -164,6 +171,10 @@ async def test_a_string_that_merely_names_a_file_is_kept_and_reported(build, cod
         (r'p.innerHTML="<img src=\"%s\">"', "img/logo.png"),
         ("""p.style.background='url("%s")'""", "img/logo.png"),
         ('i.setAttribute("src", "%s")', "img/logo.png"),
+        ('icons={home:"%s"}', "/assets/a-qwhzkpmd.png"),
+        ('JSON.stringify({a:"%s"})', "/assets/a-Bd3k_9aX.png"),
+        ('console.log(a),i.src="%s"', "img/logo.png"),
+        ('console.log(a, () => i.src="%s")', "img/logo.png"),
     ],
 )
 async def test_what_a_bundler_emitted_or_a_script_loads_is_inlined(build, code, url):

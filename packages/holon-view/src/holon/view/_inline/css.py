@@ -6,6 +6,7 @@ from pathlib import Path
 from holon.view import _problems as problems
 from holon.view._inline.folder import suffix_of
 from holon.view._inline.loader import Loader
+from holon.view._inline.usage import FontFace
 from holon.view._origins import DATA
 
 _STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
@@ -24,6 +25,8 @@ _TOKEN = re.compile(
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 _FONT_SOURCE = re.compile(rf"(?P<url>{_URL})(?P<format>(?:\s*+(?:format|tech)\([^)]*+\))*+)", re.I)
+_FAMILY = re.compile(r"""font-family\s*:\s*["']?([\w .-]*\w)["']?\s*[;}]""", re.IGNORECASE)
+_FONT_CHOICE = re.compile(r"font|--", re.IGNORECASE)  # A custom property may hold a font's name.
 _IMAGE_OPTION = re.compile(rf"type\([^)]*\)|(?P<image>{_URL}|{_STRING})", re.IGNORECASE)
 _CONDITIONS = re.compile(
     r"\s*(?P<layer>layer\b(?:\((?P<name>[^)]*)\))?)?"
@@ -56,22 +59,30 @@ class _Stylesheet:
 
         def replace(match: re.Match[str]) -> str:
             nonlocal statement_start
-            if match["mark"] == "{":
-                selectors.append(css[statement_start : match.start()])
-            elif match["mark"] == "}":
-                del selectors[-1:]
+            if match["mark"]:
+                end_statement(css[statement_start : match.start()], match["mark"])
             if match["mark"] or match["imported"] or match["font_face"]:
                 statement_start = match.end()
 
             if match["imported"]:
                 return self._import(match, folder, importers)
             if match["font_face"]:
-                return self._font_face(match[0], folder)
+                family = _FAMILY.search(match[0])
+                with self._loader.in_rule(FontFace(family[1]) if family else ()):
+                    return self._font_face(match[0], folder)
             if match["url"]:
                 return image(match[0])
             if match["image_set"]:
                 return _IMAGE_OPTION.sub(option, match[0])
             return match[0]
+
+        def end_statement(statement: str, mark: str) -> None:
+            if mark == "{":
+                selectors.append(statement)
+            elif _FONT_CHOICE.search(statement):
+                self._loader.font_choices.append((tuple(selectors), statement))
+            if mark == "}":
+                del selectors[-1:]
 
         def option(match: re.Match[str]) -> str:
             return image(match[0]) if match["image"] else match[0]

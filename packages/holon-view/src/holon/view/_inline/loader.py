@@ -15,6 +15,7 @@ from holon.view._inline.folder import (
     read_text,
     suffix_of,
 )
+from holon.view._inline.usage import Rule, Selectors
 from holon.view._origins import DATA, Scheme, origin_of, scheme_of
 from holon.view._policy import DomainList, Policy, lacking
 from holon.view._problems import Ignored, Problem
@@ -40,8 +41,10 @@ class Loader:
     ) -> None:
         self.build = build
         self.page_folder = page_folder
-        self.problems: dict[Problem, set[tuple[str, ...]]] = {}
-        """Each with the selectors of the CSS rules that have it: none, if it is not in a rule."""
+        self.problems: dict[Problem, set[Rule]] = {}
+        """Each with the CSS rules that have it, and `()` if it is also outside any."""
+        self.font_choices: list[tuple[Selectors, str]] = []
+        """The CSS declarations that can name a font."""
         self.fatal: list[Problem] = []
         """Those of the problems that keep one of the page's own scripts from running at all."""
         self.sprites: dict[Path, str] = {}
@@ -52,24 +55,24 @@ class Loader:
         """Paths in scripts that were inlined without proof that the script loads them."""
         self._policy = policy
         self._ignored = ignored
-        self._selectors: tuple[str, ...] = ()
+        self._rule: Rule = ()
         self._base = ""
 
     def report(self, problem: Problem, *, fatal: bool = False) -> None:
         if problem in self._ignored:
             return
-        self.problems.setdefault(problem, set()).add(self._selectors)
+        self.problems.setdefault(problem, set()).add(self._rule)
         if fatal and problem not in self.fatal:
             self.fatal.append(problem)
 
     @contextlib.contextmanager
-    def in_rule(self, selectors: tuple[str, ...]) -> Iterator[None]:
-        """What is reported meanwhile matters only if these nested selectors match something."""
-        self._selectors = selectors
+    def in_rule(self, rule: Rule) -> Iterator[None]:
+        """What is reported meanwhile matters only if the page uses this CSS rule."""
+        self._rule = rule
         try:
             yield
         finally:
-            self._selectors = ()
+            self._rule = ()
 
     def allows(self, scheme: Scheme | None) -> bool:
         return scheme in self._policy["resource_domains"]

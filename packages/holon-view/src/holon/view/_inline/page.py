@@ -11,7 +11,7 @@ from holon.view._inline.elements import Element, elements_of, start_tag
 from holon.view._inline.folder import suffix_of
 from holon.view._inline.loader import Loader, is_absolute
 from holon.view._inline.script import inline_script, safe_in_script_element
-from holon.view._inline.usage import may_match
+from holon.view._inline.usage import may_apply
 from holon.view._origins import DATA
 from holon.view._problems import Problem
 
@@ -60,7 +60,7 @@ def assemble(source: str, loader: Loader) -> Page:
 
 
 def _in_unused_rules(page: str, loader: Loader) -> list[Problem]:
-    """The problems that only CSS rules have, and only rules that nothing in the page can match."""
+    """The problems that only CSS rules have, and only rules that nothing in the page can use."""
     in_rules = {problem: rules for problem, rules in loader.problems.items() if () not in rules}
     if not in_rules or loader.loads_outside_code:
         return []
@@ -71,7 +71,7 @@ def _in_unused_rules(page: str, loader: Loader) -> list[Problem]:
     return [
         problem
         for problem, rules in in_rules.items()
-        if not any(may_match(selectors, content) for selectors in rules)
+        if not any(may_apply(rule, content, loader.font_choices) for rule in rules)
     ]
 
 

@@ -7,6 +7,7 @@ where it is loaded: bundles are full of others, such as XML namespaces and links
 import json
 import re
 from pathlib import Path
+from typing import Literal
 
 from holon.view import _problems as problems
 from holon.view._inline.folder import MEDIA_TYPES, suffix_of
@@ -57,7 +58,7 @@ _LOADED = re.compile(
     rf"|url\((?:{_QUOTE})?|(?:<(?:use|image)\b|\W(?:use|image)\W,)[^>]*href\W*)$"
 )
 _AS_DATA = re.compile(
-    r"(?:[{,]\s*(?:[\w$]+|\S[^\s:,]*[\"'`])\s*:|[=!]=|\bcase|\.[\w$]+\s*=|stringify\(\[?)"
+    r"(?:[{,]\s*(?:[\w$]+|\S[^\s:,]*[\"'`])\s*:|[=!]=|\bcase|\.[\w$]+\s*=)"
     rf"\s*{_QUOTE}$"
 )
 _AS_PICTURE = re.compile(
@@ -66,8 +67,18 @@ _AS_PICTURE = re.compile(
     re.IGNORECASE,
 )
 _COMPARED = re.compile(rf"{_QUOTE}\s*[=!]=")
-# A content hash, as in `/assets/logo-BdX3k_9a.png`. A word or a date is none.
-_HASHED = re.compile(r"\.?/.*[-.](?![A-Z]?[a-z_-]*[\d_-]*\.)(?:[\w-]{8}|[\da-f]{9,32})\.\w+")
+# Calls that send, print or compare their arguments, and never load them.
+_IN_DATA_CALL = re.compile(
+    r"(?:\b(?:stringify|callServerTool|callTool|sendMessage|updateModelContext|postMessage)"
+    r"|\bconsole\.\w+|\.(?:startsWith|endsWith|includes|indexOf|writeText))"
+    r"\((?:(?!=>)[^();]|\([^()]*\))*+$"
+)
+# A content hash, as in `/assets/logo-BdX3k_9a.png`. One in 300 happens to look like a word or a
+# date, so those count too, but only in the folder that Vite writes to.
+_HASHED = re.compile(
+    r"\.?/(?:.*/)?assets/[^/]+-[\w-]{8}\.\w+"
+    r"|\.?/.*[-.](?![A-Z]?[a-z_-]*[\d_-]*\.)(?:[\w-]{8}|[\da-f]{9,32})\.\w+"
+)
 
 
 def inline_script(code: str, folder: Path, loader: Loader) -> str:
@@ -83,11 +94,12 @@ def inline_script(code: str, folder: Path, loader: Loader) -> str:
         if start is None or url in seen:
             return url
         is_media = suffix_of(url) in MEDIA_TYPES or is_font(url)
-        if is_media and not _is_asset(url, before, after):
-            if not _seems_public_asset(url, before, after):
-                if url in live_code:
-                    loader.report(problems.only_named(url))
-                return url
+        use = _use_of(url, code[max(match.start() - 400, 0) : match.start()], after)
+        if is_media and use == "data":
+            if url in live_code:
+                loader.report(problems.only_named(url))
+            return url
+        if is_media and use == "maybe asset":
             loader.guessed.add(url)
         # A sprite's `#id` may be added later, as in Vue's `sprite + "#icon"`.
         if loader.is_sprite(url, start) or re.search(r"(?:<use\b|\Wuse\W,)[^>]*href\W*$", before):
@@ -133,15 +145,19 @@ def _start_of(url: str, before: str, after: str, folder: Path, loader: Loader) -
     return start if loader.build.find(url, start) else None
 
 
-def _is_asset(url: str, before: str, after: str) -> bool:
-    """Whether a string that names a file stands for its content, and not for its name."""
-    return bool(_RELATIVE_TO_MODULE.match(after) or _LOADED.search(before) or _HASHED.match(url))
-
-
-def _seems_public_asset(url: str, before: str, after: str) -> bool:
-    """Vite writes an import from `public/` as a path from the root, with no hash to tell it by."""
-    is_data = _COMPARED.match(after) or (_AS_DATA.search(before) and not _AS_PICTURE.search(before))
-    return url.startswith("/") and not is_data
+def _use_of(url: str, before: str, after: str) -> Literal["asset", "maybe asset", "data"]:
+    """Whether a string that names a file stands for its content, or only for its name."""
+    if _RELATIVE_TO_MODULE.match(after) or _HASHED.match(url):
+        return "asset"
+    if _IN_DATA_CALL.search(before):
+        return "data"
+    before = before[-40:]
+    if _LOADED.search(before):
+        return "asset"
+    if _COMPARED.match(after) or (_AS_DATA.search(before) and not _AS_PICTURE.search(before)):
+        return "data"
+    # Vite writes an import from `public/` as a path from the root, with no hash to tell it by.
+    return "maybe asset" if url.startswith("/") else "data"
 
 
 def _check_imports(code: str, folder: Path, loader: Loader) -> set[str]:

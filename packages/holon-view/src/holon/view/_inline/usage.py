@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 # Escapes come first, so that a class such as `w-\[2px\]` keeps its brackets.
 _ASIDE = re.compile(r"(\\.)|/\*.*?\*/|\[[^\]]*\]|\([^()]*\)", re.DOTALL)
@@ -9,7 +10,33 @@ _NAME = re.compile(r"[.#](?!\d)((?:[\w-]|\\.)+)")
 _QUOTES = "\"'`"
 
 
-def may_match(selectors: Sequence[str], content: str) -> bool:
+Selectors = tuple[str, ...]
+"""Those of a rule and of the rules around it. Empty for what is in no rule."""
+
+
+@dataclass(frozen=True)
+class FontFace:
+    family: str
+
+
+Rule = Selectors | FontFace
+
+
+def may_apply(rule: Rule, content: str, font_choices: Sequence[tuple[Selectors, str]]) -> bool:
+    """Whether a page's markup and scripts may use a rule.
+
+    `font_choices` are the CSS declarations that can name a font, each with its selectors.
+    """
+    if not isinstance(rule, FontFace):
+        return _may_match(rule, content)
+    family = rule.family.lower()
+    return family in content.lower() or any(
+        family in declaration.lower() and _may_match(selectors, content)
+        for selectors, declaration in font_choices
+    )
+
+
+def _may_match(selectors: Selectors, content: str) -> bool:
     """Whether a rule, under these nested selectors, may apply in a page's markup and scripts.
 
     False only if every way to match needs a class or an id that `content` never mentions.
