@@ -7,7 +7,7 @@ from typing import Annotated
 import httpx2
 import pytest
 from mcp import Client, MCPError, types
-from mcp.server import Server
+from mcp.server import MCPServer, Server
 from mcp.server.mcpserver import Context, Elicit, Resolve
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, RootModel
@@ -205,3 +205,9 @@ def test_a_fastmcp_server(build, tmp_path):
         "view": ["Test", "text/html;profile=mcp-app", "<script>go()</script>"],
         "results": ["7", 8],
     }
+
+
+def test_the_server_lists_apps_among_its_extensions(build):
+    server = MCPServer("views", log_level=None)
+    build("<p>").tool(server, name="show")(lambda: "shown")
+    assert server.extensions == {"io.modelcontextprotocol/ui": {}}

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 from mcp.server import CallNext, HandlerResult, MCPServer, ServerRequestContext
@@ -23,6 +24,9 @@ class MCPServerTarget:
         self.server.add_resource(view)
         if advertise_apps not in self.server.middleware:
             self.server.middleware.append(advertise_apps)
+            # The SDK lets this be assigned, and a subclass may use the name for something else.
+            if isinstance(listed := self.server.extensions, MappingProxyType):
+                self.server.extensions = MappingProxyType({EXTENSION_ID: {}, **listed})
 
 
 async def advertise_apps(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
