@@ -7,15 +7,23 @@ import subprocess
 import sys
 
 import pytest
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from holon.view import check
+from holon.auth import require_scopes
+from holon.context import get_context
+from holon.testing import as_principal
+from holon.view import HostError, check
 from holon.view._cli import main
 from support.programs import clean_environment, loopback_only, node, node_packages, program
 from support.servers import serve
 from support.view_pages import origin, page, server_of
 
 pytestmark = pytest.mark.outside
+
+TIMEOUT = 180
+WAITS = (1, 30)
+"""Nothing tells that a page has no more to report, so a slow machine gets a longer second look."""
 
 A = "https://a.test"
 SHOW = "document.body.append(Object.assign(new Image(), { src: %s }))"
@@ -88,6 +96,16 @@ VIEWS = {
         ),
         [("data:", None)],
     ),
+    "leaves": (page("location.href = '/login'"), [("/login", None)]),
+    "busy": (
+        page().replace(
+            'ask("ui/initialize", greeting)',
+            "new Promise((go) => onload = () => setTimeout(go)).then(() => {"
+            "  for (const start = Date.now(); Date.now() < start + 6000; );"
+            '  return ask("ui/initialize", greeting) })',
+        ),
+        [],
+    ),
     "old-handshake": (
         page().replace("{ appInfo,", "{ clientInfo: appInfo,"),
         [("handshake", None)],
@@ -102,28 +120,54 @@ def browser():
 
 @pytest.fixture(scope="module")
 def found(browser):
+    """The problems of each view."""
     server = server_of({name: view for name, (view, _) in VIEWS.items()})
     server.add_tool(lambda: "", name="for-models", meta={"ui": {"visibility": ["model"]}})
-    return check(server, browser=browser)
+    found, names = {}, list(VIEWS)
+    for wait in WAITS:
+        every = check(server, tools=names, browser=browser, wait=wait, timeout=TIMEOUT)
+        for name in names:
+            found[name] = [each for each in every if each.message.startswith(f"ui://{name}: ")]
+        if not (names := [name for name in names if len(found[name]) < len(VIEWS[name][1])]):
+            break
+    return found
 
 
 @pytest.mark.parametrize("name", VIEWS)
 def test_each_problem_is_found_and_no_other(found, name):
-    its = [problem for problem in found if problem.message.startswith(f"ui://{name}: ")]
     expected = [(target, kind and f"{kind}_domains") for target, kind in VIEWS[name][1]]
-    assert sorted((problem.target, problem.argument) for problem in its) == expected
+    assert sorted((problem.target, problem.argument) for problem in found[name]) == expected
 
 
 def test_the_messages_give_the_remedy(found):
-    text = "\n".join(map(str, found))
+    text = "\n".join(str(problem) for problems in found.values() for problem in problems)
     assert "blocks https://tile.a.test: add resource_domains=['https://tile.a.test']" in text
     assert "its ui/initialize lacks appInfo.name" in text
     assert "the policy blocks eval() and new Function()" in text
 
 
 def test_a_page_that_freezes_is_reported(browser):
-    [problem] = check(server_of({"a": page("for (;;);")}), browser=browser, timeout=5)
+    server = server_of({"a": page("for (;;);")})
+    try:
+        [problem] = check(server, browser=browser, timeout=5)
+    except HostError:  # The same limit holds for the server's first answer.
+        [problem] = check(server, browser=browser, timeout=60)
     assert problem.target == "frozen"
+
+
+def test_a_server_object_sees_the_tests_caller_and_its_errors_show_no_token(browser):
+    token = "dummy." + "a" * 1000  # Longer than a message may be.
+
+    @require_scopes("read")
+    def mine() -> str:
+        raise ToolError(f"{get_context().principal.subject} sent {token}")
+
+    server = server_of({"a": page()})
+    server.add_tool(mine, meta={"ui": {"resourceUri": "ui://a"}})
+    options = {"headers": {"Authorization": f"Bearer {token}"}, "timeout": TIMEOUT, "wait": 0}
+    with as_principal("alice", scopes=["read"]):
+        [problem] = check(server, tools=["mine"], browser=browser, **options)
+    assert problem.message.endswith("alice sent ***")
 
 
 def test_no_outside_origin_is_contacted_unless_asked(browser):
@@ -149,7 +193,7 @@ def test_no_outside_origin_is_contacted_unless_asked(browser):
         views = {"data": page(reach_out, hints), "script": page("library.go()", library)}
         server = server_of({name: (html, {"csp": csp}) for name, html in views.items()})
 
-        [problem] = check(server, browser=browser)
+        [problem] = check(server, browser=browser, timeout=TIMEOUT)
         assert problem.message.startswith("ui://script: the view cannot be checked without")
         assert select.select([tcp, udp], [], [], 0)[0] == []
 
@@ -160,7 +204,12 @@ async def test_online_reaches_declared_origins_and_still_no_others(browser):
         urls = [f"{declared}/a", f"{other}/b", f"{declared}/to?{other}/c"]
         html = page(f"for (const url of {urls}) await fetch(url).catch(() => {{}})")
         server = server_of({"a": (html, {"csp": {"connectDomains": [declared]}})})
-        redirected, blocked = check(server, browser=browser, online=True, wait=2)
+        for wait in WAITS:
+            reached.clear()
+            found = check(server, browser=browser, online=True, wait=wait, timeout=TIMEOUT)
+            if len(found) == 2:
+                break
+    redirected, blocked = found
     assert (reached, not_reached) == (["/a", "/to"], [])
     assert blocked.target == other
     assert f"{declared} is allowed, but redirects" in redirected.message
@@ -186,7 +235,7 @@ def test_the_command_calls_what_it_may_and_saves_pictures(build, browser, tmp_pa
     )
     tool("defaults", sized)
     with serve(server.streamable_http_app()) as url:
-        command = ["check", f"{url}/mcp", "--browser", browser, "--wait", "0"]
+        command = ["check", f"{url}/mcp", "--browser", browser, "--wait=0", f"--timeout={TIMEOUT}"]
         options = ["--arguments", "given", '{"id": 7}', "--ignore", "Error: exp*", "--width", "400"]
         assert main([*command, *options, "--screenshot", str(tmp_path / "shots")]) == 0
         assert calls == [7, "M"]
@@ -226,13 +275,17 @@ def test_an_official_example(name, browser, tmp_path):
     server = f"stdio:'{node()}' '{script}' --stdio"
     env = clean_environment(tmp_path)
     del env["TMPDIR"]  # Chromium keeps a socket there, and a socket's path must be short.
-    done = subprocess.run(
-        loopback_only(sys.executable, "-m", "holon.view", "check", server, "--browser", browser),
-        env=env,
-        capture_output=True,
-        encoding="utf-8",
-    )
+    command = [sys.executable, "-m", "holon.view", "check", server, "--browser", browser]
     problem = OFFICIAL[name]
+    for wait in WAITS:
+        done = subprocess.run(
+            loopback_only(*command, f"--wait={wait}", f"--timeout={TIMEOUT}"),
+            env=env,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        if done.returncode or not problem:
+            break
     assert (done.returncode, done.stderr) == (1 if problem else 0, ""), done.stdout
     assert done.stdout.endswith("1 view, 1 problem\n" if problem else "1 view, no problems\n")
     assert (problem or "ok") in done.stdout

@@ -5,10 +5,11 @@ import contextlib
 import shlex
 import socket
 import sys
+from functools import partial
 
 import httpx2
 import pytest
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import MCPServer, Server
 from starlette.responses import PlainTextResponse
 
@@ -18,7 +19,9 @@ from holon.view._host.catalog import View, read_catalog, read_view
 from holon.view._host.connection import connect
 from holon.view._host.sandbox import Sandbox, with_probe
 from holon.view._host.site import open_site
+from support.issuer import local_issuer
 from support.servers import free_port, serve
+from support.signin import protected_server
 from support.view_pages import page, server_of
 
 pytestmark = pytest.mark.anyio
@@ -212,6 +215,51 @@ def test_a_server_that_cannot_be_used_gives_one_line(error_of, protected, comman
         assert "/mcp has no views" in error_of(command, f"{url}/mcp")
 
 
+def test_a_token_that_the_server_repeats_is_not_shown(error_of):
+    async def list_tools(ctx, params):
+        request = ctx.request
+        raise MCPError(-32000, f"bad {request.headers['authorization']} in ?{request.url.query}")
+
+    with serve(Server("echo", on_list_tools=list_tools).streamable_http_app()) as url:
+        line = error_of(
+            "check", f"{url}/mcp?key=dummy-key", "-H", "Authorization: Bearer dummy-token"
+        )
+        assert line.endswith("cannot list its tools: bad Bearer *** in ?key=***")
+        for token in ("dummy-token\n", "dummy-token\nrest"):
+            with pytest.raises(HostError) as failure:
+                check(f"{url}/mcp", headers={"Authorization": f"Bearer {token}"})
+            assert "dummy-token" not in str(failure.value)
+    assert "dummy" not in error_of("check", "htp://me:dummy@127.0.0.1/mcp?key=dummy")
+
+
+@pytest.fixture(scope="module")
+def issuer():
+    with local_issuer() as issuer, protected_server(issuer, sign_in_scopes=[]) as issuer.audience:
+        yield issuer
+
+
+async def test_a_missing_scope_is_named(issuer):
+    headers = {"Authorization": f"Bearer {issuer.token(scope='read')}"}
+    async with connect(issuer.audience, headers, 60) as connection:
+        with pytest.raises(
+            HostError, match=r"wants a token with the scopes read refund \(HTTP 403"
+        ):
+            await connection.ask(lambda client: client.call_tool("refund"))
+
+
+def test_the_preview_signs_in_if_it_is_asked_to(issuer, error_of, capsys, monkeypatch):
+    def last_line(*options):
+        assert main(["preview", issuer.audience, "--sign-in", *options]) == 2
+        return capsys.readouterr().err.splitlines()[-1]
+
+    assert error_of("preview", issuer.audience).endswith("or preview it with --sign-in")
+    visit = partial(httpx2.get, follow_redirects=True, trust_env=False, verify=False, timeout=60)
+    monkeypatch.setattr("webbrowser.open", visit)
+    assert "has no views" in last_line()  # Only a caller who is signed in can learn that.
+    monkeypatch.setattr(issuer, "user", None)
+    assert f"cannot sign in to {issuer.audience}: " in last_line()
+
+
 @pytest.mark.parametrize(
     ("server", "words"),
     [
@@ -271,6 +319,8 @@ def test_a_missing_extra_gives_one_line(error_of, protected, monkeypatch):
         (["--arguments", "a", '{"x": NaN}'], "must be a JSON object"),
         (["-H", "Bearer good"], "write it as 'Name: value'"),
         (["--width", "0"], "width must be"),
+        (["--headers=dummy"], "unknown option --headers\n"),
+        (["-H", "Authorization:", "Bearer", "dummy"], "or a header that has spaces\n"),
     ],
 )
 def test_a_wrong_option_is_named(capsys, options, words):

@@ -11,8 +11,11 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
+
+from mcp.client.oauth import BrowserAuth
 
 from holon.view._errors import HostError
 from holon.view._host.catalog import read_catalog
@@ -22,11 +25,16 @@ from holon.view._host.site import open_site
 from holon.view._host.visit import Viewing
 from holon.view._problems import Ignored
 
+_TOO_MANY = "too many arguments: put quotes around a command or a header that has spaces"
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exits with 0 if all is well, 1 if a view has a problem, and 2 if it could not run."""
     parser = _parser()
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:  # Only options are named, since the rest may be the token of an unquoted header.
+        options = [word.partition("=")[0] for word in unknown if word.startswith("--")]
+        parser.error(f"unknown option {options[0]}" if options else _TOO_MANY)
     try:
         command = _check(args.server, _options(args)) if args.command == "check" else _preview(args)
     except ValueError as error:
@@ -44,17 +52,31 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 async def _preview(args: argparse.Namespace) -> int:
     _stop_on_terminate()
-    async with connect(args.server, dict(args.header), args.timeout) as connection:
+    auth = (
+        BrowserAuth("holon-view", open_url=partial(_show_sign_in, args)) if args.sign_in else None
+    )
+    async with connect(args.server, dict(args.header), args.timeout, auth) as connection:
         catalog = await read_catalog(connection)
         async with open_site(connection, args.port) as site:
             _say(f"Previewing {catalog.server} at {site.url()}")
             _say("Press Ctrl-C to stop.")
             if args.open:
-                threading.Thread(target=webbrowser.open, args=[site.url()], daemon=True).start()
+                _open(site.url())
             while True:
                 for line in connection.new_output().splitlines():
                     _say(line, sys.stderr)
                 await asyncio.sleep(0.25)
+
+
+async def _show_sign_in(args: argparse.Namespace, url: str) -> None:
+    _say(f"Sign in at {url}", sys.stderr)
+    if args.open:
+        _open(url)
+
+
+def _open(url: str) -> None:
+    # Some browsers don't return until they are closed.
+    threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
 async def _check(server: str, options: Options) -> int:
@@ -160,6 +182,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("preview", "call tools and see their views, in your browser", 120).add_argument
     add("--port", type=_port, default=0, help="the page's port (default: any free one)")
+    add("--sign-in", action="store_true", help="sign in with OAuth when the server asks")
     add("--no-open", dest="open", action="store_false", help="only print the page's URL")
 
     add = command("check", "run each view headless, and report its problems", 30).add_argument

@@ -178,7 +178,8 @@ def own_policy(url: str, directive: str) -> Problem:
 
 
 def navigation(url: str) -> Problem:
-    return Problem(url, f"the view tried to leave for {url}: ask the host with app.openLink()")
+    remedy = "a view is one page" if url.startswith("/") else "ask the host with app.openLink()"
+    return Problem(url, f"the view tried to leave for {url}: {remedy}")
 
 
 def uncaught(error: str) -> Problem:

@@ -1,6 +1,7 @@
 """Running each of a server's views headless, and reporting what goes wrong."""
 
 import asyncio
+import contextvars
 import json
 import logging
 import os
@@ -15,6 +16,7 @@ from holon.view._errors import HostError
 from holon.view._host.browser import chromium
 from holon.view._host.catalog import Catalog, Tool, read_catalog
 from holon.view._host.connection import connect
+from holon.view._host.secrets import Secrets
 from holon.view._host.site import open_site
 from holon.view._host.visit import Case, Report, Viewing, visit
 from holon.view._problems import Ignored, Problem
@@ -101,9 +103,10 @@ def check(
                 logger.info("%s: %s", uri, note)
         return list(dict.fromkeys(found))
 
-    # On a thread of its own, so that it works in an async test too.
+    # On a thread of its own, so that it works in an async test too. A server object still sees
+    # the test's context variables, such as the caller that `as_principal` sets.
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(lambda: asyncio.run(collect())).result()
+        return thread.submit(contextvars.copy_context().run, asyncio.run, collect()).result()
 
 
 async def reports(server: object, options: Options) -> AsyncIterator[Report]:
@@ -115,7 +118,15 @@ async def reports(server: object, options: Options) -> AsyncIterator[Report]:
                 for case, picture in zip(cases, _pictures(cases, options.screenshot), strict=True):
                     report = await visit(browser, site, case, options.viewing, picture, reachable)
                     kept = [each for each in report.problems if each not in options.ignored]
-                    yield replace(report, problems=kept)
+                    yield _without_secrets(replace(report, problems=kept), connection.secrets)
+
+
+def _without_secrets(report: Report, secrets: Secrets) -> Report:
+    found = [
+        replace(each, target=secrets.hide(each.target), message=secrets.hide(each.message))
+        for each in report.problems
+    ]
+    return Report(report.case, found, [*map(secrets.hide, report.notes)])
 
 
 def _cases(catalog: Catalog, options: Options) -> list[Case]:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -22,11 +23,13 @@ from mcp import (
     stdio_client,
 )
 from mcp.client import Transport, advertise
+from mcp.client.oauth import OAuthError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server import MCPServer, Server
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 
 from holon.view._errors import HostError
+from holon.view._host.secrets import Secrets
 from holon.view._host.serving import listen, origin_of, serving
 from holon.view._origins import is_loopback
 from holon.view._servers.fastmcp import is_fastmcp
@@ -34,11 +37,12 @@ from holon.view._view import RELOAD_VARIABLE
 
 _Result = TypeVar("_Result")
 _Reachable = str | StdioServerParameters | MCPServer[Any] | Server[Any]
+_FINE = httpx2.Response(200)
 
 
 @contextlib.asynccontextmanager
 async def connect(
-    server: object, headers: Mapping[str, str], timeout: float
+    server: object, headers: Mapping[str, str], timeout: float, auth: httpx2.Auth | None = None
 ) -> AsyncIterator["Connection"]:
     """A connection to a URL, a `stdio:COMMAND` or a server object. The first request opens it.
 
@@ -55,9 +59,12 @@ async def connect(
         target, name = _target(server)
         log = Path(stack.enter_context(tempfile.TemporaryDirectory()), "stderr")
         log.touch()
-        connection = Connection(target, name, headers, timeout, log)
+        connection = Connection(target, name, headers, auth, timeout, log)
         stack.push_async_callback(connection.close)
-        yield connection
+        try:
+            yield connection
+        except HostError as error:
+            raise HostError(connection.secrets.hide(str(error))) from None
 
 
 def _target(server: object) -> tuple[_Reachable, str]:
@@ -77,24 +84,35 @@ def _target(server: object) -> tuple[_Reachable, str]:
             return server, f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
     except ValueError:
         pass
+    shown = re.sub(r"[^/]*@|\?.*", "", server)
     raise HostError(
-        f"{server!r} is no server: write a URL such as http://127.0.0.1:8000/mcp, "
+        f"{shown!r} is no server: write a URL such as http://127.0.0.1:8000/mcp, "
         "or a command such as 'stdio:python server.py'"
     )
 
 
 class Connection:
     def __init__(
-        self, target: _Reachable, name: str, headers: Mapping[str, str], timeout: float, log: Path
+        self,
+        target: _Reachable,
+        name: str,
+        headers: Mapping[str, str],
+        auth: httpx2.Auth | None,
+        timeout: float,
+        log: Path,
     ) -> None:
         self.name = name
+        self.secrets = Secrets()
+        self.secrets.add(*headers.values())
         self._target = target
-        self._headers = headers
+        # A token that was read from a file ends in a line break.
+        self._headers = {name: value.strip() for name, value in headers.items()}
+        self._auth = auth
         self._timeout = timeout
         self._log = log
         self._log_read = 0
-        self._status = 200
-        """Of the last POST. The SDK's errors leave it out."""
+        self._answer = _FINE
+        """To the last POST. The SDK's errors leave out its status and headers."""
         self._owner: asyncio.Task[None] | None = None
         self._client: asyncio.Future[Client]
         self._closing: asyncio.Event
@@ -119,10 +137,10 @@ class Connection:
             await self.close()
             raise HostError(self._explain(error)) from error
         except MCPError as error:
-            if self._status in (401, 403):
+            if self._answer.status_code in (401, 403):
                 raise HostError(self._explain(error)) from error
             raise
-        except (ValueError, RuntimeError) as error:
+        except (ValueError, RuntimeError, OAuthError) as error:
             raise HostError(self._explain(error)) from error
 
     async def close(self) -> None:
@@ -178,11 +196,12 @@ class Connection:
             return stdio_client(self._target, log)
         if not isinstance(self._target, str):
             return self._target
-        self._status = 200
+        self._answer = _FINE
         http = httpx2.AsyncClient(
             headers=self._headers,
+            auth=self._auth,
             timeout=httpx2.Timeout(self._timeout, read=None),
-            event_hooks={"response": [self._note_status]},
+            event_hooks={"response": [self._note_answer]},
             trust_env=not is_loopback(urlsplit(self._target).hostname or ""),
         )
         return streamable_http_client(
@@ -192,19 +211,24 @@ class Connection:
             keep_open_on_network_error=True,
         )
 
-    async def _note_status(self, response: httpx2.Response) -> None:
-        if response.request.method == "POST":
-            self._status = response.status_code
+    async def _note_answer(self, response: httpx2.Response) -> None:
+        request = response.request
+        self.secrets.add(request.headers.get("authorization", ""), request.url.password)
+        self.secrets.add(*request.url.params.values())
+        if request.method == "POST":
+            self._answer = response
 
     def _explain(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if self._status in (401, 403):
-            if any(name.lower() == "authorization" for name in self._headers):
-                return f"{self.name} refused the token (HTTP {self._status})"
-            advice = "pass --header 'Authorization: Bearer TOKEN'"
-            return f"{self.name} wants a token (HTTP {self._status}): {advice}"
-        if isinstance(error, RequestTimeoutError | TimeoutError):
+        status, said = self._answer.status_code, " ".join(str(error).split())
+        is_late = isinstance(error, RequestTimeoutError | TimeoutError)
+        if isinstance(error, OAuthError) or (self._auth and is_late and status in (401, 403)):
+            why = f"it was not finished within {self._timeout:g} s" if is_late else said
+            return f"cannot sign in to {self.name}: {why}"
+        if status in (401, 403):
+            return f"{self.name} {_refusal(self._answer)}"
+        if is_late:
             return f"{self.name} did not answer within {self._timeout:g} s"
         if isinstance(self._target, StdioServerParameters):
             if isinstance(error, OSError):
@@ -214,6 +238,18 @@ class Connection:
                 return f"{self.name} ended" + (f": {said.strip()}" if said else " without a word")
         if isinstance(cause := error.__cause__ or error, httpx2.TransportError):
             return f"cannot reach {self.name} ({cause or type(cause).__name__}): is it running?"
-        if self._status >= 300:
-            return f"{self.name} answered HTTP {self._status}: is that the MCP endpoint?"
-        return f"{self.name} gave no usable answer: {' '.join(str(error).split())[:300]}"
+        if status >= 300:
+            return f"{self.name} answered HTTP {status}: is that the MCP endpoint?"
+        return f"{self.name} gave no usable answer: {said[:300]}"
+
+
+def _refusal(answer: httpx2.Response) -> str:
+    """What a 401 or a 403 means."""
+    status, challenge = f"HTTP {answer.status_code}", answer.headers.get("www-authenticate", "")
+    if "authorization" not in answer.request.headers:
+        return f"wants a token ({status}): pass --header 'Authorization: Bearer TOKEN'" + (
+            ", or preview it with --sign-in" if "resource_metadata" in challenge else ""
+        )
+    if answer.status_code == 403 and (scopes := re.search(r'\bscope="([^"]+)"', challenge)):
+        return f"wants a token with the scopes {scopes[1]} ({status})"
+    return f"refused the token ({status})"

@@ -19,7 +19,8 @@ window.run = async ({ uri, tool, arguments: input, theme, wait, timeout }) => {
     console: (level, text) => level === "error" && errors.add(text.split("\n")[0]),
     connected: () => (isConnected = true),
   };
-  const frame = new ViewFrame(document.body, view, { tool: tool?.definition, call, theme, on });
+  const options = { tool: tool?.definition, call, theme, patience: timeout / 2, on };
+  const frame = new ViewFrame(document.body, view, options);
 
   // An image that never arrives holds back the load event for good.
   sleep(timeout).then(frame.loaded.resolve);

@@ -35,18 +35,22 @@ export class ViewFrame {
   #missed = null; // Changes of context in the middle of the handshake.
   #pending = new Set();
   #explained = new Set();
-  #flushed = deferred();
+  #patience;
+  #flushes = []; // One for each that the probe has yet to answer.
+  #left = deferred();
   #tornDown = deferred();
 
   /**
    * @param view What the API's "open" returned.
    * @param call `{ input, outcome }`, where `outcome` is the promise from `callTool`; or null.
+   * @param patience Seconds to wait for a page that is busy.
    * @param on Listeners, each optional: `message(direction, message, method)`,
    *   `problem(problem, url)`, `console(level, text)`, `connected(appInfo)`, `displayMode(mode)`
    *   and `closeRequested()`.
    */
-  constructor(parent, view, { tool, call, theme, on }) {
+  constructor(parent, view, { tool, call, theme, patience = 15, on }) {
     this.#view = view;
+    this.#patience = patience;
     this.#origin = new URL(view.url).origin;
     this.#on = on;
     this.#call = call;
@@ -78,7 +82,7 @@ export class ViewFrame {
     addEventListener("message", (event) => this.#receive(event), { signal });
     // The host's own policy keeps the frame on its origin, so a link that leaves it ends here.
     const onViolation = ({ effectiveDirective, blockedURI: url }) => {
-      if (effectiveDirective === "frame-src") this.#explain({ kind: "navigation", url });
+      if (effectiveDirective === "frame-src") this.#report({ kind: "navigation", url });
     };
     addEventListener("securitypolicyviolation", onViolation, { signal });
     const resizes = new ResizeObserver(() => this.#measure());
@@ -107,10 +111,7 @@ export class ViewFrame {
   async idle() {
     do {
       await Promise.all(this.#pending);
-      this.#flushed = deferred();
-      this.element.contentWindow.postMessage("holonViewFlush", this.#origin);
-      // A page that has left the frame never answers.
-      await Promise.race([this.#flushed, sleep(HANDSHAKE_SECONDS)]);
+      await this.#flush();
       await this.#collectViolations();
     } while (this.#pending.size);
   }
@@ -125,8 +126,18 @@ export class ViewFrame {
     this.element.remove();
   }
 
+  /** Resolves once the view has had a turn to run, however slow the machine is. */
+  #flush() {
+    const flushed = deferred();
+    this.#flushes.push(flushed);
+    this.element.contentWindow?.postMessage("holonViewFlush", this.#origin);
+    return Promise.race([flushed, this.#left, sleep(this.#patience)]);
+  }
+
   async #awaitHandshake() {
     await Promise.race([this.greeted, sleep(HANDSHAKE_SECONDS)]);
+    // A handshake has two steps, and a busy page may be about to take either.
+    for (let step = 0; step < 2 && this.#handshake !== "done"; step++) await this.#flush();
     if (this.#handshake !== "done") this.#explain({ kind: "handshake", fault: this.#fault });
     this.greeted.resolve();
   }
@@ -143,10 +154,18 @@ export class ViewFrame {
   }
 
   #report(report) {
-    if (report.kind === "started") this.#handshake = "none"; // The page may have reloaded itself.
-    else if (report.kind === "flushed") this.#flushed.resolve();
-    else if (report.kind === "console") this.#on.console?.(`${report.level}`, `${report.text}`);
-    else this.#explain(report);
+    switch (report.kind) {
+      case "started": // The page may have reloaded itself.
+        this.#handshake = "none";
+        return this.#flushes.splice(0).forEach((flushed) => flushed.resolve());
+      case "flushed":
+        return this.#flushes.shift()?.resolve();
+      case "console":
+        return this.#on.console?.(`${report.level}`, `${report.text}`);
+      case "navigation":
+        this.#left.resolve();
+    }
+    this.#explain(report);
   }
 
   async #collectViolations() {

@@ -1,6 +1,7 @@
 // Runs first in a view's frame, and tells the host what goes wrong there.
 (() => {
   const host = window.parent;
+  const home = location.pathname;
   const ours = [document.currentScript.src, `${location.href}/report`];
   const report = (details) => host.postMessage({ holonViewProbe: details }, "*");
   document.currentScript.remove();
@@ -62,6 +63,13 @@
       if (isLocal && !ours.includes(url)) report({ kind: "local", url });
     }
   }).observe({ type: "resource" });
+
+  // The host sees the frame leave for another origin, but not for another path of this one.
+  window.navigation?.addEventListener("navigate", ({ destination, downloadRequest }) => {
+    const { origin, pathname } = new URL(destination.url);
+    const isLeaving = !destination.sameDocument && downloadRequest === null && pathname !== home;
+    if (isLeaving && origin === location.origin) report({ kind: "navigation", url: pathname });
+  });
 
   // Answered after the next paint, so that the host knows when all it sent has had its effect.
   listen("message", (event) => {
