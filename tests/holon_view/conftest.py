@@ -1,6 +1,7 @@
 import pytest
 
 from holon.view import app_view
+from support.plain_http import no_certificates  # noqa: F401
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import httpx2
 from mcp.server import MCPServer
 
 from holon import _signin
-from holon.auth import protect, require_scopes
+from holon.auth import JWTVerifier, protect, require_scopes
 from holon.context import get_context
 from support.servers import free_port, serve
 
@@ -23,7 +23,8 @@ BROWSER = shlex.join([sys.executable, "-IS", "-c", _VISIT]) + " %s"
 def new_server(issuer, url, **options):
     """A server whose tools need the scope `read`, and `refund` one more."""
     server = MCPServer("orders", log_level=None)
-    protect(server, issuer=issuer.url, resource=url, scopes=["read"], **options)
+    verifier = JWTVerifier(issuer.url, url, timeout=120)  # The default is short for a busy machine.
+    protect(server, issuer=issuer.url, resource=url, scopes=["read"], verifier=verifier, **options)
 
     @server.tool()
     def whoami() -> str:

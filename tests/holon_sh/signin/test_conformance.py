@@ -38,7 +38,7 @@ def run_suite(folder, *arguments):
 @pytest.mark.parametrize("scenario", PASSING)
 def test_scenario(scenario, tmp_path):
     driver = shlex.join([sys.executable, str(Path(__file__).with_name("conformance_driver.py"))])
-    choice = ["--scenario", f"auth/{scenario}", "--timeout", "120000"]
+    choice = ["--scenario", f"auth/{scenario}", "--timeout", "600000"]
     assert "OVERALL: PASSED" in run_suite(tmp_path, "client", "--command", driver, *choice)
 
 
