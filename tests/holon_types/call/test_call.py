@@ -207,6 +207,18 @@ def test_a_token_in_the_environment_means_the_same_to_every_command(tmp_path, mo
         assert "declared headers (Authorization) were not sent" in holon(tmp_path, "diff").err
 
 
+def test_the_url_variable_does_not_change_what_a_declared_server_generates(tmp_path, monkeypatch):
+    with (
+        serve(wire_server(listing(tool("declared")))) as declared,
+        serve(wire_server(listing(tool("other")))) as other,
+    ):
+        write(tmp_path, {"pyproject.toml": f'tool.holon.requires.shop = "{declared}/mcp"'})
+        assert holon(tmp_path, "generate").status == 0
+        monkeypatch.setenv("SHOP_MCP_URL", f"{other}/mcp")
+        outcomes = [holon(tmp_path, "generate", "--locked"), holon(tmp_path, "diff")]
+    assert [(outcome.status, outcome.err) for outcome in outcomes] == [(0, "")] * 2
+
+
 def test_a_named_server_that_wants_a_sign_in_is_logged_in_to_by_its_url(tmp_path):
     with serve(wire_server(listing(), needs={"Authorization": "x"})) as url:
         outcome = run_holon(tmp_path, "list", "-s", f"{url}/mcp")

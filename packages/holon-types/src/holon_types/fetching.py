@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import anyio
 
@@ -16,7 +18,7 @@ from holon_types.dependency import (
     describe,
     with_settings,
 )
-from holon_types.errors import InputError, Refused
+from holon_types.errors import InputError, Refused, Unavailable
 from holon_types.project.lock import Lock
 from holon_types.project.secrets import without_secrets
 from holon_types.sources import Fetched, Settings, fetch
@@ -91,12 +93,13 @@ class _Job:
         if is_anonymous and (self.needs_oauth or login.with_sign_in(connection) != connection):
             connection = with_settings(connection, auth="oauth")
         self.connection = connection
+        read = partial(live.read, self.alias, connection, self.settings.root, self.settings.timeout)
         if not self.dependency.is_named and (variable := reach.url_variable(self.alias)):
-            console.note(f"{self.alias}: reading the server at {variable}, where its calls go")
-        contract = await live.read(
-            self.alias, connection, self.settings.root, self.settings.timeout
-        )
-        return Fetched(contract, connection)
+            # The lock is a record of the declared server, so that one is asked first.
+            with reach.as_named([(self.alias, connection)]), suppress(Unavailable):
+                return Fetched(await read(), connection)
+            console.note(f"{self.alias}: can't read it as declared; trying it at {variable}")
+        return Fetched(await read(), connection)
 
 
 async def _run_all(jobs: Sequence[_Job]) -> list[Fetched | InputError]:

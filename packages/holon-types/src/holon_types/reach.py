@@ -25,13 +25,14 @@ def url_variable(alias: str) -> str | None:
 
 @contextlib.contextmanager
 def as_named(servers: Iterable[tuple[str, Source]]) -> Iterator[None]:
-    """Hide each `<ALIAS>_MCP_URL` that leads elsewhere, and the token that goes with that URL."""
+    """Hide each `<ALIAS>_MCP_URL`, and its token unless that URL is the server's own."""
     hidden: dict[str, str] = {}
     for alias, source in servers:
-        name = url_variable(alias)
-        if name and os.environ[name].strip() != getattr(source, "endpoint", None):
-            pair = (name, f"{variable_prefix(alias)}_MCP_TOKEN")
-            hidden |= {each: os.environ.pop(each) for each in pair if each in os.environ}
+        if name := url_variable(alias):
+            hidden[name] = os.environ.pop(name)
+            token = f"{variable_prefix(alias)}_MCP_TOKEN"
+            if hidden[name].strip() != getattr(source, "endpoint", None) and token in os.environ:
+                hidden[token] = os.environ.pop(token)
     try:
         yield
     finally:
