@@ -48,6 +48,8 @@ class Script:
         if params["name"] == "say":
             text = bytes.fromhex(params["arguments"]["hex"])
             return b'{"result": {"content": [{"type": "text", "text": "%s"}]}}' % text
+        if mark := params.get("arguments", {}).get("mark"):
+            os.mkdir(mark)  # Shows that the call has arrived.
         if params["name"] == "block":
             time.sleep(1000)
         if params["name"] == "ignore":

@@ -26,10 +26,10 @@ class Outcome:
     descriptors: list[int]
     """The most that were open during each quarter of the calls."""
     memory: list[int]
-    """Bytes in use at the end of each quarter."""
+    """Bytes in use at the end of each quarter, if they were weighed."""
 
 
-async def soak(folder, *, calls, concurrency, generation):
+async def soak(folder, *, calls, concurrency, generation, weigh=True):
     port, journal = free_port(), folder / f"journal-{generation}"
     command = [sys.executable, shop_module.__file__, port, journal, generation]
     binding = {"endpoint": f"http://127.0.0.1:{port}/mcp"}
@@ -43,7 +43,7 @@ async def soak(folder, *, calls, concurrency, generation):
         if step % 25 == 0:
             count = me.num_handles() if sys.platform == "win32" else me.num_fds()
             descriptors[quarter] = max(descriptors[quarter], count)
-        if step == calls // 4 - 1:
+        if weigh and step == calls // 4 - 1:
             gc.collect()
             memory.append(me.memory_info().rss)
 

@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import sys
 
@@ -52,6 +53,22 @@ def stdio():
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("holon.client._call.retry.BACKOFF_SECONDS", (0.001,) * 3)
+
+
+@pytest.fixture
+def time_out(monkeypatch):
+    """Awaits a call whose time runs out at a moment that the test picks, on any machine."""
+
+    async def time_out(call, moment):
+        clocks = []
+        with monkeypatch.context() as patch:
+            patch.setattr("holon.client._call.call._Clock.resume", lambda it: clocks.append(it))
+            running = asyncio.ensure_future(call)
+            await moment
+        clocks[0]._on_expiry()
+        return await running
+
+    return time_out
 
 
 @pytest.fixture

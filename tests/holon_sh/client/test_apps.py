@@ -4,7 +4,6 @@ import json
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from mcp import MCPError
@@ -15,6 +14,7 @@ from holon.client.generated import AppSpec, Catalog, ToolSpec, create_apps, crea
 from holon.testing import fake
 from support.catalogs import catalog_of, shop_catalog
 from support.programs import PATH, node
+from support.projects import mypy_cache
 
 pytestmark = pytest.mark.anyio
 
@@ -145,11 +145,10 @@ def by_flag(result: ToolResult[Order]) -> None:
 
 
 @pytest.mark.parametrize("checker", ["mypy", pytest.param("pyright", marks=pytest.mark.outside)])
-def test_results_narrow(checker, tmp_path, request, monkeypatch):
+def test_results_narrow(checker, tmp_path, monkeypatch):
     (tmp_path / "narrowing.py").write_text(NARROWING, encoding="utf-8")
     if checker == "mypy":
-        cache = Path(request.config.rootpath, ".mypy_cache", "narrowing")
-        options = ["--strict", "--cache-dir", cache]
+        options = ["--strict", "--explicit-package-bases", "--cache-dir", mypy_cache("strict")]
     else:
         node()
         monkeypatch.setenv("PATH", PATH)

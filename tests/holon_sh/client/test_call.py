@@ -30,10 +30,10 @@ async def repeat_question(params):
     return accept(word=params.message, times=1)
 
 
-async def test_a_timeout_cancels_the_tool(shop, gateway, generation):
+async def test_a_timeout_cancels_the_tool(shop, gateway, generation, time_out):
     await shop.tools.lookup(id="A7")
     with pytest.raises(CallTimeout, match=r"shop\.wait: timed out after 1 s; it may have run"):
-        await shop.tools.wait({"timeout": 1})
+        await time_out(shop.tools.wait({"timeout": 1}), gateway.until("waiting"))
     await gateway.until("cancelled")
     assert len(gateway.calls()) == 2
 
@@ -74,7 +74,8 @@ async def test_a_call_cancelled_while_it_connects_leaves_no_socket_open(shop, ga
     assert [str(w.message) for w in recwarn if w.category is ResourceWarning] == []
 
 
-async def test_the_timeout_covers_connecting(shop, gateway):
+async def test_the_timeout_covers_connecting(shop, gateway, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 0.4)
     gateway.faults["server/discover"] = [silence(gateway)] * 9
     with pytest.raises(CallTimeout, match="it was not sent"):
         await shop.tools.lookup({"timeout": 0.2}, id="A7")

@@ -1,4 +1,5 @@
 import gzip
+import json
 import pickle
 import sys
 from datetime import UTC, datetime, timedelta
@@ -9,6 +10,7 @@ import pytest
 from mcp import MCPError
 from mcp.client.oauth import AuthorizationRequiredError, BearerAuth, ClientCredentialsAuth
 from mcp.shared.exceptions import ConnectionClosedError
+from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from holon.client import ConnectFailed, Forbidden, RateLimited, ServerError, Unauthorized
@@ -194,7 +196,18 @@ async def test_a_failing_auth_costs_only_its_call(bind, gateway, generation):
     assert gateway.methods().count("initialize") <= 1
 
 
-async def test_a_result_of_64_mib_passes(shop, generation):
+async def test_a_result_of_64_mib_passes(shop, gateway, generation):
+    async def fill(scope, receive, send):
+        """As the SDK's server would send it, which takes that server seconds."""
+        id = json.dumps((await Request(scope, receive).json())["id"]).encode()
+        result = b'{"content": [{"type": "text", "text": "%b"}]}' % (b"x" * 2**26)
+        reply = b'{"jsonrpc": "2.0", "id": %b, "result": %b}' % (id, result)
+        body, kind = (reply, "application/json")
+        if generation == "2025":
+            body, kind = b"data: %b\r\n\r\n" % reply, "text/event-stream"
+        await Response(body, media_type=kind)(scope, receive, send)
+
+    gateway.faults["tools/call"] = [fill]
     assert len((await shop.tools.fill(size=2**26)).text) == 2**26
 
 

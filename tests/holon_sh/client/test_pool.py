@@ -2,7 +2,7 @@ import asyncio
 import subprocess
 import sys
 import textwrap
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -111,11 +111,12 @@ time.sleep(100)
 
 PROGRAM = """
 import asyncio, gc, os, sys, warnings
-import mcp.client.stdio
+import holon.client._connect.http, mcp.client.stdio
 from holon.client.generated import create_apps, create_sync_apps
 from support.catalogs import catalog_of
 
 mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT = 0.1
+holon.client._connect.http._GOODBYE_SECONDS = 60
 child = {"command": sys.executable, "args": ["-S", "-c", sys.argv[2]]}
 bindings = [{"shop": {"endpoint": sys.argv[1]}}, {"shop": child}]
 web, local = (create_apps(catalog_of(None), each).shop for each in bindings)
@@ -195,10 +196,12 @@ def test_a_child_is_kept_and_restarted_when_it_dies(bind):
     shop = bind(command=sys.executable, args=["-S", "-c", STUBBORN.replace("100", "0")])
 
     async def main():
+        others = set(threading.enumerate())
         first = (await shop.tools.about())["pid"]
+        (reader,) = (t for t in set(threading.enumerate()) - others if t.name == "holon-stderr")
         assert (await shop.tools.about())["pid"] == first
         psutil.Process(first).kill()
-        time.sleep(0.2)  # The loop is kept from noticing.
+        reader.join(60)  # The loop is kept from noticing.
         assert (await shop.tools.about())["pid"] != first
 
     asyncio.run(main())

@@ -166,13 +166,16 @@ def test_and_its_silence_outlives_the_loop(reach, site, monkeypatch):
 
 
 @pytest.mark.parametrize("generation", ["2025", "2026"])
-def test_a_child_is_replaced_only_if_it_answers_nothing(reach, monkeypatch, generation, caplog):
+def test_a_child_is_replaced_only_if_it_answers_nothing(
+    reach, site, time_out, tmp_path, monkeypatch, generation, caplog
+):
     monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
+    monkeypatch.setattr("holon.client._connect.connection.PING_SECONDS", 50)
     shop = reach("stdio", generation)
 
     async def pid_after_timeout_of(tool):
         with pytest.raises(CallTimeout):
-            await shop.call_tool(tool, {"timeout": 0.5})
+            await time_out(shop.call_tool(tool, mark=tool), site.until((tmp_path / tool).exists))
         return await pid(shop, timeout=60)
 
     async def main():
@@ -186,7 +189,7 @@ def test_a_child_is_replaced_only_if_it_answers_nothing(reach, monkeypatch, gene
     assert len(warnings(caplog)) == 1
 
 
-def test_a_hung_child_is_replaced_even_if_its_input_is_full(reach, monkeypatch):
+def test_a_hung_child_is_replaced_even_if_its_input_is_full(reach, site, tmp_path, monkeypatch):
     monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
     monkeypatch.setattr("holon.client._connect.connection.PING_SECONDS", 0.2)
     monkeypatch.setattr("holon.client._call.call._UNWIND_SECONDS", 0.01)
@@ -194,9 +197,13 @@ def test_a_hung_child_is_replaced_even_if_its_input_is_full(reach, monkeypatch):
 
     async def main():
         first = await pid(shop)
-        calls = [shop.call_tool("block", {"timeout": 0.5}, x="x" * n) for n in (0, 2**20, 2**20)]
+        blocked = asyncio.create_task(shop.call_tool("block", mark="block"))
+        await site.until((tmp_path / "block").exists)
+        calls = [shop.call_tool("pid", {"timeout": 0.2}, x="x" * 2**20) for _ in range(2)]
         errors = await asyncio.gather(*calls, return_exceptions=True)
-        assert [type(error) for error in errors] == [CallTimeout] * 3
+        assert [type(error) for error in errors] == [CallTimeout] * 2
+        blocked.cancel()
+        await asyncio.wait([blocked])
         assert await pid(shop, timeout=60) != first
         return first
 

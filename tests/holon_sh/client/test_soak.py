@@ -7,7 +7,8 @@ from support.soak import soak
 
 @pytest.mark.parametrize("generation", ["2026", "2025"])
 def test_calls_survive_a_restart(generation, tmp_path):
-    outcome = asyncio.run(soak(tmp_path, calls=300, concurrency=20, generation=generation))
+    run = soak(tmp_path, calls=300, concurrency=20, generation=generation, weigh=False)
+    outcome = asyncio.run(run)
     assert outcome.answered + outcome.errors.total() == 300
     assert set(outcome.errors) <= {"ConnectFailed", "ConnectionClosedError"}
     assert outcome.answered_after_restart > 50

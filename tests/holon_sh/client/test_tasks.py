@@ -82,11 +82,13 @@ async def test_a_list_that_fails_does_not_cost_the_call(reach, site):
     assert (await reach("json").call_tool("quick")).text == "done"
 
 
-async def test_a_timeout_cancels_the_task(reach, site, generation):
+async def test_a_timeout_cancels_the_task(reach, site, generation, time_out, monkeypatch):
+    monkeypatch.setattr("holon.client._call.task._CANCEL_SECONDS", 60)
     script, shop = run_as_task(site, generation, completed(generation), {}), reach("json")
     await shop.call_tool("slow")
+    script.seen.clear()
     with pytest.raises(CallTimeout):
-        await shop.call_tool("slow", {"timeout": 1})
+        await time_out(shop.call_tool("slow"), site.until(lambda: script.params_of("tasks/get")))
     await site.until(lambda: script.params_of("tasks/cancel"))
     assert script.params_of("tasks/cancel")[0]["taskId"] == "T"
 
