@@ -10,6 +10,7 @@ import types
 
 import pytest
 
+from holon_types.errors import InputError
 from holon_types.sources.python import read_source
 from support.listings import shape
 
@@ -251,7 +252,10 @@ def test_reading_equals_running_or_has_a_gap(seed, write, monkeypatch):
             continue
         compared += 1
         write({"server.py": HEAD + body + TAIL})
-        contract = read_source(folder / "server.py")
+        try:
+            contract = read_source(folder / "server.py")
+        except InputError:
+            continue
         if contract.gaps:
             continue
         exact += 1

@@ -145,6 +145,7 @@ def assign(machine: Machine, owner: Value, name: str, value: Value) -> None:
 
 def write(machine: Machine, names: Names, name: str, value: Value) -> None:
     """Set something that outlives the call, which may have returned early on other paths."""
+    machine.writes += 1
     frame = machine.frames[-1]
     conditions = tuple(machine.branches.active[frame.depth :])
     if frame.returns and conditions and name in names and value is not MISSING:

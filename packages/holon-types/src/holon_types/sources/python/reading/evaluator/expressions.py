@@ -120,12 +120,15 @@ def _subscript(machine: Machine, node: ast.Subscript, scope: Scope) -> Value:
     owner, key = evaluate(machine, node.value, scope), evaluate(machine, node.slice, scope)
 
     handlers = (handler for each in machine.frames[-1].tries for handler in each.handlers)
-    if isinstance(key, Unknown) and any(caught_by(each) & _LOOKUP_ERRORS for each in handlers):
+    is_unsure = isinstance(key, Unknown | Either)
+    if is_unsure and any(caught_by(each) & _LOOKUP_ERRORS for each in handlers):
         machine.gap("this lookup may fail; whatever its handler would register is missing")
 
     def select(owner: Value) -> Value:
         if isinstance(owner, External) and owner.path in ("os.environ", "sys.modules"):
-            return Unknown(f"${key}" if isinstance(key, str) else owner.path)
+            return Unknown(
+                f"${key}" if type(key) is str and "environ" in owner.path else owner.path
+            )
         if isinstance(owner, Class) and owner.members:
             return lift(partial(containers.lookup, machine, owner.members), key)
         if isinstance(owner, External | Class | Applied | Record):

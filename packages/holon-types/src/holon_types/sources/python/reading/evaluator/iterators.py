@@ -6,6 +6,7 @@ take turns as they do in Python, but a generator that was left midway can't be r
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -104,7 +105,10 @@ def iterate(machine: Machine, iterable: Value) -> Lazy:
             machine.branches.assign(state, "next", at + 1)
             if not machine.each(held[at : at + 1], take):
                 return False
-        return isinstance(at, int) or machine.each(Unknown("an iterator"), take)
+        if not isinstance(at, int):
+            return machine.each(Unknown("an iterator"), take)
+        machine.branches.assign(state, "next", sys.maxsize)  # It stays spent if its list grows.
+        return True
 
     return Lazy(origin_of(iterable), produce=produce)
 
@@ -185,14 +189,17 @@ def zipped(machine: Machine, *iterables: Value, strict: Value = False) -> Lazy:
 
 def quantified(decisive: bool, machine: Machine, iterable: Value) -> Value:
     """`any`, or for `False`, `all`."""
-    doubts: list[Value] = []
+    doubts: list[tuple[Value, int]] = []
 
     def take(conditions: Conditions, item: Value) -> bool:
         verdict = truth(item)
         if verdict != (not decisive, True):
-            doubts.append(item)
+            doubts.append((item, machine.writes + machine.registrations))
         return verdict != (decisive, True) or bool(conditions)
 
-    if not machine.each(iterable, take):
+    is_decided = not machine.each(iterable, take)
+    if doubts and doubts[0][1] != machine.writes + machine.registrations:
+        machine.gap("this may stop early; whatever that would change is missing")
+    if is_decided:
         return decisive
-    return Unknown(origin_of(doubts[-1])) if doubts else not decisive
+    return Unknown(origin_of(doubts[-1][0])) if doubts else not decisive

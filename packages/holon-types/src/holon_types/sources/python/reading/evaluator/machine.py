@@ -94,6 +94,8 @@ class Machine:
         """The variables that the source itself sets."""
         self.undefined_names = 0
         self.registrations = 0
+        self.writes = 0
+        """How often a global, a nonlocal or an attribute was set."""
 
     def gap(self, text: str) -> None:
         self.gaps.append(Gap(self.place, text))
