@@ -62,8 +62,11 @@ def session_with(text):
         (HTML, [["A & B", 1, 2, 5], ["C", 2, 4, 5]]),
         (TYPESCRIPT, [["Cart", 1, 1, 7], ["total", 2, 2, 6], ["add", 1, 8, 10]]),
         (GO, [["S", 1, 1, 3], ["Get", 1, 5, 9]]),
+        ("static int\nmain(void)\n{\n  if (x)\n  {\n  }\n}\n", [["main", 1, 2, 7]]),
+        ("# Says hello.\nsub hello {\n  print 1;\n}\n", [["hello", 1, 2, 4]]),
+        ("# Set the port\n# to listen\n# on.\nport 80\n", []),
     ],
-    ids=["markdown", "html", "typescript", "go"],
+    ids=["markdown", "html", "typescript", "go", "c", "perl", "comments"],
 )
 def test_parts_and_their_lines(text, parts):
     assert session_with(text).value("outline(m1)[].[name, level, line, last_line]") == parts

@@ -150,7 +150,9 @@ def test_answers(session, ref, expected):
     ],
     ids=lambda each: each[:30],
 )
-def test_errors_show_the_form_that_works(session, ref, error, hint):
+def test_errors_show_the_form_that_works(session, ref, error, hint, monkeypatch):
+    monkeypatch.setattr("halo_format._query.search.REGEX_SECONDS", 0.1)
+    monkeypatch.setattr("halo_format._query.budget._BASE_BYTES", 4 * 2**20)
     answer = ask(session, ref)
     assert (answer["ok"], answer["error"]) == (False, error)
     assert hint in answer["hint"]

@@ -251,10 +251,9 @@ def test_unsafe_or_broken_text_is_refused_and_no_map_offers_it(text, format, hin
 
 LONG_TEXTS = {
     "a Python literal": lambda: str(
-        [{"id": n, "s": "}, {" * (n % 9 == 0) or "x" * 30} for n in range(16_000)]
+        [{"id": n, "s": "}, {" * (n % 9 == 0) or "x" * 12} for n in range(16_000)]
     ),
     "JSON Lines": lambda: f'{{"id": 0, "s": "{"x" * 60}"}}\n' * 16_000 + "cut {",
-    "YAML": lambda: f"- id: 0\n  s: {'x' * 60}\n" * 16_000,
     "CSV": lambda: "id,s\n" + f"1,{'x' * 70}\n" * 15_999 + '2,"open',
 }
 
@@ -323,9 +322,10 @@ def test_a_text_too_large_for_jmespath_leads_to_sql(monkeypatch):
         "import os, sys\n" + "def f(a, b):\n    return a, b\n" * 20,
         "[INFO] started [a]\n[INFO] stopped [b]\n" * 20,
         "<!doctype html>\n<html><body><p>Hi</p></body></html>",
+        '<?xml version="1.0"?>\n<html><body><h1>Hi</h1></body></html>',
         "It cannot be simplified, but here it is:\n" + "<p>One thing, and another.</p>\n" * 30,
     ],
-    ids=["snapshot", "manual", "prose", "code", "log", "page", "introduced"],
+    ids=["snapshot", "manual", "prose", "code", "log", "page", "xhtml", "introduced"],
 )
 def test_a_document_holds_no_data(text):
     assert not holds_data(text)

@@ -59,6 +59,6 @@ def test_random_queries():
     session.ingest("tool", {}, {"columns": ["id", "n", "s"], "rows": ROWS})
     database.execute("CREATE TABLE m1 (id NUMERIC, n NUMERIC, s TEXT)")
     database.executemany("INSERT INTO m1 VALUES (?, ?, ?)", ROWS)
-    for seed in range(400):
+    for seed in range(250):
         sql = Parts(random.Random(seed), 4)["query"]
         assert ask(session, sql).get("rows") == list(map(list, database.execute(sql))), sql

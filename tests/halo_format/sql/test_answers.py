@@ -80,6 +80,7 @@ from support.halo_values import ask, orders, pages
         ("SELECT ID FROM (SELECT ID, id FROM m5) WHERE id = 2", [["b"]]),
         ("SELECT DISTINCT(name) FROM (SELECT DISTINCT(name) FROM m1.people) LIMIT 1", [["Ada"]]),
         ("SELECT json_group_array(tags) FROM m1.people", [['[["a","b"],[],["b"]]']]),
+        ("WITH r AS (SELECT 1 n) SELECT n FROM r WHERE 1 IN r", [[1]]),
         # Sound, though they are like mistakes
         ("SELECT max(odd) FROM m1.people WHERE typeof(odd) = 'integer'", [[5]]),
         ("SELECT pay * 2 FROM m1.people WHERE id = 2", [[14]]),

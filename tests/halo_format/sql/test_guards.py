@@ -57,11 +57,16 @@ def test_sql_cannot_read_another_session(session):
             "ran past",
         ),
         ("SELECT " + "1 + " * 600 + "1", "2,000 characters"),
+        (f"{LONG} SELECT 'a' REGEXP a FROM t", "pattern may be"),
+        (f"{LONG} SELECT {', '.join(['a || 1'] * 90)} FROM t", "bytes"),
+        ("SELECT x + x + x x FROM (" * 40 + "SELECT 1 x" + ")" * 40, "written out"),
+        ("SELECT (SELECT x + x) x FROM (" * 40 + "SELECT 1 x" + ")" * 40, "written out"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_the_limits_of_a_query_hold(session, sql, hint, monkeypatch):
-    monkeypatch.setattr(session_module, "MAX_SECONDS", 0.3)
+    monkeypatch.setattr(session_module, "MAX_SECONDS", 0.2)
+    monkeypatch.setattr("halo_format._query.search.REGEX_SECONDS", 0.1)
     answer = ask(session, sql)
     assert answer.get("error") == "LimitExceeded", answer
     assert hint in answer["hint"]

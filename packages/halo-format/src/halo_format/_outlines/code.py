@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from halo_format._outlines import log
-from halo_format._outlines.part import Document, Part
+from halo_format._outlines.part import LONGEST_LINE, Document, Part
 
 _MODIFIERS = (
     r"(?:(?:export|default|declare|pub(?:\(\w+\))?|public|private|protected|internal|static|final"
@@ -24,8 +24,8 @@ _DEFINITIONS = [
     ("class", r"impl(?:<.*?>)? +(?P<name>[^{]*[^{ ]) *(?:\{|$)"),
     (
         "function",
-        rf"(?:def|function\*?|fn|fun|func(?: +\([^()]*\))?) +"
-        rf"(?:self\.)?{_NAME}[?!]?\s*(?:[(<\[]|$)",
+        rf"(?:def|sub|function\*?|fn|fun|func(?: +\([^()]*\))?) +"
+        rf"(?:self\.)?{_NAME}[?!]?\s*(?:[(<\[{{]|$)",
     ),
     (
         "function",
@@ -40,7 +40,7 @@ _DEFINITIONS = [
 ]
 _PATTERNS = [(kind, re.compile(_MODIFIERS + pattern)) for kind, pattern in _DEFINITIONS]
 _MAY_DEFINE = re.compile(
-    r"\b(?:class|struct|interface|enum|trait|record|module|namespace|impl|def|function|fn|func?)\b"
+    r"\b(?:class|struct|interface|enum|trait|record|module|namespace|impl|def|sub|function|fn|func?)\b"
     r"|=>|\{\s*$"
 )
 _STATEMENTS = re.compile(
@@ -87,7 +87,11 @@ def _statements(document: Document) -> Iterator[tuple[int, int, str | None]]:
         code = line.lstrip()
         if not quote and (not code or code.startswith(("#", "//", "/*", "* ", "*/"))):
             continue
-        yield number, len(line) - len(code), None if quote else code
+        indent = len(line) - len(code)
+        # A brace on a line of its own opens the body of the line above.
+        if number < len(document.lines) and document.lines[number][:LONGEST_LINE].strip() == "{":
+            code += " {"
+        yield number, indent, None if quote else code
         for mark in _LONG_STRING.findall(document.lines[number - 1]):
             quote = "" if mark == quote else quote or mark
 

@@ -40,7 +40,15 @@ def parts(document: Document) -> list[Part]:
             headings.append(_heading(above, number - 1, 1 if line[0] == "=" else 2))
             line = ""
         starts_paragraph, above = not above, line.strip()
-    return end_sections(headings, len(document.lines))
+    return [] if _are_comments(headings, document) else end_sections(headings, len(document.lines))
+
+
+def _are_comments(headings: list[Part], document: Document) -> bool:
+    """In a script or a file of settings, one `#` line often follows another."""
+    lines = document.lines
+    ones = [each.line for each in headings if lines[each.line - 1].startswith("# ")]
+    runs = sum(at < len(lines) and lines[at][:2].rstrip() == "#" for at in ones)
+    return document.text.startswith("#!") or (runs > 1 and 4 * runs > len(headings))
 
 
 def _heading(title: str, line: int, level: int) -> Part:

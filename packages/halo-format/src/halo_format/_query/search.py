@@ -15,6 +15,8 @@ from halo_format._values.plain import compact
 
 REGEX_SECONDS = 1.0
 _MAX_REPEATS = 100_000
+_MAX_PATTERN = 100_000
+"""Compiling cannot be interrupted."""
 _REPEAT = re.compile(r"([)}?+]?)\{([0-9]+)[,}]")
 _EXCERPT = 400
 _WHOLE_LINE = 800
@@ -28,6 +30,8 @@ class Pattern:
 
     def __init__(self, pattern: str, budget: Budget) -> None:
         budget.build(100_000)
+        if len(pattern) > _MAX_PATTERN:
+            raise LimitExceeded(f"a pattern may be {_MAX_PATTERN:,} characters long")
         repeats = _REPEAT.findall(re.sub(r"\s+", "", pattern))
         nested = math.prod(max(int(count), 1) for after, count in repeats if after)
         flat = max(sum(int(count) for after, count in repeats if not after), 1)

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 _OPENING = re.compile(r"\s*<[?!A-Za-z_]")
-_HTML = re.compile(r"<(!doctype html|html|body|div|h[1-6])[\s>]", re.IGNORECASE)
+_PAGE = re.compile(r"<(!doctype html|html)[\s>]", re.IGNORECASE)
+_HTML = re.compile(r"<(body|div|h[1-6])[\s>]", re.IGNORECASE)
 # A tag around prose or JSON.
 _WRAPPER = re.compile(r"\s*<[\w:.-]+>\s*[^<\s]")
 _TAG = re.compile(
@@ -30,7 +31,7 @@ _PIECE = 2**18
 
 def looks_like(text: str) -> bool:
     head = text[:400]
-    is_page = _HTML.search(head) and not head.lstrip().startswith("<?xml")
+    is_page = _PAGE.search(head) or (_HTML.search(head) and not head.lstrip().startswith("<?xml"))
     return bool(_OPENING.match(head)) and not (is_page or _WRAPPER.match(head))
 
 

@@ -99,7 +99,9 @@ class _Describer:
         share = found.share if found else 0
         if found:
             yield self._data(ref, found, len(text))
-            for first, last in found.reading.others[:_MAX_OTHER_TABLES]:
+            # Readers take a lone carriage return for a line break, but `lines` does not.
+            others = found.reading.others if "\n" in text else []
+            for first, last in others[:_MAX_OTHER_TABLES]:
                 yield Line(f"data(lines({ref}, {first}, {last}))  another table")
         if share >= _NEARLY_ALL or (ref != ROOT and len(text) < _MIN_OUTLINED_MEMBER):
             return

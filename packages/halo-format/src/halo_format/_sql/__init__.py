@@ -37,6 +37,7 @@ def run_sql(ref: str, maps: Maps, budget: Budget, *, is_for_reply: bool = False)
     from halo_format._sql.engine import Engine
     from halo_format._sql.rewrite import Rewrite
     from halo_format._sql.scope import Scope
+    from halo_format._sql.size import check_size, longest_value
     from halo_format._sql.statement import Statement
 
     sql, start, stop = ref.strip(), 0, None
@@ -49,10 +50,11 @@ def run_sql(ref: str, maps: Maps, budget: Budget, *, is_for_reply: bool = False)
     notes: dict[str, None] = {}
     catalog = Catalog(statement, maps, budget, notes)
     scope = Scope(statement, catalog)
+    check_size(statement, scope)
     rewrite = Rewrite(statement, catalog, scope)
     doubts = Doubts(statement, scope, rewrite)
     rows = Rows(sql, start, stop, is_for_reply)
-    with Engine(catalog, budget, notes) as engine:
+    with Engine(catalog, budget, notes, longest_value(statement)) as engine:
         engine.run(rewrite.sql(), rewrite.watches, rows)
     rows.notes = tuple(dict.fromkeys([*doubts.hints(), *notes]))
     return rows

@@ -24,8 +24,6 @@ from halo_format._sql.tokens import quoted
 from halo_format._values.plain import convert
 
 _MAX_COLUMNS = 2000
-_VALUE_BYTES = 4_000_000
-"""How much longer than the longest that it reads a query may make one value."""
 _KEPT_FOR_REPLY = 40_000
 _STEPS_BETWEEN_CHECKS = 250
 _VALUES_AN_INSERT = 600
@@ -33,13 +31,15 @@ _MARKED = re.compile(f"{CASE_MARK}[0-9]+")
 
 
 class Engine:
-    def __init__(self, catalog: Catalog, budget: Budget, notes: dict[str, None]) -> None:
+    def __init__(
+        self, catalog: Catalog, budget: Budget, notes: dict[str, None], longest: int
+    ) -> None:
         self._catalog, self._budget, self._notes = catalog, budget, notes
         self._memory_before = apsw.memory_used()
         self._db = apsw.Connection(":memory:")
         self._allowed: set[str] = set(BUILT_IN)
         self._refused_function = ""
-        self._longest = _VALUE_BYTES
+        self._longest = longest
 
     def __enter__(self) -> "Engine":
         return self

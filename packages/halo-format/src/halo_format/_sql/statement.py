@@ -209,6 +209,9 @@ class Statement:
         if operator == "IN" and self._next == "(" and not self._opens_query():
             return self._enclosed(self._arguments)
         operands = [self._expression(binding)]
+        if operator == "IN" and operands[0].kind == "name":
+            # The name of a table, which is no value.
+            operands[0].kind = "keyword"
         if operator == "BETWEEN":
             self._expect("AND")
             operands.append(self._expression(binding))

@@ -58,6 +58,16 @@ class Select:
     grouping: list[Expression] = field(default_factory=list)
     ordering: list[Expression] = field(default_factory=list)
 
+    def expressions(self) -> Iterator[Expression]:
+        """The outermost ones, with those of the subqueries in its FROM."""
+        yield from (item.expression for item in self.items)
+        yield from self.conditions + self.grouping + self.ordering
+        for table in (source.table for source in self.sources):
+            if isinstance(table, Expression):
+                yield table
+            elif isinstance(table, Query):
+                yield from (each for select in table.selects for each in select.expressions())
+
 
 @dataclass(frozen=True)
 class Definition:
