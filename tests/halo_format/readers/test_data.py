@@ -72,6 +72,7 @@ def read(text, ref="data(m1)"):
         ),
         ("a: !Ref Bucket\nb: !!python/name:os.system ''\n", {"a": {"!Ref": "Bucket"}, "b": ""}),
         ('a, b\nx, "y z"\nw, v\n', [{"a": "x", "b": "y z"}, {"a": "w", "b": "v"}]),
+        ("sep=;\na;b\n1;2\n", [{"a": 1, "b": 2}]),
         ("|a|b|\r|---|---|\r|1|2|\r", [{"a": 1, "b": 2}]),
         ("a = 1979-05-27\n[b]\nc = nan\n", {"a": "1979-05-27", "b": {"c": None}}),
         (

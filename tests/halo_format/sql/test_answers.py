@@ -135,6 +135,7 @@ def test_columns_are_named_as_the_query_wrote_them(session, sql, columns):
         ("SELECT order FROM m1.people", "InvalidRef", 'double quotes: "order"'),
         ("SELECT medain(id) FROM m4", "InvalidRef", "Did you mean median"),
         ("SELECT h->>'$.cty' FROM (SELECT home h FROM m1.people)", "UnknownHandle", "city?"),
+        ("SELECT sum('1.200,5')", "WrongKind", "replace(replace(amount, '.', ''), ',', '.')"),
         ("SELECT floor(pay) FROM m1.people", "WrongKind", '"1,200" is text'),
         ("SELECT tags[0] FROM m1.people", "InvalidRef", "tags->>'$[0]'"),
         ("SELECT CAST(day AS DATE) FROM m7", "InvalidRef", "write date(x)"),

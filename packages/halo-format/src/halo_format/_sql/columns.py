@@ -14,11 +14,19 @@ LARGEST_INTEGER = 2**63 - 1
 BOOLEAN, JSON, BIG_INTEGER, MIXED = "BOOLEAN", "JSON_TEXT", "BIG_TEXT", "MIXED_BLOB"
 
 _KINDS = {bool: "boolean", int: "number", float: "number", str: "string", dict: "object"}
+_DECIMAL_COMMA = re.compile(r"[0-9],(?![0-9]{3}(?![0-9]))[0-9]+[^0-9,.]*$")
 _STEP = re.compile(r'\.("[^"]*"|[^.\["]+)|\[([0-9]+)\]')
 
 
 def json_path(keys: list[str]) -> str:
     return "$" + "".join(f".{key}" if key.isidentifier() else f'."{key}"' for key in keys)
+
+
+def without_commas(name: str, example: str) -> str:
+    """SQL that makes numerals of figures like this one. `1,5` is one and a half, not 15."""
+    if _DECIMAL_COMMA.search(example):
+        return f"replace(replace({name}, '.', ''), ',', '.')"
+    return f"replace({name}, ',', '')"
 
 
 class Column:

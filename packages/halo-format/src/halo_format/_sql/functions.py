@@ -15,7 +15,7 @@ from halo_format._errors import InvalidRef, LimitExceeded, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.names import preview
 from halo_format._query.search import Pattern
-from halo_format._sql.columns import LARGEST_INTEGER
+from halo_format._sql.columns import LARGEST_INTEGER, without_commas
 from halo_format._sql.rewrite import AS_NUMBER, LEADING_DIGITS, WATCH, Watch
 
 BUILT_IN = {
@@ -144,7 +144,7 @@ def _as_number(value: Any) -> Any:
             return number
     raise WrongKind(
         f"{preview(value, 40)} is text, not a number. Clean it first, as in"
-        " sum(replace(amount, ',', '')), or leave such rows out with WHERE."
+        f" sum({without_commas('amount', value[:100])}), or leave such rows out with WHERE."
     )
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from halo_format._query.compare import NUMERAL
 from halo_format._query.names import preview
-from halo_format._sql.columns import Column
+from halo_format._sql.columns import Column, without_commas
 
-_FIGURE = re.compile(r"[-+]?[$€£]? ?[0-9][0-9,]*(\.[0-9]+)? ?[%A-Za-z€]{0,3}")
+_FIGURE = re.compile(r"[-+]?[$€£]? ?[0-9][0-9,]*(\.[0-9]+(,[0-9]+)?)? ?[%A-Za-z€]{0,3}")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ISO_TIME = re.compile(
     r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d[\d:.]* ?(Z|[-+]\d\d:\d\d)?)?|\d\d:\d\d[\d:.]*"
@@ -56,10 +56,11 @@ def when_ordered(operand: Operand, *, against_number: bool = False) -> Iterator[
     name, example = operand.name, preview(texts[0], 40)
     figures = [text for text in texts if _FIGURE.fullmatch(text)]
     is_uneven = len({len(re.split(r"[^-+$€£0-9,]", each)[0]) for each in figures}) > 1
+    with_comma = next((each for each in figures if "," in each), "")
     if against_number or (is_uneven and 2 * len(figures) > len(texts)):
         yield (
             f"{name} is text, such as {example}, so '9' is above '10'. To order by size, write"
-            f" CAST(replace({name}, ',', '') AS REAL)."
+            f" CAST({without_commas(name, with_comma)} AS REAL)."
         )
     elif all(map(_OTHER_DATE.match, texts)):
         yield f"{name} is text, such as {example}, so it is not ordered by time."
