@@ -1,6 +1,5 @@
 """`protect` on fastmcp, which runs in an environment of its own."""
 
-import hashlib
 import os
 
 import httpx2
@@ -47,11 +46,6 @@ def test_callers_are_told_apart_and_a_bad_token_is_a_401(http, issuer, url):
     assert http.get(url.replace("/mcp", "/health")).text == "ok"
 
 
-def hashed(tool):
-    """The second name by which fastmcp lets a view call a tool of the app `app`."""
-    return hashlib.sha256(f"app\0{tool}".encode()).hexdigest()[:12] + f"_{tool}"
-
-
 @pytest.mark.parametrize(
     ("tool", "scope"),
     [
@@ -60,8 +54,6 @@ def hashed(tool):
         ("stock_count", "count"),
         ("renamed", "rename"),
         ("shop_erase", "erase"),
-        (hashed("erase"), "erase"),
-        (hashed("save"), "save"),
     ],
 )
 def test_a_tools_scopes_are_advertised_and_asked_for(http, issuer, url, tool, scope):
@@ -73,6 +65,14 @@ def test_a_tools_scopes_are_advertised_and_asked_for(http, issuer, url, tool, sc
     assert refused.status_code == 403
     assert refused.headers["WWW-Authenticate"].endswith(f'scope="{scope}"')
     assert text_of(call_over_http(http, url, tool, issuer.token(scope=scope))) == "done"
+
+
+@pytest.mark.parametrize("tool", ["erase", "save"])
+def test_scopes_hold_under_the_hashed_name_of_an_apps_tool(http, issuer, url, tool):
+    name = http.get(url.replace("/mcp", f"/hashed/{tool}")).text
+    assert call_over_http(http, url, name).status_code == 401
+    assert call_over_http(http, url, name, issuer.token()).status_code == 403
+    assert text_of(call_over_http(http, url, name, issuer.token(scope=tool))) == "done"
 
 
 def test_a_call_that_does_not_come_over_http_is_checked_too(http, issuer, url):

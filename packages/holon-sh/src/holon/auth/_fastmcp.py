@@ -34,7 +34,7 @@ class FastMCPServer:
         return [tool.name for tool in await self._server.list_tools(run_middleware=False)]
 
     async def listed_name(self, called: str) -> str:
-        """A tool of a `FastMCPApp` also answers to `HASH_NAME`, unless that is another's name."""
+        """A tool of a `FastMCPApp` also answers to a hashed name, unless another tool has it."""
         hashed = parse_hashed_backend_name(called)
         if hashed is None or await self._server.get_tool(called):
             return called

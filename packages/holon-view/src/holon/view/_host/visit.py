@@ -137,20 +137,23 @@ class _Watcher:
                 found.append(failure)
             else:
                 notes.append(failure.message)
+        report = Report(case, [*dict.fromkeys(found)], [*dict.fromkeys(notes)])
+        return self._allowing_for_network(report)
 
-        blocked = {problem.target for problem in found if problem.argument}
-        if held_back := [origin for origin in self._held_back if origin not in blocked]:
-            notes.append(f"not contacted without --online: {', '.join(held_back)}")
-            # What fails for want of the network is not the view's fault.
-            scripts = [origin for origin in held_back if "script" in self._held_back[origin]]
-            excused = [
-                problem
-                for problem in found
-                if (problem.target in self._errors and _NETWORK_ERROR.search(problem.target))
-                or (scripts and problem.target in ("handshake", *self._errors))
-            ]
-            found = [problem for problem in found if problem not in excused]
-            notes += [problem.message for problem in excused if problem.target != "handshake"]
-            if excused:
-                found += [problems.not_contacted(origin) for origin in scripts]
-        return Report(case, [*dict.fromkeys(found)], [*dict.fromkeys(notes)])
+    def _allowing_for_network(self, report: Report) -> Report:
+        """The report, with a note in place of each problem that we caused by staying offline."""
+        blocked = {problem.target for problem in report.problems if problem.argument}
+        held_back = [origin for origin in self._held_back if origin not in blocked]
+        if not held_back:
+            return report
+        scripts = [origin for origin in held_back if "script" in self._held_back[origin]]
+        # Without one of its scripts, a page may fail in any way.
+        excused = [error for error in self._errors if scripts or _NETWORK_ERROR.search(error)]
+        excused += ["handshake"] if scripts else []
+        ours = [problem for problem in report.problems if problem.target in excused]
+        found = [problem for problem in report.problems if problem not in ours]
+        if ours:
+            found += map(problems.not_contacted, scripts)
+        notes = [*report.notes, f"not contacted without --online: {', '.join(held_back)}"]
+        notes += [problem.message for problem in ours if problem.target != "handshake"]
+        return Report(report.case, found, notes)
