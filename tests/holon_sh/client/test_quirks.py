@@ -154,6 +154,17 @@ async def test_the_command_waits_half_of_its_time_and_only_once(site, monkeypatc
     assert len(site.script.params_of("server/discover")) <= PATIENCE.index(seconds) + 1
 
 
+async def test_so_does_a_call_whose_connection_is_not_kept(reach, site, monkeypatch):
+    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 1000)
+    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 1000)
+    site.script.on["server/discover"] = lambda params: None
+    for seconds in PATIENCE:
+        with suppress(CallTimeout):
+            assert await pid(reach("json", reuse=False), timeout=seconds)
+            return
+    pytest.fail("it never connected")
+
+
 def test_and_its_silence_outlives_the_loop(reach, site, monkeypatch):
     monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 60)
     site.script.on["server/discover"] = lambda params: None

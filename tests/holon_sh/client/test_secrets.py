@@ -44,3 +44,14 @@ async def test_a_key_in_the_url(site, rest):
     site.statuses["GET"] = [401]
     binding = {"endpoint": f"{site.origin}/sse/{rest}"}
     assert KEY not in await logged(create_apps(catalog_of(None), {"shop": binding}).shop)
+
+
+@pytest.mark.parametrize("transport", ["json", "sse"])
+async def test_a_token_that_a_failed_tool_repeats(reach, site, transport):
+    said = {"content": [{"type": "text", "text": f"bad {KEY}"}], "structuredContent": {"t": [KEY]}}
+    shop = reach(transport, headers=HEADERS)
+    site.script.on["tools/call"] = lambda params: said | {"isError": True}
+    failure = await shop.call_tool("t")
+    assert (failure.text, failure.structured_content) == ("bad ***", {"t": ["***"]})
+    site.script.on["tools/call"] = lambda params: said
+    assert (await shop.call_tool("t")).text == f"bad {KEY}"

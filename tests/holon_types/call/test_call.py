@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 from mcp.server.mcpserver import Image
 from pydantic import BaseModel
 
+from holon_types import console
 from support import shop
 from support.programs import clean_environment
 from support.projects import holon, load_apps, run_holon, tool, write
@@ -224,3 +226,9 @@ def test_a_named_server_that_wants_a_sign_in_is_logged_in_to_by_its_url(tmp_path
         outcome = run_holon(tmp_path, "list", "-s", f"{url}/mcp")
     assert (outcome.status, outcome.err.count(f"holon login {url}/mcp")) == (2, 1), outcome.err
     assert outcome.err.endswith("set <ALIAS>_MCP_TOKEN\n")
+
+
+def test_a_servers_log_message_names_it_once(capsys):
+    with console.showing_logs():
+        logging.getLogger("holon.server.shop").warning("shop: low on cheese")
+    assert capsys.readouterr().err == "warning: shop logs: low on cheese\n"

@@ -109,8 +109,9 @@ class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.name.partition(".")[0] != "holon":
             return
-        server = record.name.partition("holon.server.")[2]
-        text = f"{server} logs: {record.getMessage()}" if server else record.getMessage()
+        text = record.getMessage()
+        if server := record.name.partition("holon.server.")[2]:
+            text = f"{server} logs: {text.removeprefix(f'{server}: ')}"
         if text not in self._seen:
             self._seen.add(text)
             warn(text)

@@ -123,11 +123,14 @@ class Target:
 
     def redact(self, text: str, *also: str) -> str:
         """`text`, which a server may have written, without the binding's secrets, nor these."""
-        secrets = {*self.expanded, *self.server.secrets(), *also}
-        for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "***")
-        return text
+        return redacted(text, {*self.expanded, *self.server.secrets(), *also})
+
+
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return text
 
 
 def check_keys(app: str, binding: object, also: Sequence[str] = ()) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from holon.client._call.request import Request, Round, list_resources
 from holon.client._call.retry import Retries
 from holon.client._call.task import Progress, Task, task_in
 from holon.client._connect.connection import Connection
-from holon.client._connect.failures import Failure
+from holon.client._connect.exchange import current_exchange
+from holon.client._connect.failures import Failure, without_token
 from holon.client._connect.http import HttpLink
 from holon.client._connect.questions import current_call
 from holon.client._connect.wire import Json
@@ -37,20 +38,17 @@ class Delivery:
     async def send(self, call: Call, round: Round) -> Any:
         """Send one round, again if that is safe and may help. Raises `MCPError` in the end."""
         note_outgoing()
-        retries, polls = Retries(self._lease, self._request), 0
+        retries = Retries(self._lease, self._request)
         while True:
+            polls = self._polls()
             try:
                 return await self._attempt(call, round)
             except Failure as caught:
                 failure = caught
-            if self._task is None:
-                may_repeat = self._target.retry_idempotent and self._request.is_idempotent
-            else:
-                # From here on an attempt only asks after the task, which over HTTP may outlast
-                # many a broken connection.
-                may_repeat = isinstance(self._target.server, Endpoint)
-                if self._task.polls > polls:
-                    retries, polls = Retries(self._lease, self._request), self._task.polls
+            if self._polls() > polls:
+                # A long task may outlast many broken connections, so each gets all the retries.
+                retries = Retries(self._lease, self._request)
+            may_repeat = self._is_harmless_to_repeat()
             if not await retries.prepare_another(failure, call.time_left(), may_repeat=may_repeat):
                 raise self._final(failure.error)
 
@@ -62,7 +60,17 @@ class Delivery:
             self._cleanup.close()
             await self._lease.end(patience)
 
+    def _polls(self) -> int:
+        return 0 if self._task is None else self._task.polls
+
+    def _is_harmless_to_repeat(self) -> bool:
+        if self._task is not None:
+            # An attempt now only asks after the task. A child's task has died with the child.
+            return isinstance(self._target.server, Endpoint)
+        return self._target.retry_idempotent and self._request.is_idempotent
+
     async def _attempt(self, call: Call, round: Round) -> Any:
+        """Get a connection and this call's turn on it, then converse. Raises `Failure`."""
         request = self._request
         connection = await self._lease.connected(call.time_left())
         if problem := _why_impossible(connection, request, round):
@@ -79,6 +87,7 @@ class Delivery:
             raise await connection.connector.explain(raw, self._target, request.label) from None
 
     async def _converse(self, connection: Connection, call: Call, round: Round) -> Any:
+        """Send the request and read its result; or follow the task that it has become."""
         request = self._request
         if self._task is None:
             meta = await connection.subscribe_to_logs() | (round.meta or {})
@@ -88,13 +97,19 @@ class Delivery:
             progress = Progress(call.report)
             result = await self._start(connection, call, request.params(round, meta), progress)
             if request.method != "tools/call" or (state := task_in(result)) is None:
-                return request.read(result)
+                return self._read(result)
             self._task = Task(state, progress)
-        return request.read(await self._task.follow(connection, round.answers()))
+        return self._read(await self._task.follow(connection, round.answers()))
+
+    def _read(self, result: Json) -> Any:
+        if result.get("isError") and (exchange := current_exchange.get()) and exchange.token:
+            result = without_token(result, exchange.token)
+        return self._request.read(result)
 
     async def _start(
         self, connection: Connection, call: Call, params: Json, progress: Progress
     ) -> Json:
+        """Put the request itself on the wire. Nothing else can make the tool run."""
         request, on_progress = self._request, call.on_progress
         if request.method == "tools/call" and await connection.needs_task(request.name):
             params["task"] = {}

@@ -35,6 +35,8 @@ PING_SECONDS = 5.0
 
 
 class Connection:
+    """It starts opening at once. Calls wait for `settled`, then `ask`; the pool calls `close`."""
+
     def __init__(
         self,
         target: Target,
@@ -52,7 +54,7 @@ class Connection:
         """The tools whose `x-mcp-header` arguments the SDK knows better than the contract."""
         self.connector = Connector(
             target,
-            probe_seconds=probe_seconds(target.server, time_left),
+            probe_seconds=probe_seconds(target.server, time_left, can_outlive=target.reuse),
             on_question=self.questions.on_question,
             on_end=self._server_ended,
             http_client=http_client,

@@ -41,6 +41,11 @@ class Exchange:
         """Whether the request was refused with a status and no more."""
         return self.status is not None and self.status >= 400 and not self.has_rpc_error
 
+    @property
+    def token(self) -> str:
+        """What the request was authorized with, even by a user's own `auth` or `http_client`."""
+        return self.sent_headers.get("authorization", "").rpartition(" ")[2]
+
     def abandon(self) -> None:
         """Stop waiting for the response, which closes its socket."""
         self._abandoned = True

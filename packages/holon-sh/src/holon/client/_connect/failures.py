@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http.client import responses as _REASONS
+from typing import Any
 
 import httpx2
 from mcp import ConnectionClosedError, MCPError
@@ -14,7 +15,7 @@ from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR
 from pydantic import ValidationError
 
 from holon.client import _sdk
-from holon.client._binding.target import Command, Endpoint, Target
+from holon.client._binding.target import Command, Endpoint, Target, redacted
 from holon.client._connect import http_body
 from holon.client._connect.exchange import Exchange
 from holon.client._errors import (
@@ -58,6 +59,15 @@ def is_transient(failure: Failure) -> bool:
     return failure.opening or isinstance(exchange.error, _BEFORE_SENDING)
 
 
+def without_token(value: Any, token: str) -> Any:
+    """A failed tool's result, which ends up in errors and logs, less the token if it quotes it."""
+    if isinstance(value, dict):
+        return {key: without_token(item, token) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_token(item, token) for item in value]
+    return redacted(value, [token]) if isinstance(value, str) else value
+
+
 def translate(
     error: BaseException,
     target: Target,
@@ -87,8 +97,7 @@ class _Words:
     def __init__(self, target: Target, label: str, exchange: Exchange, stderr: str) -> None:
         self.target = target
         self._label = label
-        # The binding doesn't know the token of a user's own `auth` or `http_client`.
-        self._token = exchange.sent_headers.get("authorization", "").rpartition(" ")[2]
+        self._token = exchange.token
         self._stderr = f"; its last output: {stderr}" if stderr else ""
 
     def __call__(self, reason: str) -> str:

@@ -30,7 +30,7 @@ def note_unanswered_probe(server: AnyServer) -> None:
     _unanswered.add(_address(server))
 
 
-def probe_seconds(server: AnyServer, time_left: float, *, can_outlive: bool = True) -> float:
+def probe_seconds(server: AnyServer, time_left: float, *, can_outlive: bool) -> float:
     """How long to wait for `server/discover`, which some older servers never answer.
 
     Half of the call's time is left for the handshake. A first probe that `can_outlive` its call
