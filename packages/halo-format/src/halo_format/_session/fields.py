@@ -15,6 +15,8 @@ ROOT = "\0"
 """Stands for the map's id. Data cannot hold it, since all data is shown as JSON."""
 
 _MAX_ITEMS = 100_000
+_ITEMS_LOOKED_AT = 2000
+"""Of a field's arrays, to tell whether they hold objects."""
 _SAMPLE_BLOCKS = 100
 _MAX_KEY_LENGTH = 120
 _FEW_TEXTS = 5
@@ -180,7 +182,8 @@ def _column(opening: str, ref: str, values: Sequence[Any], total: int, key: str 
     if "array" in kinds:
         # As `[]` flattens them: the items of the arrays, and the other values as they are.
         arrays = values if len(types) == 1 else [v for v in values if type(v) in (list, tuple)]
-        if inner := _only(dict, list(islice(chain.from_iterable(arrays), _MAX_ITEMS))):
+        if dict in map(type, islice(chain.from_iterable(arrays), _ITEMS_LOOKED_AT)):
+            inner = _only(dict, list(islice(chain.from_iterable(arrays), _MAX_ITEMS)))
             inner += _only(dict, values) if dict in types else []
             return _fields(f"{text} of object", f"{ref}[]", inner)
     if dict in types:
