@@ -30,7 +30,7 @@ print(sync_apps.orders.tools.whoami()["result"])
 
 @pytest.fixture(scope="module")
 def running():
-    with local_issuer() as issuer, protected_server(issuer, sign_in_scopes=[]) as url:
+    with local_issuer() as issuer, protected_server(issuer) as url:
         yield issuer, url
 
 

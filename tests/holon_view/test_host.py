@@ -234,7 +234,7 @@ def test_a_token_that_the_server_repeats_is_not_shown(error_of):
 
 @pytest.fixture(scope="module")
 def issuer():
-    with local_issuer() as issuer, protected_server(issuer, sign_in_scopes=[]) as issuer.audience:
+    with local_issuer() as issuer, protected_server(issuer) as issuer.audience:
         yield issuer
 
 

@@ -40,7 +40,7 @@ def test_the_python_client_steps_up(outcomes):
 
 
 def test_a_client_that_keeps_its_registration_cannot_step_up(outcomes):
-    """This is why clients are told every scope at once unless `sign_in_scopes` says otherwise."""
+    """This is what `sign_in_scopes` is for."""
     assert outcomes["typescript, in steps"]["results"] == ["alice", "invalid_scope"]
 
 

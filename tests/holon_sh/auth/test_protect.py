@@ -189,7 +189,7 @@ async def test_the_sdks_client_signs_in_and_steps_up_by_itself(http, issuer, mod
 
     port = free_port()
     issuer.audience = f"http://127.0.0.1:{port}/mcp"
-    server = new_server(issuer.url, resource=issuer.audience, scopes=["read"], sign_in_scopes=[])
+    server = new_server(issuer.url, resource=issuer.audience, scopes=["read"])
     with serving(server, port) as url:
         auth = BrowserAuth("shop", open_url=browse)
         async with (

@@ -54,7 +54,7 @@ def test_the_users_own_list_of_hosts_is_kept(issuer):
 def test_tools_scopes_are_advertised_and_offline_access_is_in_no_challenge(issuer):
     with client_of(new_server(issuer, scopes=["read"]).streamable_http_app()) as client:
         assert client.get(f"{METADATA}/mcp").json()["scopes_supported"] == ["read", "refund"]
-        assert challenge(client).endswith('scope="read refund"')
+        assert challenge(client).endswith('scope="read"')
         token = issuer.token(scope="openid offline_access read")
         assert challenge(client, token, "refund").endswith('scope="openid read refund"')
 
@@ -68,6 +68,7 @@ def test_a_list_of_tools_that_needs_a_caller_does_not_break_the_challenge(issuer
     with client_of(server.streamable_http_app()) as client:
         assert challenge(client).endswith('scope="read"')
         assert status(client, issuer.token(scope="read"), "refund") == 403
+        assert "read" in client.get(f"{METADATA}/mcp").json()["scopes_supported"]
     assert "their scopes aren't advertised" in caplog.text
 
 
@@ -76,7 +77,7 @@ def test_entra_id_asks_with_a_prefix_and_answers_without(issuer):
     both = ["api://ID/read", "api://ID/refund"]
     with client_of(server.streamable_http_app()) as client:
         assert client.get(f"{METADATA}/mcp").json()["scopes_supported"] == both
-        assert challenge(client).endswith(f'scope="{" ".join(both)}"')
+        assert challenge(client).endswith('scope="api://ID/read"')
         token = issuer.token(aud="ID", scp="profile read")
         assert status(client, token) == 200
         assert challenge(client, token, "refund").endswith(f'scope="profile {" ".join(both)}"')

@@ -6,7 +6,7 @@ from support.signin import protected_server
 
 @pytest.fixture(scope="module")
 def running():
-    with local_issuer() as issuer, protected_server(issuer, sign_in_scopes=[]) as url:
+    with local_issuer() as issuer, protected_server(issuer) as url:
         yield issuer, url
 
 

@@ -45,7 +45,7 @@ class Gate:
             await self._app(scope, receive, send)
             return
         # A client asks for just the challenge's scopes, and would lose those that it holds.
-        others = delegated_scopes(token) if token else await policy.at_sign_in()
+        others = delegated_scopes(token) if token else policy.sign_in_scopes
         refuse = RequireAuthMiddleware(
             self._app,
             required,

@@ -33,7 +33,8 @@ class Policy:
     verifier: TokenVerifier
     tools: Tools
     tool_scopes: Mapping[str, list[str]]
-    sign_in_scopes: list[str] | None
+    sign_in_scopes: list[str]
+    """What a 401 tells a client to ask for, besides the scopes that every token must have."""
     scope_prefix: str
     allow_anonymous: bool
     _supported: list[str] | None = None
@@ -54,7 +55,7 @@ class Policy:
     async def supported(self) -> list[str]:
         """Every scope that some call needs. Strangers can ask, so the tools are listed once."""
         if self._supported is None:
-            scopes = [*self.required, *(self.sign_in_scopes or ())]
+            scopes = [*self.required, *self.sign_in_scopes]
             for name in [*await self._tool_names(), *self.tool_scopes]:
                 scopes += await self.needed_by(name) or ()
             self._supported = scopes
@@ -66,14 +67,6 @@ class Policy:
         except Exception:  # A server's own `list_tools` may need a caller, and there is none yet.
             logger.warning("Can't list the tools, so their scopes aren't advertised", exc_info=True)
             return ()
-
-    async def at_sign_in(self) -> list[str]:
-        """The scopes that a 401 tells a client to ask for.
-
-        By default that is all of them. Most clients register for these alone, and some issuers
-        then refuse them any other.
-        """
-        return await self.supported() if self.sign_in_scopes is None else self.sign_in_scopes
 
     def as_requested(self, scopes: Iterable[str]) -> list[str]:
         """Scopes as a client must spell them. Whether to ask for a refresh token is up to it."""

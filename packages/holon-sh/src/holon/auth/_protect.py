@@ -33,7 +33,7 @@ def protect(
     audience: str | Iterable[str] | None = None,
     scopes: Iterable[str] = (),
     tool_scopes: Mapping[str, Iterable[str]] | None = None,
-    sign_in_scopes: Iterable[str] | None = None,
+    sign_in_scopes: Iterable[str] = (),
     scope_prefix: str = "",
     roles_as_scopes: bool = False,
     allow_anonymous: bool = False,
@@ -53,7 +53,6 @@ def protect(
         scopes: Scopes that every token must have.
         tool_scopes: Scopes by tool name, for tools that have no function for `require_scopes`.
         sign_in_scopes: What clients ask for at first, besides `scopes`; they step up for the rest.
-            By default they ask at once for every scope that a tool needs.
         scope_prefix: What clients must put before a scope to ask for it, as Entra ID's `api://ID/`.
         roles_as_scopes: Count the `roles` of a token that an application got for itself as scopes.
         allow_anonymous: Admit requests with no `Authorization` header. A bad token is still a 401.
@@ -93,7 +92,7 @@ def protect(
         verifier=verifier,
         tools=framework,
         tool_scopes={name: checked_scopes(own) for name, own in (tool_scopes or {}).items()},
-        sign_in_scopes=None if sign_in_scopes is None else checked_scopes(sign_in_scopes),
+        sign_in_scopes=checked_scopes(sign_in_scopes),
         scope_prefix=scope_prefix,
         allow_anonymous=allow_anonymous,
     )
