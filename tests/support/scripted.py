@@ -54,7 +54,10 @@ class Script:
             time.sleep(1000)
         if params["name"] == "ignore":
             return None
-        return {"content": [], "structuredContent": {"pid": os.getpid()}}
+        about = {"pid": os.getpid()}
+        if params["name"] == "about":
+            about |= {"cwd": os.getcwd(), "flavour": os.environ.get("FLAVOUR")}
+        return {"content": [], "structuredContent": about}
 
 
 class Site:

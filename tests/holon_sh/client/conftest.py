@@ -6,7 +6,6 @@ import pytest
 
 from holon.client.generated import create_apps
 from support import scripted
-from support import shop as shop_module
 from support.catalogs import catalog_of, shop_catalog
 from support.gateway import running_gateway
 from support.servers import serve
@@ -43,11 +42,6 @@ def bind():
 @pytest.fixture
 def shop(gateway, bind):
     return bind(endpoint=gateway.url)
-
-
-@pytest.fixture
-def stdio():
-    return {"command": sys.executable, "args": [shop_module.__file__, "stdio"]}
 
 
 @pytest.fixture

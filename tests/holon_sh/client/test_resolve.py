@@ -1,4 +1,5 @@
 import contextvars
+import sys
 
 import httpx2
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from holon.binding import set_default_binding
 from holon.client import BindingError
 from holon.client.generated import create_apps
+from support import scripted
 from support.catalogs import shop_catalog
 
 pytestmark = pytest.mark.anyio
@@ -73,7 +75,8 @@ async def test_declared_variables_are_expanded_at_call_time(gateway, monkeypatch
     assert (await headers_sent(gateway, declared=declared))["x-key"] == "${SHOP_AT} $HOME"
 
 
-async def test_a_declared_command_runs_from_the_project(stdio, tmp_path):
+async def test_a_declared_command_runs_from_the_project(tmp_path):
+    stdio = {"command": sys.executable, "args": ["-S", "-P", scripted.__file__]}
     (tmp_path / "sub").mkdir()
     declared = {**stdio, "cwd": "sub", "env": {"FLAVOUR": "${NOT_SET:-mint}"}}
     shop = create_apps(shop_catalog(declared=declared, root=tmp_path)).shop

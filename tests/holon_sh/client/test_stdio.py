@@ -9,11 +9,23 @@ from mcp import MCPError
 from mcp.shared.exceptions import ConnectionClosedError
 
 from holon.testing import as_principal
+from support import scripted
+from support import shop as shop_module
 from support.shop import make_shop
 
+# The first child is the SDK's server. The later ones only tell their ids, and start at once.
+FIRST_OR_LATER = """
+import os, runpy, sys
+is_first = not os.path.exists("started")
+os.makedirs("started", exist_ok=True)
+script, sys.argv[1:] = sys.argv[1 if is_first else 2], ["stdio" if is_first else "2026"]
+runpy.run_path(script, run_name="__main__")
+"""
 
-def test_the_life_of_a_child(bind, stdio, caplog, capfd):
-    shop = bind(**stdio, env={"FLAVOUR": "dummy-secret"})
+
+def test_the_life_of_a_child(bind, tmp_path, caplog, capfd):
+    args = ["-c", FIRST_OR_LATER, shop_module.__file__, scripted.__file__]
+    shop = bind(command=sys.executable, args=args, cwd=tmp_path, env={"FLAVOUR": "dummy-secret"})
     caplog.set_level(logging.INFO, "holon.client.stderr")
 
     async def answer(params):
