@@ -7,7 +7,7 @@ from typing import Any
 
 from halo_format._errors import WrongKind
 from halo_format._query.budget import Budget
-from halo_format._query.names import preview
+from halo_format._values.names import preview
 from halo_format._values.stored import kind, load
 
 ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}

@@ -12,12 +12,12 @@ from halo_format._query.compare import NUMBERS, ORDERINGS, Comparison
 from halo_format._query.doubts import doubts_about
 from halo_format._query.functions import Expression, Functions
 from halo_format._query.missing import FieldUse, look_up
-from halo_format._query.names import clip
 from halo_format._query.pages import first_map, joined
 from halo_format._query.paths import Maps, Result, follow, no_such_item
 from halo_format._query.signatures import takes_expression
 from halo_format._query.syntax import BARE_DIGITS, WORD, Ref
 from halo_format._query.text_functions import DATA_OR_GRID
+from halo_format._values.names import clip
 from halo_format._values.stored import (
     MISSING,
     Stored,

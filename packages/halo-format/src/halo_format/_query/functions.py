@@ -13,9 +13,9 @@ from jmespath.functions import Functions as StandardFunctions
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query.compare import NUMERAL, ORDERED_AS_TEXT
 from halo_format._query.missing import suggest
-from halo_format._query.names import preview
 from halo_format._query.signatures import SIGNATURES, function
 from halo_format._query.text_functions import DATA_OR_GRID, TextFunctions, bounds
+from halo_format._values.names import preview
 from halo_format._values.plain import compact
 from halo_format._values.stored import Stored, Window, kind, load, settled
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from halo_format._errors import HaloError, InvalidRef, UnknownHandle, WrongKind
-from halo_format._query.names import clip, identifier, step
+from halo_format._values.names import clip, identifier, step
 from halo_format._values.stored import MISSING, Stored, item_of, kind, member_of, settled
 
 _MAX_SAMPLES = 50

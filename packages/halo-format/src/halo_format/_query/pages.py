@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from halo_format._errors import InvalidRef
-from halo_format._query.names import identifier
 from halo_format._query.paths import Pages
+from halo_format._values.names import identifier
 
 Node = dict[str, Any]
 

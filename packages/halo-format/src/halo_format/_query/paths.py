@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from halo_format._query.missing import look_up, no_such_key
-from halo_format._query.names import identifier, step
 from halo_format._query.syntax import Step
+from halo_format._values.names import identifier, step
 from halo_format._values.stored import MISSING, item_of, kind
 
 

@@ -10,7 +10,7 @@ import regex
 
 from halo_format._errors import InvalidRef, LimitExceeded
 from halo_format._query.budget import Budget
-from halo_format._query.names import clip, step
+from halo_format._values.names import clip, step
 from halo_format._values.plain import compact
 
 REGEX_SECONDS = 1.0

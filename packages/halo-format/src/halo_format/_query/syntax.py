@@ -10,7 +10,7 @@ from jmespath.exceptions import JMESPathError
 
 from halo_format._errors import InvalidRef, LimitExceeded
 from halo_format._format.store import unknown_handle
-from halo_format._query.names import clip
+from halo_format._values.names import clip
 
 MAX_OWN_LENGTH = 2000
 MAX_REF_LENGTH = MAX_OWN_LENGTH + 40

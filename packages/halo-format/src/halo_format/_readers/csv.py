@@ -12,7 +12,6 @@ from statistics import median_high
 from typing import Any
 
 from halo_format._errors import InvalidRef
-from halo_format._query.names import preview
 from halo_format._readers.csv_header import (
     DELIMITERS,
     FIGURE,
@@ -24,6 +23,7 @@ from halo_format._readers.csv_header import (
 )
 from halo_format._readers.grid import Grid, ReadAgain, Row
 from halo_format._readers.reading import Reading, Unreadable
+from halo_format._values.names import preview
 
 _DECLARED = re.compile(r'"?sep=(.)"?\r?\n')
 _RULE = re.compile(r"[-:= ]*---[-:= ]*")

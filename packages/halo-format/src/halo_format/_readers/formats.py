@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from halo_format._errors import HaloError, InvalidRef, LimitExceeded
-from halo_format._query.names import preview
 from halo_format._readers import csv
 from halo_format._readers.grid import Grid
 from halo_format._readers.known import FORMATS, NAMES, SYNONYMS, Format
 from halo_format._readers.reading import MOST_OF_IT, Reading, Spend, Unreadable
 from halo_format._readers.regions import Region, regions_of
+from halo_format._values.names import preview
 
 _SAMPLE = 200_000
 # Where a text fails as one of these documents, what a looser format finds may be a piece of it.

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from typing import Any
 
-from halo_format._query.names import preview
 from halo_format._readers.reading import Reading, Unreadable
+from halo_format._values.names import preview
 
 _OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*[-0-9"\[\]{tfnN])')
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from halo_format._errors import HaloError
-from halo_format._query.names import preview
 from halo_format._readers.reading import Reading, Unreadable
+from halo_format._values.names import preview
 from halo_format._values.plain import compact, convert
 
 _OPENING = re.compile(

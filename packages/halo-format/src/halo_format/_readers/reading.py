@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from halo_format._errors import LimitExceeded, WrongKind
-from halo_format._query.names import clip
 from halo_format._values.limits import MAX_INTEGER_DIGITS
+from halo_format._values.names import clip
 
 Number = int | float
 Spend = Callable[[int], None]

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from halo_format._query.names import preview
 from halo_format._readers.reading import Reading, Unreadable
 from halo_format._values.limits import MAX_NESTING
+from halo_format._values.names import preview
 from halo_format._values.plain import compact
 
 _KEY = r"""(?:[\w$@/][\w$@./{}<>-]*|"[^"\n]*"|'[^'\n]*'|<<)"""

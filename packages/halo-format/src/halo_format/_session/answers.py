@@ -7,11 +7,11 @@ from typing import Any
 
 from halo_format._errors import HaloError, LimitExceeded, StoreError, WrongKind
 from halo_format._format.survey import expanded_size
-from halo_format._query.names import clip, preview, step
 from halo_format._query.paths import Result
 from halo_format._query.syntax import MAX_REF_LENGTH, Ref
 from halo_format._sql import Rows
 from halo_format._values.limits import MAX_NESTING
+from halo_format._values.names import clip, preview, step
 from halo_format._values.plain import clean_text, compact, convert
 from halo_format._values.stored import Stored, Window, kind, load, pieces_of
 

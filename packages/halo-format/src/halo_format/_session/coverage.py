@@ -7,10 +7,10 @@ from typing import Literal
 from halo_format._errors import HaloError
 from halo_format._format.nodes import is_handle
 from halo_format._format.store import Store, read_node
-from halo_format._query.names import identifier, step
 from halo_format._session.log import AuditEntry
 from halo_format._session.records import Record
 from halo_format._values.layout import SUMMARY, position_of
+from halo_format._values.names import identifier, step
 
 
 @dataclass(frozen=True)

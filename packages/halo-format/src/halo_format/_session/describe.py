@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
 from halo_format._outlines import outline_of
-from halo_format._query.names import literal, preview
 from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, Spend, time_limit
 from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
 from halo_format._session.outline_lines import outline_line
+from halo_format._values.names import literal, preview
 from halo_format._values.plain import plain_json
 
 if TYPE_CHECKING:

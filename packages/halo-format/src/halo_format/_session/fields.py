@@ -8,8 +8,8 @@ from operator import itemgetter
 from typing import Any
 
 from halo_format._format.nodes import kind_of
-from halo_format._query.names import literal, preview, step
 from halo_format._values.headings import ROW_KEYS, headings_of
+from halo_format._values.names import literal, preview, step
 
 ROOT = "\0"
 """Stands for the map's id. Data cannot hold it, since all data is shown as JSON."""

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from halo_format._errors import HashMismatch, MapDropped, UnknownHandle
 from halo_format._format.store import Store, batches, write_nodes
 from halo_format._query.missing import suggest
-from halo_format._query.names import clip, identifier
 from halo_format._session.records import Record
 from halo_format._stores.base import BaseStore
 from halo_format._stores.forks import ForkSafeLock
 from halo_format._stores.memory import MemoryStore
 from halo_format._stores.protocol import NextEntry, SessionStore
+from halo_format._values.names import clip, identifier
 from halo_format._values.plain import clean_text
 
 _MAX_REMEMBERED = 10_000

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from halo_format._outlines import Outline, Part
-from halo_format._query.names import literal, preview
 from halo_format._session.fields import WIDTH, Line, counted
+from halo_format._values.names import literal, preview
 
 
 def outline_line(ref: str, outline: Outline, remark: str) -> Line:

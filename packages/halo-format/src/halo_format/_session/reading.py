@@ -8,7 +8,6 @@ from halo_format._errors import InvalidRef, LimitExceeded, UnknownHandle, WrongK
 from halo_format._format.nodes import is_handle
 from halo_format._query.budget import Budget
 from halo_format._query.evaluate import evaluate
-from halo_format._query.names import identifier, literal
 from halo_format._query.paths import Pages, Result
 from halo_format._query.syntax import Ref, parse
 from halo_format._session.answers import Answer, answer_for, answer_with_rows
@@ -19,6 +18,7 @@ from halo_format._session.records import MapInfo, Record
 from halo_format._sql import is_sql, run_sql
 from halo_format._sql.advice import with_sql_advice
 from halo_format._stores.forks import no_fork
+from halo_format._values.names import identifier, literal
 from halo_format._values.plain import parse_losslessly, plain_json
 from halo_format._values.stored import Reader, load
 

@@ -6,7 +6,7 @@ import orjson
 
 from halo_format._errors import HaloError, too_new
 from halo_format._format.nodes import is_handle, trimmed
-from halo_format._query.names import identifier
+from halo_format._values.names import identifier
 
 VERSION = 1
 _REQUIRED = ("root", "shape", "tool", "ts", "size")

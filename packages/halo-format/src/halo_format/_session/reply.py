@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from halo_format._errors import HaloError, InvalidRef, LimitExceeded
-from halo_format._query.names import clip
 from halo_format._query.syntax import MAX_REF_LENGTH, parse
 from halo_format._session.answers import MAX_REPLY_BYTES, Answer, failure, wire_size
 from halo_format._sql import is_sql
+from halo_format._values.names import clip
 from halo_format._values.plain import clean_text
 
 MAX_REFS = 100

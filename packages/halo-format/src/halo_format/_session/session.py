@@ -12,7 +12,6 @@ from halo_format._format.envelope import Envelope, build_envelope
 from halo_format._format.nodes import check_alg, decode, hash_bytes, leaf_bytes
 from halo_format._format.store import Store
 from halo_format._query.budget import MAX_SECONDS
-from halo_format._query.names import literal
 from halo_format._session import reply, shape
 from halo_format._session.answers import Answer, failure
 from halo_format._session.audit import Audit
@@ -26,6 +25,7 @@ from halo_format._stores.forks import no_fork
 from halo_format._stores.memory import MemoryStore
 from halo_format._stores.protocol import Collected, NextEntry, UnreachableStoreError
 from halo_format._values.layout import lay_out
+from halo_format._values.names import literal
 from halo_format._values.plain import clean_text, compact, json_text, loses_digits, parse_losslessly
 from halo_format._values.stored import Reader
 

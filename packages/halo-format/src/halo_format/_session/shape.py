@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from halo_format._query.names import clip, identifier, literal
 from halo_format._session.fields import ROOT, Line
+from halo_format._values.names import clip, identifier, literal
 
 MAX_MAP_BYTES = 3000
 _FULL_DETAIL_BYTES = 1024

@@ -7,7 +7,6 @@ of its column, or, if it is computed, those that it took while the query ran.
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from halo_format._query.names import clip
 from halo_format._sql import mismatches
 from halo_format._sql.columns import Column
 from halo_format._sql.mismatches import Literal, Operand
@@ -15,6 +14,7 @@ from halo_format._sql.rewrite import ARITHMETIC, EQUALITIES, ORDERINGS, Rewrite,
 from halo_format._sql.scope import Scope
 from halo_format._sql.statement import Statement
 from halo_format._sql.tree import SORT, Expression, Select
+from halo_format._values.names import clip
 
 Judge = Callable[[Operand], Iterator[str]]
 

@@ -13,7 +13,6 @@ import apsw
 from halo_format._errors import HaloError, InvalidRef, LimitExceeded, UnknownHandle, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.missing import suggest
-from halo_format._query.names import clip
 from halo_format._sql import columns
 from halo_format._sql.catalog import CASE_MARK, Catalog, folded
 from halo_format._sql.functions import BUILT_IN, Functions, too_long
@@ -21,6 +20,7 @@ from halo_format._sql.rewrite import Watch
 from halo_format._sql.rows import Rows
 from halo_format._sql.tables import Table
 from halo_format._sql.tokens import quoted
+from halo_format._values.names import clip
 from halo_format._values.plain import convert
 
 _MAX_COLUMNS = 2000

@@ -13,10 +13,10 @@ from typing import Any
 
 from halo_format._errors import InvalidRef, LimitExceeded, WrongKind
 from halo_format._query.budget import Budget
-from halo_format._query.names import preview
 from halo_format._query.search import Pattern
 from halo_format._sql.columns import LARGEST_INTEGER, without_commas
 from halo_format._sql.rewrite import AS_NUMBER, LEADING_DIGITS, WATCH, Watch
+from halo_format._values.names import preview
 
 BUILT_IN = {
     "avg", "count", "group_concat", "max", "median", "min", "percentile", "percentile_cont",

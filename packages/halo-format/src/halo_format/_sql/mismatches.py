@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from halo_format._query.compare import NUMERAL
-from halo_format._query.names import preview
 from halo_format._sql.columns import Column, without_commas
+from halo_format._values.names import preview
 
 _FIGURE = re.compile(r"[-+]?[$€£]? ?[0-9][0-9,]*(\.[0-9]+(,[0-9]+)?)? ?[%A-Za-z€]{0,3}")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
 from halo_format._errors import InvalidRef
-from halo_format._query.names import clip
 from halo_format._sql.tokens import AFTER_TABLES, Token, tokenise
 from halo_format._sql.tree import SORT, Definition, Expression, Item, Query, Select, Source
+from halo_format._values.names import clip
 
 _T = TypeVar("_T")
 

@@ -10,12 +10,12 @@ from typing import Any
 from halo_format._errors import HaloError, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.evaluate import evaluate
-from halo_format._query.names import clip, step
 from halo_format._query.paths import Maps
 from halo_format._query.syntax import parse
 from halo_format._readers.grid import Grid, column_names
 from halo_format._sql.columns import Column
 from halo_format._values.headings import ROW_KEYS, headings_of
+from halo_format._values.names import clip, step
 from halo_format._values.plain import split_lines
 from halo_format._values.stored import MISSING, all_pieces, item_of, kind, load, member_of, settled
 

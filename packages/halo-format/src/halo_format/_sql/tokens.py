@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from halo_format._errors import InvalidRef
-from halo_format._query.names import clip
+from halo_format._values.names import clip
 
 _PART = r"""[^\W\d][\w$]*|"(?:[^"]|"")*"|`[^`]*`"""
 _SPACE = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
 from halo_format._errors import HaloError
-from halo_format._query.names import clip, identifier
 from halo_format._readers import holds_data
 from halo_format._session.records import MapInfo
 from halo_format._session.session import HaloSession, Ingested
 from halo_format._stores.protocol import UnreachableStoreError
+from halo_format._values.names import clip, identifier
 from halo_format.hosts._references import substituted
 from halo_format.hosts._replacing import Part, with_maps
 from halo_format.hosts._results import Result, is_map
