@@ -156,3 +156,28 @@ def test_a_deferred_sync_flushes_the_log_of_writes_that_others_already_see(tmp_p
         assert synced == [(tmp_path / "halo.db-wal").stat().st_ino]
     sync()
     assert len(synced) == 1
+
+
+@pytest.mark.parametrize("kind", [FileStore, SQLiteStore])
+def test_gc_searches_while_others_write_and_keeps_what_they_have_come_to_use(
+    tmp_path, kind, monkeypatch
+):
+    with kind(tmp_path / "store") as store, kind(tmp_path / "store") as other:
+        session, values = HaloSession(other), [orders(500), ["kept for good"], ["unused"]]
+        *_, permanent, unused = maps = [session.ingest("tool", {}, each) for each in values]
+        for each in maps:
+            session.drop(each["id"])
+        search = store._unused
+
+        def search_and_be_overtaken():
+            found = search()
+            session.ingest("tool", {}, values[0])
+            other.put(other.get(permanent["envelope"]["root"]))
+            return found
+
+        monkeypatch.setattr(store, "_unused", search_and_be_overtaken)
+        store.gc()
+        assert session.value("m4") == values[0] and session.shape_map("m4")
+        assert store.has(permanent["envelope"]["root"]) and not store.has(
+            unused["envelope"]["root"]
+        )

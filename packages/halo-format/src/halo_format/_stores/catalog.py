@@ -26,6 +26,7 @@ _ADD = (
     " ON CONFLICT (key) DO UPDATE SET count = count + excluded.count"
 )
 _UNUSED = "SELECT handle FROM collectable EXCEPT SELECT handle FROM uses"
+_USED_AFTER = "SELECT handle FROM uses WHERE map > ?"
 # The casts keep a row that was edited as text from reaching us as another type.
 _RECORDS = "SELECT id, CAST(record AS BLOB) FROM maps WHERE session = ?"
 _ENTRIES = "SELECT number, CAST(entry AS BLOB) FROM log WHERE session = ? ORDER BY number"
@@ -110,15 +111,25 @@ class CatalogStore(BaseStore):
             return dict(sql.execute("SELECT key, CAST(count AS INTEGER) FROM counts"))
 
     def gc(self) -> Collected:
-        with self._database.writing() as sql:
-            if sql.execute(f"{_UNUSED} LIMIT 1").fetchall():
+        # The search is slow in a full store, so other processes may write meanwhile. Map numbers
+        # only grow, so only a later map can have come to use what it finds.
+        with self._database.reading() as sql:
+            [(latest,)] = sql.execute("SELECT coalesce(max(number), 0) FROM maps")
+        sizes = []
+        if unused := self._unused():
+            with self._database.writing() as sql:
                 self._keep_descendants(self._foreign_nodes(sql))
-            unused = [handle for (handle,) in sql.execute(_UNUSED)]
-            sizes = self._remove(unused)
-            self._make_permanent(unused)
+                used = {handle for (handle,) in sql.execute(_USED_AFTER, (latest,))}
+                # This also leaves out those that have become permanent, or were collected.
+                ours = self._make_permanent([handle for handle in unused if handle not in used])
+                sizes = self._remove(ours)
         with self._database.reading() as sql:
             sql.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
         return Collected(len(sizes), sum(sizes))
+
+    def _unused(self) -> list[str]:
+        with self._database.reading() as sql:
+            return [handle for (handle,) in sql.execute(_UNUSED)]
 
     def _put_permanently(self, nodes: Mapping[str, bytes]) -> None:
         with self._database.writing() as sql:
@@ -128,7 +139,7 @@ class CatalogStore(BaseStore):
                 self._keep_descendants(nodes.values(), nodes)
 
     def _mark_collectable(self, sql: sqlite3.Connection, handles: Iterable[str]) -> None:
-        new = [(handle,) for handle in handles if not self._exists(handle)]
+        new = [(handle,) for handle in self._absent(list(handles))]
         sql.executemany("INSERT OR IGNORE INTO collectable VALUES (?)", new)
 
     def _make_permanent(self, handles: list[str]) -> list[str]:
@@ -141,7 +152,7 @@ class CatalogStore(BaseStore):
         return ()
 
     @abstractmethod
-    def _exists(self, handle: str) -> bool: ...
+    def _absent(self, handles: list[str]) -> list[str]: ...
 
     @abstractmethod
     def _write(self, nodes: Mapping[str, bytes]) -> None: ...

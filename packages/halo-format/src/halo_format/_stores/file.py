@@ -78,8 +78,8 @@ class FileStore(CatalogStore):
         except FileNotFoundError:
             return None
 
-    def _exists(self, handle: str) -> bool:
-        return os.path.exists(self._path(handle))
+    def _absent(self, handles: list[str]) -> list[str]:
+        return [handle for handle in handles if not os.path.exists(self._path(handle))]
 
     def _write(self, nodes: Mapping[str, bytes]) -> None:
         with self._as_store_error():

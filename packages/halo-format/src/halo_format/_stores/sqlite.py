@@ -40,9 +40,10 @@ class SQLiteStore(CatalogStore):
             rows = [is_handle(each) and sql.execute(query, (each,)).fetchone() for each in handles]
         return [row[0] if row else None for row in rows]
 
-    def _exists(self, handle: str) -> bool:
+    def _absent(self, handles: list[str]) -> list[str]:
+        query = "SELECT 1 FROM nodes WHERE handle = ?"
         with self._database.reading() as sql:
-            return bool(sql.execute("SELECT 1 FROM nodes WHERE handle = ?", (handle,)).fetchall())
+            return [handle for handle in handles if not sql.execute(query, (handle,)).fetchall()]
 
     def _write(self, nodes: Mapping[str, bytes]) -> None:
         with self._database.reading() as sql:
