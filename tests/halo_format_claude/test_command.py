@@ -12,7 +12,7 @@ import pytest
 
 from halo_format import HaloSession, SQLiteStore
 from halo_format import cli as halo
-from halo_format.hosts import DEFAULT_THRESHOLD
+from halo_format.hosts import DEFAULT_THRESHOLD, Gate, usage
 from halo_format_claude import _command
 from support.data import ROOT
 from support.halo_results import log, map_id
@@ -225,6 +225,32 @@ def test_the_hook_stores_large_output_in_the_shared_session(hook):
 def test_the_hook_leaves_excluded_tools_and_subagents_that_may_lack_the_fetch_tool(hook):
     assert hook(event(log(20_000)), "--exclude=Ba*") == ""
     assert hook(event(log(20_000), agent_id="a", agent_type="reviewer")) == ""
+
+
+def test_a_medium_text_that_a_proxy_has_stored_is_not_stored_or_counted_again(hook):
+    blocks = [{"type": "text", "text": "A page of plain words. " * 200}]
+
+    def after(tool):
+        fields = {"hook_event_name": "PostToolUse", "tool_name": tool, "tool_input": {}}
+        return hook(json.dumps({**fields, "tool_response": blocks}).encode())
+
+    with SQLiteStore("halo.db") as store:
+        session = HaloSession(store, name=halo.SHARED_SESSION)
+        assert Gate(session, server="my docs").encode_result("get", {}, {"content": blocks}) is None
+        assert after("mcp__my_docs__get") == after("mcp__unwrapped__get") == ""
+        assert [info.tool for info in session.maps()] == ["get", "mcp__unwrapped__get"]
+        assert usage(store, by=())[0].results == 2
+
+
+def test_a_password_stays_in_its_variable_which_the_hook_reads(run, hook, monkeypatch):
+    monkeypatch.setenv("HALO_STORE", "redis://me:secret@127.0.0.1:1")
+    assert "--store '${HALO_STORE}'" in run("install", status=1) and snapshot() == {}
+    run("install", "--store", "${HALO_STORE}")
+    assert not any(b"secret" in data for data in snapshot().values() if data)
+    monkeypatch.setenv("HALO_STORE", "theirs.db")
+    assert "[halo] map" in hook(event(log(20_000)), *hook_words()[2:])
+    with SQLiteStore("theirs.db") as store:
+        assert store.sessions() == [halo.SHARED_SESSION]
 
 
 def test_the_hook_can_be_switched_off(hook, monkeypatch):

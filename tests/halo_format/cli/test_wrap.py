@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import sys
@@ -156,6 +157,38 @@ def test_an_entry_that_cannot_be_wrapped_is_left_with_a_remark(halo, entry, reas
     assert done.status == 0 and "wrapped fine" in done.out
     assert "left odd alone" in done.err and reason in done.err
     assert config()["mcpServers"]["odd"] == entry
+
+
+@pytest.mark.parametrize("style", [{}, {"indent": "\t"}, {"separators": (",", ":")}])
+@pytest.mark.parametrize("env", [{}, {"A": "1"}])
+def test_headers_beside_an_environment_come_back_to_the_byte(halo, style, env):
+    members = {"url": "https://example.test", "headers": {"X-Key": "é,x", "B": "2"}, "env": env}
+    servers = {str(n): dict(each) for n, each in enumerate(itertools.permutations(members.items()))}
+    text = json.dumps({"servers": servers}, **style).replace('.test",', '.test", /* ours */', 3)
+    FILE.write_bytes(text.encode())
+    assert halo("wrap", "mcp.json").err == "" and b'"headers"' not in FILE.read_bytes()
+    halo("unwrap", "mcp.json")
+    assert FILE.read_bytes() == text.encode()
+
+
+def test_a_header_that_was_removed_while_wrapped_stays_removed(halo):
+    entry = {"url": "https://example.test", "headers": {"A": "1", "B": "2"}, "env": {}}
+    saved({"servers": {"a": entry}})
+    halo("wrap", "mcp.json")
+    edited = config()
+    del edited["servers"]["a"]["env"]["HALO_HEADER_A"]
+    saved(edited)
+    halo("unwrap", "mcp.json")
+    assert config() == {"servers": {"a": entry | {"headers": {"B": "2"}}}}
+
+
+def test_a_dry_run_hides_the_values_of_headers_and_variables(halo):
+    remote = {"url": "https://example.test", "headers": {"X-Key": "secret"}}
+    saved({"servers": {"a": remote, "b": {**SERVER, "env": {"KEY": "secret"}}}})
+    shown = halo("wrap", "mcp.json", "--dry-run").out
+    halo("wrap", "mcp.json")
+    shown += halo("unwrap", "mcp.json", "--dry-run").out
+    assert "HALO_HEADER_X_KEY" in shown and "secret" not in shown
 
 
 def test_headers_join_an_environment_unless_a_comment_would_be_lost(halo):

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from halo_format import FileStore, HaloError, SQLiteStore
-from halo_format.cli import default_store, halo_command, opened
+from halo_format import HaloError
+from halo_format.cli import default_store, halo_command, shared_location, shared_store
 from halo_format_claude._command._files import Installation, Settings
 from halo_format_claude._events._encoder import (
     FETCH,
@@ -54,6 +54,9 @@ def install(scope: Scope, hook: HookSettings, *, dry_run: bool) -> list[str]:
     theirs = [pattern for each in in_force for pattern in _their_matchers(each)]
 
     store, session = _add_server(files.servers, hook.store)
+    if not dry_run and store != str(default_store()) and "${" not in store:
+        # Better to hear now that it cannot be opened than after each tool call.
+        shared_store(store).close()
     _add_hooks(settings, _hook_command(hook, store, session), hook.exclude, theirs)
     settings.include(["permissions", "allow"], FETCH)
     if scope.is_project:
@@ -112,7 +115,7 @@ def _report(verb: str, changes: dict[str, bool]) -> list[str]:
 
 def _add_server(servers: Settings, chosen_store: str | None) -> tuple[str, str | None]:
     """The store and session that the fetch server reads. One that is there already is shared."""
-    store = _located(chosen_store or os.environ.get("HALO_STORE"))
+    store = shared_location(chosen_store)
     command, *start = halo_command()
     ours = {"command": command, "args": [*start, "serve", "--store", store]}
     servers.put(_ENTRY, ours)
@@ -170,20 +173,6 @@ def _option(args: list[str], name: str) -> str | None:
         if word == name or word.startswith(f"{name}="):
             return word.partition("=")[2] or following
     return None
-
-
-def _located(store: str | None) -> str:
-    """A store's place, in a form that means the same from any folder."""
-    if not store:
-        return str(default_store())
-    with opened(store, create=True) as found:
-        if isinstance(found, SQLiteStore | FileStore):
-            return str(found.path if isinstance(found, SQLiteStore) else found.directory)
-    if store.lower().startswith("memory:"):
-        raise HaloError(
-            "the hook and the fetch tool are two processes, so the store can't be memory"
-        )
-    return store
 
 
 def _hook_command(hook: HookSettings, store: str, session: str | None) -> str:

@@ -2,7 +2,13 @@
 
 from halo_format.cli._config_file import ConfigFile
 from halo_format.cli._main import main
-from halo_format.cli._place import SHARED_SESSION, default_store, opened
+from halo_format.cli._place import (
+    SHARED_SESSION,
+    default_store,
+    opened,
+    shared_location,
+    shared_store,
+)
 from halo_format.cli._program import halo_command
 from halo_format.cli._upkeep import Retention
 
@@ -14,4 +20,6 @@ __all__ = [
     "halo_command",
     "main",
     "opened",
+    "shared_location",
+    "shared_store",
 ]

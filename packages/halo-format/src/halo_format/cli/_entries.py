@@ -4,11 +4,13 @@ A wrapped entry gains no key that a host might refuse, and nothing is kept elsew
 unwrapping must know is in the proxy's `--was`, which the proxy itself ignores:
 
     url, type=http, ...   the keys that the entry had, and the values that were replaced
+    layout=2.LAYOUT       where and how `headers` was written, if it had to join an `env`
     args                  it had an empty `args`
     proxy                 it was a `halo proxy` already
     absent                it was not there at all: the entry of `halo serve`
 """
 
+import contextlib
 import itertools
 import re
 import sys
@@ -16,7 +18,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from halo_format import HaloError
-from halo_format.cli._json_text import JsonText, written
+from halo_format.cli._json_text import JsonText, laid_out, layout_of, written
 from halo_format.cli._program import MODULE, halo_command
 from halo_format.cli._proxy import header_variable, require_sdk
 
@@ -175,10 +177,10 @@ def _wrap_url(entry: JsonText, url_key: str, flags: Flags) -> None:
 
     for key in types:
         entry.replace([key], '"stdio"')
-    _headers_to_environment(entry)
+    layout = _headers_to_environment(entry)
     entry.rename([url_key], "command")
     had = [key for key in ("headers", "env") if key in members]
-    was = ",".join([url_key, *(f"{key}={kind}" for key, kind in types.items()), *had])
+    was = ",".join([url_key, *(f"{key}={kind}" for key, kind in types.items()), *had, *layout])
     _put_proxy_first(entry, flags | flag("--env-header", *headers) | flag("--was", was))
 
 
@@ -219,17 +221,26 @@ def _change(entry: JsonText, old: Launch, new: Launch) -> None:
         entry.insert(["args"], ", ".join(map(written, words)), after=start - 1 if start else None)
 
 
-def _headers_to_environment(entry: JsonText) -> None:
-    """A host expands its variables there as it did in `headers`, and `ps` does not show them."""
+def _headers_to_environment(entry: JsonText) -> list[str]:
+    """A host expands its variables there as it did in `headers`, and `ps` does not show them.
+
+    Returns any note for `--was`.
+    """
     headers = entry.value.get("headers")
     if headers is not None and "env" in entry.value:
         for name, value in headers.items():
+            if header_variable(name) in entry.value["env"]:
+                raise CannotWrap(f"its `env` has {header_variable(name)} already")
             entry.add(["env", header_variable(name)], value)
+            entry.replace(["env", header_variable(name)], entry.source(["headers", name]))
+        if cut := entry.cut("headers"):
+            return [f"layout={cut[0]}.{layout_of(cut[1])}"]
         entry.remove(["headers"])
     elif headers is not None:
         for name in headers:
             entry.rename(["headers", name], header_variable(name))
         entry.rename(["headers"], "env")
+    return []
 
 
 def _restore_headers(entry: JsonText, launch: Launch) -> None:
@@ -242,9 +253,16 @@ def _restore_headers(entry: JsonText, launch: Launch) -> None:
             entry.rename(["env", variable], names[variable])
         entry.rename(["env"], "headers")
     else:
-        entry.add(["headers"], {name: env[each] for each, name in names.items() if each in env})
-        for variable in names.keys() & env.keys():
+        names = {variable: name for variable, name in names.items() if variable in env}
+        pairs = [(written(name), entry.source(["env", each])) for each, name in names.items()]
+        for variable in reversed(names):
             entry.remove(["env", variable])
+        at, _, layout = launch.was.get("layout", "").partition(".")
+        # It no longer fits if the entry was edited meanwhile.
+        with contextlib.suppress(ValueError, IndexError):
+            entry.paste(int(at), laid_out(layout, ['"headers"', *itertools.chain(*pairs)]))
+        if "headers" not in entry.value:
+            entry.add(["headers"], {name: env[variable] for variable, name in names.items()})
 
 
 def _program(entry: dict[str, Any]) -> list[str]:

@@ -13,6 +13,7 @@ _COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*[\s\S]*?\*/)")
 _TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*,|(,)(?=\s*[\]}}])")
 _SPACE = re.compile(r"\s*")
 _INDENT = re.compile(r"(?:^|(?<=[\r\n]))[ \t]+(?=\")")
+_MARKS, _LETTERS = " \t\r\n,:{}", "strnckoe"
 _DECODER = json.JSONDecoder()
 
 
@@ -113,6 +114,27 @@ class JsonText:
                 comma = self._uncommented.find(",", item.end, container.end)
                 self._splice((lead, item.end, ""), *([(comma, comma + 1, "")] if comma > 0 else []))
 
+    def cut(self, key: str) -> tuple[int, str] | None:
+        """Take out one of several top-level members with its comma: its index, and that text.
+
+        None, with nothing changed, if a comment would go with it.
+        """
+        items = self._items(self._find([]))
+        at = items.index(item := self._find([key]))
+        spans = [(each.end, item.end) for each in items[:at][-1:]]
+        spans += [(item.start, each.start) for each in items[at + 1 : at + 2]]
+        for start, end in spans:
+            if (piece := self.text[start:end]) == self._uncommented[start:end]:
+                self._splice((start, end, ""))
+                return at, piece
+        return None
+
+    def paste(self, at: int, piece: str) -> None:
+        """Undo `cut`. Raises IndexError or ValueError, with nothing changed, if it does not fit."""
+        items = self._items(self._find([]))
+        place = items[at].start if piece.startswith('"') else items[at - 1].end
+        self._splice((place, place, piece))
+
     def _read(self, text: str) -> None:
         # Blanking what is not JSON keeps every position, so `json` finds the values and the errors.
         uncommented = _COMMENTS.sub(_blanked, text)
@@ -161,6 +183,17 @@ class JsonText:
 
 def written(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+def layout_of(piece: str) -> str:
+    """A piece of text as one word, in which each string is `x` and each space or mark a letter."""
+    return re.sub(_STRING, "x", piece).translate(str.maketrans(_MARKS, _LETTERS))
+
+
+def laid_out(layout: str, strings: Sequence[str]) -> str:
+    """Undo `layout_of`, given the strings as written. Raises ValueError if they don't fit."""
+    gaps = layout.translate(str.maketrans(_LETTERS, _MARKS)).split("x")
+    return "".join(gap + string for gap, string in zip(gaps, [*strings, ""], strict=True))
 
 
 def _blanked(found: re.Match[str]) -> str:

@@ -26,6 +26,8 @@ AnyStore = MemoryStore | FileStore | SQLiteStore | RedisStore
 SHARED_SESSION = "shared"
 """Where wrapped servers' results go, and what `halo serve` reads."""
 
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+
 _DEFAULT_SESSION = "default"
 # Two letters at least, or `C:\halo.db` would be a URL.
 _URL = re.compile(r"[A-Za-z][\w+.-]+:")
@@ -59,6 +61,49 @@ def opened(location: str | None, *, create: bool = False) -> AnyStore:
         return FileStore(path) if path.is_dir() else SQLiteStore(path)
     except (ValueError, ImportError, OSError, RuntimeError) as error:
         raise StoreError(f"cannot open the store: {error}") from error
+
+
+def expanded(text: str) -> str:
+    return VARIABLE.sub(lambda found: variable(found[1]), text)
+
+
+def variable(name: str) -> str:
+    if name not in os.environ:
+        raise HaloError(f"the environment variable {name} is not set")
+    return os.environ[name]
+
+
+def shared_store(location: str | None) -> AnyStore:
+    """A store for several processes to use. `${VAR}` in its location is expanded.
+
+    Raises:
+        HaloError: It cannot be opened, or is in memory.
+    """
+    store = opened(location and expanded(location), create=True)
+    if isinstance(store, MemoryStore):
+        raise HaloError("two processes cannot share a store in memory: give a file or Redis")
+    return store
+
+
+def shared_location(given: str | None) -> str:
+    """The store to name in a host's settings: a location that means the same from any folder.
+
+    Raises:
+        HaloError: It is malformed, or is from `HALO_STORE` and has a password.
+    """
+    location = given or os.environ.get("HALO_STORE") or str(default_store())
+    if "${" in location:
+        return location
+    try:
+        path = local_path(location) if is_store_url(location) else location
+    except ValueError as error:
+        raise HaloError(f"cannot open the store: {error}") from error
+    if path is not None:
+        absolute = Path(path).expanduser().absolute()
+        return absolute.as_uri() if location.lower().startswith("file:") else str(absolute)
+    if not given and ("@" in location or "password=" in location):
+        raise HaloError("HALO_STORE has a password: keep it out with --store '${HALO_STORE}'")
+    return location
 
 
 @contextlib.contextmanager

@@ -12,13 +12,22 @@ from urllib.parse import urlsplit
 from halo_format import HaloError, HaloSession, MemoryStore, SQLiteStore
 from halo_format._session.session import DEFAULT_MAX_BYTES
 from halo_format.cli._output import note, say
-from halo_format.cli._place import SHARED_SESSION, AnyStore, chosen_store, data_folder, opened
+from halo_format.cli._place import (
+    SHARED_SESSION,
+    VARIABLE,
+    AnyStore,
+    chosen_store,
+    data_folder,
+    expanded,
+    opened,
+    shared_store,
+    variable,
+)
 from halo_format.cli._temporary import TemporarySessions
 from halo_format.cli._upkeep import Retention, Upkeep, attempt
 from halo_format.hosts import Gate
 
 _HEADER = re.compile(r"(?P<name>[\w!#$%&'*+.^`|~-]+):[ \t]*(?P<value>[ -~\t]*?)[ \t]*", re.ASCII)
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def proxy(options: Namespace) -> int:
@@ -128,7 +137,7 @@ def _retention(options: Namespace) -> Retention:
 
 def is_url(word: str) -> bool:
     """A variable may hold the start of it."""
-    start = _VARIABLE.match(word)
+    start = VARIABLE.match(word)
     word = os.environ.get(start[1], "") if start else word
     return word.lower().startswith(("http://", "https://"))
 
@@ -143,7 +152,7 @@ def _token_folder() -> Path:
 
 
 def _url(word: str, *more: str) -> str:
-    url = _expanded(word)
+    url = expanded(word)
     # No URL is quoted, since it may hold a token.
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
@@ -154,34 +163,15 @@ def _url(word: str, *more: str) -> str:
 
 
 def _headers(options: Namespace) -> dict[str, str]:
-    from_environment = [
-        f"{name}: {_variable(header_variable(name))}" for name in options.env_header
-    ]
+    from_environment = [f"{name}: {variable(header_variable(name))}" for name in options.env_header]
     return dict(map(_header, [*options.header, *from_environment]))
 
 
 def _header(text: str) -> tuple[str, str]:
-    found = _HEADER.fullmatch(_expanded(text).strip())
+    found = _HEADER.fullmatch(expanded(text).strip())
     if found is None:
         raise HaloError("write --header as 'NAME: VALUE', in ASCII and on one line")
     return found["name"], found["value"]
-
-
-def _expanded(text: str) -> str:
-    return _VARIABLE.sub(lambda found: _variable(found[1]), text)
-
-
-def _variable(name: str) -> str:
-    if name not in os.environ:
-        raise HaloError(f"the environment variable {name} is not set")
-    return os.environ[name]
-
-
-def shared_store(location: str | None) -> AnyStore:
-    store = opened(location and _expanded(location), create=True)
-    if isinstance(store, MemoryStore):
-        raise HaloError("processes cannot share a store in memory: give a file or Redis")
-    return store
 
 
 def _store_and_exclusions(options: Namespace) -> tuple[AnyStore, list[str]]:

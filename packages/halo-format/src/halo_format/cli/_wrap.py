@@ -3,14 +3,12 @@
 import contextlib
 import difflib
 import itertools
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError
-from halo_format._stores.url import local_path
 from halo_format.cli import _entries
 from halo_format.cli._config_file import ConfigFile
 from halo_format.cli._entries import (
@@ -24,9 +22,9 @@ from halo_format.cli._entries import (
 )
 from halo_format.cli._json_text import JsonText
 from halo_format.cli._output import counted, in_units, note, one_line, say
-from halo_format.cli._place import SHARED_SESSION, default_store, is_store_url
+from halo_format.cli._place import SHARED_SESSION, default_store, shared_location, shared_store
 from halo_format.cli._program import halo_command
-from halo_format.cli._proxy import require_extra, shared_store
+from halo_format.cli._proxy import require_extra
 from halo_format.cli._upkeep import Retention
 
 # Where Claude, Cursor, Windsurf and Gemini; VS Code; and Zed keep their servers.
@@ -41,11 +39,11 @@ class _Table:
 
     def __init__(self, config: JsonText, path: list[str]) -> None:
         self.changes: list[str] = []
-        self._config, self._path = config, path
+        self._config, self.path = config, path
 
     @property
     def entries(self) -> dict[str, Any]:
-        return dict(_at(self._config.value, self._path) or {})
+        return dict(_at(self._config.value, self.path) or {})
 
     def launches(self, verb: str) -> dict[str, Launch]:
         found = {name: Launch.of(entry) for name, entry in self.entries.items()}
@@ -55,13 +53,13 @@ class _Table:
         return {name: each for name, each in self.launches("proxy").items() if each.is_wrapped}
 
     def label(self, name: str) -> str:
-        project = f" (in {one_line(self._path[1])})" if self._path[:1] == ["projects"] else ""
+        project = f" (in {one_line(self.path[1])})" if self.path[:1] == ["projects"] else ""
         return one_line(name) + project
 
     @contextlib.contextmanager
     def editing(self, name: str, done: str) -> Iterator[JsonText]:
         """All of an edit to an entry is kept, or none."""
-        before = JsonText(self._config.source([*self._path, name]))
+        before = JsonText(self._config.source([*self.path, name]))
         entry = JsonText(before.text)
         try:
             yield entry
@@ -71,15 +69,15 @@ class _Table:
             note(f"left {self.label(name)} alone, since {reason}")
         else:
             if entry.value != before.value:
-                self._config.replace([*self._path, name], entry.text)
+                self._config.replace([*self.path, name], entry.text)
                 self.changes.append(f"{done} {self.label(name)}")
 
     def add(self, name: str, entry: dict[str, Any]) -> None:
-        self._config.add([*self._path, name], entry)
+        self._config.add([*self.path, name], entry)
         self.changes.append(f"added {self.label(name)}, the server that has halo_fetch")
 
     def remove(self, name: str) -> None:
-        self._config.remove([*self._path, name])
+        self._config.remove([*self.path, name])
         self.changes.append(f"removed {self.label(name)}, the server that had halo_fetch")
 
 
@@ -179,7 +177,7 @@ def _sharing(options: Namespace, tables: list[_Table]) -> Flags:
     kept = (*SHARING_FLAGS, "--by-reference")
     flags = {name: known[-1].flags[name] for name in kept if known and name in known[-1].flags}
     if options.store or "--store" not in flags:
-        flags = {"--store": [], **flags} | flag("--store", _store(options.store))
+        flags = {"--store": [], **flags} | flag("--store", shared_location(options.store))
     if options.by_reference:
         flags["--by-reference"] = ["--by-reference"]
     flags |= flag("--session", options.session)
@@ -191,23 +189,6 @@ def _thresholds(options: Namespace) -> Flags:
         "--text-threshold", options.text_threshold
     )
     return sizes | flag("--exclude", *options.exclude)
-
-
-def _store(given: str | None) -> str:
-    """A location that means the same from any folder."""
-    location = given or os.environ.get("HALO_STORE") or str(default_store())
-    if "${" in location:
-        return location
-    try:
-        path = local_path(location) if is_store_url(location) else location
-    except ValueError as error:
-        raise HaloError(f"cannot open the store: {error}") from error
-    if path is not None:
-        absolute = Path(path).expanduser().absolute()
-        return absolute.as_uri() if location.lower().startswith("file:") else str(absolute)
-    if not given and ("@" in location or "password=" in location):
-        raise HaloError("HALO_STORE has a password: keep it out with --store '${HALO_STORE}'")
-    return location
 
 
 def _about_keeping(settings: Launch) -> str:
@@ -225,6 +206,20 @@ def _about_keeping(settings: Launch) -> str:
     )
 
 
+def _without_secrets(text: str, tables: list[_Table]) -> str:
+    """The text with the values of its servers' `env` and `headers` hidden."""
+    config = JsonText(text)
+    for table in tables:
+        for name in _at(config.value, table.path) or ():
+            entry = JsonText(before := config.source([*table.path, name]))
+            for key in ("env", "headers"):
+                for inner in _at(entry.value, [key]) or ():
+                    entry.replace([key, inner], '"..."')
+            if entry.text != before:
+                config.replace([*table.path, name], entry.text)
+    return config.text
+
+
 def _finish(options: Namespace, file: ConfigFile, tables: list[_Table], unchanged: str) -> bool:
     """Save the file or show the difference, and say what changed; whether anything did."""
     changes = [change for table in tables for change in table.changes]
@@ -233,7 +228,9 @@ def _finish(options: Namespace, file: ConfigFile, tables: list[_Table], unchange
         return False
     summary = "".join(f"\n  {change}" for change in changes)
     if options.dry_run:
-        old, new = file.original.splitlines(), file.json.text.splitlines()
+        old, new = (
+            _without_secrets(text, tables).splitlines() for text in (file.original, file.json.text)
+        )
         say("\n".join(difflib.unified_diff(old, new, str(file.path), str(file.path), lineterm="")))
         say(f"\nDry run: nothing was written. {counted(len(changes), 'change')} to make:{summary}")
     else:
