@@ -190,11 +190,12 @@ def test_an_sdk_server_is_found_on_either_transport_and_may_restart(tmp_path, ki
     with host_of(tmp_path, "proxy", f"http://127.0.0.1:{port}/{path}") as host:
         with listening([*SERVER, kind, port], port):
             assert host.shake_hands()["result"]["serverInfo"]["name"] == "behind"
-            stored = map_id(text_of(host.call("rows", count=50_000)))
+            # One event of several megabytes, which is more than an HTTP client takes by default.
+            stored = map_id(text_of(host.call("fail", count=1_000_000)))
         assert "error" in host.call("rows", count=1)
         with listening([*SERVER, kind, port], port):
             assert "row 0" in text_of(host.call("rows", count=1))
-            assert host.fetch(f"length({stored}.result)")["value"] == 50_000
+            assert host.fetch(f"length({stored})")["value"] == 3_000_000
 
 
 def test_an_sse_server_cannot_have_messages_and_credentials_sent_elsewhere(host, server):

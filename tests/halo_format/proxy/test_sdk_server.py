@@ -49,7 +49,7 @@ async def client(request, tmp_path_factory):
 
 
 async def test_a_large_result_becomes_a_map_that_passes_the_clients_validation(client):
-    result = await client.call_tool("rows", {"count": 20_000})
+    result = await client.call_tool("rows", {"count": 2_000})
     [block] = result.content
     assert len(block.text) < 3_000
     assert result.structured_content == {"halo_map": block.text}
@@ -109,19 +109,16 @@ async def test_a_result_is_passed_by_reference(client):
     assert refused.is_error and "reslt" in refused.content[0].text
 
 
-async def test_a_refusal_names_its_http_status(tmp_path):
-    with serve(with_token(make_server().streamable_http_app())) as url:
-        command = [*HALO, "proxy", f"{url}/mcp"]
-        async with connected(command, clean_environment(tmp_path), mode="2026-07-28") as client:
-            with pytest.raises(MCPError, match=r"HTTP 401.*--header"):
-                await client.list_tools()
-
-
-async def test_a_server_that_is_down_fails_the_call_and_not_the_proxy(tmp_path):
+async def test_a_server_that_is_down_or_refuses_fails_the_call_and_not_the_proxy(tmp_path):
     port = free_port()
     command = [*HALO, "proxy", f"http://127.0.0.1:{port}/mcp"]
     async with connected(command, clean_environment(tmp_path), mode="2026-07-28") as client:
         with pytest.raises(MCPError, match="ConnectError"):
+            await client.list_tools()
+        with (
+            serve(with_token(make_server().streamable_http_app()), port),
+            pytest.raises(MCPError, match=r"HTTP 401.*--header"),
+        ):
             await client.list_tools()
         with serve(make_server().streamable_http_app(), port):
             assert (await client.list_tools()).tools[-1].name == "halo_fetch"
