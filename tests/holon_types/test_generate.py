@@ -256,3 +256,11 @@ def test_a_terminal_shows_each_dependencys_progress(project):
                 seen += chunk
     assert process.returncode == 0
     assert "✓" in seen.decode() and b"first" in seen
+
+
+def test_a_contract_from_an_entry_point_that_fails_comes_with_the_cause(tmp_path):
+    source = "import os\nfrom mcp.server import MCPServer\napp = MCPServer('s')\n"
+    source += "app.add_tool(lambda: 0, 'ping')\ndef main(): os.environ['ABSENT']\n"
+    write(tmp_path, {"s/server.py": source})
+    outcome = holon(tmp_path, "generate", "--contract", "s", "--import", "--timeout", "120")
+    assert (outcome.status, outcome.err.count("KeyError: 'ABSENT'")) == (0, 1)

@@ -79,7 +79,9 @@ def contract_text(selection: Selection, policy: Policy, server: str) -> str:
     if resolved.failure or resolved.entry.contract is None:
         raise InputError(f"{resolved.alias}: {resolved.failure or _NO_CONTRACT}")
     _check_enough([resolved], [], selection.settings, strict=policy.strict)
-    for warning in explain(replace(resolved, warnings=()), selection.settings):
+    # Any other source's warnings are about calling it, and not about its contract.
+    warnings = resolved.warnings if isinstance(resolved.entry.source, PythonSource) else ()
+    for warning in explain(replace(resolved, warnings=warnings), selection.settings):
         console.warn(warning)
     return file.text(resolved.entry.contract)
 

@@ -68,22 +68,24 @@ async def fetch(
         raise Unavailable(f"no such file or folder: {source.path}")
     if isinstance(source, ContractFile):
         return Fetched(file.read(path))
-    return Fetched(await anyio.to_thread.run_sync(_read_python, path, source, settings, report))
+    return await anyio.to_thread.run_sync(_read_python, path, source, settings, report)
 
 
 def _read_python(
     path: Path, source: PythonSource, settings: Settings, report: Callable[[str], None]
-) -> Contract:
+) -> Fetched:
     from holon_types.sources import python
 
     if not source.imported:
-        return python.read_source(path, way_out=settings.import_command, progress=report)
+        return Fetched(python.read_source(path, way_out=settings.import_command, progress=report))
 
     from holon.client import BindingError
     from holon.tooling import expand_variables
 
     try:
         env = expand_variables(source.path, source.env, [])
-        return python.import_source(path, timeout=settings.timeout, env=env)
+        said: list[str] = []
+        contract = python.import_source(path, timeout=settings.timeout, env=env, warn=said.append)
+        return Fetched(contract, warnings=tuple(said))
     except (Unreachable, BindingError) as error:
         raise Unavailable(str(error)) from error
