@@ -44,6 +44,7 @@ RUN_BY_SMOKE = (
     "halo wrap .mcp.json",
 )
 CHECKED_BY_THEIR_PAGE = ("wrong.py", "tokyo.py")
+PUBLISHED = "uvx mcp-server-time"
 MARK = "--- next command ---"
 
 each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda p: str(p.relative_to(ROOT)))
@@ -98,19 +99,24 @@ def test_python_blocks_and_examples_type_check(examples, tmp_path):
         for block in blocks(page):
             if block.language == "python" and block.file not in CHECKED_BY_THEIR_PAGE:
                 write(project, {f"{stem}_line_{block.line}.py": block.code})
-    lenient = ["--allow-untyped-defs", "--allow-incomplete-defs", "--allow-untyped-calls"]
-    assert (
-        mypy_errors(project, "--disable-error-code=top-level-await", *lenient, cache="docs") == []
-    )
+    # Passed over afterwards, since other flags would need a cache of their own.
+    allowed = ("[top-level-await]", "[no-untyped-def]", "[no-untyped-call]")
+    assert [error for error in mypy_errors(project) if not error[2].endswith(allowed)] == []
 
 
-@each_page
+def marked(page):
+    starts_a_published_server = any(PUBLISHED in block.code for block in blocks(page))
+    marks = [pytest.mark.outside] * starts_a_published_server
+    return pytest.param(page, marks=marks, id=str(page.relative_to(ROOT)))
+
+
+@pytest.mark.parametrize("page", [*map(marked, sorted(PAGES))])
 def test_blocks_run_and_print_what_the_page_says(page, examples, orders_url, tmp_path):
     steps = [step for block in blocks(page) for step in steps_of(block)]
     if not steps:
         return
     project = shutil.copytree(examples, tmp_path / "examples")
-    if any("uvx mcp-server-time" in command for command, _ in steps):
+    if any(PUBLISHED in command for command, _ in steps):
         # In place of uvx, which would download it: the pinned server, with only loopback.
         server = loopback_only(python_with("mcp-server-time==2026.10.19"), "-m", "mcp_server_time")
         write(tmp_path, {"bin/uvx": f"#!/bin/sh\nexec {shlex.join(server)}\n"})

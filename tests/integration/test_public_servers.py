@@ -5,8 +5,12 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from support.programs import clean_environment, loopback_only, node, node_packages, python_with
 from support.projects import mypy_cache, write
+
+pytestmark = pytest.mark.outside
 
 HOLON = shlex.join([sys.executable, "-m", "holon_types", "types"])
 PYTHON = shlex.quote(sys.executable)

@@ -28,9 +28,7 @@ def test_an_unconfigured_project_is_checked_whole(tmp_path, package):
 
 
 def test_the_projects_own_mypy_settings_hold(tmp_path, monkeypatch):
-    monkeypatch.setenv(
-        "MYPY_CACHE_DIR", mypy_cache("check-strict")
-    )  # Other settings empty a cache.
+    monkeypatch.setenv("MYPY_CACHE_DIR", mypy_cache("strict"))  # Other settings empty a cache.
     settings = '[tool.mypy]\nstrict = true\nexclude = "^old/"'
     write(tmp_path, SHOP | {"a.py": calling("sku='tea'"), "pyproject.toml": settings})
     write(tmp_path, {"old/x.py": "x: int = ''", "dist/x.py": "x: int = ''"})

@@ -42,6 +42,7 @@ def test_mypy_names_each_culprit_and_nothing_else(checked):
         assert word in " ".join(error[2] for error in errors if error[:2] == place), place
 
 
+@pytest.mark.outside
 def test_pyright_agrees(checked):
     project, expected = checked
     errors = pyright_errors(project)
