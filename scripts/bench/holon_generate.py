@@ -37,6 +37,7 @@ def one_round(fresh, warm):
     fresh.mkdir()
     return [
         run(fresh, *HOLON, "generate", CONTRACT)[0],
+        float(run(warm, "-c", IMPORTS.replace("import mcp", ""))[1].split()[1]),
         *map(float, run(warm, "-c", IMPORTS)[1].split()),
         run(warm, "-m", "mypy", "--explicit-package-bases", "--check-untyped-defs", ".")[0],
         run(warm, *HOLON, "check")[0],
@@ -51,12 +52,13 @@ with tempfile.TemporaryDirectory() as scratch:
     first_check = run(warm, *HOLON, "check", CONTRACT)[0]
     rounds = [one_round(fresh, warm) for _ in range(ROUNDS + 1)][1:]
 
-generate, mcp, module, mypy, check = map(statistics.median, zip(*rounds, strict=True))
+generate, whole, mcp, module, mypy, check = map(statistics.median, zip(*rounds, strict=True))
 print(f"""\
 | ms365.json | Time | Against |
 |---|--:|---|
 | `holon types generate`, in an empty project | {generate:.2f} s | |
-| `import holon.apps` | {module * 1000:.0f} ms | {module / mcp:.1%} of `import mcp` ({mcp:.2f} s) |
+| `import holon.apps`, with the SDK that it loads | {whole:.2f} s | |
+| the same, once `mcp` is loaded | {module * 1000:.0f} ms | {module / mcp:.1%} of `import mcp` ({mcp:.2f} s) |
 | a warm mypy | {mypy:.2f} s | |
 | a repeated `holon types check` | {check:.2f} s | \
 {check / (generate + 1.5 * mypy):.0%} of one generate plus 1.5 warm mypy runs |
