@@ -40,6 +40,7 @@ def conditions(contract):
             "not os.getenv('RO')",
         ),
         ("(server.tool() if os.getenv('A') else lambda f: f)(extra)", "os.getenv('A')"),
+        ("match os.getenv('M'):\n  case 'rw': server.add_tool(extra)", "os.getenv('M') == 'rw'"),
         (
             "try:\n  import numpy\n  server.add_tool(extra)\nexcept ImportError: pass",
             "numpy is installed",
@@ -108,7 +109,8 @@ def test_two_forms_of_one_tool_fail_no_good_call(read):
     """)
     [tool] = contract.tools
     assert tool.condition is None
-    assert tool.input_schema == {"type": "object", "additionalProperties": True}
+    assert tool.input_schema["properties"] == {"id": {}, "limit": {"type": "integer"}}
+    assert tool.input_schema["required"] == ["id"]
     assert tool.output_schema is None
     assert "tool find: it has several forms" in contract.gaps[0]
 

@@ -6,7 +6,7 @@ import pytest
 
 PROGRAMS = [
     "result = [n * 2 for n in range(5) if n % 2] + [*'ab']",
-    "result = {k: v for k, v in [('a', 1), ('b', 2), ('c', 3)] if k != 'b'} | {'z': None}",
+    "result = {k: v for k, v in zip('abc', (1, 2, 3)) if k != 'b'} | {'z': None}",
     "a, *b, c = 'w x y z'.split(); result = [a, b, c]",
     "result = [{'type': 1}.keys() == {'type'}, sorted({'a': 1, 'b': 2}.keys() - {'a'})]",
     "result = f'{1.5:.2f} {\"a\"!r} ' + '{} {name}'.format(1, name='n') + ', '.join(['a', 'b'])",
@@ -26,9 +26,12 @@ PROGRAMS = [
     "class D(B, C): pass\nresult = D().f()",
     "import enum\nclass E(enum.Enum):\n  A = enum.auto()\n  B = enum.auto()\n"
     "result = [[e.name, e.value] for e in E] + [E(2).name, E['A'].value, str(E.A)]",
+    "import collections\nd = collections.defaultdict(list)\nd['a'].append(1)\n"
+    "P = collections.namedtuple('P', 'x y')\nresult = [dict(d), list(P(1, y=2))]",
     "import typing as t\nresult = [a is type(None) for a in t.get_args(int | t.Optional[str])]",
     "import types, os\ndef f(): ...\nf.mark = 1\n"
     "result = [getattr(each, 'mark', 0) for each in (f, os, types.SimpleNamespace())]",
+    "match 2:\n  case 1: result = 'one'\n  case 2 | 3: result = 'few'\n  case _: result = 'many'",
 ]
 
 

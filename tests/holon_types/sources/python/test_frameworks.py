@@ -64,7 +64,7 @@ def case(framework, *rest):
 @pytest.mark.parametrize("framework", [case(each) for each in FRAMEWORKS])
 def test_signatures(framework, tmp_path):
     folder, env = project_on(framework, tmp_path)
-    assert len(compare(folder / "signatures.py", env).tools) == 29
+    assert len(compare(folder / "signatures.py", env).tools) == 30
 
 
 def test_wiring(tmp_path):

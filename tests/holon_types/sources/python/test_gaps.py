@@ -57,7 +57,7 @@ def test_a_result_that_may_be_unstructured_gets_no_schema(read, result):
             {"type": "string", "default": "", "description": "Up to ..."},
         ),
         ("a: Annotated[str, Field(pattern='(')] = ''", {}),
-        ("a: Opaque = None", {"default": None}),
+        ("a: Opaque = None", {}),
     ],
 )
 def test_an_unknown_detail_is_left_out(read, parameter, schema):
@@ -216,58 +216,3 @@ def test_a_tool_that_is_listed_anew_keeps_the_arguments_too(read):
 )
 def test_what_is_not_followed_is_never_silent(read, source):
     assert read(f"{GOOD}import x\n{source}").gaps
-
-
-@pytest.mark.parametrize(
-    ("source", "subject"),
-    [
-        ("match os.getenv('M'):\n  case 'rw': server.add_tool(good, 'b')", "a match statement"),
-        ("for _ in zip('a', 'b'): server.add_tool(good, 'b')", "builtins.zip"),
-        ("import collections\ncollections.defaultdict(list)", "collections.defaultdict"),
-        ("import collections\ncollections.namedtuple('P', 'x y')", "collections.namedtuple"),
-        ("import typing\ntyping.NamedTuple('P', [('x', int)])", "typing.NamedTuple"),
-        ("import dataclasses\ndataclasses.replace(x.spec, name='b')", "dataclasses.replace"),
-        ("import enum\nenum.Enum('Level', 'low high')", "enum.Enum"),
-        ("import pydantic\npydantic.create_model('M', n=(int, 1))", "pydantic.create_model"),
-        ("from fastmcp.tools import tool\ntool(name='free')(good)", "fastmcp.tool"),
-        ("from fastmcp.prompts import prompt\nprompt(name='free')(good)", "fastmcp.prompt"),
-    ],
-)
-def test_a_rare_construct_is_named_in_its_gap(read, source, subject):
-    contract = read(f"{GOOD}import x\n{source}")
-    assert contract.tools[0].input_schema["required"] == ["n"]
-    assert any(f": {subject} is not followed" in gap for gap in contract.gaps)
-
-
-@pytest.mark.parametrize(
-    ("source", "words"),
-    [
-        ("class P(BaseModel, t.Generic[T]):\n  a: T\nA = P[int]", "type arguments of P"),
-        ("class P(BaseModel, t.Generic[T]):\n  a: T\nclass A(P[int]): ...", "typing.TypeVar"),
-        ("A = tuple[T, T][int]", "type arguments of builtins.tuple"),
-        ("A = list['A'] | int", "an alias that refers to itself"),
-        ("import pydantic\nclass A(pydantic.RootModel[int]): ...", "from pydantic.RootModel"),
-        ("class A(t.NamedTuple):\n  a: int", "derives from typing.NamedTuple"),
-        ("class A:\n  a: int", "A is no model, dataclass, TypedDict or enum"),
-        ("A = t.TypedDict('A', {'content-type': str})", "typing.TypedDict(...)"),
-    ],
-)
-def test_a_rare_type_costs_only_itself(read, source, words):
-    tool = "@server.tool()\ndef f(n: int, a: A): ..."
-    contract = read(f"import typing as t\nT = t.TypeVar('T')\n{source}\n{tool}")
-    assert contract.tools[0].input_schema["properties"]["n"] == {"type": "integer"}
-    assert contract.tools[0].input_schema["required"] == ["n", "a"]
-    [gap] = contract.gaps
-    assert words in gap
-
-
-def test_a_base_that_holds_its_subclass_is_no_recursive_alias(read):
-    contract = read("""
-        class Node(BaseModel):
-            leaves: list["Leaf"]
-        class Leaf(Node): ...
-        @server.tool()
-        def f(node: Node): ...
-    """)
-    leaves = contract.tools[0].input_schema["$defs"]["Leaf"]["properties"]["leaves"]
-    assert (leaves["items"], contract.gaps) == ({"$ref": "#/$defs/Leaf"}, ())

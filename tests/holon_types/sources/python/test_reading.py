@@ -165,13 +165,13 @@ def test_encodings(tmp_path, encoding, first_line, newline):
     assert read_source(tmp_path).tools[0].description == "Café\nau lait"
 
 
-def test_the_type_statement_is_read_or_explained(read):
+def test_type_parameter_syntax_is_read_or_explained(read):
     source = """
-        type Ids = list[int]
-        class Page(BaseModel):
-            items: Ids
+        type Ids[T] = list[T]
+        class Page[T](BaseModel):
+            items: Ids[T]
         @server.tool()
-        def page() -> Page: ...
+        def page() -> Page[int]: ...
     """
     if sys.version_info < (3, 12):
         with pytest.raises(InputError, match=r"server\.py:6: .* looks like Python 3\.12 or later"):

@@ -109,6 +109,15 @@ class Branches:
             del self.active[depth:]
 
     @contextlib.contextmanager
+    def as_at_birth(self, container: object) -> Iterator[None]:
+        later = self.since_birth(container)
+        active, self.active = self.active, [c for c in self.active if c not in later]
+        try:
+            yield
+        finally:
+            self.active = active
+
+    @contextlib.contextmanager
     def for_good(self) -> Iterator[None]:
         """Writes made here are never undone: a module is evaluated once, whoever imports it."""
         journal, self.journal = self.journal, None

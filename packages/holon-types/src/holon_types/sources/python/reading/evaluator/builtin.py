@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import attributes, containers, iterators
 from .branches import Raised
 from .budget import MAX_ITEMS
-from .data import CONTAINERS, NotPlain, as_text, compute, display, lift, plain
-from .operators import negate
+from .data import CONTAINERS, NotPlain, as_text, compute, display, lift, plain, truth
 from .values import (
     MISSING,
     SCALARS,
@@ -98,6 +97,11 @@ def _length(value: Value) -> Value:
     held = value.values() if isinstance(value, dict) else () if isinstance(value, str) else value
     is_fixed = not any(isinstance(entry, Maybe) for entry in held)
     return len(value) if is_fixed else Unknown("a length that varies")
+
+
+def _boolean(value: Value) -> Value:
+    verdict, is_certain = truth(value)
+    return verdict if is_certain else Unknown(origin_of(value))
 
 
 def _dict(machine: Machine, source: Value = (), /, **keywords: Value) -> Value:
@@ -238,7 +242,7 @@ _ADAPTED: dict[str, Callable[..., Value]] = {
     "__import__": _import,
     "all": partial(iterators.quantified, False),
     "any": partial(iterators.quantified, True),
-    "bool": lambda machine, value=False: lift(negate, lift(negate, value)),
+    "bool": lambda machine, value=False: lift(_boolean, value),
     "dict": _dict,
     "dict.fromkeys": lambda m, keys, value=None: _dict(
         m, containers.collect(m, ((c, (key, value)) for c, key in m.items(keys)))
@@ -268,6 +272,7 @@ _ADAPTED: dict[str, Callable[..., Value]] = {
     "tuple": lambda machine, iterable=(): tuple(machine.entries(iterable)),
     "type": lambda machine, value: lift(_type_of, value),
     "vars": lambda machine, owner: machine.attribute(owner, "__dict__"),
+    "zip": iterators.zipped,
 }
 _OTHERS: dict[str, Handler] = {
     "callable": inspecting(_is_callable),

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .budget import MAX_ITEMS
-from .data import CONTAINERS, Keys, NotPlain, compute, lift, plain
+from .data import CONTAINERS, DefaultDict, Keys, NotPlain, compute, lift, plain
 from .operators import contains
 from .values import (
     MISSING,
@@ -153,6 +153,13 @@ def to_set(machine: Machine, iterable: Value = (), kind: type = set) -> Value:
 
 def lookup(machine: Machine, container: Value, key: Value, default: Value = MISSING) -> Value:
     """`container[key]`, or `container.get(key, default)`."""
+    if isinstance(container, DefaultDict) and default is MISSING:
+        is_new = isinstance(key, Unknown) or (is_hashable(key) and key not in container)
+        if is_new and container.factory and len(container) < MAX_ITEMS:
+            # It outlives the branch that first asks for it, so what it gets there is conditional.
+            with machine.branches.as_at_birth(container):
+                container[key] = machine.call(container.factory)
+            return container[key]
     if isinstance(container, dict):
         return _lookup_key(machine, container, key, default)
     if isinstance(container, list | tuple) and isinstance(key, int | slice):

@@ -35,6 +35,10 @@ class Keys(View):
     """What `dict.keys` gives: ordered like a list, compared and combined like a set."""
 
 
+class DefaultDict(dict[Value, Value]):
+    factory: Value = None
+
+
 class NotPlain(Exception):
     """A value holds a stand-in, or is too large to handle."""
 

@@ -12,8 +12,10 @@ from .values import (
     Bound,
     Class,
     Deferred,
+    External,
     Function,
     Member,
+    Names,
     Place,
     Record,
     Scope,
@@ -63,7 +65,7 @@ def make_function(machine: Machine, node: _FunctionNode | ast.Lambda, scope: Sco
     name, doc = "<lambda>", None
     if not isinstance(node, ast.Lambda):
         name, doc, hints["return"] = node.name, ast.get_docstring(node, clean=False), node.returns
-    typed = _with_type_parameters(node, scope)
+    typed = _with_type_parameters(machine, node, scope)
     annotations = {key: annotation(machine, hint, typed) for key, hint in hints.items() if hint}
     attributes = {
         "__name__": name,
@@ -84,8 +86,10 @@ def define_function(machine: Machine, node: _FunctionNode, scope: Scope) -> None
 
 def define_class(machine: Machine, node: ast.ClassDef, scope: Scope) -> None:
     decorators = [machine.evaluate(each, scope) for each in node.decorator_list]
-    outer = _with_type_parameters(node, scope)
+    outer = _with_type_parameters(machine, node, scope)
     bases = [likeliest(machine.evaluate(base, outer)) for base in node.bases]
+    if outer is not scope:
+        bases.append(Applied(External("typing.Generic"), tuple(outer.names.values()), outer))
     cls = new_class(node.name, outer, Place(scope.module.label, node.lineno), bases)
     cls.keywords = {k.arg: machine.evaluate(k.value, scope) for k in node.keywords if k.arg}
     cls.attributes["__doc__"] = ast.get_docstring(node, clean=False)
@@ -103,8 +107,11 @@ def define_class(machine: Machine, node: ast.ClassDef, scope: Scope) -> None:
 
 
 def define_alias(machine: Machine, node: Any, scope: Scope) -> None:
-    args = (node.name.id, Deferred(node.value, _with_type_parameters(node, scope)))
-    machine.bind(node.name, Record("typing.TypeAliasType", machine.place, args), scope)
+    typed = _with_type_parameters(machine, node, scope)
+    parameters = tuple(typed.names.values()) if typed is not scope else ()
+    args = (node.name.id, Deferred(node.value, typed))
+    alias = Record("typing.TypeAliasType", machine.place, args, {"type_params": parameters})
+    machine.bind(node.name, alias, scope)
 
 
 def new_class(name: str, outer: Scope, place: Place, bases: list[Value]) -> Class:
@@ -167,6 +174,17 @@ def _decorate(
     machine.bind(ast.Name(node.name), value, scope)
 
 
-def _with_type_parameters(node: ast.AST, scope: Scope) -> Scope:
-    names = {each.name: Unknown(each.name) for each in getattr(node, "type_params", ())}
-    return Scope(scope.module, scope, names) if names else scope
+def _with_type_parameters(machine: Machine, node: ast.AST, scope: Scope) -> Scope:
+    parameters = getattr(node, "type_params", None)
+    if not parameters:
+        return scope
+    inner = Scope(scope.module, scope)
+    for parameter in parameters:
+        limits: Names = {
+            key: Deferred(limit, inner)
+            for key, source in (("bound", "bound"), ("default", "default_value"))
+            if (limit := getattr(parameter, source, None))
+        }
+        variable = Record("typing.TypeVar", machine.place, (parameter.name,), limits)
+        inner.names[parameter.name] = variable
+    return inner

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from . import containers
 from .data import lift
 from .definitions import ENUMS
 from .values import (
@@ -11,7 +12,6 @@ from .values import (
     SPREAD,
     Class,
     Condition,
-    External,
     Failure,
     Function,
     Instance,
@@ -42,11 +42,18 @@ def has_fields(cls: Class) -> bool:
     return is_dataclass(cls) or cls.inherits(*MODELS, "typing.NamedTuple")
 
 
+def field_names(cls: Class) -> list[str]:
+    return list({name: None for each in reversed(cls.lineage) for name in each.annotations})
+
+
 def create(machine: Machine, cls: Class, args: list[Value], keywords: Names) -> Value:
     if cls.inherits(*ENUMS):
         return lift(lambda value: _member(cls, value), args[0] if args else None)
     if cls.inherits("typing.TypedDict"):
-        return machine.call(External("builtins.dict"), *args, keywords=keywords)
+        result = machine.branches.born({})
+        for source in (*args, keywords):
+            containers.update(machine, result, source)
+        return result
     if hook := next((name for name in _HOOKS if cls.find(name) is not MISSING), None):
         machine.gap(f"{cls.name}.{hook} is not followed; whatever it registers is missing")
     if isinstance(new := cls.find("__new__"), Function):
@@ -61,7 +68,7 @@ def create(machine: Machine, cls: Class, args: list[Value], keywords: Names) -> 
 def initialize(machine: Machine, instance: Instance, args: list[Value], keywords: Names) -> None:
     """The `__init__` that a dataclass or a model is given."""
     cls = instance.cls
-    names = {name: None for each in reversed(cls.lineage) for name in each.annotations}
+    names = field_names(cls)
     given = dict(zip(names, args, strict=False)) | keywords
     is_configurable = SPREAD in keywords or cls.inherits("pydantic.BaseSettings")
     methods = (v for each in cls.lineage for v in each.attributes.values() if type(v) is Function)
@@ -89,6 +96,18 @@ def _is_coerced(cls: Class, name: str, value: Value) -> bool:
     edits_text = isinstance(config, dict) and any(str(key).startswith("str_") for key in config)
     converts = edits_text or isinstance(hint, Class) or name_of(hint) in _NUMBERS
     return cls.inherits(*MODELS) and isinstance(value, str | dict) and converts
+
+
+def replace(machine: Machine, instance: Value, /, **changes: Value) -> Value:
+    """`dataclasses.replace`."""
+
+    def remake(old: Value) -> Value:
+        if not isinstance(old, Instance):
+            return Unknown("dataclasses.replace(...)")
+        kept = {name: machine.attribute(old, name) for name in field_names(old.cls)}
+        return machine.call(old.cls, keywords=kept | changes)
+
+    return lift(remake, instance)
 
 
 def _default(machine: Machine, declared: Value, name: str) -> Value:

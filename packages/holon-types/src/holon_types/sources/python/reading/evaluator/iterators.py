@@ -165,6 +165,28 @@ def enumerated(machine: Machine, iterable: Value, start: Value = 0) -> Lazy:
     return _derived(machine, iterable, step)
 
 
+def zipped(machine: Machine, *iterables: Value, strict: Value = False) -> Lazy:
+    lead, *others = [iterate(machine, each) for each in iterables or [()]]
+
+    def produce(take: Consumer) -> bool:
+        wants_more = True
+
+        def step(conditions: Conditions, item: Value) -> bool:
+            nonlocal wants_more
+            row = (item, *(first(machine, each) for each in others))
+            if conditions or any(type(part) is Unknown for part in row[1:]):
+                wants_more = machine.each(Unknown("zip(...)"), take)
+            elif not any(isinstance(part, Failure) for part in row):
+                wants_more = take((), row)
+                return wants_more
+            return False
+
+        lead.produce(step)
+        return wants_more
+
+    return Lazy("zip(...)", produce=produce)
+
+
 def quantified(decisive: bool, machine: Machine, iterable: Value) -> Value:
     """`any`, or for `False`, `all`."""
     doubts: list[tuple[Value, int]] = []

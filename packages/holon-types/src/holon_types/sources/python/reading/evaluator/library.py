@@ -19,11 +19,12 @@ from . import (
     containers,
     definitions,
     files,
+    instances,
     iterators,
     signatures,
     texts,
 )
-from .data import NotPlain, compute, lift
+from .data import DefaultDict, NotPlain, compute, lift
 from .operators import PIPE
 from .values import (
     MISSING,
@@ -67,14 +68,6 @@ _RECORDS = {
     *("datetime.date", "datetime.datetime", "datetime.time", "datetime.timedelta"),
     *("decimal.Decimal", "typer.Option", "uuid.UUID"),
 }
-# Calling these is a gap. A result that is merely unknown could be mistaken for a setting.
-_UNFOLLOWED = {
-    *definitions.ENUMS,
-    *("builtins.zip", "collections.defaultdict", "collections.namedtuple", "dataclasses.replace"),
-    *("fastmcp.prompt", "fastmcp.resource", "fastmcp.tool", "pydantic.create_model"),
-    *("importlib.reload", "importlib.util.module_from_spec", "runpy.run_module", "runpy.run_path"),
-    "typing.NamedTuple",
-}
 _RECORD_PACKAGES = ("annotated_types.", "fastmcp.", "mcp.", "pydantic.", "types.", "typing.")
 _ANY, _UNION = External("typing.Any"), External("typing.Union")
 _NAMED_TUPLE, _NONE_TYPE = External("typing.NamedTuple"), External("builtins.NoneType")
@@ -86,6 +79,12 @@ _CONSTANTS = {
     "inspect.Signature.empty": signatures.EMPTY,
     "inspect._empty": signatures.EMPTY,
 }
+_LOADERS = (
+    "importlib.util.module_from_spec",
+    "importlib.reload",
+    "runpy.run_module",
+    "runpy.run_path",
+)
 _INDENTS = (None, "\t", *range(17))
 _MAX_OPTIONS_TEXT = 200
 _WRAPPED = ("__name__", "__qualname__", "__doc__", "__module__", "__annotations__")
@@ -107,9 +106,6 @@ def attribute(machine: Machine, owner: External, name: str) -> Value:
 
 def call(machine: Machine, callee: External, args: list[Value], keywords: Names) -> Value:
     name = callee.name
-    if name in _UNFOLLOWED:
-        machine.gap(f"{name} is not followed; whatever it registers or changes is missing")
-        return MISSING
     if handler := _functions().get(name):
         return handler(machine, args, keywords)
     if (result := machine.frameworks.call(callee, args, keywords)) is not MISSING:
@@ -159,6 +155,13 @@ def _run(machine: Machine, function: Value, /, *args: Value, **keywords: Value) 
 def _import_module(machine: Machine, name: Value, package: Value = None) -> Value:
     load = partial(machine.importer.dynamically, package=likeliest(package))
     return machine.branches.choose([(c, partial(load, each)) for c, each in options_of(name)])
+
+
+def _default_dict(machine: Machine, factory: Value = None, source: Value = ()) -> Value:
+    result = machine.branches.born(DefaultDict())
+    result.factory = factory
+    containers.update(machine, result, source)
+    return result
 
 
 def _modules(machine: Machine, path: Value, prefix: Value = "") -> Value:
@@ -217,6 +220,29 @@ def _is_314(machine: Machine) -> bool:
     return (machine.project.python or sys.version_info[:2]) >= (3, 14)
 
 
+def _functional_class(
+    base: str, machine: Machine, name: Value, spec: Value, **options: Value
+) -> Value:
+    """`Enum("Colour", ...)`, `TypedDict("Row", {...})` and `NamedTuple("Pair", [...])`."""
+    if isinstance(spec, str):
+        spec = spec.replace(",", " ").split()
+    if isinstance(spec, list | tuple) and all(isinstance(entry, str) for entry in spec):
+        blank = Record("enum.auto", machine.place) if base in definitions.ENUMS else _ANY
+        spec = dict.fromkeys(spec, blank)
+    found = containers.pairs(machine, spec)
+    if not isinstance(name, str) or any(c or not isinstance(pair[0], str) for c, pair in found):
+        return Unknown(f"{base}(...)")
+    bases = [options.pop("type")] if "type" in options else []
+    cls = definitions.new_class(name, machine.scope, machine.place, [*bases, External(base)])
+    cls.keywords = options
+    if base in definitions.ENUMS:
+        cls.attributes.update(pair for _, pair in found)
+        definitions.make_members(cls)
+    else:
+        cls.annotations = dict(pair for _, pair in found)
+    return cls
+
+
 def _load_json(machine: Machine, text: Value) -> Value:
     return containers.copy(machine, compute(json.loads, [text], {}), {})
 
@@ -251,12 +277,16 @@ def _functions() -> dict[str, builtin.Handler]:
         "asyncio.create_task": first,
         "asyncio.run": first,
         "asyncio.to_thread": _run,
-        "copy.copy": partial(containers.copy, memo=None),
+        "collections.defaultdict": _default_dict,
+        "collections.namedtuple": partial(_functional_class, "typing.NamedTuple"),
+        "copy.copy": lambda machine, value: containers.copy(machine, value),
         "copy.deepcopy": lambda machine, value: containers.copy(machine, value, {}),
+        "dataclasses.replace": instances.replace,
         "functools.partial": lambda m, function, /, *args, **named: Bound(function, args, named),
         "functools.update_wrapper": _update_wrapper,
         "functools.wraps": _wraps,
         "importlib.import_module": _import_module,
+        **dict.fromkeys(_LOADERS, lambda m, *_, **__: m.importer.dynamically(Unknown("a path"))),
         "importlib.metadata.version": _version,
         "inspect.getdoc": lambda m, owner: lift(
             lambda doc: doc and compute(inspect.cleandoc, [doc], {}), m.attribute(owner, "__doc__")
@@ -282,6 +312,10 @@ def _functions() -> dict[str, builtin.Handler]:
         "typing.get_origin": lambda machine, value: lift(
             lambda each: _type_parts(machine, each)[0], value
         ),
+        **{
+            base: partial(_functional_class, base)
+            for base in (*definitions.ENUMS, "typing.TypedDict", "typing.NamedTuple")
+        },
     }
     tests: dict[str, Callable[[Value], bool]] = {
         "asyncio.iscoroutinefunction": _is_coroutine_function,

@@ -6,7 +6,6 @@ import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .containers import split
 from .definitions import parameters_of
 from .values import (
     MISSING,
@@ -16,6 +15,7 @@ from .values import (
     Function,
     Gap,
     Instance,
+    Maybe,
     Names,
     Native,
     Place,
@@ -95,13 +95,13 @@ def _as_written(function: Function) -> Signature | None:
         Parameter(
             arg.arg,
             kinds.get(arg, "POSITIONAL_OR_KEYWORD"),
-            split(hints.get(arg.arg, MISSING))[1],
+            _unwrapped(hints.get(arg.arg, MISSING)),
             function.defaults.get(arg.arg, MISSING),
             Place(function.place.file, arg.lineno),
         )
         for arg in parameters_of(spec)
     )
-    return Signature(parameters, split(hints.get("return", MISSING))[1], function.place)
+    return Signature(parameters, _unwrapped(hints.get("return", MISSING)), function.place)
 
 
 def _without_bound(signature: Signature, bound: Bound) -> Signature:
@@ -193,6 +193,10 @@ def _from_record(machine: Machine, record: Value) -> Signature | None:
 def _varies(record: Record, cause: str) -> Gap:
     text = f"the signature made here depends on {cause}; tools that have it get the usual one"
     return Gap(record.place, text)
+
+
+def _unwrapped(value: Value) -> Value:
+    return value.value if isinstance(value, Maybe) else value
 
 
 def _shown(value: Value) -> Value:

@@ -184,13 +184,45 @@ def _if(machine: Machine, node: ast.If, scope: Scope) -> Flow:
     outcome = decide(machine, node.test, machine.evaluate(node.test, scope))
     if isinstance(outcome, bool):
         return execute(machine, node.body if outcome else node.orelse, scope)
-    sides = zip(outcome, (node.body, node.orelse), strict=True)
-    arms: list[Arm] = [((c,), partial(execute, machine, block, scope)) for c, block in sides]
+    return _fork(machine, scope, ((outcome[0],), node.body), ((outcome[1],), node.orelse))
+
+
+def _fork(machine: Machine, scope: Scope, *sides: tuple[Conditions, list[ast.stmt]]) -> Flow:
+    arms: list[Arm] = [(c, partial(execute, machine, block, scope)) for c, block in sides]
     return machine.branches.fork(arms, scope.names)
 
 
-def _match(machine: Machine, node: ast.Match, scope: Scope) -> None:
-    machine.gap("a match statement is not followed; whatever it registers or changes is missing")
+def _match(machine: Machine, node: ast.Match, scope: Scope) -> Flow:
+    block: list[ast.stmt] = []
+    for case in reversed(node.cases):
+        captures: list[ast.stmt] = [
+            ast.copy_location(ast.Assign([ast.Name(part.name)], _captured(node, case, part)), node)
+            for part in ast.walk(case.pattern)
+            if isinstance(part, ast.MatchAs | ast.MatchStar) and part.name
+        ]
+        test = _as_test(node.subject, case.pattern)
+        if case.guard:
+            test = ast.BoolOp(ast.And(), [test, case.guard])
+        block = [*captures, ast.copy_location(ast.If(test, case.body, block), case.pattern)]
+    return execute(machine, block, scope)
+
+
+def _captured(node: ast.Match, case: ast.match_case, part: ast.pattern) -> ast.expr:
+    return node.subject if part is case.pattern else ast.Name("a part of a pattern")
+
+
+def _as_test(subject: ast.expr, pattern: ast.pattern) -> ast.expr:
+    match pattern:
+        case ast.MatchValue(value=value):
+            return ast.Compare(subject, [ast.Eq()], [value])
+        case ast.MatchSingleton(value=constant):
+            return ast.Compare(subject, [ast.Is()], [ast.Constant(constant)])
+        case ast.MatchOr(patterns=patterns):
+            return ast.BoolOp(ast.Or(), [_as_test(subject, each) for each in patterns])
+        case ast.MatchAs(pattern=inner):
+            return _as_test(subject, inner) if inner else ast.Constant(True)
+    # No variable has this name, so it evaluates as unknown and reads well in a condition.
+    return ast.Name(f"{source_text(subject)} matches {source_text(pattern)}")
 
 
 def _for(machine: Machine, node: ast.For, scope: Scope) -> Flow:

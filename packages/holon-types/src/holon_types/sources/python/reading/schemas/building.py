@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import GetCoreSchemaHandler
@@ -24,8 +24,10 @@ class Site:
     subject: str
     """What it describes, for messages: `Order.total`."""
     scope: Scope | None = None
-    owner: Class | None = None
-    """What `Self` means."""
+    bindings: dict[Record, Any] = field(default_factory=dict)
+    """The real type of each type variable."""
+    owner: tuple[Class, tuple[Any, ...]] | None = None
+    """What `Self` means: a class and its type arguments."""
     in_model: bool = False
     """Inside a pydantic model, any type is known to have a schema."""
 
@@ -43,6 +45,7 @@ class Builder(abc.ABC):
         """Set once an unknown type was met outside any model."""
         self._built: dict[object, Any] = {}
         self._open: list[object] = []
+        self._recursive: set[object] = set()
 
     def gap(self, site: Site, text: str) -> None:
         self.gaps.append(Gap(site.place, f"{site.subject}: {text}"))
@@ -70,6 +73,7 @@ class Builder(abc.ABC):
     def once(self, key: object, name: str, build: Callable[[], Any]) -> Any:
         """Build a named type once. Where it refers to itself, a stand-in points at the result."""
         if key in self._open:
+            self._recursive.add(key)
             return _stand_in(name, lambda: self._built.get(key, Any))
         if key not in self._built:
             self._open.append(key)
@@ -87,6 +91,13 @@ class Builder(abc.ABC):
             types = {k: v for k, v in names.items() if isinstance(v, Class | Applied | Record)}
             scope = Scope(scope.module, scope.parent, types)
         return machine.evaluate(deferred.node, scope)
+
+
+def type_variables(value: Value) -> list[Record]:
+    """The type variables in an annotation, in order of appearance."""
+    if isinstance(value, Applied):
+        return list(dict.fromkeys(v for arg in value.args for v in type_variables(arg)))
+    return [value] if isinstance(value, Record) and value.name == "typing.TypeVar" else []
 
 
 def _stand_in(name: str, target: Callable[[], Any]) -> type:

@@ -7,7 +7,7 @@ import types
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import mcp.types
 import pydantic
@@ -24,6 +24,12 @@ from .catalog import ToolResult
 _CONTENT = (*typing.get_args(mcp.types.ContentBlock), Image, Audio)
 _UNIONS = (typing.Union, types.UnionType)
 _EMPTY = inspect.Signature.empty
+
+
+class Dialect(Protocol):
+    def input_schema(self, parameters: Sequence[inspect.Parameter]) -> JsonObject: ...
+
+    def output_schema(self, returns: Any, structured: bool | None) -> JsonObject | None: ...
 
 
 @dataclass(frozen=True)
@@ -110,9 +116,6 @@ class FastMcp:
             if each.get("additionalProperties") is False:
                 del each["additionalProperties"]
         return schema
-
-
-Dialect = Sdk | FastMcp
 
 
 class _Untitled(GenerateJsonSchema):

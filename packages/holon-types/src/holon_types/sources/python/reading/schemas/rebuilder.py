@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Union, get_args
 
 from typing_extensions import TypeAliasType
 
@@ -25,7 +24,7 @@ from ..evaluator.values import (
     origin_of,
 )
 from . import catalog, classes, fields
-from .building import Builder, Site
+from .building import Builder, Site, type_variables
 
 _TRANSPARENT = ("typing.Final", "dataclasses.InitVar")
 _MAX_DEPTH = 80
@@ -58,16 +57,13 @@ class Rebuilder(Builder):
             case None:
                 return None
             case External(name="typing.Self") if site.owner:
-                return classes.rebuild(self, site.owner, site)
+                return classes.rebuild(self, *site.owner, site)
             case External(name=name) if name in catalog.TYPES:
                 return catalog.TYPES[name]
             case Class():
-                return classes.rebuild(self, value, site)
+                return classes.rebuild(self, value, (), site)
             case Applied():
-                if (key := (value, site.owner, site.subject)) in self._open:
-                    return self.unknown(site, "its type is an alias that refers to itself")
-                build = partial(self._applied, value, site.but(scope=value.scope))
-                return self.once(key, origin_of(value), build)
+                return self._maybe_recursive(value, site)
             case Record():
                 return self._made_type(value, site)
             case Either(options=options):
@@ -78,8 +74,10 @@ class Rebuilder(Builder):
 
     def _applied(self, value: Applied, site: Site) -> Any:
         origin, name = value.origin, name_of(value.origin)
-        if not isinstance(origin, External):
-            return self.unknown(site, f"the type arguments of {origin_of(origin)} are not followed")
+        if isinstance(origin, Applied):
+            given = [self.type(arg, site) for arg in value.args]
+            bindings = dict(zip(type_variables(origin), given, strict=False))
+            return self._type(origin, site.but(bindings=bindings))
         if name == "typing.Literal":
             return Literal[tuple(self._literals(value.args, site))]
         if name == "typing.Annotated":
@@ -88,10 +86,24 @@ class Rebuilder(Builder):
             return self._type(value.args[0], site)
         if catalog.TYPES.get(name) is catalog.Injected:
             return catalog.Injected
-        if name not in catalog.TYPES:
+        if not isinstance(origin, Class | Record) and name not in catalog.TYPES:
             return self._type(origin, site)
         args = tuple(... if arg is ... else self.type(arg, site) for arg in value.args)
+        if isinstance(origin, Class):
+            return classes.rebuild(self, origin, args, site)
+        if isinstance(origin, Record):
+            return self._made_type(origin, site, args)
         return catalog.TYPES[name][args[0] if len(args) == 1 else args]
+
+    def _maybe_recursive(self, value: Applied, site: Site) -> Any:
+        """An alias such as `Json = int | list["Json"]` needs a name to refer to itself by."""
+        key = (value, repr([*site.bindings.values()]), site.subject)
+
+        def build() -> Any:
+            real = self._applied(value, site.but(scope=value.scope))
+            return alias("Recursive", real) if key in self._recursive else real
+
+        return self.once(key, "Recursive", build)
 
     def _literals(self, args: tuple[Value, ...], site: Site) -> list[Any]:
         values = []
@@ -126,13 +138,25 @@ class Rebuilder(Builder):
                 metadata.append(item)
         return Annotated[(real, *metadata)] if metadata else real
 
-    def _made_type(self, record: Record, site: Site) -> Any:
+    def _made_type(self, record: Record, site: Site, args: tuple[Any, ...] = ()) -> Any:
+        if record.name == "typing.TypeVar":
+            if record in site.bindings:
+                return site.bindings[record]
+            limit = record.attributes.get("default", record.attributes.get("bound"))
+            allowed = record.args[1:] if limit is None else (limit,)
+            kinds = tuple(self.type(each, site) for each in allowed)
+            return Union[kinds] if kinds else Any  # noqa: UP007
         if record.name == "typing.NewType":
             return self._type(record.argument(1, "tp"), site)
         if record.name == "typing.TypeAliasType":
-            name, value = str(record.argument(0, "name")), record.argument(1, "value")
-            make: Callable[[str, Any], Any] = TypeAliasType
-            return self.once(record, name, lambda: make(name, self.type(value, site)))
+            name = str(record.argument(0, "name"))
+            bindings = dict(zip(record.attributes.get("type_params", ()), args, strict=False))
+            inner = site.but(bindings=bindings)
+            return self.once(
+                (record, repr(args)),
+                name,
+                lambda: alias(name, self.type(record.argument(1, "value"), inner)),
+            )
         if record.name in catalog.CONSTRAINED:
             items = [self.type(arg, site) for arg in record.args]
             if "item_type" in record.attributes:
@@ -150,6 +174,11 @@ def _bounded(real: Any) -> Any:
         if len(parts) > _MAX_PARTS:
             raise ValueError("it is too large")
     return real
+
+
+def alias(name: str, real: Any) -> Any:
+    make: Callable[[str, Any], Any] = TypeAliasType
+    return make(name, real)
 
 
 def first_line(error: Exception) -> str:

@@ -13,8 +13,10 @@ from ..evaluator.data import NotPlain, compute, plain
 from ..evaluator.machine import Machine
 from ..evaluator.values import (
     MISSING,
+    Bound,
     Class,
     External,
+    Function,
     Gap,
     Instance,
     Names,
@@ -22,6 +24,7 @@ from ..evaluator.values import (
     Record,
     Unknown,
     Value,
+    likeliest,
     name_of,
     origin_of,
 )
@@ -30,13 +33,14 @@ from ..schemas.building import Site
 from ..schemas.dialects import Dialect, FastMcp, Sdk
 from ..schemas.rebuilder import Rebuilder
 from . import components
-from .methods import ServerObject
+from .methods import OPTIONS, ServerObject
 from .state import Kind, Served, Server
 
 LOW_LEVEL = "mcp.Server"
 _SERVERS = ("mcp.MCPServer", "mcp.FastMCP", "fastmcp.FastMCP", "mcp.Apps", LOW_LEVEL)
 _GENERATED = re.compile(r"fastmcp\.(FastMCP\.(from_openapi|from_fastapi|as_proxy)|create_proxy)")
 _FROM_FUNCTION = re.compile(r"(mcp|fastmcp)\.(?:Function)?(Tool|Prompt|Resource)\w*\.from_function")
+_DECORATORS = {"fastmcp.tool", "fastmcp.prompt", "fastmcp.resource"}
 _ONLY_USES = re.compile(
     r"(builtins|fastapi|logging|loguru|starlette|structlog|typing|uvicorn|weakref|atexit|asyncio"
     r"|threading|signal|contextvars|pydantic|dataclasses|types|typer)\b|(fast)?mcp\.(?!.*(register|apply_extensions))"
@@ -91,8 +95,12 @@ class Frameworks:
             options.setdefault("uri", options.get("uri_template"))
             dialect = self._dialect("fastmcp.FastMCP" if match[1] == "fastmcp" else callee.path)
             return components.from_function(machine, kind, dialect, options.get("fn"), options)
+        if name in _DECORATORS:
+            return self._leave_options(name, args, keywords)
         if name in catalog.ALIAS_GENERATORS:
             return compute(catalog.ALIAS_GENERATORS[name], args, keywords)
+        if name == "pydantic.create_model":
+            return self._create_model(args, keywords)
         if name == "holon.auth.require_scopes":
             return Native(lambda args, keywords: args[0] if args else MISSING)
         if name == "holon.auth.protect":
@@ -197,6 +205,22 @@ class Frameworks:
         self._machine.gaps += rebuilder.gaps
         return schema
 
+    def _create_model(self, args: list[Value], keywords: Names) -> Value:
+        machine = self._machine
+        if not args or not isinstance(args[0], str) or not all(map(str.isidentifier, keywords)):
+            return Unknown("pydantic.create_model(...)")
+        base = keywords.get("__base__") or External("pydantic.BaseModel")
+        bases = list(base) if isinstance(base, tuple) else [base]
+        cls = definitions.new_class(args[0], machine.scope, machine.place, bases)
+        cls.attributes["__doc__"] = keywords.get("__doc__")
+        cls.attributes["model_config"] = keywords.get("__config__") or {}
+        for name, spec in keywords.items():
+            if isinstance(spec, tuple) and len(spec) == 2 and not name.startswith("__"):
+                cls.annotations[name], cls.attributes[name] = spec
+            elif not name.startswith("__"):
+                cls.annotations[name] = spec
+        return cls
+
     def _view(self, attributes: Names) -> Record:
         """holon-view's `AppView`: a resource whose `tool` adds both to a server."""
         machine = self._machine
@@ -209,3 +233,12 @@ class Frameworks:
 
         view.attributes["tool"] = Native(tool)
         return view
+
+    def _leave_options(self, name: str, args: list[Value], keywords: Names) -> Value:
+        first = likeliest(args[0]) if args else None
+        if isinstance(first, Function | Bound):
+            first.attributes[OPTIONS] = keywords
+            return first
+        key = "uri" if name == "fastmcp.resource" else "name"
+        options = keywords if first is None else {key: first, **keywords}
+        return Native(lambda args, _: self._leave_options(name, args, options))

@@ -9,7 +9,9 @@ from ..evaluator import containers
 from ..evaluator.machine import Machine
 from ..evaluator.values import (
     MISSING,
+    Bound,
     Conditions,
+    Function,
     Gap,
     Instance,
     Member,
@@ -26,6 +28,9 @@ from ..evaluator.values import (
 from ..schemas.dialects import FastMcp
 from . import components, listing
 from .state import Kind, Mount, Served, Switch
+
+OPTIONS = "__fastmcp__"
+"""Where fastmcp's free-standing decorators leave their options on a function."""
 
 _SERVING = {
     *("run", "run_async", "run_stdio_async", "run_sse_async", "run_streamable_http_async"),
@@ -182,7 +187,10 @@ class ServerObject:
                 if isinstance(each, Record):
                     self._store(Kind.TEMPLATE if each.name == Kind.TEMPLATE.value else kind, each)
                 else:
-                    value = self._register(kind, each, options or {})
+                    is_function = isinstance(each, Function | Bound)
+                    left = self._machine.attribute(each, OPTIONS) if is_function else None
+                    earlier = left if isinstance(left, dict) else {}
+                    value = self._register(kind, each, earlier | (options or {}))
         return value
 
     def _add_page(self, args: list[Value], keywords: Names) -> None:

@@ -30,7 +30,7 @@ from ..schemas.building import Site
 from ..schemas.rebuilder import Rebuilder
 from . import listing
 from .state import Kind, Served
-from .written_schema import SchemaReader
+from .written_schema import INFORMATIVE, SchemaReader
 
 _STEPS_FOR_SETTINGS = 90_000
 """Following every setting through the code that lists tools multiplies the work for each tool."""
@@ -92,13 +92,9 @@ class Report:
             if name in tools:
                 earlier, first = tools[name]
                 conditions = containers.any_of(earlier, conditions)
-                if (
-                    first.input_schema != tool.input_schema
-                    or first.output_schema != tool.output_schema
-                ):
-                    self._rebuilder.gap(site, "it has several forms, so it is untyped")
-                    first = Tool(name, generation.open_object(), description=first.description)
-                tool = first
+                tool = (
+                    first if _schemas(first) == _schemas(tool) else self._merged(first, tool, site)
+                )
             tools[name] = (conditions, tool)
         return tuple(
             dataclasses.replace(
@@ -131,6 +127,24 @@ class Report:
             description=self._description(attributes, site),
             annotations=_annotations(attributes.get("annotations")),
         )
+
+    def _merged(self, first: Tool, second: Tool, site: Site) -> Tool:
+        """One tool that fails no good call to either of two that share a name."""
+        self._rebuilder.gap(site, "it has several forms, so whatever differs among them is untyped")
+        one, other = (tool.input_schema.get("properties", {}) for tool in (first, second))
+        inputs = {**second.input_schema, **first.input_schema}
+        inputs["properties"] = {
+            key: schema if _demands(other.get(key, schema)) == _demands(schema) else {}
+            for key, schema in (other | one).items()
+        }
+        required = second.input_schema.get("required", ())
+        inputs["required"] = [
+            key for key in first.input_schema.get("required", ()) if key in required
+        ]
+        if "$defs" in inputs:
+            inputs["$defs"] = second.input_schema.get("$defs", {}) | inputs["$defs"]
+        outputs = first.output_schema if first.output_schema == second.output_schema else None
+        return dataclasses.replace(first, input_schema=inputs, output_schema=outputs)
 
     def _prompt(self, name: str, record: Record, site: Site) -> Prompt:
         attributes, arguments = record.attributes, []
@@ -188,3 +202,13 @@ def _fields(value: Value) -> Names:
 def _annotations(value: Value) -> dict[str, Any]:
     given = {to_camel(to_snake(k)): v for k, v in _fields(value).items() if isinstance(k, str)}
     return {key: given[key] for key in _HINTS if isinstance(given.get(key), bool | str)}
+
+
+def _demands(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    return {key: value for key, value in schema.items() if key not in INFORMATIVE}
+
+
+def _schemas(tool: Tool) -> tuple[Any, Any]:
+    return tool.input_schema, tool.output_schema
