@@ -92,6 +92,19 @@ def orders_url():
         yield f"{url}/mcp"
 
 
+def test_the_demo(tmp_path):
+    """It comes first, since it leaves mypy's cache warm for the pages."""
+    env = {**os.environ, "MYPY_CACHE_DIR": mypy_cache("check")}
+    demo = [sys.executable, ROOT / "docs/examples/demo.py"]
+    output = subprocess.check_output(demo, env=env, cwd=tmp_path, encoding="utf-8")
+    assert 'Unexpected keyword argument "order_id" for "lookup"' in output
+    assert "The server asks: Refund order A7?" in output
+    assert "Refunded 42.5" in output
+    assert '[halo] map "m1"' in output
+    assert '["open",200,' in output
+    assert "bytes saved" in output
+
+
 def test_python_blocks_and_examples_type_check(examples, tmp_path):
     project = shutil.copytree(examples, tmp_path / "examples")
     for page in PAGES:
@@ -200,15 +213,3 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
         ]
-
-
-def test_the_demo(tmp_path):
-    env = {**os.environ, "MYPY_CACHE_DIR": mypy_cache("check")}
-    demo = [sys.executable, ROOT / "docs/examples/demo.py"]
-    output = subprocess.check_output(demo, env=env, cwd=tmp_path, encoding="utf-8")
-    assert 'Unexpected keyword argument "order_id" for "lookup"' in output
-    assert "The server asks: Refund order A7?" in output
-    assert "Refunded 42.5" in output
-    assert '[halo] map "m1"' in output
-    assert '["open",200,' in output
-    assert "bytes saved" in output

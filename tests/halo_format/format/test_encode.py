@@ -60,6 +60,7 @@ def test_an_unknown_algorithm_is_a_value_error():
         halo.encode(1, halo.MemoryStore(), alg="md5")
 
 
+@pytest.mark.outside
 def test_0_4_0_and_we_open_each_other_s_stores(tmp_path):
     store = halo.FileStore(tmp_path / "ours")
     ours = [halo.encode(LARGE, store)]
@@ -91,6 +92,7 @@ result = made, [halo.open_(each, ours).fetch("text") for each in given["envelope
     assert (navigator.fetch("n"), navigator.fetch("more.11")) == (2, orders(300)[275:])
 
 
+@pytest.mark.outside
 def test_gc_spares_a_tree_that_0_4_0_builds_from_a_session_s_nodes(tmp_path):
     value = {"a": "x" * 5000, "b": "y" * 5000}
     with halo.FileStore(tmp_path) as store:
