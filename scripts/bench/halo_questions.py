@@ -47,7 +47,8 @@ def budget(rows):
 
 def ci_job(text):
     yield "grep", "grep(m1, 'taskcluster:error')", matching_lines(text, "taskcluster:error")
-    yield "count", "length(grep(m1, '(?i)warning'))", len(matching_lines(text, "(?i)warning"))
+    warnings = len(matching_lines(text, "(?i)warning"))
+    yield "count", "length(unique(grep(m1, '(?i)warning')[].line))", warnings
     yield "field", "lines(m1, 1000, 1002)", text.splitlines()[999:1002]
 
 
