@@ -1,4 +1,5 @@
 import json
+import re
 
 from hypothesis import given, settings
 
@@ -82,3 +83,12 @@ def test_a_few_fields_that_are_left_out_are_named():
 def test_a_field_that_is_only_sometimes_an_array_of_objects_shows_them():
     rows = [{"by": ["none", [], [{"name": "Ada"}], {"name": "Bo"}][n % 4]} for n in range(400)]
     assert '  m1[].by[].name  string  "Ada" | "Bo"' in shape_of(rows)
+
+
+def test_the_fields_named_as_left_out_are_those_that_have_no_line():
+    for width in range(20, 120, 9):
+        value = {f"k{n}": "x" * (width if n % 3 else 1) for n in range(28)}
+        shown = shape_of(value)
+        listed = re.search(r"more \((.*)\) not shown", shown)
+        named = listed[1].split(", ") if listed else []
+        assert named == [key for key in value if f"m1.{key}  " not in shown]

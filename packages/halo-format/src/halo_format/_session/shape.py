@@ -4,6 +4,7 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from halo_format._session.fields import ROOT, Line
 from halo_format._values.names import clip, identifier, literal
@@ -13,6 +14,7 @@ _FULL_DETAIL_BYTES = 1024
 _CLOSED = "  …"
 _MAX_MISFITS = 12
 _MAX_NAMED = 40
+_MAX_NAME_LENGTH = 100
 _MAX_NAMES_LENGTH = 400
 _ID_GROWTH = 8
 """A draft is made before its id is known, and the id may gain this many characters."""
@@ -53,15 +55,27 @@ class _Shown:
     line: Line
     depth: float = 0
     children: list["_Shown"] = field(default_factory=list)
+    misfits: list[int] = field(default_factory=list)
+    """The positions of the children that there was no room for."""
 
     def omission(self) -> str:
         left = self.line.count - len(self.children)
         if left <= 0:
             return ""
-        names = self.line.names[-left:] if left <= _MAX_NAMED else ()
-        listed = ", ".join(identifier(clip(name, 40)) for name in names)
+        listed = ""
+        if left <= _MAX_NAMED and (names := self._names):
+            untried = names[len(self.children) + len(self.misfits) :]
+            listed = ", ".join(filter(None, [*(names[at] for at in self.misfits), *untried]))
         listed = f" ({listed})" if 0 < len(listed) <= _MAX_NAMES_LENGTH else ""
         return f"  … {left} more{listed} not shown: {self.line.rest}"
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """One for each child. Lines that stand before the fields have none."""
+        names = self.line.names
+        if not names or max(map(len, names)) > _MAX_NAME_LENGTH:
+            return []
+        return [""] * (self.line.count - len(names)) + [*map(identifier, names)]
 
     def lines(self) -> Iterator[str]:
         is_closed = self.line.count and not self.children
@@ -92,6 +106,7 @@ def _choose(top: _Shown, room: int, cost: Callable[[str], int]) -> None:
             heapq.heappush(queue, (child.depth - line.urgency, next(order), child))
         else:
             parent.children.pop()
+            parent.misfits.append(len(parent.children) + len(parent.misfits))
             misfits += 1
         heapq.heappush(queue, (priority + (0.03 if parent is top else 0.06), next(order), parent))
 
