@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -16,6 +18,12 @@ def _no_real_tokens(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOLON_TOKEN_DIR", str(tmp_path_factory.mktemp("tokens")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _default_recursion_limit():
+    """Importing jedi or running mypy raises it for the whole process."""
+    sys.setrecursionlimit(1000)
 
 
 @pytest.fixture(scope="session")
