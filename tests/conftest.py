@@ -22,7 +22,7 @@ def _no_real_tokens(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _default_recursion_limit():
-    """Importing jedi or running mypy raises it for the whole process."""
+    """A library that a test runs in this process, such as mypy, may leave it raised."""
     sys.setrecursionlimit(1000)
 
 

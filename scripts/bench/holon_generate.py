@@ -58,7 +58,8 @@ print(f"""\
 |---|--:|---|
 | `holon types generate`, in an empty project | {generate:.2f} s | |
 | `import holon.apps`, with the SDK that it loads | {whole:.2f} s | |
-| the same, once `mcp` is loaded | {module * 1000:.0f} ms | {module / mcp:.1%} of `import mcp` ({mcp:.2f} s) |
+| the same, once `mcp` is loaded | {module * 1000:.0f} ms | \
+{module / mcp:.1%} of `import mcp` ({mcp:.2f} s) |
 | a warm mypy | {mypy:.2f} s | |
 | a repeated `holon types check` | {check:.2f} s | \
 {check / (generate + 1.5 * mypy):.0%} of one generate plus 1.5 warm mypy runs |
