@@ -3,6 +3,7 @@ import uuid
 import pytest
 
 from halo_format import open_store
+from halo_format._session import describe
 from halo_format._values import layout
 from support.redis_servers import redis_cluster, redis_server
 
@@ -55,3 +56,12 @@ def tiny_nodes(monkeypatch):
     monkeypatch.setattr(layout, "_LEAF_BYTES", 40)
     monkeypatch.setattr(layout, "_RECORD_BYTES", 20)
     monkeypatch.setattr(layout, "_FANOUT", 3)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _patient_maps():
+    """What a map shows must not depend on how fast the machine is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(describe, "GLANCE_SECONDS", 5)
+        patch.setattr(describe, "_OUTLINE_SECONDS", 5)
+        yield

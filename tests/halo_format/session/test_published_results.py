@@ -22,7 +22,7 @@ SHOWN = {
     "source": 'function "lay_out"',
     "tree": "[].children[].name",
     "listing": "paths, ",
-    "sqlite rows": "a Python literal  array[3376]",
+    "sqlite rows": "a Python literal  array of object",
     "duckdb rows": 'column "home_team"  string',
     "fetched csv": "CSV  array[3376]",
     "fetched json": "JSON  array[1870]",

@@ -52,7 +52,7 @@ class Format:
 FORMATS = [
     Format("jsonl", "JSON Lines", json_lines, _MB, 40 * _MB),
     Format("json", "JSON", json, 8 * _MB),
-    Format("python", "a Python literal", python, 500_000, 5 * _MB, python.start_of),
+    Format("python", "a Python literal", python, 250_000, 5 * _MB, python.start_of),
     Format("xml", "XML", xml, _MB, 15 * _MB, xml.start_of),
     Format("toml", "TOML", toml, 500_000, 4 * _MB, toml.start_of),
     Format("yaml", "YAML", yaml, _MB, 12 * _MB, yaml.start_of),
