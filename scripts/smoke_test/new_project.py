@@ -32,9 +32,7 @@ def check_new_project(release, layout):
     need("Success: no issues found" in output, output)
     need(is_flat or "would leave out holon/apps" in output, f"no warning of the wheel:\n{output}")
 
-    settings = _block(
-        "docs/holon-shipping.md", "toml", "setuptools" if is_flat else "build-backend"
-    )
+    settings = _block("docs/holon-command.md", "toml", "setuptools" if is_flat else "build-backend")
     with (project / "pyproject.toml").open("a", encoding="utf-8") as pyproject:
         pyproject.write(f"\n{settings}")
     output = run("uv", "run", "holon", "types", "check", cwd=project)
