@@ -4,6 +4,7 @@ import os
 import sys
 
 import anyio
+from mcp import McpError
 from mcp.server.fastmcp import Context, FastMCP
 from pydantic import BaseModel
 
@@ -28,13 +29,26 @@ async def lookup(id: str) -> Order:
 
 @server.tool()
 async def about() -> dict[str, object]:
-    return {"pid": os.getpid(), "events": events}
+    news = events.copy()
+    events.clear()
+    return {"pid": os.getpid(), "events": news}
 
 
 @server.tool()
 async def ask(topic: str, ctx: Context) -> str:
     reply = await ctx.elicit(f"first about {topic}", Reply)
     return reply.data.word if reply.action == "accept" else reply.action
+
+
+@server.tool()
+async def confirm(ctx: Context) -> None:
+    try:
+        await ctx.elicit("sure?", Reply)
+    except McpError:
+        events.append("went on with no answer")
+    except anyio.get_cancelled_exc_class():
+        events.append("cancelled at the question")
+        raise
 
 
 @server.tool()

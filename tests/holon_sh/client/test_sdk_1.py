@@ -2,11 +2,14 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 
 import pytest
 
 from holon.client import ToolCallError
+from holon.client.generated import create_apps
+from support.catalogs import catalog_of
 from support.data import ROOT
 from support.programs import python_with
 from support.servers import free_port, listening
@@ -41,6 +44,14 @@ def skip_if_stateless(binding):
         pytest.skip("a stateless 1.x server can't match a later message to a request")
 
 
+async def next_events(shop):
+    """What the server has noted since it was last asked, once there is something."""
+    events, deadline = [], time.monotonic() + 30
+    while not events and time.monotonic() < deadline:
+        events = (await shop.call_tool("about")).structured_content["events"]
+    return events
+
+
 async def test_calls_and_progress(shop):
     orders = await asyncio.gather(*(shop.tools.lookup(id=id) for id in "abcde"))
     assert [order["id"] for order in orders] == list("abcde")
@@ -64,13 +75,7 @@ async def test_concurrent_calls_each_get_their_own_question(shop, binding):
         with pytest.raises(ToolCallError, match="first about nothing"):
             await shop.tools.ask(topic="nothing")
 
-    # On a busy machine a stream here sometimes ends with no response, for a cause not yet known.
-    # The call then fails clearly, so only that failure is tried again.
-    for _ in range(8):
-        calls = ask("a"), unanswered(), ask("b"), ask("c")
-        answers = await asyncio.gather(*calls, return_exceptions=True)
-        if not any("ended without a response" in str(each) for each in answers):
-            break
+    answers = await asyncio.gather(ask("a"), unanswered(), ask("b"), ask("c"))
     assert answers == ["a", None, "b", "c"]
 
 
@@ -82,10 +87,35 @@ async def test_cancelling_reaches_the_server(shop, binding):
     call.cancel()
     with contextlib.suppress(asyncio.CancelledError):
         await call
-    events, deadline = [], time.monotonic() + 30
-    while not events and time.monotonic() < deadline:
-        events = (await shop.tools.about())["events"]
-    assert events == ["stopped waiting"]
+    assert await next_events(shop) == ["stopped waiting"]
+
+
+@pytest.mark.parametrize("ending", ["no elicit", "elicit fails", "cancelled"])
+async def test_a_call_that_ends_at_a_question_is_cancelled_before_the_tool_goes_on(
+    binding, ending, caplog
+):
+    """A tool that went on would finish as its cancellation arrived, which ends the session."""
+    skip_if_stateless(binding)
+    caplog.set_level(logging.DEBUG, "holon.server.shop")
+    shop = create_apps(catalog_of(None), {"shop": binding}).shop
+
+    async def elicit(params):
+        if ending == "elicit fails":
+            raise LookupError
+        call.cancel()
+        await asyncio.Event().wait()
+
+    options = {} if ending == "no elicit" else {"elicit": elicit}
+    call = asyncio.create_task(shop.call_tool("confirm", options))
+    await asyncio.gather(call, return_exceptions=True)
+    assert await next_events(shop) == ["cancelled at the question"]
+
+    # The server then complains of the refusal, which it no longer waits for.
+    deadline = time.monotonic() + 30
+    while "Internal Server Error" not in caplog.text and time.monotonic() < deadline:
+        await asyncio.sleep(0.01)
+    logged = [record for record in caplog.records if record.name == "holon.server.shop"]
+    assert [record.levelname for record in logged] == ["DEBUG"]
 
 
 async def test_a_restarted_server_gets_a_new_session(bind, python):

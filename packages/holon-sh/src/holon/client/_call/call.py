@@ -75,12 +75,13 @@ class Call:
     async def run(self, first: Round) -> Any:
         """The final result, or a question that this call can't answer."""
         self._clock = _Clock(self._loop, self._timeout, self._time_out)
-        work = self._loop.create_task(self._work(first))
+        self._worker = self._loop.create_task(self._work(first))
         try:
             return await self._outcome
         finally:
             self._clock.pause()
-            if unfinished := [task for task in (work, *self._callbacks) if not task.done()]:
+            tasks = (self._worker, *self._callbacks)
+            if unfinished := [task for task in tasks if not task.done()]:
                 for task in unfinished:
                     task.cancel()
                     current_pool().hold(task)
@@ -99,6 +100,10 @@ class Call:
             except asyncio.CancelledError:
                 if not self._outcome.done():
                     raise
+        # The cancellation goes first. A refusal lets the tool go on, and a server on the 1.x SDK
+        # drops the whole session if a call is cancelled just as it finishes. The refusal still
+        # follows, for a server that ignores cancellations.
+        await asyncio.wait([self._worker])
         return ErrorData(code=INVALID_REQUEST, message="The client did not answer")
 
     async def _work(self, first: Round) -> None:

@@ -19,6 +19,9 @@ _LEVELS = {
     "alert": logging.CRITICAL,
     "emergency": logging.CRITICAL,
 }
+# All that the 1.x SDK says of a message that it didn't expect, such as the refusal of a question
+# whose call it has cancelled. No call has failed.
+_EMPTY_COMPLAINT = ("mcp.server.exception_handler", "Internal Server Error")
 
 
 class Notifications:
@@ -47,8 +50,10 @@ class Notifications:
 
     def _log(self, params: Mapping[str, Any]) -> None:
         level = _LEVELS.get(str(params.get("level")).lower(), logging.INFO)
+        source, data = params.get("logger"), params.get("data")
+        if (source, data) == _EMPTY_COMPLAINT:
+            level = logging.DEBUG
         if self._logger.isEnabledFor(level):
-            data = params.get("data")
             text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-            parts = filter(None, [self._target.app, params.get("logger"), text])
+            parts = filter(None, [self._target.app, source, text])
             self._logger.log(level, "%s", self._target.redact(": ".join(map(str, parts))))
