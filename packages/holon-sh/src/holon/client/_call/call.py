@@ -33,6 +33,7 @@ MAX_QUESTION_ROUNDS = 50
 _POLL_SECONDS = 0.1
 _CLOSE_SECONDS = 5.0
 _UNWIND_SECONDS = 0.5
+_REFUSAL_SECONDS = 0.25
 
 
 class Sender(Protocol):
@@ -101,9 +102,10 @@ class Call:
                 if not self._outcome.done():
                     raise
         # The cancellation goes first. A refusal lets the tool go on, and a server on the 1.x SDK
-        # drops the whole session if a call is cancelled just as it finishes. The refusal still
-        # follows, for a server that ignores cancellations.
+        # drops the whole session if a call is cancelled just as it finishes. The refusal is for
+        # a server that ignores cancellations, so it waits until others have had time to act.
         await asyncio.wait([self._worker])
+        await asyncio.sleep(_REFUSAL_SECONDS)
         return ErrorData(code=INVALID_REQUEST, message="The client did not answer")
 
     async def _work(self, first: Round) -> None:

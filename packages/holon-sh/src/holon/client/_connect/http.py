@@ -87,17 +87,18 @@ class HttpLink:
 
     @asynccontextmanager
     async def _streams(self, url: str, client: httpx2.AsyncClient) -> AsyncIterator[Any]:
-        async with streamable_http_client(
-            url,
-            http_client=client,
-            terminate_on_close=False,
-            max_sse_event_size=http_body.MAX_RESPONSE_BYTES,
-            keep_open_on_network_error=True,
-        ) as streams:
-            try:
+        try:
+            async with streamable_http_client(
+                url,
+                http_client=client,
+                terminate_on_close=False,
+                max_sse_event_size=http_body.MAX_RESPONSE_BYTES,
+                keep_open_on_network_error=True,
+            ) as streams:
                 yield streams
-            finally:
-                await self._end_session(url)
+        finally:
+            # Not while the SDK still reads: it logs a traceback for each message that comes now.
+            await self._end_session(url)
 
     async def _end_session(self, url: str) -> None:
         # The SDK's own goodbye has no time limit, and warns when the server is already gone.
