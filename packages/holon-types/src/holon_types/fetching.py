@@ -82,7 +82,7 @@ class _Job:
         except InputError as error:
             if not self.dependency.is_named:
                 return error
-            return type(error)(reach.with_login_by_url(str(error), self.alias, self.connection))
+            return type(error)(reach.with_login_by_url(error, self.alias, self.connection))
         finally:
             task.finish()
 

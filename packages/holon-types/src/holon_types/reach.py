@@ -39,15 +39,19 @@ def as_named(servers: Iterable[tuple[str, Source]]) -> Iterator[None]:
         os.environ.update(hidden)
 
 
-def with_login_by_url(message: str, alias: str, source: Source | None) -> str:
-    """The runtime's message, with advice that can be followed without a project."""
+def with_login_by_url(error: Exception, alias: str, source: Source | None) -> str:
+    """The error's message, with advice that can be followed without a project.
+
+    The error is the runtime's, or one of the command's that the runtime's caused.
+    """
+    message = str(error)
     if not isinstance(source, Endpoint):
         return message
     url = shlex.quote(without_secrets(source, alias)[0].endpoint)
-    failure, advises, _ = message.partition("; give it headers")
-    if advises:
+    # Only `Unauthorized` has advice, and importing it would load the SDK.
+    if advice := getattr(error, "_advice", "") or getattr(error.__cause__, "_advice", ""):
         return (
-            f"{failure}; if it uses OAuth, run `holon login {url}`; "
+            f"{message.removesuffix(advice)}; if it uses OAuth, run `holon login {url}`; "
             "for a token, write ALIAS=URL and set <ALIAS>_MCP_TOKEN"
         )
     return re.sub(rf"(?<=holon login ){re.escape(alias)}(?=[ `])", lambda _: url, message)

@@ -110,6 +110,9 @@ class DependencyError(_Picklable, MCPError):
 class Unauthorized(DependencyError):
     """The server wants credentials, or other ones (HTTP 401)."""
 
+    _advice = ""
+    """The end of the message, if that says how to give credentials. The command rewrites it."""
+
 
 class Forbidden(DependencyError):
     """The credentials don't allow this call (HTTP 403)."""

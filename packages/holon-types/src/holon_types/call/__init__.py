@@ -155,7 +155,7 @@ def _worded(error: Exception, server: Server, *, is_named: bool = False) -> str:
     """The runtime's message, with the server called what the user knows it as."""
     message = str(error)
     if is_named:
-        message = reach.with_login_by_url(message, server.alias, server.source)
+        message = reach.with_login_by_url(error, server.alias, server.source)
     if message.startswith((f"{server.alias}.", f"{server.alias}:")):
         return server.name + message.removeprefix(server.alias)
     return f"{server.name}: {message}"

@@ -112,9 +112,10 @@ class Target:
     """The alias, if `holon login ALIAS` would find this server."""
 
     def advice_on_401(self) -> str:
+        """How to give credentials, if neither the binding nor the environment has any."""
         server = self.server
         if self.notes or not isinstance(server, Endpoint):
-            return "".join(f"; {note}" for note in self.notes)
+            return ""
         if server.headers or server.auth.value or server.http_client:
             return ""
         # A key may sit in the URL, so that is not shown.

@@ -134,16 +134,20 @@ def _from_http(error: BaseException, exchange: Exchange, words: _Words) -> MCPEr
     code = data = None
     if isinstance(error, MCPError) and exchange.error is None and exchange.has_rpc_error:
         reason, code, data = f"{reason}: {error.message}", error.code, error.data
+    advice = ""
     if status == 401:
-        reason += words.target.advice_on_401()
-    return _BY_STATUS.get(status, ServerError)(
-        words(reason),
+        reason, advice = "; ".join([reason, *words.target.notes]), words.target.advice_on_401()
+    failure = _BY_STATUS.get(status, ServerError)(
+        words(reason) + advice,
         app=words.target.app,
         status=status,
         retry_after=seconds,
         code=code,
         data=data,
     )
+    if isinstance(failure, Unauthorized):
+        failure._advice = advice
+    return failure
 
 
 def _from_oauth(cause: BaseException, words: _Words) -> MCPError | None:
