@@ -33,6 +33,7 @@ class Exchange:
         """Why the request got no whole response."""
         self.too_large = False
         self.notice_sent: asyncio.Event | None = None
+        """Only a request that has been cancelled has this."""
         self._abandoned = False
         self._waiting: anyio.CancelScope | None = None
 

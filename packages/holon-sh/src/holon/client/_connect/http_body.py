@@ -61,7 +61,10 @@ class _Events(httpx2.AsyncByteStream):
             while (chunk := await self._next()) is not None:
                 whole = lines.feed(chunk)
                 _check_size(max(len(whole), len(lines.rest)), self._exchange)
-                yield b"".join(map(self._line_for_the_sdk, whole.splitlines(keepends=True)))
+                # The reply to a cancellation may come as the connection closes, and the SDK would
+                # log a traceback for it.
+                if self._exchange.notice_sent is None:
+                    yield b"".join(map(self._line_for_the_sdk, whole.splitlines(keepends=True)))
 
     async def aclose(self) -> None:
         # The SDK hangs up at the result, just before the stream's end, which would cost every
