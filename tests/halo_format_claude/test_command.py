@@ -275,3 +275,37 @@ print(main(["hook"]), *sorted(set(sys.modules) - before))
     printed = subprocess.check_output([sys.executable, "-c", code], input=event("ok"))
     assert printed.split() == [b"0", b"halo_format_claude", b"halo_format_claude._command"]
     assert _command._DEFAULT_THRESHOLD == DEFAULT_THRESHOLD
+
+
+@pytest.mark.parametrize("flag", ["--threshold", "--text-threshold"])
+def test_a_size_is_written_as_for_the_halo_command(run, hook, flag):
+    run("install", flag, "16KB")
+    assert f"{flag}=16000" in hook_words()
+    assert "as in 4096, 16KB" in run("install", flag, "lots", status=2)
+    assert "[halo] map" in hook(event(log(5_000)), flag, "4kb")
+    assert "[halo] map" not in hook(event(log(5_000)), flag, "16KB")
+
+
+@pytest.mark.parametrize("store", [[], ["--store", "my results.db"], ["--store", "${PLACE}/a.db"]])
+def test_the_commands_that_it_prints_work_with_no_halo_on_the_path(
+    run, hook, home, monkeypatch, store
+):
+    monkeypatch.setenv("PATH", str(home))
+    monkeypatch.setenv("PLACE", str(home))
+
+    def follow(printed):
+        [line] = [each.partition(" run: ")[2] for each in printed.splitlines() if " run: " in each]
+        return subprocess.check_output(line, shell=True, encoding="utf-8")
+
+    installed = run("install", *store)
+    hook(event(log(20_000)), *hook_words()[2:])
+    assert "Halo saved" in follow(installed)
+    assert follow(run("uninstall")).startswith("Dropped 1 map.\nRemoved")
+
+
+def test_it_says_plain_halo_where_that_is_on_the_path_and_prints_no_password(run, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(halo.halo_command()[0]).parent))
+    assert "run: halo stats\n" in run("install")
+    monkeypatch.setattr("halo_format_claude._command._setup.shared_store", lambda _: io.BytesIO())
+    printed = run("install", "--store", "redis://me:secret@127.0.0.1:1") + run("uninstall")
+    assert "halo stats --store URL" in printed and "secret" not in printed

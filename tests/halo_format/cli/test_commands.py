@@ -206,3 +206,28 @@ def test_drop_and_gc_free_space_in_a_redis_that_is_full(halo, tmp_path):
         for words in (["sessions"], ["stats"], ["drop", "m1"], ["drop", "--all"]):
             assert halo(*words, *store).status == 0
         assert halo("gc", "--json", *store).json["bytes"] > len(DATA)
+
+
+@pytest.mark.parametrize(
+    "words", ["show", "show m1", "fetch m1", "audit", "verify", "drop m1", "drop --all"]
+)
+def test_in_an_empty_session_a_command_says_where_to_look(halo, words):
+    assert "There is no other session" in halo(*words.split()).err
+    halo("encode", "-", "--session", "shared", stdin=b"[1]")
+    assert "Give --session and one of: shared" in halo(*words.split()).err
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("wrap a.json --threshold 1.5", "bytes, as in 4096, 16KB or 2GB"),
+        ("serve --keep-bytes lots", "bytes, as in 4096, 16KB or 2GB"),
+        ("serve --keep-days 200000", "a number of days, 1 to 100000"),
+        ("stats --days 7d", "a number of days, 1 to 100000"),
+        ("gc --idle 7d", "a number of days, 0 or more"),
+    ],
+)
+def test_a_bad_amount_is_answered_with_what_the_flag_takes(halo, capsys, words, expected):
+    with pytest.raises(SystemExit):
+        halo(*words.split())
+    assert f"expected {expected}, got" in capsys.readouterr().err

@@ -73,3 +73,12 @@ def test_stats_take_a_session_and_a_span_and_show_where_halo_cost_more(halo):
 def test_with_nothing_counted_it_says_so(halo):
     assert "nothing was counted for the session 'typo'" in halo("stats", "--session", "typo").err
     assert halo("stats", "--json").json["total"]["saved"] == 0
+
+
+def test_with_nothing_counted_it_names_the_cause(halo):
+    assert "no tool's result has reached this store" in halo("stats").err
+    with SQLiteStore("a.db") as store:
+        then = datetime.fromisoformat("2020-02-03T12:00:00+00:00")
+        Gate(HaloSession(store, name="old", now=lambda: then)).encode("search", {}, rows(9_000))
+    assert "last count was on 2020-02-03" in halo("stats", "--store", "a.db", "--days", "7").err
+    assert "with counts are old" in halo("stats", "--store", "a.db", "--session", "odl").err

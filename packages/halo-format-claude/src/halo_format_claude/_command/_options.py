@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from halo_format import HaloError
+from halo_format.cli import parse_size
 from halo_format_claude._command import _hook, _setup
 from halo_format_claude._scopes import Scope
 
@@ -66,11 +67,14 @@ def _parser() -> argparse.ArgumentParser:
     install.add_argument("--read", action="store_true", help="give maps for the Read tool too")
     for each in (install, hook):
         each.add_argument(
-            "--threshold", type=_size, metavar="BYTES", help="smaller results pass unchanged (2048)"
+            "--threshold",
+            type=parse_size,
+            metavar="BYTES",
+            help="smaller results pass unchanged (2048)",
         )
         each.add_argument(
             "--text-threshold",
-            type=_size,
+            type=parse_size,
             metavar="BYTES",
             help="smaller texts with no data in them are shown whole (16000, or --threshold)",
         )
@@ -84,9 +88,3 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("--store", help="a store's path or URL, in place of the halo command's")
     hook.add_argument("--session", help="the session that the fetch tool reads")
     return parser
-
-
-def _size(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a number of bytes, got {text!r}")
-    return int(text)

@@ -12,7 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError
-from halo_format.cli import default_store, halo_command, shared_location, shared_store
+from halo_format.cli import (
+    SHARED_SESSION,
+    default_store,
+    halo_command,
+    shared_location,
+    shared_store,
+)
 from halo_format_claude._command._files import Installation, Settings
 from halo_format_claude._events._encoder import (
     FETCH,
@@ -68,8 +74,9 @@ def install(scope: Scope, hook: HookSettings, *, dry_run: bool) -> list[str]:
         f"{scope.servers}: the MCP server {SERVER}": files.servers.is_changed,
         f"{skill_file}: the Skill": not skill_file.exists() or skill_file.read_bytes() != skill,
     }
+    stats = f"To see what Halo saves, run: {_halo_line(store, 'stats')}"
     if not any(changes.values()):
-        return ["Halo is installed already, with these settings."]
+        return ["Halo is installed already, with these settings.", stats]
     if not dry_run:
         files.save(skill)
     lines = _report("Would write" if dry_run else "Wrote", changes)
@@ -85,11 +92,12 @@ def install(scope: Scope, hook: HookSettings, *, dry_run: bool) -> list[str]:
             "Hooks of your own run beside Halo's, and don't filter what it stores. If one rewrites"
             " a tool's output, install again with --exclude for that tool."
         )
-    return lines if dry_run else [*lines, "Restart Claude Code to begin."]
+    return lines if dry_run else [*lines, stats, "Restart Claude Code to begin."]
 
 
 def uninstall(scope: Scope, *, dry_run: bool) -> list[str]:
     files = Installation(scope)
+    store, session = _place(_args(files.servers.get(["mcpServers"], dict).get(SERVER)))
     _remove_hooks(files.settings)
     _remove_server(files.servers)
     files.settings.take_back()
@@ -106,7 +114,22 @@ def uninstall(scope: Scope, *, dry_run: bool) -> list[str]:
     if not dry_run:
         files.delete()
     lines = _report("Would take Halo out of" if dry_run else "Took Halo out of", changes)
-    return [*lines, "Stored results stay until you run: halo drop --all --session shared; halo gc"]
+    drop = _halo_line(store, "drop", "--all", "--session", session or SHARED_SESSION)
+    return [*lines, f"Stored results stay until you run: {drop}; {_halo_line(store, 'gc')}"]
+
+
+def _halo_line(store: str, *words: str) -> str:
+    """A `halo` command for the user's shell. Installing us as a tool puts no `halo` on the PATH."""
+    program = halo_command()
+    if (on_path := shutil.which("halo")) and os.path.samefile(on_path, program[0]):
+        program = ["halo"]
+    line = shlex.join([*program, *words])
+    if store == (os.environ.get("HALO_STORE") or str(default_store())):
+        return line
+    if "${" in store:
+        return f'{line} --store "{store}"'
+    # A URL may hold a password.
+    return f"{line} --store {shlex.quote(store) if os.path.isabs(store) else 'URL'}"
 
 
 def _report(verb: str, changes: dict[str, bool]) -> list[str]:
@@ -135,12 +158,17 @@ def _add_server(servers: Settings, chosen_store: str | None) -> tuple[str, str |
             servers.json.remove(_ENTRY)
             servers.put(_ENTRY, ours)
         return store, None
-    shared = _option(args, "--store") or str(default_store())
+    shared, session = _place(args)
     if chosen_store and shared != store:
         raise HaloError(
             f"the server {SERVER} in {servers.file.path} reads another store: omit --store"
         )
-    return shared, _option(args, "--session")
+    return shared, session
+
+
+def _place(args: list[str]) -> tuple[str, str | None]:
+    """The store and session that a fetch server with these arguments reads."""
+    return _option(args, "--store") or str(default_store()), _option(args, "--session")
 
 
 def _remove_server(servers: Settings) -> None:

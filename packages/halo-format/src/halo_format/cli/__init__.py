@@ -1,5 +1,6 @@
 """The `halo` command, and what another installer needs in order to share its fetch tool."""
 
+from halo_format.cli._amounts import parse_size
 from halo_format.cli._config_file import ConfigFile
 from halo_format.cli._main import main
 from halo_format.cli._place import (
@@ -20,6 +21,7 @@ __all__ = [
     "halo_command",
     "main",
     "opened",
+    "parse_size",
     "shared_location",
     "shared_store",
 ]

@@ -4,18 +4,17 @@ import argparse
 import io
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable, Sequence
 
 from halo_format import HaloError
 from halo_format.cli import _maps, _proxy, _retention, _stats, _trail, _wrap
+from halo_format.cli._amounts import parse_days, parse_idle_days, parse_size
 from halo_format.cli._input import FORMATS
 from halo_format.cli._output import note
 from halo_format.hosts import DEFAULT_TEXT_THRESHOLD, DEFAULT_THRESHOLD
 
 _INTERRUPTED = 130
-_UNITS = {"": 1, "K": 10**3, "M": 10**6, "G": 10**9}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -102,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--head", metavar="HASH", help="a head that you kept: detects a cut or rewritten log")
 
     add = command(_stats.stats)
-    add("--days", metavar="DAYS", type=_days, help="only the last days, today included")
+    add("--days", metavar="DAYS", type=parse_days, help="only the last days, today included")
 
     command(_retention.sessions)
 
@@ -111,7 +110,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--all", action="store_true", help="every map of the session, and its audit log")
 
     add = command(_retention.gc)
-    add("--idle", metavar="DAYS", type=_count, help="first drop sessions unused for this long")
+    add(
+        "--idle",
+        metavar="DAYS",
+        type=parse_idle_days,
+        help="first drop sessions unused for this long",
+    )
 
     add = command(_wrap.wrap, where)
     _add_config_options(add)
@@ -145,7 +149,7 @@ def _add_config_options(add: Callable[..., object]) -> None:
 
 
 def _add_map_options(add: Callable[..., object]) -> None:
-    sized = {"metavar": "BYTES", "type": _size}
+    sized = {"metavar": "BYTES", "type": parse_size}
     add("--threshold", **sized, help=f"smaller results pass (default {DEFAULT_THRESHOLD})")
     add(
         "--text-threshold",
@@ -157,24 +161,12 @@ def _add_map_options(add: Callable[..., object]) -> None:
 
 def _add_sharing_options(add: Callable[..., object]) -> None:
     add("--by-reference", action="store_true", help='replace {"$halo": REF} in arguments')
-    add("--keep-days", metavar="DAYS", type=_days, help="drop older shared results (default 7)")
-    add("--keep-bytes", metavar="BYTES", type=_size, help="and the oldest past this (default 1GB)")
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, got {text!r}")
-    return int(text)
-
-
-def _days(text: str) -> int:
-    if not (text.isdecimal() and 0 < int(text) <= 100_000):
-        raise argparse.ArgumentTypeError(f"expected a number of days, 1 or more, got {text!r}")
-    return int(text)
-
-
-def _size(text: str) -> int:
-    found = re.fullmatch(r"([0-9]+) ?([KMG]?)B?", text.upper())
-    if found is None:
-        raise argparse.ArgumentTypeError(f"expected bytes, as in 4096, 16KB or 2GB, got {text!r}")
-    return int(found[1]) * _UNITS[found[2]]
+    add(
+        "--keep-days", metavar="DAYS", type=parse_days, help="drop older shared results (default 7)"
+    )
+    add(
+        "--keep-bytes",
+        metavar="BYTES",
+        type=parse_size,
+        help="and the oldest past this (default 1GB)",
+    )

@@ -9,7 +9,7 @@ from typing import Any
 from halo_format import HaloError, HaloSession
 from halo_format.cli._input import read
 from halo_format.cli._output import counted, note, one_line, say, say_json, table, tool_name
-from halo_format.cli._place import session_of
+from halo_format.cli._place import session_of, without_maps
 from halo_format.hosts import as_json
 
 
@@ -40,11 +40,15 @@ def encode(options: Namespace) -> int:
 def show(options: Namespace) -> int:
     """Print maps, or with no id list them."""
     with session_of(options) as session:
+        infos = session.maps()
+        if not infos and options.ids:
+            raise HaloError(f"there is no map {options.ids[0]}: {without_maps(session)}")
         if options.ids:
             maps = {id: session.shape_map(id) for id in options.ids}
             say_json(maps) if options.json else say("\n\n".join(maps.values()))
             return 0
-        infos = session.maps()
+        if not infos and not options.json:
+            note(without_maps(session))
     if options.json:
         say_json([dataclasses.asdict(info) for info in infos])
     elif infos:
@@ -53,8 +57,6 @@ def show(options: Namespace) -> int:
             for info in infos
         ]
         say(table([("ID", "BYTES", "FROM", "STORED"), *rows]))
-    else:
-        note(f"the session {session.name!r} has no maps; `halo sessions` lists the sessions")
     return 0
 
 
@@ -65,6 +67,9 @@ def fetch(options: Namespace) -> int:
             reply = {ref: _whole(session, ref) for ref in options.refs}
         else:
             reply = session.fetch(options.refs)
+        is_answered = all(answer["ok"] for answer in reply.values())
+        if not is_answered and not session.maps():
+            note(without_maps(session))
     if options.json:
         say_json(reply)
     else:
@@ -72,7 +77,7 @@ def fetch(options: Namespace) -> int:
             if len(reply) > 1:
                 say(f"# {one_line(ref)}")
             _print_answer(ref, answer)
-    return 0 if all(answer["ok"] for answer in reply.values()) else 1
+    return 0 if is_answered else 1
 
 
 def _whole(session: HaloSession, ref: str) -> dict[str, Any]:

@@ -3,12 +3,13 @@
 import json
 import re
 import sys
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 # All control characters but tab and line feed.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # A longer cell pushes its own row along, and not all the others.
 _WIDEST_COLUMN = 80
+_MOST_NAMED = 5
 
 
 def say(text: str) -> None:
@@ -32,6 +33,11 @@ def one_line(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(one_line, names[:_MOST_NAMED])) + more
 
 
 def tool_name(server: str | None, tool: str) -> str:

@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from halo_format import (
     FileStore,
@@ -20,6 +21,7 @@ from halo_format import (
     open_store,
 )
 from halo_format._stores.url import local_path
+from halo_format.cli._output import some_of
 
 AnyStore = MemoryStore | FileStore | SQLiteStore | RedisStore
 
@@ -117,7 +119,18 @@ def session_of(
 
 
 def unknown_session(session: HaloSession) -> HaloError:
-    return HaloError(f"the store has no session {session.name!r}: `halo sessions` lists them")
+    return HaloError(f"the store has no session {session.name!r}. {_where_to_look(session)}")
+
+
+def without_maps(session: HaloSession) -> str:
+    return f"the session {session.name!r} has no maps. {_where_to_look(session)}"
+
+
+def _where_to_look(session: HaloSession) -> str:
+    store = cast(AnyStore, session.store)
+    if others := [name for name in store.sessions() if name != session.name]:
+        return f"Give --session and one of: {some_of(others)}"
+    return "There is no other session. `halo encode FILE` stores a file; --store picks a store"
 
 
 def default_store() -> Path:

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from halo_format import HaloError, HaloSession
 from halo_format.cli._output import counted, note, say, say_json, table
-from halo_format.cli._place import chosen_store, opened, session_of, unknown_session
+from halo_format.cli._place import chosen_store, opened, session_of, unknown_session, without_maps
 from halo_format.cli._upkeep import days_idle, last_used
 
 
@@ -32,6 +32,8 @@ def drop(options: Namespace) -> int:
             if session.audit.head is None:
                 raise unknown_session(session)
             session.drop_session()
+        elif not live:
+            raise HaloError(without_maps(session))
         elif unknown := [id for id in options.ids if id not in live]:
             raise HaloError(f"the session has no map {unknown[0]!r}, so nothing was dropped")
         for id in options.ids:

@@ -3,8 +3,17 @@
 from argparse import Namespace
 from datetime import datetime, timedelta, timezone
 
-from halo_format.cli._output import counted, in_units, note, say, say_json, table, tool_name
-from halo_format.cli._place import chosen_store, opened
+from halo_format.cli._output import (
+    counted,
+    in_units,
+    note,
+    say,
+    say_json,
+    some_of,
+    table,
+    tool_name,
+)
+from halo_format.cli._place import AnyStore, chosen_store, opened
 from halo_format.hosts import Usage, usage
 
 _BYTES_A_TOKEN = 4
@@ -18,6 +27,7 @@ def stats(options: Namespace) -> int:
     since = today - timedelta(days=options.days - 1) if options.days else None
     with opened(chosen_store(options)) as store:
         rows = usage(store, session=options.session, since=since, by=("server", "tool"))
+        cause = "" if rows else _why_nothing(store, options.session)
     rows.sort(key=lambda row: -row.saved)
     total = _figures(rows)
     if options.json:
@@ -28,7 +38,7 @@ def stats(options: Namespace) -> int:
     scope = f"the session {options.session!r}" if options.session else "all sessions"
     scope += f", since {since} (UTC)" if since else ""
     if not rows:
-        note(f"nothing was counted for {scope}: no tool's result was large enough to store")
+        note(f"nothing was counted for {scope}: {cause}")
         return 0
     lines = [_cells(tool_name(row.server, row.tool), _figures([row])) for row in rows]
     say(table([_HEADINGS, *lines, _cells("Total", total)], numbers=range(1, len(_HEADINGS) - 1)))
@@ -38,6 +48,19 @@ def stats(options: Namespace) -> int:
     if any(row.saved < 0 and row.results for row in rows):
         say("Where Halo cost more, raise --threshold or --text-threshold, or --exclude the tool.")
     return 0
+
+
+def _why_nothing(store: AnyStore, session: str | None) -> str:
+    everything = usage(store, by=("session", "day"))
+    if days := [row.day for row in everything if session in (None, row.session)]:
+        return f"the last count was on {max(days)}"
+    if names := sorted({row.session for row in everything}):
+        return f"the sessions with counts are {some_of(names)}"
+    return (
+        "no tool's result has reached this store.\n"
+        "If Halo is not set up yet, run `halo wrap CONFIG` and restart the host. If it is, no"
+        " result has been large enough, or they go to another store: give --store."
+    )
 
 
 def _figures(rows: list[Usage]) -> dict[str, int]:
