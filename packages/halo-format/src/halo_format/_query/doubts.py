@@ -1,22 +1,21 @@
 """Refs that are valid JMESPath, and by their very form unlikely to ask what was meant."""
 
 from collections.abc import Iterator
-from typing import Any
 
-Node = dict[str, Any]
+from halo_format._query._jmespath import Node
 
 _PROJECTIONS = ("projection", "filter_projection", "value_projection")
 _LOGIC = ("or_expression", "and_expression")
 
 
 def doubts_about(node: Node) -> Iterator[str]:
-    children = [child for child in node["children"] if isinstance(child, dict)]
-    function = node["value"] if node["type"] == "function_expression" else None
-    if node["type"] == "filter_projection" and _has_constant_operand(children[2]):
+    children = node.children
+    function = node.value if node.type == "function_expression" else None
+    if node.type == "filter_projection" and _has_constant_operand(children[2]):
         yield "A value alone beside || or && tests nothing: write [?a=='x' || a=='y']."
-    elif node["type"] == "expref" and children[0]["type"] == "literal":
+    elif node.type == "expref" and children[0].type == "literal":
         yield "&'name' is the same text for every item: write &name, or &\"odd name\"."
-    elif function == "matches" and [each["type"] == "literal" for each in children] == [
+    elif function == "matches" and [each.type == "literal" for each in children] == [
         True,
         False,
     ]:
@@ -28,16 +27,16 @@ def doubts_about(node: Node) -> Iterator[str]:
 
 
 def _has_constant_operand(node: Node) -> bool:
-    return node["type"] in _LOGIC and any(
-        child["type"] == "literal" or _has_constant_operand(child) for child in node["children"]
+    return node.type in _LOGIC and any(
+        child.type == "literal" or _has_constant_operand(child) for child in node.children
     )
 
 
 def _gives_lists(node: Node) -> bool:
     """Whether it is a projection within a projection, as `rows[].items[?n>1]` is."""
-    if node["type"] not in _PROJECTIONS:
+    if node.type not in _PROJECTIONS:
         return False
-    inner = node["children"][1]
-    while inner["type"] == "subexpression":
-        inner = inner["children"][-1]
-    return inner["type"] in _PROJECTIONS
+    inner = node.children[1]
+    while inner.type == "subexpression":
+        inner = inner.children[-1]
+    return inner.type in _PROJECTIONS

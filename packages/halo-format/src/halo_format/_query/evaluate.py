@@ -2,11 +2,12 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from halo_format._errors import InvalidRef, WrongKind
+from halo_format._query._jmespath import Node
 from halo_format._query.budget import Budget
 from halo_format._query.compare import NUMBERS, ORDERINGS, Comparison
 from halo_format._query.doubts import doubts_about
@@ -28,8 +29,6 @@ from halo_format._values.stored import (
     load,
     settled,
 )
-
-Node = dict[str, Any]
 
 _TESTS_OF_TEXT = ("contains", "starts_with", "ends_with")
 _BLOCK = 1024
@@ -64,8 +63,8 @@ def evaluate(ref: Ref, maps: Maps, budget: Budget, *, keeps_grid: bool = False) 
     if ref.path:
         return follow(ref.path, maps)
     tree = ref.tree
-    if keeps_grid and (tree["type"], tree.get("value")) == ("function_expression", "data"):
-        tree = {**tree, "value": DATA_OR_GRID}
+    if keeps_grid and (tree.type, tree.value) == ("function_expression", "data"):
+        tree = replace(tree, value=DATA_OR_GRID)
     words: dict[str, _Word] = {}
     with contextlib.suppress(_ReadAgain):
         return _Compiler(maps, budget, words).run(tree)
@@ -133,11 +132,11 @@ class _Compiler:
         return Result(value, tuple(dict.fromkeys(filter(None, doubts))))
 
     def compile(self, node: Node) -> Expression:
-        build: Callable[[Node], Expression] = getattr(self, f"_{node['type']}")
+        build: Callable[[Node], Expression] = getattr(self, f"_{node.type}")
         return build(node)
 
     def _children(self, node: Node) -> list[Expression]:
-        return [self.compile(child) for child in node["children"]]
+        return [self.compile(child) for child in node.children]
 
     def _identity(self, node: Node) -> Expression:
         return _identity
@@ -146,13 +145,13 @@ class _Compiler:
 
     def _literal(self, node: Node) -> Expression:
         # jmespath caches its trees, and the caller may change the value that it gets.
-        return _constantly(copy.deepcopy(node["value"]))
+        return _constantly(copy.deepcopy(node.value))
 
     def _expref(self, node: Node) -> Expression:
         raise InvalidRef("& belongs before a function's argument, as in sort_by(m1.rows, &total).")
 
     def _field(self, node: Node, is_compared: bool = False) -> Expression:
-        name, may_index = node["value"], node["value"].startswith(BARE_DIGITS)
+        name, may_index = node.value, node.value.startswith(BARE_DIGITS)
         may_index = may_index and name[1:].removeprefix("-").isdecimal()
         name = name[1:] if may_index else name
         use = FieldUse(name, is_compared)
@@ -199,13 +198,13 @@ class _Compiler:
         def index(value: Any) -> Any:
             if not self._array(value, self._has_flattened_rows):
                 return None
-            item = item_of(settled(value), node["value"])
+            item = item_of(settled(value), node.value)
             return None if item is MISSING else item
 
         return index
 
     def _slice(self, node: Node) -> Expression:
-        span = slice(*node["children"])
+        span = node.value
         if span.step == 0:
             raise InvalidRef("A slice's step cannot be 0.")
 
@@ -248,16 +247,16 @@ class _Compiler:
         return flatten
 
     def _projection(self, node: Node) -> Expression:
-        left, right, *conditions = node["children"]
+        left, right, *conditions = node.children
         source = self.compile(left)
         first_use = len(self._uses)
         operands: list[Expression] = []
         keeps = self._condition(conditions[0], operands) if conditions else None
         each = self.compile(right)
         uses = self._uses[first_use:]
-        is_slice = left["type"] == "index_expression" and left["children"][-1]["type"] == "slice"
-        is_slice = is_slice and node["type"] == "projection"
-        over_object = node["type"] == "value_projection"
+        is_slice = left.type == "index_expression" and left.children[-1].type == "slice"
+        is_slice = is_slice and node.type == "projection"
+        over_object = node.type == "value_projection"
 
         def project(value: Any) -> Any:
             value = source(value)
@@ -305,15 +304,15 @@ class _Compiler:
 
     def _condition(self, node: Node, operands: list[Expression]) -> Expression:
         """Compile a filter's test, gathering the parts that `&&` and `||` may skip."""
-        if node["type"] not in ("and_expression", "or_expression"):
+        if node.type not in ("and_expression", "or_expression"):
             operands.append(self.compile(node))
             return operands[-1]
-        left, right = (self._condition(child, operands) for child in node["children"])
-        return _either(left, right, stop_on=node["type"] == "or_expression")
+        left, right = (self._condition(child, operands) for child in node.children)
+        return _either(left, right, stop_on=node.type == "or_expression")
 
     def _or_expression(self, node: Node) -> Expression:
         left, right = self._children(node)
-        return _either(left, right, stop_on=node["type"] == "or_expression")
+        return _either(left, right, stop_on=node.type == "or_expression")
 
     _and_expression = _or_expression
 
@@ -322,14 +321,14 @@ class _Compiler:
         return lambda value: not _is_true(operand(value))
 
     def _comparator(self, node: Node) -> Expression:
-        first, second = node["children"]
+        first, second = node.children
         left = self.compile(first)
-        is_bare = second["type"] == "field"
+        is_bare = second.type == "field"
         right = self._field(second, is_compared=True) if is_bare else self.compile(second)
         self._comparisons.append(comparison := Comparison(self._budget))
-        if order := ORDERINGS.get(node["value"]):
+        if order := ORDERINGS.get(node.value):
             return lambda value: comparison.is_ordered(order, left(value), right(value))
-        is_negated: bool = node["value"] == "ne"
+        is_negated: bool = node.value == "ne"
         word = self._word_at(second)
 
         def compare(value: Any) -> bool:
@@ -350,18 +349,19 @@ class _Compiler:
         return select
 
     def _multi_select_dict(self, node: Node) -> Expression:
-        names = [pair["value"] for pair in node["children"]]
-        select = self._multi_select_list({"children": [p["children"][0] for p in node["children"]]})
+        names = [pair.value for pair in node.children]
+        values = [pair.children[0] for pair in node.children]
+        select = self._multi_select_list(Node("multi_select_list", children=values))
         return lambda value: None if value is None else dict(zip(names, select(value), strict=True))
 
     def _function_expression(self, node: Node) -> Expression:
         if _is_word(node):
-            return self._word(node["children"][0]["value"])
-        name, children = node["value"], node["children"]
+            return self._word(node.children[0].value)
+        name, children = node.value, node.children
         if name == "pages":
             return self._pages(children)
         call = self._functions.bind(name, len(children))
-        if name == "grep" and children[1]["type"] == "literal":
+        if name == "grep" and children[1].type == "literal":
             raise InvalidRef("What is searched comes first: write grep(m1, 'regex').")
         arguments = [self._argument(name, at, child) for at, child in enumerate(children)]
         if not (name in _TESTS_OF_TEXT and children and _is_word(children[-1])):
@@ -375,7 +375,7 @@ class _Compiler:
 
         return test
 
-    def _pages(self, children: list[Node]) -> Expression:
+    def _pages(self, children: Sequence[Node]) -> Expression:
         name = first_map(children)
         each = self.compile(children[0])
 
@@ -389,19 +389,19 @@ class _Compiler:
         return over_pages
 
     def _argument(self, function: str, position: int, node: Node) -> Expression:
-        if node["type"] == "expref":
-            return _constantly(self.compile(node["children"][0]))
-        if takes_expression(function, position) and node["type"] != "literal":
+        if node.type == "expref":
+            return _constantly(self.compile(node.children[0]))
+        if takes_expression(function, position) and node.type != "literal":
             return _constantly(self.compile(node))
         return self.compile(node)
 
     def _word_at(self, node: Node) -> _Word:
-        return self._words[node["children"][0]["value"]] if _is_word(node) else _Word()
+        return self._words[node.children[0].value] if _is_word(node) else _Word()
 
     def _word(self, text: str) -> Expression:
         word = self._words.setdefault(text, _Word())
         if word.is_field:
-            field = self._field({"value": text})
+            field = self._field(Node("field", text))
             self._uses.pop()
             return lambda value: text if value is _TOP else field(value)
 
@@ -414,9 +414,9 @@ class _Compiler:
 
 
 def _is_word(node: Node) -> bool:
-    if node["type"] != "function_expression" or node["value"] != WORD:
+    if node.type != "function_expression" or node.value != WORD:
         return False
-    return [type(child.get("value")) for child in node["children"]] == [str]
+    return [type(child.value) for child in node.children] == [str]
 
 
 def _constantly(constant: Any) -> Expression:

@@ -7,10 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from jmespath.exceptions import JMESPathError, JMESPathTypeError
-from jmespath.functions import Functions as StandardFunctions
-
 from halo_format._errors import InvalidRef, WrongKind
+from halo_format._query._jmespath import STANDARD_FUNCTIONS, WrongArgument, call_standard
 from halo_format._query.compare import NUMERAL, ORDERED_AS_TEXT
 from halo_format._query.missing import suggest
 from halo_format._query.signatures import SIGNATURES, function
@@ -21,7 +19,6 @@ from halo_format._values.stored import Stored, Window, kind, load, settled
 
 Expression = Callable[[Any], Any]
 
-_STANDARD: Any = StandardFunctions()
 _SEQUENCE = "array|string|object"
 
 
@@ -33,8 +30,8 @@ class Functions(TextFunctions):
     def bind(self, name: str, count: int) -> Callable[[list[Any]], Any]:
         """The function of this name, for `count` arguments."""
         if name not in SIGNATURES:
-            if name not in _STANDARD.FUNCTION_TABLE:
-                known = sorted({*SIGNATURES, *_STANDARD.FUNCTION_TABLE, "pages"} - {DATA_OR_GRID})
+            if name not in STANDARD_FUNCTIONS:
+                known = sorted({*SIGNATURES, *STANDARD_FUNCTIONS, "pages"} - {DATA_OR_GRID})
                 advice = "Use length." if name in ("count", "size") else None
                 advice = advice or suggest(name, known, "Functions")
                 raise InvalidRef(f"There is no function {name}. {advice}")
@@ -78,15 +75,13 @@ class Functions(TextFunctions):
         if name == "join" and [kind(each) for each in arguments] == ["string", "array"]:
             self._budget.build(len(arguments[0]) * len(arguments[1]))
         try:
-            result = _STANDARD.call_function(name, arguments)
-        except JMESPathTypeError as error:
-            value: Any = error.current_value
+            result = call_standard(name, arguments)
+        except WrongArgument as error:
+            value = error.value
             advice = "Convert text with to_number, as in rows[].to_number(n)."
             advice = advice if isinstance(value, str) else f"It was {preview(value, 40)}."
-            raise _wrong_type(
-                name, kind(value), [*map(str, error.expected_types)], advice
-            ) from None
-        except (JMESPathError, ArithmeticError, TypeError, ValueError) as error:
+            raise _wrong_type(name, kind(value), error.expected, advice) from None
+        except ValueError as error:
             raise InvalidRef(f"{name}: {error}.") from None
         if name in ("min", "max"):
             self._note_numerals(arguments[0])

@@ -1,18 +1,17 @@
 """`pages(m1.items)`: one ref's value on every page of a listing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from halo_format._errors import InvalidRef
+from halo_format._query._jmespath import Node
 from halo_format._query.paths import Pages
 from halo_format._values.names import identifier
-
-Node = dict[str, Any]
 
 _MOST_NAMED = 12
 
 
-def first_map(arguments: list[Node]) -> str:
+def first_map(arguments: Sequence[Node]) -> str:
     """The id that the argument starts with."""
     name = next(_fields(arguments[0]), None) if len(arguments) == 1 else None
     if name is None:
@@ -33,11 +32,10 @@ def joined(values: list[Any], pages: Pages, notes: dict[str, None]) -> Any:
 
 
 def _fields(node: Node) -> Iterator[str]:
-    if node["type"] == "field":
-        yield node["value"]
-    for child in node["children"]:
-        if isinstance(child, dict):
-            yield from _fields(child)
+    if node.type == "field":
+        yield node.value
+    for child in node.children:
+        yield from _fields(child)
 
 
 def _named(ids: list[str]) -> str:

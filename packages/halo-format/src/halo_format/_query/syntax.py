@@ -5,11 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import jmespath
-from jmespath.exceptions import JMESPathError
-
 from halo_format._errors import InvalidRef, LimitExceeded
 from halo_format._format.store import unknown_handle
+from halo_format._query._jmespath import Node, Unparsable, syntax_tree
 from halo_format._values.names import clip
 
 MAX_OWN_LENGTH = 2000
@@ -74,7 +72,7 @@ class Step:
 @dataclass(frozen=True)
 class Ref:
     text: str
-    tree: dict[str, Any]
+    tree: Node
     path: tuple[Step, ...] | None
     """Its steps, if it has nothing but keys and indexes."""
     sliced: str | None
@@ -98,9 +96,9 @@ def parse(text: str) -> Ref:
         return parse(quoted[2])
     standard = " ".join(_standard(text, tokens, at) for at in range(len(tokens)))
     try:
-        tree: Any = jmespath.compile(standard).parsed
-    except JMESPathError as error:
-        raise InvalidRef(f"{_complaint(error)} {_FORMS}") from None
+        tree = syntax_tree(standard)
+    except Unparsable as error:
+        raise InvalidRef(f"{_complaint(error.token)} {_FORMS}") from None
     sliced = _sliced(text, tokens)
     if len(sliced or text) > MAX_OWN_LENGTH:
         raise too_long
@@ -241,8 +239,7 @@ def _unquote(text: str, is_pattern: bool = False) -> str:
         return text[1:-1].replace("\\\\b", "\\b").replace('\\"', '"')
 
 
-def _complaint(error: JMESPathError) -> str:
-    token = getattr(error, "token_value", None)
+def _complaint(token: object) -> str:
     if token in ("in", "IN"):
         return "There is no `in`: write [?contains(['a', 'b'], status)]."
     return f"Unexpected {clip(str(token), 30)!r}." if token else "The ref is incomplete."
