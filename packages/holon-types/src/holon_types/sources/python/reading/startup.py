@@ -3,30 +3,23 @@
 from __future__ import annotations
 
 import ast
-import dataclasses
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 from holon_types.contract import Contract
 from holon_types.sources.python.finding.entries import Entry
 
 from . import unread
-from .evaluator import calls, command_lines, iterators
+from .evaluator import command_lines, iterators
 from .evaluator.machine import Machine
-from .evaluator.values import (
-    Class,
-    Function,
-    Gap,
-    Module,
-    Place,
-    Value,
-    likeliest,
-    options_of,
-)
+from .evaluator.objects import Class, Function, Module
+from .evaluator.unknowns import Unknown, likeliest, options_of
+from .evaluator.values import SPREAD, Place, Value
 from .servers.frameworks import Frameworks
-from .servers.report import Report, lines
+from .servers.report import Report
 from .servers.state import Served
 
 _SERVING_WORD = re.compile("run|serve|start|main|mcp|stdio|http")
@@ -46,12 +39,9 @@ class Finding:
 
 class Startup:
     def __init__(self, entry: Entry, machine: Machine) -> None:
-        self._entry = entry
-        self._machine = machine
-        self._frameworks = Frameworks(self._machine)
-        self._machine.frameworks = self._frameworks
+        self._entry, self._machine, self.importer = entry, machine, machine.importer
+        self._frameworks = machine.frameworks = Frameworks(machine)
         self._servers = self._frameworks.servers
-        self.importer = self._machine.importer
 
     def follow(self, settled: Collection[Place]) -> list[Finding]:
         """The servers that the entry leads to, less parts of others and those made at `settled`."""
@@ -61,25 +51,19 @@ class Startup:
             self._try_factories(module)
         new = (c for c in self._candidates(module) if c.server.place not in settled)
         reports = [self._report(server) for server in new]
-        shared = self._shared_gaps()
+        shared = [*self._machine.gaps, *unread.registrations(self._machine)]
         files = frozenset(self.importer.modules)
-        findings = []
-        for report in reports:
-            contract = dataclasses.replace(report.contract, gaps=lines([*report.gaps, *shared]))
-            findings.append(Finding(contract, report.server.place, self._entry, files))
-        return findings
+        return [Finding(r.contract(shared), r.server.place, self._entry, files) for r in reports]
 
     def _run_as_program(self, module: Module) -> None:
         if self._entry.function:
-            target: Value = module
-            for name in self._entry.function.split("."):
-                target = self._machine.attribute(target, name)
-            self._start(target, as_stranger=False)
+            names = self._entry.function.split(".")
+            self._start(reduce(self._machine.attribute, names, module), as_stranger=False)
             return
         for node in module.tree.body if module.tree else ():
             if isinstance(node, ast.If) and _is_main_guard(node.test):
-                with self.importer.top_level(Place(module.label, node.lineno)):
-                    self._machine.execute(node.body, module.scope)
+                with self.importer.top_level(module.scope.place(node)):
+                    self._machine.within(module.scope).execute(node.body)
         main = module.attributes.get("main")
         if not self._served() and isinstance(main, Function) and self._is_unused(main):
             self._start(main)
@@ -99,10 +83,10 @@ class Startup:
     def _commands(self) -> list[Function]:
         """The commands not yet called; of a large command line, only those named for serving."""
         defined = self._machine.defined.values()
-        named = (likeliest(f.scope.names.get(getattr(f.node, "name", ""))) for f in defined)
+        named = (likeliest(f.scope.names.get(f.name)) for f in defined)
         functions = (f for f in named if isinstance(f, Function) and self._is_unused(f))
         commands = list(filter(command_lines.is_command, functions))
-        likely = [f for f in commands if _SERVING_WORD.search(getattr(f.node, "name", ""))]
+        likely = [f for f in commands if _SERVING_WORD.search(f.name)]
         return list(dict.fromkeys([*likely, *(commands if len(commands) <= _FEW else ())]))
 
     def _is_factory(self, value: Value, module: Module) -> bool:
@@ -130,11 +114,7 @@ class Startup:
             value = function.scope.module.attributes.get(name)
             if name in _SERVER_CLASSES or self._frameworks.is_server_class(value):
                 return True
-            if (
-                isinstance(value, Function)
-                and value not in seen
-                and self._makes_server(value, seen)
-            ):
+            if type(value) is Function and value not in seen and self._makes_server(value, seen):
                 return True
         return False
 
@@ -142,11 +122,10 @@ class Startup:
         return function.node not in self._machine.called
 
     def _start(self, callee: Value, *, as_stranger: bool = True) -> None:
-        function = likeliest(callee)
-        place = function.place if isinstance(function, Function | Class) else self._machine.place
-        machine = self._machine
-        with self.importer.top_level(place):
-            iterators.awaited(calls.start(machine, callee) if as_stranger else machine.call(callee))
+        """Call an entry point or a factory. A stranger may override any of its defaults."""
+        keywords = {SPREAD: Unknown("an argument")} if as_stranger else {}
+        with self.importer.top_level(getattr(likeliest(callee), "place", self._machine.place)):
+            iterators.awaited(self._machine.call(callee, keywords=keywords))
 
     def _served(self) -> list[Served]:
         return [each for each in self._servers if each.server.runs]
@@ -168,13 +147,6 @@ class Startup:
                     if isinstance(likeliest(getattr(lifespan, "function", lifespan)), Function):
                         iterators.abandon(self._machine, self._machine.call(lifespan, owner))
         return Report(self._machine, instance)
-
-    def _shared_gaps(self) -> list[Gap]:
-        unreadable = [
-            Gap(Place(error.file, error.line), f"{error.reason}; what the file defines is missing")
-            for error in self.importer.unreadable
-        ]
-        return [*self._machine.gaps, *unreadable, *unread.registrations(self._machine)]
 
 
 def _is_used(instance: Served) -> bool:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from .evaluator.expressions import source_text
 from .evaluator.machine import Machine
-from .evaluator.values import Function, Gap, Module, Place
+from .evaluator.objects import Function, Module
+from .evaluator.values import Gap
 
 _CALLS = ("tool", "add_tool")
 _DECORATORS = ("tool", "list_tools", "prompt", "resource")
@@ -18,7 +19,7 @@ _MAY_REGISTER = re.compile(rf"\.\s*({'|'.join(_CALLS + _DECORATORS)})\b".encode(
 def registrations(machine: Machine) -> Iterator[Gap]:
     sources = {m: m.path.read_bytes() for m in machine.importer.modules.values() if m.tree}
     suspects = [module for module, source in sources.items() if _MAY_REGISTER.search(source)]
-    sites = {site: Place(m.label, site.lineno) for m in suspects for site in _sites(m)}
+    sites = {site: m.scope.place(site) for m in suspects for site in _sites(m)}
 
     for site, place in sites.items():
         if site in machine.blind_spots:
@@ -27,7 +28,7 @@ def registrations(machine: Machine) -> Iterator[Gap]:
             yield Gap(place, f"{text}; this {noun} is missing")
 
     for node, function in machine.defined.items():
-        name = getattr(node, "name", "a lambda")
+        name = function.name
         # An override such as `add_tool` only passes on what it is given.
         if node in machine.called or function.scope.module not in suspects or name in _CALLS:
             continue

@@ -9,47 +9,38 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from . import command_lines, containers, files, instances, iterators, library, texts
-from .data import CONTAINERS
-from .values import (
-    MISSING,
-    SCALARS,
+from .data import lift
+from .objects import (
+    EMPTY_BASES,
     Applied,
     Bound,
     Class,
-    Condition,
-    Either,
     External,
-    Failure,
     Function,
     Instance,
-    Lazy,
     Member,
     Module,
-    Names,
     Native,
     Record,
-    Unknown,
-    Value,
-    describe,
-    either,
     name_of,
-    options_of,
-    origin_of,
 )
+from .unknowns import Either, Failure, Lazy, Unknown, either, options_of, origin_of, otherwise
+from .values import CONTAINERS, MISSING, SCALARS, Names, Value
 
 if TYPE_CHECKING:
     from .machine import Machine
 
+_Object = Instance | Class
 _PROPERTIES = ("builtins.property", "functools.cached_property", "pydantic.computed_field")
 _USUAL = ("__name__", "__qualname__", "__doc__", "__module__", "__annotations__", "name")
 _IMPLICIT = {*dir(type), "__dataclass_fields__", "__loader__", "__orig_bases__", "__spec__"}
-_EMPTY_BASES = ("builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol")
+_NEVER_WRAPPING = {"loguru", "structlog", *sys.stdlib_module_names} - {"functools"}
 
 
 @dataclass(eq=False)
 class Super:
     after: Class
-    receiver: Instance | Class
+    receiver: _Object
 
 
 def read(machine: Machine, owner: Value, name: str) -> Value:
@@ -82,7 +73,7 @@ def find(machine: Machine, owner: Value, name: str) -> Value:
             if name in ("command", "group") and command_lines.is_command(owner):
                 return External(f"click.{name}")
             if name in ("setter", "deleter") and owner.is_marked(*_PROPERTIES):
-                return Native(lambda args, _: owner.attributes.update({name: args[0]}) or owner)
+                return Native(lambda function: owner.attributes.update({name: function}) or owner)
             return owner.attributes if name == "__dict__" else owner.attributes.get(name, MISSING)
         case Bound():
             own = {"__func__": owner.function, "func": owner.function, **owner.attributes}
@@ -101,14 +92,16 @@ def find(machine: Machine, owner: Value, name: str) -> Value:
             return texts.method(machine, owner, name)
         case PurePosixPath():
             return files.attribute(machine, owner, name)
-    return containers.method(machine, owner, name) if isinstance(owner, CONTAINERS) else MISSING
+        case list() | tuple() | set() | frozenset() | dict() if hasattr(owner, name):
+            return Native(partial(containers.method, machine, owner, name))
+    return MISSING
 
 
 def lacks(owner: Value, name: str) -> bool:
     """Whether an attribute that `find` doesn't know is surely absent."""
     if isinstance(owner, Instance | Class):
         cls = owner if isinstance(owner, Class) else owner.cls
-        is_own = all(isinstance(a, Class) or name_of(a) in _EMPTY_BASES for a in cls.ancestry)
+        is_own = all(isinstance(a, Class) or name_of(a) in EMPTY_BASES for a in cls.ancestry)
         return is_own and name not in _IMPLICIT
     if isinstance(owner, Module):
         return not owner.is_open and name not in _IMPLICIT
@@ -122,9 +115,7 @@ def is_foreign(owner: Value) -> bool:
     """Whether it is surely none of the source's own functions, even in a wrapper."""
     if isinstance(owner, Unknown):
         package = owner.origin.partition(".")[0]
-        return (
-            package in ("loguru", "structlog", *sys.stdlib_module_names) and package != "functools"
-        )
+        return package in _NEVER_WRAPPING
     return isinstance(owner, External | Applied)
 
 
@@ -149,8 +140,7 @@ def write(machine: Machine, names: Names, name: str, value: Value) -> None:
     frame = machine.frames[-1]
     conditions = tuple(machine.branches.active[frame.depth :])
     if frame.returns and conditions and name in names and value is not MISSING:
-        skipped = conditions[-1].opposite or Condition(f"not ({describe(conditions)})")
-        value = either([(conditions, value), ((skipped,), names[name])])
+        value = either([(conditions, value), (otherwise(conditions[-1:]), names[name])])
     machine.branches.assign(names, name, value)
 
 
@@ -170,35 +160,27 @@ def _of_instance(machine: Machine, instance: Instance, name: str) -> Value:
 
 
 def _of_class(machine: Machine, cls: Class, name: str) -> Value:
-    match name:
-        case "__name__" | "__qualname__":
-            return cls.attributes.get(name, cls.name)
-        case "__dict__":
-            return cls.attributes
-        case "__annotations__":
-            return cls.annotations
-        case "__members__":
-            return cls.members
-        case "__mro__":
-            return tuple(cls.ancestry)
-        case "__subclasses__":
-            return Native(lambda args, keywords: list(cls.subclasses))
-    return _inherited(machine, cls, cls.lineage, name)
+    special: Names = {
+        **dict.fromkeys(("__name__", "__qualname__"), cls.attributes.get(name, cls.name)),
+        "__annotations__": cls.annotations,
+        "__dict__": cls.attributes,
+        "__members__": cls.members,
+        "__mro__": tuple(cls.ancestry),
+        "__subclasses__": Native(cls.subclasses.copy),
+    }
+    return special[name] if name in special else _inherited(machine, cls, cls.lineage, name)
 
 
-def _inherited(
-    machine: Machine, receiver: Instance | Class, among: list[Class], name: str
-) -> Value:
+def _inherited(machine: Machine, receiver: _Object, among: list[Class], name: str) -> Value:
     cls = receiver if isinstance(receiver, Class) else receiver.cls
     for each in among:
         if name in each.attributes:
-            options = options_of(each.attributes[name])
-            return either((c, _bound(machine, receiver, name, value)) for c, value in options)
+            return lift(partial(_bound, machine, receiver, name), each.attributes[name])
         is_generated = any(name_of(mark) in instances.DATACLASSES for mark in each.marks)
         if name == "__init__" and is_generated:
             break
     if name == "__new__":
-        return Native(lambda args, keywords: machine.frameworks.allocate(cls))
+        return Native(lambda *_, **__: machine.frameworks.allocate(cls))
     if (value := machine.frameworks.attribute(receiver, name)) is not MISSING:
         return value
     if name == "__init__" and isinstance(receiver, Instance) and instances.has_fields(cls):
@@ -206,7 +188,7 @@ def _inherited(
     return MISSING
 
 
-def _bound(machine: Machine, receiver: Instance | Class, name: str, value: Value) -> Value:
+def _bound(machine: Machine, receiver: _Object, name: str, value: Value) -> Value:
     if not isinstance(value, Function) or value.is_marked("builtins.staticmethod"):
         return value
     if value.is_marked("builtins.classmethod") or name == "__init_subclass__":

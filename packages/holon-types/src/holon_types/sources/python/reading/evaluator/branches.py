@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import contextlib
 import enum
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from .values import (
-    MISSING,
-    Condition,
-    Conditions,
-    Either,
-    Maybe,
-    Names,
-    Value,
-    View,
-    describe,
-    either,
-)
+from .objects import Function
+from .unknowns import Condition, Conditions, Either, Item, Maybe, describe, either
+from .values import MISSING, Emit, Names, Value, View
 
 
 class Flow(enum.Enum):
@@ -43,6 +35,21 @@ class Raised(Exception):
         """What a handler may call it."""
         self.is_vague = not ancestry
         """Whether it has bases that we can't see."""
+
+
+@dataclass
+class Frame:
+    """A call in progress."""
+
+    function: Function | None = None
+    receiver: Value = None
+    depth: int = 0
+    """How many conditions were in force when it began."""
+    returns: list[Item] = field(default_factory=list)
+    emit: Emit | None = None
+    tries: list[ast.Try] = field(default_factory=list)
+    handling: Raised | None = None
+    breaks: int = 0
 
 
 Arm = tuple[Conditions, Callable[[], Any]]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import inspect
 from collections.abc import Callable
 from functools import cmp_to_key, partial
 from typing import TYPE_CHECKING, Any
@@ -11,67 +10,38 @@ from typing import TYPE_CHECKING, Any
 from . import attributes, containers, iterators
 from .branches import Raised
 from .budget import MAX_ITEMS
-from .data import CONTAINERS, NotPlain, as_text, compute, display, lift, plain, truth
-from .values import (
-    MISSING,
-    SCALARS,
+from .data import NotPlain, as_text, certain, compute, display, lift, plain
+from .objects import (
     Applied,
     Bound,
     Class,
-    Condition,
     External,
     Function,
     Instance,
-    Maybe,
     Module,
-    Names,
     Native,
     Record,
-    Unknown,
-    Value,
-    View,
-    likeliest,
     name_of,
-    origin_of,
 )
+from .unknowns import Condition, Maybe, Unknown, likeliest, origin_of
+from .values import CONTAINERS, MISSING, SCALARS, Value, View
 
 if TYPE_CHECKING:
     from .machine import Machine
 
-Handler = Callable[["Machine", list[Value], Names], Value]
+
+def pure(function: Callable[..., Any]) -> Callable[..., Value]:
+    return lambda m, /, *args, **named: compute(function, *containers.drained(m, args), **named)
 
 
-def adapt(function: Callable[..., Value]) -> Handler:
-    """Offer `function(machine, ...)` to the source; with other arguments, it is unknown."""
-    signature = inspect.signature(function)
-    fits: set[tuple[object, ...]] = set()
-
-    def run(machine: Machine, args: list[Value], keywords: Names) -> Value:
-        try:
-            if (form := (len(args), *keywords)) not in fits:
-                signature.bind(machine, *args, **keywords)
-                fits.add(form)
-        except TypeError:
-            return MISSING
-        return function(machine, *args, **keywords)
-
-    return run
-
-
-def pure(function: Callable[..., Any]) -> Handler:
-    return lambda machine, args, keywords: compute(
-        function, containers.drained(machine, args), keywords
-    )
-
-
-def inspecting(test: Callable[[Value], bool]) -> Handler:
+def inspecting(test: Callable[[Value], bool]) -> Callable[..., Value]:
     def one(value: Value) -> Value:
         return Unknown(origin_of(value)) if isinstance(value, Unknown | External) else test(value)
 
-    return adapt(lambda machine, value: lift(one, value))
+    return lambda machine, value: lift(one, value)
 
 
-def stop(machine: Machine, args: list[Value], keywords: Names) -> Value:
+def stop(*_: Value) -> Value:
     raise Raised("SystemExit")
 
 
@@ -97,18 +67,6 @@ def _length(value: Value) -> Value:
     held = value.values() if isinstance(value, dict) else () if isinstance(value, str) else value
     is_fixed = not any(isinstance(entry, Maybe) for entry in held)
     return len(value) if is_fixed else Unknown("a length that varies")
-
-
-def _boolean(value: Value) -> Value:
-    verdict, is_certain = truth(value)
-    return verdict if is_certain else Unknown(origin_of(value))
-
-
-def _dict(machine: Machine, source: Value = (), /, **keywords: Value) -> Value:
-    result = machine.branches.born({})
-    containers.update(machine, result, source)
-    containers.update(machine, result, keywords)
-    return result
 
 
 def _sorted(machine: Machine, iterable: Value, key: Value = None, reverse: Value = False) -> Value:
@@ -147,7 +105,7 @@ def _get_attribute(machine: Machine, owner: Value, name: Value, default: Value =
         is_absent = default is not MISSING and (is_foreign or is_closed)
         return default if is_absent else machine.attribute(owner, name)
 
-    return lift(one, owner, lift(lambda text: compute(str, [text], {}), name))
+    return lift(one, owner, compute(str, name))
 
 
 def _has_attribute(machine: Machine, owner: Value, name: Value) -> Value:
@@ -162,7 +120,7 @@ def _has_attribute(machine: Machine, owner: Value, name: Value) -> Value:
 
 
 def _set_attribute(machine: Machine, owner: Value, name: Value, value: Value) -> None:
-    if isinstance(name := compute(str, [likeliest(name)], {}), str):
+    if isinstance(name := compute(str, likeliest(name)), str):
         attributes.assign(machine, owner, name, value)
 
 
@@ -182,11 +140,10 @@ def _type_of(value: Value) -> Value:
 
 
 def _is_subclass(cls: Value, wanted: Value) -> Value:
-    if isinstance(wanted, tuple) or (
-        isinstance(wanted, Applied) and name_of(wanted) in ("typing.Union", "types.UnionType")
-    ):
-        arms = wanted.args if isinstance(wanted, Applied) else wanted
-        verdicts = [_is_subclass(cls, each) for each in arms]
+    if isinstance(wanted, Applied) and name_of(wanted) in ("typing.Union", "types.UnionType"):
+        wanted = wanted.args
+    if isinstance(wanted, tuple):
+        verdicts = [_is_subclass(cls, each) for each in wanted]
         return True if True in verdicts else next((v for v in verdicts if v is not False), False)
     if not isinstance(cls, Class | External) or not isinstance(wanted, Class | External):
         return False if wanted is None else Unknown(origin_of(cls))
@@ -220,14 +177,14 @@ def _import(machine: Machine, name: Value, *rest: Value, **keywords: Value) -> V
     return machine.importer.dynamically(name.partition(".")[0])
 
 
-def _run_text(machine: Machine, args: list[Value], keywords: Names) -> Value:
-    machine.gap("code in a string is not read; whatever it registers is missing")
+def _run_text(machine: Machine, *_: Value, **__: Value) -> Value:
+    machine.lose("code in a string is not read")
     return Unknown("code in a string")
 
 
 def _is_callable(value: Value) -> bool:
     if isinstance(value, Instance):
-        return value.cls.find("__call__") is not MISSING
+        return bool(value.cls.defines("__call__"))
     return isinstance(value, Function | Bound | Native | Class | Applied)
 
 
@@ -238,13 +195,14 @@ _ABSTRACT = {
     "Sequence": {"builtins.list", "builtins.tuple", "builtins.str"},
     "Callable": {"types.FunctionType", "types.MethodType", "builtins.type"},
 }
-_ADAPTED: dict[str, Callable[..., Value]] = {
+_FUNCTIONS: dict[str, Callable[..., Value]] = {
     "__import__": _import,
     "all": partial(iterators.quantified, False),
     "any": partial(iterators.quantified, True),
-    "bool": lambda machine, value=False: lift(_boolean, value),
-    "dict": _dict,
-    "dict.fromkeys": lambda m, keys, value=None: _dict(
+    "bool": lambda machine, value=False: lift(certain, value),
+    "callable": inspecting(_is_callable),
+    "dict": containers.to_dict,
+    "dict.fromkeys": lambda m, keys, value=None: containers.to_dict(
         m, containers.collect(m, ((c, (key, value)) for c, key in m.items(keys)))
     ),
     "delattr": partial(_set_attribute, value=MISSING),
@@ -258,10 +216,13 @@ _ADAPTED: dict[str, Callable[..., Value]] = {
     "issubclass": lambda machine, cls, wanted: lift(_is_subclass, cls, wanted),
     "iter": iterators.iterate,
     "len": lambda machine, value: lift(_length, value),
-    "list": lambda machine, iterable=(): machine.entries(iterable),
+    "list": containers.entries,
     "map": iterators.mapped,
     "next": iterators.first,
+    "object": lambda machine: Record("builtins.object", machine.place),
     "object.__setattr__": _set_attribute,
+    "print": lambda machine, /, *_, **__: None,
+    "range": pure(_range),
     "repr": lambda machine, value: display(repr, value),
     "reversed": lambda m, iterable: iterators.iterate(m, m.entries(iterable)[::-1]),
     "set": containers.to_set,
@@ -273,17 +234,8 @@ _ADAPTED: dict[str, Callable[..., Value]] = {
     "type": lambda machine, value: lift(_type_of, value),
     "vars": lambda machine, owner: machine.attribute(owner, "__dict__"),
     "zip": iterators.zipped,
-}
-_OTHERS: dict[str, Handler] = {
-    "callable": inspecting(_is_callable),
-    "eval": _run_text,
-    "exec": _run_text,
-    "exit": stop,
-    "object": lambda machine, args, keywords: Record("builtins.object", machine.place),
-    "print": lambda machine, args, keywords: None,
-    "quit": stop,
-    "range": pure(_range),
+    **dict.fromkeys(("eval", "exec"), _run_text),
+    **dict.fromkeys(("exit", "quit"), stop),
     **{n: pure(getattr(builtins, n)) for n in ("abs", "float", "int", "max", "min", "sum")},
 }
-FUNCTIONS = {f"builtins.{name}": adapt(function) for name, function in _ADAPTED.items()}
-FUNCTIONS |= {f"builtins.{name}": handler for name, handler in _OTHERS.items()}
+FUNCTIONS = {f"builtins.{name}": function for name, function in _FUNCTIONS.items()}

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .values import Function, Names, Native, Record, Unknown, Value, name_of, origin_of
+from .objects import Function, Native, Record, name_of
+from .unknowns import Unknown, origin_of, setting
+from .values import Names, Value
 
 if TYPE_CHECKING:
     from .machine import Machine
@@ -24,39 +26,34 @@ def default_of(function: Function, parameter: str) -> Value:
     for mark in function.marks:
         if name_of(mark) == "click.option" and _destination(mark.args) == parameter:
             return mark.attributes.get("default", False if "is_flag" in mark.attributes else None)
-    declared = function.defaults.get(parameter, Unknown(parameter))
-    return (
-        declared.argument(0, "default", None) if name_of(declared) == "typer.Option" else declared
-    )
+    given = function.defaults.get(parameter, Unknown(parameter))
+    return given.argument(0, "default", None) if name_of(given) == "typer.Option" else given
 
 
-def new_parser(machine: Machine, args: list[Value], keywords: Names) -> Record:
+def new_parser(machine: Machine, *_: Value, **__: Value) -> Record:
     """An `argparse.ArgumentParser`, whose groups and subcommands share one set of options."""
     parser = Record("argparse.ArgumentParser", machine.place)
     options: Names = {}
 
-    def add(args: list[Value], keywords: Names) -> None:
-        name = keywords.get("dest") or _destination(tuple(args))
-        action = keywords.get("action")
-        default = keywords.get("default", _FLAGS.get(action) if isinstance(action, str) else None)
+    def add(*args: Value, dest: Value = None, action: Value = None, **given: Value) -> None:
+        name = dest or _destination(args)
+        default = given.get("default", _FLAGS.get(action) if isinstance(action, str) else None)
         is_option = any(isinstance(arg, str) and arg.startswith("-") for arg in args)
-        is_given = keywords.get("required") is True or not is_option
-        if isinstance(name, str) and ("default" in keywords or not is_given):
-            if isinstance(default, str) and "type" in keywords:
-                default = machine.call(keywords["type"], default)
-            options[name] = machine.setting(f"--{name.replace('_', '-')}", default)
+        is_given = given.get("required") is True or not is_option
+        if isinstance(name, str) and ("default" in given or not is_given):
+            if isinstance(default, str) and "type" in given:
+                default = machine.call(given["type"], default)
+            options[name] = setting(f"--{name.replace('_', '-')}", default)
 
-    def parse(args: list[Value], keywords: Names) -> Record:
+    def parse(*_: Value, **__: Value) -> Record:
         return Record("argparse.Namespace", machine.place, (), dict(options))
 
     parser.attributes = {
         "add_argument": Native(add),
-        "set_defaults": Native(
-            lambda args, given: options.update({name: Unknown(f"--{name}") for name in given})
-        ),
+        "set_defaults": Native(lambda **new: options.update({k: Unknown(f"--{k}") for k in new})),
         "parse_args": Native(parse),
-        "parse_known_args": Native(lambda *given: (parse(*given), Unknown("other arguments"))),
-        **dict.fromkeys(_SUBPARSERS, Native(lambda args, keywords: parser)),
+        "parse_known_args": Native(lambda *_, **__: (parse(), Unknown("other arguments"))),
+        **dict.fromkeys(_SUBPARSERS, Native(lambda *_, **__: parser)),
     }
     return parser
 

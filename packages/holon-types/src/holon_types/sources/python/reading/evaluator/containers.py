@@ -9,40 +9,41 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .budget import MAX_ITEMS
-from .data import CONTAINERS, DefaultDict, Keys, NotPlain, compute, lift, plain
-from .operators import contains
-from .values import (
-    MISSING,
-    SCALARS,
-    SPREAD,
-    Class,
+from .data import NotPlain, compute, lift, plain
+from .objects import FLAGS, Class, External, Instance, Member, Record, is_same
+from .operators import contains, equal
+from .unknowns import (
     Condition,
     Conditions,
     Consumer,
     Either,
-    External,
     Failure,
-    Instance,
+    Item,
     Lazy,
     Maybe,
-    Member,
-    Names,
-    Native,
-    Record,
     Unknown,
-    Value,
-    View,
-    describe,
+    any_of,
     either,
-    is_same,
     likeliest,
     origin_of,
+    otherwise,
+    split,
+)
+from .values import (
+    CONTAINERS,
+    MISSING,
+    SCALARS,
+    SPREAD,
+    DefaultDict,
+    Keys,
+    Names,
+    Value,
+    View,
+    apply,
 )
 
 if TYPE_CHECKING:
     from .machine import Machine
-
-Item = tuple[Conditions, Value]
 
 
 def items(machine: Machine, iterable: Value) -> list[Item]:
@@ -65,6 +66,22 @@ def each(machine: Machine, iterable: Value, take: Consumer) -> bool:
     return all(take(*item) for part in parts for item in items(machine, part))
 
 
+def for_each(machine: Machine, iterable: Value, action: Callable[[Value], object]) -> None:
+    """Act on every item, under the conditions on which it is there."""
+
+    def take(conditions: Conditions, item: Value) -> bool:
+        with machine.branches.under(conditions):
+            action(item)
+        return True
+
+    each(machine, iterable, take)
+
+
+def entries(machine: Machine, iterable: Value = ()) -> list[Value]:
+    """A new list of an iterable's items."""
+    return collect(machine, items(machine, iterable))
+
+
 def _items(machine: Machine, iterable: Value) -> list[Item]:
     match iterable:
         case dict():
@@ -82,11 +99,9 @@ def _items(machine: Machine, iterable: Value) -> list[Item]:
 
             iterable.produce(keep)
             return found
-        case Class(members=members) if members and not iterable.inherits(
-            "enum.Flag", "enum.IntFlag"
-        ):
+        case Class(members=members) if members and not iterable.inherits(*FLAGS):
             return [((), member) for member in dict.fromkeys(members.values())]
-        case Instance(cls=cls) if cls.find("__iter__") is not MISSING:
+        case Instance(cls=cls) if cls.defines("__iter__"):
             return _items(machine, machine.call(machine.attribute(iterable, "__iter__")))
         case Instance(cls=cls) if cls.inherits("typing.NamedTuple"):
             return [((), machine.attribute(iterable, name)) for name in cls.annotations]
@@ -112,19 +127,6 @@ def _merge(machine: Machine, merged: list[Item], outer: Conditions, more: list[I
             merged[twin] = (any_of(merged[twin][0], conditions), value)
 
 
-def any_of(first: Conditions, second: Conditions) -> Conditions:
-    """The conditions under which at least one of two things happens."""
-    shared = tuple(c for c in first if c in second)
-    one, other = ([c for c in each if c not in shared] for each in (first, second))
-    if not one or not other or (len(one) == len(other) == 1 and one[0].opposite is other[0]):
-        return shared
-    return (*shared, Condition(f"{describe(one)} or {describe(other)}"[:400]))
-
-
-def split(entry: Value) -> Item:
-    return (entry.conditions, entry.value) if isinstance(entry, Maybe) else ((), entry)
-
-
 def collect(machine: Machine, found: Iterable[Item]) -> list[Value]:
     result = [machine.branches.maybe(value, conditions) for conditions, value in found]
     if len(result) > MAX_ITEMS:
@@ -145,7 +147,7 @@ def is_hashable(value: Value) -> bool:
 
 
 def to_set(machine: Machine, iterable: Value = (), kind: type = set) -> Value:
-    members = machine.entries(iterable)
+    members = entries(machine, iterable)
     if not all(map(is_hashable, members)):
         return Unknown("a set")
     return machine.branches.born(kind(members))
@@ -170,8 +172,8 @@ def lookup(machine: Machine, container: Value, key: Value, default: Value = MISS
         except (IndexError, ValueError) as error:
             return Failure("an item of a list", error=type(error))
     if isinstance(key, slice):
-        return compute(operator.itemgetter(key), [container], {})
-    return compute(operator.getitem, [container, key], {})
+        return compute(operator.itemgetter(key), container)
+    return compute(operator.getitem, container, key)
 
 
 def _lookup_key(machine: Machine, mapping: dict[Any, Value], key: Value, default: Value) -> Value:
@@ -186,7 +188,7 @@ def _lookup_key(machine: Machine, mapping: dict[Any, Value], key: Value, default
         conditions, value = split(mapping[key])
         conditions = tuple(c for c in conditions if c not in machine.branches.active)
         if conditions and default is not MISSING:
-            return either([(conditions, value), (_otherwise(conditions), default)])
+            return either([(conditions, value), (otherwise(conditions), default)])
         return machine.branches.narrow(value)
     if contains(mapping, key) is not False:
         return Unknown(f"[{_sort_key(key)!r}]")
@@ -201,7 +203,7 @@ def store(machine: Machine, container: Value, key: Value, value: Value) -> None:
     if isinstance(container, list):
         edited: Value = list(container)
         try:
-            edited[key] = machine.entries(value) if isinstance(key, slice) else value
+            edited[key] = entries(machine, value) if isinstance(key, slice) else value
         except (IndexError, TypeError, ValueError):
             edited = Unknown("an edited list")
         is_exact = key == slice(None) or not any(isinstance(e, Maybe) for e in container)
@@ -209,7 +211,7 @@ def store(machine: Machine, container: Value, key: Value, value: Value) -> None:
     elif isinstance(container, dict) and is_hashable(key) and len(container) < MAX_ITEMS:
         if conditions and key in container:
             earlier, before = split(container[key])
-            value = either([(conditions, value), (earlier or _otherwise(conditions), before)])
+            value = either([(conditions, value), (earlier or otherwise(conditions), before)])
             conditions = any_of(earlier, conditions)
         container[key] = machine.branches.maybe(value, conditions)
 
@@ -221,7 +223,7 @@ def overwrite(machine: Machine, container: Value, content: Value) -> None:
     else:
         content = content and Unknown(origin_of(content))
         remove(machine, container, content or Unknown(".clear()"))
-    (update if isinstance(container, dict) else extend)(machine, container, content)
+    extend(machine, container, content)
 
 
 def remove(machine: Machine, container: Value, key: Value) -> None:
@@ -232,11 +234,11 @@ def remove(machine: Machine, container: Value, key: Value) -> None:
     kept = []
     for index, (at, entry) in enumerate(held):
         own = at if isinstance(container, dict) else split(entry)[1]
-        found = own == key if type(own) is type(key) is str else lift(_matches, own, key)
+        found = own == key if type(own) is type(key) is str else lift(equal, own, key)
         if found is False:
             kept.append((at, entry))
         elif conditions:
-            kept.append((at, machine.branches.maybe(entry, _otherwise(conditions))))
+            kept.append((at, machine.branches.maybe(entry, otherwise(conditions))))
         elif found is not True:
             spared = Condition(f"it is not removed by {origin_of(key)}")
             kept.append((at, machine.branches.maybe(entry, (spared,))))
@@ -248,13 +250,6 @@ def remove(machine: Machine, container: Value, key: Value) -> None:
         container.extend(entry for _, entry in kept)
     else:
         container.update(kept if isinstance(container, dict) else (entry for _, entry in kept))
-
-
-def update(machine: Machine, target: dict[Any, Value], source: Value) -> None:
-    """`target.update(source)`."""
-    for conditions, pair in pairs(machine, source):
-        with machine.branches.under(conditions):
-            store(machine, target, *pair)
 
 
 def pairs(machine: Machine, source: Value) -> list[tuple[Conditions, tuple[Value, Value]]]:
@@ -283,44 +278,32 @@ def keywords_from(machine: Machine, mapping: Value) -> Names:
             keywords[SPREAD] = Unknown(origin_of(key))
         elif conditions:
             other = keywords.get(key)
-            keywords[key] = either([(conditions, value), (_otherwise(conditions), other)])
+            keywords[key] = either([(conditions, value), (otherwise(conditions), other)])
         else:
             keywords[key] = value
     return keywords
 
 
-def method(machine: Machine, container: Value, name: str) -> Value:
-    """A method of a list, tuple, set or dict."""
-    table = _DICT_METHODS if isinstance(container, dict) else _COLLECTION_METHODS
-    if not hasattr(container, name):
-        return MISSING
+def method(machine: Machine, container: Value, name: str, /, *args: Value, **named: Value) -> Value:
+    """Call a method of a list, tuple, set or dict. One that we lack may change anything."""
     if name in _READ_ONLY_METHODS:
-        function = getattr(type(container), name)
-        return Native(
-            lambda args, named: compute(function, [container, *drained(machine, args)], named)
-        )
-
-    def run(args: list[Value], keywords: Names) -> Value:
-        if name == "update" and isinstance(container, dict):
-            for source in (*args, keywords):
-                update(machine, container, source)
-            return None
-        if name in table and len(args) in table[name][0]:
-            return table[name][1](machine, container, *args)
-        content: Value = Unknown(f".{name}(...)")
-        if name in ("sort", "reverse"):
-            order = External("builtins.sorted" if name == "sort" else "builtins.reversed")
-            content = machine.entries(machine.call(order, container, keywords=keywords))
-        if not isinstance(container, tuple | frozenset) and name not in _HARMLESS_METHODS:
-            overwrite(machine, container, content)
-        return Unknown(f".{name}(...)")
-
-    return Native(run)
+        return compute(getattr(type(container), name), container, *drained(machine, args), **named)
+    function = (_DICT_METHODS if isinstance(container, dict) else _OTHER_METHODS).get(name)
+    if function and (result := apply(function, [machine, container, *args], named)) is not MISSING:
+        return result
+    if not isinstance(container, tuple | frozenset) and name not in _HARMLESS_METHODS:
+        overwrite(machine, container, Unknown(f".{name}(...)"))
+    return Unknown(f".{name}(...)")
 
 
-def drained(machine: Machine, args: list[Value]) -> list[Value]:
+def _reorder(how: str, machine: Machine, container: Value, **options: Value) -> None:
+    ordered = machine.call(External(f"builtins.{how}"), container, keywords=options)
+    overwrite(machine, container, entries(machine, ordered))
+
+
+def drained(machine: Machine, args: Iterable[Value]) -> list[Value]:
     """The arguments, with a list in place of each iterator."""
-    return [machine.entries(arg) if isinstance(arg, Lazy) else arg for arg in args]
+    return [entries(machine, arg) if isinstance(arg, Lazy) else arg for arg in args]
 
 
 def _add(machine: Machine, container: Value, item: Value, at: int | None = None) -> None:
@@ -336,10 +319,22 @@ def _add(machine: Machine, container: Value, item: Value, at: int | None = None)
         container.add(entry)
 
 
-def extend(machine: Machine, container: Value, more: Value) -> None:
-    for conditions, item in items(machine, more):
-        with machine.branches.under(conditions):
-            _add(machine, container, item)
+def extend(machine: Machine, container: Value, /, *sources: Value, **keywords: Value) -> None:
+    """A list's `extend`, or a set's or dict's `update`."""
+    is_dict = isinstance(container, dict)
+    for source in (*sources, keywords):
+        for conditions, item in pairs(machine, source) if is_dict else items(machine, source):
+            with machine.branches.under(conditions):
+                if is_dict:
+                    store(machine, container, *item)
+                else:
+                    _add(machine, container, item)
+
+
+def to_dict(machine: Machine, source: Value = (), /, **keywords: Value) -> Value:
+    result = machine.branches.born({})
+    extend(machine, result, source, keywords)
+    return result
 
 
 def _remove_present(machine: Machine, container: Value, item: Value) -> Failure | None:
@@ -413,7 +408,7 @@ def copy(machine: Machine, value: Value, memo: dict[int, Value] | None = None) -
             return type(value)(map(inner, value))
         case dict() | list() | set() | Record():
             made: Value = copying.copy(value)
-        case _ if type(value) is Instance and all(value.cls.find(h) is MISSING for h in _COPIERS):
+        case _ if type(value) is Instance and not value.cls.defines(*_COPIERS):
             made = copying.copy(value)
         case _:
             is_opaque = isinstance(value, Instance | Lazy) and not isinstance(value, Member)
@@ -429,16 +424,6 @@ def copy(machine: Machine, value: Value, memo: dict[int, Value] | None = None) -
     return machine.branches.born(made)
 
 
-def _otherwise(conditions: Conditions) -> Conditions:
-    if len(conditions) == 1 and conditions[0].opposite:
-        return (conditions[0].opposite,)
-    return (Condition(f"not ({describe(conditions)})"[:400]),)
-
-
-def _matches(held: Value, wanted: Value) -> Value:
-    return contains([held], wanted)
-
-
 def _sort_key(value: Value) -> str:
     if isinstance(value, (*SCALARS, *CONTAINERS)):
         try:
@@ -450,34 +435,31 @@ def _sort_key(value: Value) -> str:
     return name if isinstance(name, str) else origin_of(value)
 
 
-_Methods = dict[str, tuple[tuple[int, ...], Callable[..., Value]]]
 _READ_ONLY_METHODS = {
     *("count", "index", "union", "intersection", "difference"),
     *("issubset", "issuperset", "isdisjoint"),
 }
 _HARMLESS_METHODS = ("__contains__", "__getitem__", "__len__", "symmetric_difference")
 _COPIERS = ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")
-_SHARED_METHODS: _Methods = {
-    "clear": ((0,), lambda machine, container: overwrite(machine, container, ())),
-    "copy": ((0,), copy),
+_OTHER_METHODS: dict[str, Callable[..., Value]] = {
+    "add": _add,
+    "append": _add,
+    "clear": partial(overwrite, content=()),
+    "copy": copy,
+    "discard": remove,
+    "extend": extend,
+    "insert": lambda machine, container, at, item: _add(machine, container, item, at),
+    "pop": _pop_item,
+    "remove": _remove_present,
+    "reverse": partial(_reorder, "reversed"),
+    "sort": partial(_reorder, "sorted"),
+    "update": extend,
 }
-_COLLECTION_METHODS: _Methods = {
-    **_SHARED_METHODS,
-    "add": ((1,), _add),
-    "append": ((1,), _add),
-    "insert": ((2,), lambda machine, container, at, item: _add(machine, container, item, at)),
-    "extend": ((1,), extend),
-    "update": ((1,), extend),
-    "remove": ((1,), _remove_present),
-    "discard": ((1,), remove),
-    "pop": ((0, 1), _pop_item),
-}
-_DICT_METHODS: _Methods = {
-    **_SHARED_METHODS,
-    "get": ((1, 2), _get),
-    "pop": ((1, 2), _pop_key),
-    "setdefault": ((1, 2), _set_default),
-    "keys": ((0,), partial(_view, Keys, 0)),
-    "values": ((0,), partial(_view, View, 1)),
-    "items": ((0,), partial(_view, View, slice(None))),
+_DICT_METHODS: dict[str, Callable[..., Value]] = _OTHER_METHODS | {
+    "get": _get,
+    "items": partial(_view, View, slice(None)),
+    "keys": partial(_view, Keys, 0),
+    "pop": _pop_key,
+    "setdefault": _set_default,
+    "values": partial(_view, View, 1),
 }

@@ -3,40 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
 from .budget import MAX_ITEMS, MAX_TEXT
-from .values import (
-    MISSING,
-    SCALARS,
+from .objects import External, Instance, Member
+from .unknowns import (
     Condition,
     Either,
-    External,
     Failure,
-    Instance,
     Maybe,
-    Member,
     Unknown,
-    Value,
-    View,
     either,
+    is_usual,
     likeliest,
     origin_of,
 )
+from .values import CONTAINERS, SCALARS, Keys, Value
 
-CONTAINERS = (list, tuple, set, frozenset, dict)
 _MAX_NODES = 200_000
 _WIDE_FORMAT = re.compile(r"[:%][^{}%\s]{0,4}(\d{5,}|[{*])")
-
-
-class Keys(View):
-    """What `dict.keys` gives: ordered like a list, compared and combined like a set."""
-
-
-class DefaultDict(dict[Value, Value]):
-    factory: Value = None
 
 
 class NotPlain(Exception):
@@ -95,7 +82,7 @@ def lift(operation: Callable[..., Value], *operands: Value) -> Value:
     return either([(usual, operation(*map(likeliest, operands))), ((other,), unknown)])
 
 
-def compute(function: Callable[..., Any], args: Sequence[Value], keywords: dict[str, Any]) -> Value:
+def compute(function: Callable[..., Any], /, *args: Value, **keywords: Value) -> Value:
     """The result of a real function that has no side effects, if its arguments are plain."""
 
     def attempt(*operands: Value) -> Value:
@@ -143,18 +130,15 @@ def truth(value: Value) -> tuple[bool | None, bool]:
     if isinstance(value, CONTAINERS):
         entries = value.values() if isinstance(value, dict) else value
         if value and all(isinstance(entry, Maybe) for entry in entries):
-            is_empty = all(any(c.likely is False for c in e.conditions) for e in entries)
-            return False if is_empty else None, False
+            return None if any(is_usual(entry.conditions) for entry in entries) else False, False
     elif isinstance(value, Member):
         return not value.is_scalar or bool(value.value), True
-    elif isinstance(value, Instance) and any(
-        name in cls.attributes for cls in value.cls.lineage for name in ("__bool__", "__len__")
-    ):
+    elif isinstance(value, Instance) and value.cls.defines("__bool__", "__len__"):
         return None, False
     return bool(value), True
 
 
-def display(function: Callable[..., Any], *args: Value, **keywords: Value) -> Value:
+def display(function: Callable[..., Any], /, *args: Value, **keywords: Value) -> Value:
     """`compute` for a function that shows its arguments, where a member is not just its value."""
 
     def refuse(item: Value) -> None:
@@ -165,26 +149,30 @@ def display(function: Callable[..., Any], *args: Value, **keywords: Value) -> Va
         plain([likeliest(each) for each in (*args, *keywords.values())], refuse)
     except NotPlain as error:
         return Unknown(error.origin)
-    return compute(function, args, keywords)
+    return compute(function, *args, **keywords)
 
 
 def as_text(value: Value) -> Value:
     """What `str` would give."""
-    if isinstance(value, Member) and value.cls.find("__str__") is MISSING:
+    if isinstance(value, Member) and not value.cls.defines("__str__"):
         if not value.cls.inherits("enum.StrEnum", "enum.IntEnum", "enum.IntFlag"):
             return f"{value.cls.name}.{value.attributes['name']}"
         value = value.value
     return value if type(value) in (str, Unknown) else display(str, value)
 
 
-def concatenate(parts: Sequence[Value]) -> Value:
+def concatenate(*parts: Value) -> Value:
     """Join texts, keeping a sketch of the whole where some are unknown."""
     if sum(len(part) for part in parts if isinstance(part, str)) > MAX_TEXT:
         return Unknown("a very large value")
     unknown = [part for part in parts if not isinstance(part, str)]
     if not unknown:
         return "".join(parts)
-    sketches = (
-        part if isinstance(part, str) else getattr(part, "sketch", None) or "..." for part in parts
-    )
+    sketches = (p if isinstance(p, str) else getattr(p, "sketch", None) or "..." for p in parts)
     return Unknown(origin_of(unknown[0]), "".join(sketches)[:20_000])
+
+
+def certain(value: Value, *, negated: bool = False) -> Value:
+    """What `bool` would give, or `not`."""
+    verdict, is_certain = truth(value)
+    return verdict != negated if is_certain else Unknown(origin_of(value))

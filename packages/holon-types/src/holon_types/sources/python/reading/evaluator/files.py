@@ -9,18 +9,21 @@ from __future__ import annotations
 import fnmatch
 import posixpath
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from .budget import MAX_TEXT
 from .data import compute, lift
-from .values import MISSING, Module, Names, Native, Record, Unknown, Value, origin_of
+from .objects import Module, Native, Record
+from .unknowns import Unknown, origin_of
+from .values import MISSING, Value
 
 if TYPE_CHECKING:
     from .machine import Machine
 
 ROOT = PurePosixPath("/source")
-_PARTS = {"name", "parent", "parts", "stem", "suffix"}
+_PARTS = {"name", "parent", "parents", "parts", "stem", "suffix"}
 _USUAL_OPTIONS = {"r", "rt", "utf-8", "utf8"}
 _PURE = {"as_posix", "joinpath", "relative_to", "with_name", "with_suffix"}
 
@@ -46,22 +49,15 @@ def locate(machine: Machine, value: Value) -> Path | None:
 
 def attribute(machine: Machine, path: PurePosixPath, name: str) -> Value:
     if name in _PARTS:
-        return getattr(path, name)
-    if name == "parents":
-        return list(path.parents)
+        return list(path.parents) if name == "parents" else getattr(path, name)
     if name in _PURE:
-        function = getattr(PurePosixPath, name)
-        return Native(lambda args, keywords: compute(function, [path, *args], keywords))
-    if name in _METHODS:
-        return Native(
-            lambda args, keywords: _METHODS[name](machine, path, *args, *keywords.values())
-        )
-    return MISSING
+        return Native(partial(compute, getattr(PurePosixPath, name), path))
+    return Native(partial(_METHODS[name], machine, path)) if name in _METHODS else MISSING
 
 
-def read_text(machine: Machine, path: Value, *options: Value) -> Value:
-    is_usual = all(isinstance(each, str) and each.lower() in _USUAL_OPTIONS for each in options)
-    file = real(machine, path) if is_usual else None
+def read_text(machine: Machine, path: Value, *options: Value, **named: Value) -> Value:
+    given = {each.lower() if isinstance(each, str) else "" for each in (*options, *named.values())}
+    file = real(machine, path) if given <= _USUAL_OPTIONS else None
     try:
         if file and file.is_file() and file.stat().st_size <= MAX_TEXT:
             machine.budget.spend(file.stat().st_size // 1000)
@@ -71,35 +67,28 @@ def read_text(machine: Machine, path: Value, *options: Value) -> Value:
     return Unknown(f"the file {PurePosixPath(str(path)).name}" if file else "a file")
 
 
-def open_file(machine: Machine, path: Value, *options: Value) -> Value:
+def open_file(machine: Machine, path: Value, *options: Value, **named: Value) -> Value:
     file = Record("io.TextIOWrapper", machine.place)
-    texts = [read_text(machine, path, *options)]
-    file.attributes["read"] = Native(
-        lambda args, _: texts.pop() if texts and not args else Unknown("a file")
-    )
-    file.attributes["__enter__"] = Native(lambda args, keywords: file)
+    texts = [read_text(machine, path, *options, **named)]
+    file.attributes["read"] = Native(lambda: texts.pop() if texts else Unknown("a file"))
+    file.attributes["__enter__"] = Native(lambda: file)
     return file
 
 
 def children(machine: Machine, path: Value, pattern: Value = "*", *, deep: bool = False) -> Value:
     folder = real(machine, path)
-    if folder is None or not isinstance(pattern, str):
+    if folder is None or not isinstance(pattern, str) or "/" in pattern.removeprefix("**/"):
         return Unknown("the files in a folder")
     deep, pattern = deep or pattern.startswith("**/"), pattern.removeprefix("**/")
-    if "/" in pattern:
-        return Unknown("the files in a folder")
     found = sorted(folder.rglob("*") if deep else folder.glob("*"))
     machine.budget.spend(len(found))
     paths = [virtual(machine, child) for child in found if "__pycache__" not in child.parts]
     return [p for p in paths if fnmatch.fnmatchcase(p.name, pattern) and locate(machine, p)]
 
 
-def _test(check: Callable[[Path], bool]) -> Callable[..., Value]:
-    def run(machine: Machine, path: Value, *_: Value) -> Value:
-        found = real(machine, path)
-        return check(found) if found else Unknown("whether a file exists")
-
-    return run
+def _test(check: Callable[[Path], bool], machine: Machine, path: Value) -> Value:
+    found = real(machine, path)
+    return check(found) if found else Unknown("whether a file exists")
 
 
 def _names(machine: Machine, path: Value) -> Value:
@@ -115,29 +104,24 @@ def _package_folder(machine: Machine, package: Value) -> Value:
     return virtual(machine, package.folder or package.path.parent)
 
 
-def _on_path(function: Callable[..., Value]) -> Callable[[Machine, list[Value], Names], Value]:
-    return lambda machine, args, named: lift(
-        lambda path: function(machine, path, *args[1:], *named.values()), args[0] if args else None
-    )
+def _on_path(function: Value, machine: Machine, path: Value, *args: Value, **named: Value) -> Value:
+    return lift(lambda each: function(machine, each, *args, **named), path)
 
 
 _METHODS: dict[str, Callable[..., Value]] = {
-    "resolve": lambda machine, path, *_: PurePosixPath(posixpath.normpath(path)),
-    "absolute": lambda machine, path, *_: path,
-    "exists": _test(Path.exists),
-    "is_dir": _test(Path.is_dir),
-    "is_file": _test(Path.is_file),
+    "resolve": lambda machine, path, strict=False: PurePosixPath(posixpath.normpath(path)),
+    "absolute": lambda machine, path: path,
+    **{name: partial(_test, getattr(Path, name)) for name in ("exists", "is_dir", "is_file")},
     "glob": children,
     "iterdir": children,
-    "rglob": lambda machine, path, *pattern: children(machine, path, *pattern, deep=True),
+    "rglob": partial(children, deep=True),
     "open": open_file,
     "read_text": read_text,
 }
-FUNCTIONS = {
-    "builtins.open": _on_path(open_file),
-    "importlib.resources.files": _on_path(_package_folder),
-    "os.listdir": _on_path(_names),
-    "os.path.exists": _on_path(_test(Path.exists)),
-    "os.path.isdir": _on_path(_test(Path.is_dir)),
-    "os.path.isfile": _on_path(_test(Path.is_file)),
+_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "builtins.open": open_file,
+    "importlib.resources.files": _package_folder,
+    "os.listdir": _names,
+    **{f"os.path.{n.replace('_', '')}": _METHODS[n] for n in ("exists", "is_dir", "is_file")},
 }
+FUNCTIONS = {name: partial(_on_path, function) for name, function in _FUNCTIONS.items()}

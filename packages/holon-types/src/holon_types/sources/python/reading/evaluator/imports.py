@@ -11,28 +11,16 @@ from typing import TYPE_CHECKING
 
 from ..parsing import UnreadableSource, parse
 from . import files
-from . import machine as machines
-from .branches import Raised
+from .branches import Frame, Raised
 from .budget import Stalled
-from .values import (
-    MISSING,
-    Conditions,
-    External,
-    Function,
-    Gap,
-    Maybe,
-    Module,
-    Place,
-    Scope,
-    Unknown,
-    Value,
-    likeliest,
-    origin_of,
-)
+from .objects import External, Function, Module
+from .unknowns import Conditions, Failure, Maybe, Unknown, likeliest, origin_of
+from .values import MISSING, Place, Value
 
 if TYPE_CHECKING:
     from .machine import Machine
 
+_Import = ast.Import | ast.ImportFrom
 _ALWAYS_THERE = {"mcp", "mcp_types", "fastmcp", "pydantic", "typing_extensions", "anyio"}
 
 
@@ -40,8 +28,7 @@ class Importer:
     def __init__(self, machine: Machine) -> None:
         self.modules: dict[Path, Module] = {}
         self.unreadable: list[UnreadableSource] = []
-        self._machine = machine
-        self._project = machine.project
+        self._machine, self._project = machine, machine.project
         self._extra_roots: list[Path] = []
         self._conditional: dict[Module, tuple[Conditions, list[Maybe]]] = {}
 
@@ -69,12 +56,13 @@ class Importer:
         path = self._project.find(first, self._extra_roots)
         return self._descend(path, rest) if path else External(name)
 
-    def relative(self, name: str, level: int, folder: Path) -> Value:
+    def _relative(self, name: str, level: int, anchor: Module) -> Value:
+        folder = anchor.folder or anchor.path.parent
         for _ in range(level - 1):
             folder = folder.parent
-        if not folder.is_relative_to(self._project.top):
-            return MISSING
-        return self._descend(folder, name.split(".") if name else [])
+        parts, is_inside = name.split(".") if name else [], folder.is_relative_to(self._project.top)
+        found = self._descend(folder, parts) if is_inside else MISSING
+        return self._require("." * level + name, found)
 
     def member(self, module: Module, name: str) -> Value:
         if name in module.attributes:
@@ -92,33 +80,26 @@ class Importer:
         if folder := files.locate(self._machine, likeliest(path)):
             self._extra_roots.append(folder)
 
-    def import_(self, node: ast.Import, scope: Scope) -> None:
-        for alias in node.names:
-            module = self._require(alias.name, self.by_name(alias.name))
-            first = alias.name.partition(".")[0]
-            value = module if alias.asname else self.by_name(first)
-            self._machine.bind(ast.Name(alias.asname or first), value, scope)
-
-    def import_from(self, node: ast.ImportFrom, scope: Scope) -> None:
-        name = node.module or ""
-        if name == "__future__":
-            scope.module.defers_annotations |= any(a.name == "annotations" for a in node.names)
+    def imported(self, node: _Import, by: Module) -> Iterator[tuple[str, Value]]:
+        """Each name that a statement binds, and its value."""
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                module, first = self.dynamically(alias.name), alias.name.partition(".")[0]
+                yield alias.asname or first, module if alias.asname else self.by_name(first)
             return
-        if node.level:
-            source = self.relative(name, node.level, scope.module.path.parent)
-        else:
-            source = self.by_name(name)
-        source = self._require("." * node.level + name, source)
-        for alias in node.names:
-            if alias.name == "*":
-                self._import_all(source, scope)
-                continue
-            value = self._machine.attribute(source, alias.name)
+        name, names = node.module or "", {a.asname or a.name: a.name for a in node.names}
+        by.defers_annotations |= name == "__future__" and "annotations" in names
+        source = self._relative(name, node.level, by) if node.level else self.dynamically(name)
+        if names.pop("*", None):
+            by.is_open |= not isinstance(source, Module) or source.is_open
+            held = source.attributes if isinstance(source, Module) else {}
+            public = held.get("__all__", [each for each in held if not each.startswith("_")])
+            names = {n: n for _, n in self._machine.items(public) if isinstance(n, str)}
+        for local, member in names.items():
+            value = self._machine.attribute(source, member)
             if isinstance(value, Module):
                 self._relax(value)
-            elif isinstance(source, Module) and self.member(source, alias.name) is MISSING:
-                value = Unknown(alias.name)
-            self._machine.bind(ast.Name(alias.asname or alias.name), value, scope)
+            yield local, Unknown(member) if isinstance(value, Failure) else value
 
     def optional_package(self, block: list[ast.stmt]) -> str | None:
         """The first package that a block imports and that may not be installed."""
@@ -137,51 +118,41 @@ class Importer:
         if name is None:
             raise Raised("TypeError")
         if not isinstance(name, str):
-            self._machine.gap(
-                f"the module imported here depends on {origin_of(name)}; "
-                "whatever it registers is missing"
-            )
+            self._machine.lose(f"the module imported here depends on {origin_of(name)}")
             return Unknown("an imported module")
         if not name.startswith("."):
             return self._require(name, self.by_name(name))
         anchor = self.by_name(package) if isinstance(package, str) else None
         if not isinstance(anchor, Module):
             return self.dynamically(package if isinstance(package, Unknown) else Unknown(name))
-        tail = name.lstrip(".")
-        found = self.relative(tail, len(name) - len(tail), anchor.folder or anchor.path.parent)
-        return self._require(name, found)
+        return self._relative(name.lstrip("."), len(name) - len(name.lstrip(".")), anchor)
 
     @contextlib.contextmanager
     def top_level(self, place: Place) -> Iterator[None]:
         """Evaluate something at the top level, where a failure must not cost what follows it."""
-        machine = self._machine
-        started_at = machine.budget.steps
-        machine.frames.append(machines.Frame(depth=len(machine.branches.active)))
+        machine, started_at = self._machine, self._machine.budget.steps
+        machine.frames.append(Frame(depth=len(machine.branches.active)))
         machine.place = place
         try:
             with machine.branches.under():
                 yield
         except Raised as error:
             if error.kind != "SystemExit":
-                text = f"this seems to raise {error.kind}; whatever it would register is missing"
-                machine.gaps.append(Gap(place, text))
+                machine.lose(f"this seems to raise {error.kind}", place)
         except (Stalled, RecursionError) as error:
             if isinstance(error, Stalled) and not machine.budget.is_to_blame(started_at):
                 raise
             machine.budget.progress()
-            text = "this is too long or too deep to read; whatever it registers is missing"
-            machine.gaps.append(Gap(place, text))
+            machine.lose("this is too long or too deep to read", place)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             # Source can combine values in more ways than the stand-ins foresee.
-            text = f"this can't be followed ({type(error).__name__}); what it registers is missing"
-            machine.gaps.append(Gap(machine.place, text))
+            machine.lose(f"this can't be followed ({type(error).__name__})")
         finally:
             machine.frames.pop()
 
     def _descend(self, path: Path, parts: list[str]) -> Value:
         for part in parts:
-            child = self._project.child(path, part)
-            if child is None:
+            if (child := self._project.child(path, part)) is None:
                 return MISSING
             path = child
         return self.load(path)
@@ -193,16 +164,6 @@ class Importer:
         if not name.rstrip("_").endswith("version"):
             self._machine.gap(f"{name} is not in the source; whatever it defines is missing")
         return Unknown(name)
-
-    def _import_all(self, source: Value, scope: Scope) -> None:
-        if not isinstance(source, Module):
-            scope.module.is_open = True
-            return
-        public = [name for name in source.attributes if not name.startswith("_")]
-        for _, name in self._machine.items(source.attributes.get("__all__", public)):
-            if isinstance(name, str):
-                self._machine.bind(ast.Name(name), self._machine.attribute(source, name), scope)
-        scope.module.is_open |= source.is_open
 
     def _evaluate(self, module: Module) -> None:
         machine = self._machine
@@ -224,14 +185,17 @@ class Importer:
         except UnreadableSource as error:
             module.is_open = True
             self.unreadable.append(error)
+            machine.gap(
+                f"{error.reason}; what the file defines is missing", Place(error.file, error.line)
+            )
             return
         module.attributes["__doc__"] = ast.get_docstring(module.tree, clean=False)
         machine.budget.progress()
         place, first = machine.place, len(machine.branches.maybes)
         with machine.branches.for_good():
             for node in module.tree.body:
-                with self.top_level(Place(module.label, node.lineno)):
-                    machine.execute([node], module.scope)
+                with self.top_level(module.scope.place(node)):
+                    machine.within(module.scope).execute([node])
         machine.place = place
         if conditions := tuple(machine.branches.active):
             self._conditional[module] = (conditions, machine.branches.maybes[first:])

@@ -2,26 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from . import containers
 from .data import lift
-from .definitions import ENUMS
-from .values import (
-    MISSING,
-    SPREAD,
-    Class,
-    Condition,
-    Failure,
-    Function,
-    Instance,
-    Names,
-    Unknown,
-    Value,
-    either,
-    is_same,
-    name_of,
-)
+from .objects import ENUMS, Class, Function, Instance, is_same, name_of
+from .unknowns import Failure, Unknown, likely, setting
+from .values import MISSING, SPREAD, Value
 
 if TYPE_CHECKING:
     from .machine import Machine
@@ -46,16 +34,13 @@ def field_names(cls: Class) -> list[str]:
     return list({name: None for each in reversed(cls.lineage) for name in each.annotations})
 
 
-def create(machine: Machine, cls: Class, args: list[Value], keywords: Names) -> Value:
+def create(machine: Machine, cls: Class, /, *args: Value, **keywords: Value) -> Value:
     if cls.inherits(*ENUMS):
-        return lift(lambda value: _member(cls, value), args[0] if args else None)
+        return lift(partial(_member, cls), args[0] if args else None)
     if cls.inherits("typing.TypedDict"):
-        result = machine.branches.born({})
-        for source in (*args, keywords):
-            containers.update(machine, result, source)
-        return result
-    if hook := next((name for name in _HOOKS if cls.find(name) is not MISSING), None):
-        machine.gap(f"{cls.name}.{hook} is not followed; whatever it registers is missing")
+        return containers.to_dict(machine, *args[:1], **keywords)
+    if hook := cls.defines(*_HOOKS):
+        machine.lose(f"{cls.name}.{hook} is not followed")
     if isinstance(new := cls.find("__new__"), Function):
         instance = machine.call(new, cls, *args, keywords=keywords)
     else:
@@ -65,10 +50,9 @@ def create(machine: Machine, cls: Class, args: list[Value], keywords: Names) -> 
     return instance
 
 
-def initialize(machine: Machine, instance: Instance, args: list[Value], keywords: Names) -> None:
+def initialize(machine: Machine, instance: Instance, /, *args: Value, **keywords: Value) -> None:
     """The `__init__` that a dataclass or a model is given."""
-    cls = instance.cls
-    names = field_names(cls)
+    cls, names = instance.cls, field_names(instance.cls)
     given = dict(zip(names, args, strict=False)) | keywords
     is_configurable = SPREAD in keywords or cls.inherits("pydantic.BaseSettings")
     methods = (v for each in cls.lineage for v in each.attributes.values() if type(v) is Function)
@@ -79,10 +63,9 @@ def initialize(machine: Machine, instance: Instance, args: list[Value], keywords
         value = given.get(name, given.get(alias, MISSING) if isinstance(alias, str) else MISSING)
         if value is MISSING:
             value = _default(machine, declared, name)
-            value = machine.setting(name, value) if is_configurable else value
+            value = setting(name, value) if is_configurable else value
         if (is_validated or _is_coerced(cls, name, value)) and not is_configurable:
-            kept, changed = Condition.pair(f"{name} passes validation", f"it changes {name}", True)
-            value = either([((kept,), value), ((changed,), Unknown("a validator"))])
+            value = likely(value, f"{name} passes validation", f"it changes {name}", "a validator")
         instance.attributes[name] = value
     for hook, extra in (("__post_init__", ()), ("model_post_init", (None,))):
         if isinstance(function := cls.find(hook), Function):
@@ -98,16 +81,12 @@ def _is_coerced(cls: Class, name: str, value: Value) -> bool:
     return cls.inherits(*MODELS) and isinstance(value, str | dict) and converts
 
 
-def replace(machine: Machine, instance: Value, /, **changes: Value) -> Value:
+def replace(machine: Machine, old: Value, /, **changes: Value) -> Value:
     """`dataclasses.replace`."""
-
-    def remake(old: Value) -> Value:
-        if not isinstance(old, Instance):
-            return Unknown("dataclasses.replace(...)")
-        kept = {name: machine.attribute(old, name) for name in field_names(old.cls)}
-        return machine.call(old.cls, keywords=kept | changes)
-
-    return lift(remake, instance)
+    if not isinstance(old, Instance):
+        return Unknown("dataclasses.replace(...)")
+    kept = {name: machine.attribute(old, name) for name in field_names(old.cls)}
+    return machine.call(old.cls, keywords=kept | changes)
 
 
 def _default(machine: Machine, declared: Value, name: str) -> Value:
@@ -121,5 +100,5 @@ def _default(machine: Machine, declared: Value, name: str) -> Value:
 def _member(cls: Class, value: Value) -> Value:
     found = (m for m in cls.members.values() if m is value or is_same(m.value, value))
     origin = f"{cls.name}(...)"
-    is_closed = isinstance(value, str | int) and cls.find("_missing_") is MISSING
+    is_closed = isinstance(value, str | int) and not cls.defines("_missing_")
     return next(found, Failure(origin, error=ValueError) if is_closed else Unknown(origin))

@@ -11,22 +11,19 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from .branches import Raised
-from .data import truth
-from .values import (
-    MISSING,
+from .data import lift, truth
+from .unknowns import (
     Condition,
     Conditions,
     Consumer,
     Coroutine,
     Failure,
+    Item,
     Lazy,
-    Names,
     Unknown,
-    Value,
-    either,
-    options_of,
     origin_of,
 )
+from .values import MISSING, Emit, Names, Value
 
 if TYPE_CHECKING:
     from .machine import Machine
@@ -37,7 +34,7 @@ class Closed(BaseException):
 
 
 def generator(
-    machine: Machine, name: str, body: Callable[[Callable[[Value], None]], object], *, manages: bool
+    machine: Machine, name: str, body: Callable[[Emit], object], manages: bool = False
 ) -> Lazy:
     """`body` is given the function that yields. If it `manages`, its consumer's errors reach it."""
     branches = machine.branches
@@ -47,7 +44,7 @@ def generator(
         if state["phase"] == "done":
             return True
         if state["phase"] != "new":
-            machine.gap(f"{name} is resumed, which is not followed; what it registers is missing")
+            machine.lose(f"{name} is resumed, which is not followed")
             return machine.each(Unknown(name), take)
         branches.assign(state, "phase", "running")
         depth, closed = len(branches.active), Closed()
@@ -82,7 +79,7 @@ def generator(
 
 
 def awaited(value: Value) -> Value:
-    return either((c, v.run() if isinstance(v, Coroutine) else v) for c, v in options_of(value))
+    return lift(lambda each: each.run() if isinstance(each, Coroutine) else each, value)
 
 
 def abandon(machine: Machine, value: Value) -> None:
@@ -115,7 +112,7 @@ def iterate(machine: Machine, iterable: Value) -> Lazy:
 
 def first(machine: Machine, iterator: Value, default: Value = MISSING) -> Value:
     """`next`. Past items that may be absent, neither this one nor any later one is known."""
-    found: list[tuple[Conditions, Value]] = []
+    found: list[Item] = []
 
     def take(conditions: Conditions, item: Value) -> bool:
         found.append((conditions, item))

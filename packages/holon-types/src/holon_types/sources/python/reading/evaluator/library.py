@@ -12,42 +12,27 @@ from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from . import (
-    builtin,
-    calls,
-    command_lines,
-    containers,
-    definitions,
-    files,
-    instances,
-    iterators,
-    signatures,
-    texts,
-)
-from .data import DefaultDict, NotPlain, compute, lift
-from .operators import PIPE
-from .values import (
-    MISSING,
+from . import builtin, calls, command_lines, containers, files, instances, iterators, signatures
+from .data import NotPlain, compute, lift
+from .definitions import make_members, mark, new_class
+from .objects import (
+    ENUMS,
     Applied,
     Bound,
     Class,
-    Condition,
     Deferred,
     External,
     Function,
     Instance,
     Module,
-    Names,
     Native,
     Record,
-    Unknown,
-    Value,
-    either,
-    likeliest,
     name_of,
-    options_of,
-    origin_of,
 )
+from .operators import PIPE
+from .texts import SEARCHES
+from .unknowns import Unknown, likeliest, likely, options_of, origin_of, setting
+from .values import MISSING, Arguments, DefaultDict, Names, Value, apply
 
 if TYPE_CHECKING:
     from .machine import Machine
@@ -74,17 +59,13 @@ _NAMED_TUPLE, _NONE_TYPE = External("typing.NamedTuple"), External("builtins.Non
 _CONSTANTS = {
     "typing.TYPE_CHECKING": False,
     "types.NoneType": _NONE_TYPE,
-    "os.sep": "/",
-    "os.path.sep": "/",
-    "inspect.Signature.empty": signatures.EMPTY,
-    "inspect._empty": signatures.EMPTY,
+    **dict.fromkeys(("os.sep", "os.path.sep"), "/"),
+    **{f"inspect.{n}": signatures.EMPTY for n in ("_empty", "Parameter.empty", "Signature.empty")},
 }
-_LOADERS = (
-    "importlib.util.module_from_spec",
-    "importlib.reload",
-    "runpy.run_module",
-    "runpy.run_path",
-)
+_LOADERS = {"importlib.util.module_from_spec", "importlib.reload"}
+_LOADERS |= {"runpy.run_module", "runpy.run_path"}
+_DICTS = ("collections.OrderedDict", "pydantic.ConfigDict", "pydantic.SettingsConfigDict")
+_PATH_FUNCTIONS = ("basename", "dirname", "join", "normpath", "splitext")
 _INDENTS = (None, "\t", *range(17))
 _MAX_OPTIONS_TEXT = 200
 _WRAPPED = ("__name__", "__qualname__", "__doc__", "__module__", "__annotations__")
@@ -99,21 +80,20 @@ def attribute(machine: Machine, owner: External, name: str) -> Value:
     if found.path == "sys.version_info":
         if release := machine.project.python:
             return (*release, "final", 0)
-        ours, other = Condition.pair("Python is holon's", "Python is another", likely=True)
-        return either([((ours,), tuple(sys.version_info)), ((other,), Unknown(found.path))])
+        return likely(tuple(sys.version_info), "Python is holon's", "Python is another", found.path)
     return _CONSTANTS.get(found.name, found)
 
 
-def call(machine: Machine, callee: External, args: list[Value], keywords: Names) -> Value:
+def call(machine: Machine, callee: External, args: Arguments, keywords: Names) -> Value:
     name = callee.name
     if handler := _functions().get(name):
-        return handler(machine, args, keywords)
+        return apply(handler, [machine, *args], keywords)
     if (result := machine.frameworks.call(callee, args, keywords)) is not MISSING:
         return result
-    record = Record(name, machine.place, tuple(args), keywords)
+    record = Record(name, machine.place, args, keywords)
     if name in DECORATORS:
         is_applied = args and isinstance(likeliest(args[0]), Function | Class)
-        return definitions.mark(likeliest(args[0]), record) if is_applied else record
+        return mark(likeliest(args[0]), record) if is_applied else record
     is_class = name.rpartition(".")[2][:1].isupper() or name.startswith("pydantic.con")
     if name in _RECORDS or (is_class and name.startswith(_RECORD_PACKAGES)):
         calls.hand_over(machine, callee, [*args, *keywords.values()])
@@ -121,16 +101,10 @@ def call(machine: Machine, callee: External, args: list[Value], keywords: Names)
     return MISSING
 
 
-def call_record(record: Record, args: list[Value]) -> Value:
-    if record.name in DECORATORS and args:
-        return definitions.mark(likeliest(args[0]), record)
-    return args[0] if record.name == "typing.NewType" and args else MISSING
-
-
 def _getenv(machine: Machine, key: Value, default: Value = None) -> Value:
     if not isinstance(key, str):
-        return machine.setting("an environment variable", default)
-    return machine.setting(f"${key}", machine.environment.get(key, default))
+        return setting("an environment variable", default)
+    return setting(f"${key}", machine.environment.get(key, default))
 
 
 def _update_wrapper(machine: Machine, wrapper: Value, wrapped: Value) -> Value:
@@ -142,10 +116,6 @@ def _update_wrapper(machine: Machine, wrapper: Value, wrapped: Value) -> Value:
         wrapper.attributes.update({name: machine.attribute(source, name) for name in _WRAPPED})
         wrapper.attributes["__wrapped__"] = source
     return wrapper
-
-
-def _wraps(machine: Machine, wrapped: Value) -> Value:
-    return Native(lambda args, _: _update_wrapper(machine, args[0] if args else None, wrapped))
 
 
 def _run(machine: Machine, function: Value, /, *args: Value, **keywords: Value) -> Value:
@@ -160,12 +130,12 @@ def _import_module(machine: Machine, name: Value, package: Value = None) -> Valu
 def _default_dict(machine: Machine, factory: Value = None, source: Value = ()) -> Value:
     result = machine.branches.born(DefaultDict())
     result.factory = factory
-    containers.update(machine, result, source)
+    containers.extend(machine, result, source)
     return result
 
 
 def _modules(machine: Machine, path: Value, prefix: Value = "") -> Value:
-    cls = definitions.new_class("ModuleInfo", machine.scope, machine.place, [_NAMED_TUPLE])
+    cls = new_class("ModuleInfo", machine.scope, machine.place, [_NAMED_TUPLE])
     cls.annotations = dict.fromkeys(("module_finder", "name", "ispkg"))
     found = []
     for _, entry in machine.items(path):
@@ -187,13 +157,10 @@ def _members(machine: Machine, owner: Value, predicate: Value = None) -> Value:
     pairs = [(name, machine.attribute(owner, name)) for name in names]
     if predicate is None:
         return pairs
-
-    def test(args: list[Value], keywords: Names) -> Value:
-        # What a module imported from elsewhere is not what such a search is after.
-        is_outside = isinstance(args[0][1], External | Unknown)
-        return not is_outside and machine.call(predicate, args[0][1])
-
-    return machine.entries(iterators.filtered(machine, Native(test), pairs))
+    # What a module imported from elsewhere is not what such a search is after.
+    own = [pair for pair in pairs if not isinstance(pair[1], External | Unknown)]
+    test = Native(lambda pair: machine.call(predicate, pair[1]))
+    return machine.entries(iterators.filtered(machine, test, own))
 
 
 def _type_parts(machine: Machine, value: Value) -> tuple[Value, Value]:
@@ -220,31 +187,29 @@ def _is_314(machine: Machine) -> bool:
     return (machine.project.python or sys.version_info[:2]) >= (3, 14)
 
 
-def _functional_class(
-    base: str, machine: Machine, name: Value, spec: Value, **options: Value
-) -> Value:
+def _made_class(base: str, machine: Machine, name: Value, spec: Value, **options: Value) -> Value:
     """`Enum("Colour", ...)`, `TypedDict("Row", {...})` and `NamedTuple("Pair", [...])`."""
     if isinstance(spec, str):
         spec = spec.replace(",", " ").split()
     if isinstance(spec, list | tuple) and all(isinstance(entry, str) for entry in spec):
-        blank = Record("enum.auto", machine.place) if base in definitions.ENUMS else _ANY
+        blank = Record("enum.auto", machine.place) if base in ENUMS else _ANY
         spec = dict.fromkeys(spec, blank)
     found = containers.pairs(machine, spec)
     if not isinstance(name, str) or any(c or not isinstance(pair[0], str) for c, pair in found):
         return Unknown(f"{base}(...)")
     bases = [options.pop("type")] if "type" in options else []
-    cls = definitions.new_class(name, machine.scope, machine.place, [*bases, External(base)])
+    cls = new_class(name, machine.scope, machine.place, [*bases, External(base)])
     cls.keywords = options
-    if base in definitions.ENUMS:
+    if base in ENUMS:
         cls.attributes.update(pair for _, pair in found)
-        definitions.make_members(cls)
+        make_members(cls)
     else:
         cls.annotations = dict(pair for _, pair in found)
     return cls
 
 
 def _load_json(machine: Machine, text: Value) -> Value:
-    return containers.copy(machine, compute(json.loads, [text], {}), {})
+    return containers.copy(machine, compute(json.loads, text), {})
 
 
 def _is_coroutine_function(value: Value) -> bool:
@@ -263,95 +228,78 @@ def _dumps(value: Value, **options: Value) -> str:
     return json.dumps(value, **options)
 
 
+def _set_default_variable(machine: Machine, key: Value, value: Value) -> Value:
+    is_known = isinstance(key, str)
+    return _getenv(machine, key, machine.environment.setdefault(key, value) if is_known else value)
+
+
+def _docstring(machine: Machine, owner: Value) -> Value:
+    doc = machine.attribute(owner, "__doc__")
+    return compute(lambda text: text and inspect.cleandoc(text), doc)
+
+
+def _first(machine: Machine, value: Value = None, /, *_: Value, **__: Value) -> Value:
+    return iterators.awaited(value)
+
+
+def _is_a(*kinds: type) -> Callable[..., Value]:
+    return builtin.inspecting(lambda value: isinstance(value, kinds))
+
+
 @cache
-def _functions() -> dict[str, builtin.Handler]:
-    def first(machine: Machine, value: Value = None, /, *_: Value, **__: Value) -> Value:
-        return iterators.awaited(value)
-
-    def as_dict(machine: Machine, args: list[Value], keywords: Names) -> Value:
-        return machine.call(External("builtins.dict"), *args, keywords=keywords)
-
-    adapted: dict[str, Callable[..., Value]] = {
-        "anyio.run": lambda machine, *args, **options: _run(machine, *args),
-        "anyio.to_thread.run_sync": lambda machine, *args, **options: _run(machine, *args),
-        "asyncio.create_task": first,
-        "asyncio.run": first,
-        "asyncio.to_thread": _run,
-        "collections.defaultdict": _default_dict,
-        "collections.namedtuple": partial(_functional_class, "typing.NamedTuple"),
-        "copy.copy": lambda machine, value: containers.copy(machine, value),
-        "copy.deepcopy": lambda machine, value: containers.copy(machine, value, {}),
-        "dataclasses.replace": instances.replace,
-        "functools.partial": lambda m, function, /, *args, **named: Bound(function, args, named),
-        "functools.update_wrapper": _update_wrapper,
-        "functools.wraps": _wraps,
-        "importlib.import_module": _import_module,
-        **dict.fromkeys(_LOADERS, lambda m, *_, **__: m.importer.dynamically(Unknown("a path"))),
-        "importlib.metadata.version": _version,
-        "inspect.getdoc": lambda m, owner: lift(
-            lambda doc: doc and compute(inspect.cleandoc, [doc], {}), m.attribute(owner, "__doc__")
-        ),
-        "inspect.getmembers": _members,
-        "json.load": lambda m, file: _load_json(m, m.call(m.attribute(file, "read"))),
-        "json.loads": _load_json,
-        "os.environ.get": _getenv,
-        "os.environ.setdefault": lambda machine, key, value: (
-            _getenv(machine, key, machine.environment.setdefault(key, value))
-            if isinstance(key, str)
-            else MISSING
-        ),
-        "os.getenv": _getenv,
-        "pkgutil.iter_modules": _modules,
-        "sys.path.append": lambda machine, path: machine.importer.add_root(path),
-        "sys.path.insert": lambda machine, at, path: machine.importer.add_root(path),
-        "types.MappingProxyType": first,
-        "typing.cast": lambda machine, kind, value: value,
-        "typing.get_args": lambda machine, value: lift(
-            lambda each: _type_parts(machine, each)[1], value
-        ),
-        "typing.get_origin": lambda machine, value: lift(
-            lambda each: _type_parts(machine, each)[0], value
-        ),
-        **{
-            base: partial(_functional_class, base)
-            for base in (*definitions.ENUMS, "typing.TypedDict", "typing.NamedTuple")
-        },
-    }
-    tests: dict[str, Callable[[Value], bool]] = {
-        "asyncio.iscoroutinefunction": _is_coroutine_function,
-        "inspect.isclass": lambda value: isinstance(value, Class),
-        "inspect.iscoroutinefunction": _is_coroutine_function,
-        "inspect.isfunction": lambda value: isinstance(value, Function),
-        "inspect.ismethod": lambda value: isinstance(value, Bound),
-        "inspect.ismodule": lambda value: isinstance(value, Module),
-        "inspect.isroutine": lambda value: isinstance(value, Function | Bound),
-    }
+def _functions() -> dict[str, Callable[..., Value]]:
+    """Each takes the machine, and then what the source passes."""
     pure: dict[str, Callable[..., Value]] = {
         "inspect.cleandoc": inspect.cleandoc,
         "json.dumps": _dumps,
-        **texts.SEARCHES,
-        "os.path.abspath": posixpath.normpath,
-        "os.path.realpath": posixpath.normpath,
         "pathlib.Path": PurePosixPath,
         "textwrap.dedent": textwrap.dedent,
-        **{
-            f"os.path.{name}": getattr(posixpath, name)
-            for name in ("basename", "dirname", "join", "normpath", "splitext")
-        },
+        **SEARCHES,
+        **dict.fromkeys(("os.path.abspath", "os.path.realpath"), posixpath.normpath),
+        **{f"os.path.{name}": getattr(posixpath, name) for name in _PATH_FUNCTIONS},
     }
     return {
         **builtin.FUNCTIONS,
         **files.FUNCTIONS,
-        **{name: builtin.adapt(function) for name, function in adapted.items()},
-        **{name: builtin.inspecting(test) for name, test in tests.items()},
         **{name: builtin.pure(function) for name, function in pure.items()},
+        **{b: partial(_made_class, b) for b in (*ENUMS, "typing.TypedDict", "typing.NamedTuple")},
+        **dict.fromkeys(_LOADERS, lambda m, *_, **__: m.importer.dynamically(Unknown("a path"))),
+        **dict.fromkeys(_DICTS, containers.to_dict),
+        **dict.fromkeys(("anyio.run", "anyio.to_thread.run_sync"), lambda m, *a, **_: _run(m, *a)),
+        **dict.fromkeys(("asyncio.create_task", "asyncio.run", "types.MappingProxyType"), _first),
+        **dict.fromkeys(("os.environ.get", "os.getenv"), _getenv),
+        **dict.fromkeys(("os._exit", "sys.exit"), builtin.stop),
         "argparse.ArgumentParser": command_lines.new_parser,
-        "collections.OrderedDict": as_dict,
-        "inspect.Parameter": signatures.new_parameter,
-        "inspect.Signature": signatures.new_signature,
+        "asyncio.iscoroutinefunction": builtin.inspecting(_is_coroutine_function),
+        "asyncio.to_thread": _run,
+        "collections.defaultdict": _default_dict,
+        "collections.namedtuple": partial(_made_class, "typing.NamedTuple"),
+        "copy.copy": containers.copy,
+        "copy.deepcopy": lambda machine, value: containers.copy(machine, value, {}),
+        "dataclasses.replace": instances.replace,
+        "functools.partial": lambda m, function, /, *args, **named: Bound(function, args, named),
+        "functools.update_wrapper": _update_wrapper,
+        "functools.wraps": lambda m, wrapped: Native(partial(_update_wrapper, m, wrapped=wrapped)),
+        "importlib.import_module": _import_module,
+        "importlib.metadata.version": _version,
+        "inspect.Parameter": lambda m, *a, **named: signatures.new_parameter(m.place, *a, **named),
+        "inspect.Signature": lambda m, *a, **kw: signatures.new_signature(m, m.place, *a, **kw),
+        "inspect.getdoc": _docstring,
+        "inspect.getmembers": _members,
+        "inspect.isclass": _is_a(Class),
+        "inspect.iscoroutinefunction": builtin.inspecting(_is_coroutine_function),
+        "inspect.isfunction": _is_a(Function),
+        "inspect.ismethod": _is_a(Bound),
+        "inspect.ismodule": _is_a(Module),
+        "inspect.isroutine": _is_a(Function, Bound),
         "inspect.signature": signatures.inspect_signature,
-        "os._exit": builtin.stop,
-        "pydantic.ConfigDict": as_dict,
-        "pydantic.SettingsConfigDict": as_dict,
-        "sys.exit": builtin.stop,
+        "json.load": lambda m, file: _load_json(m, m.call(m.attribute(file, "read"))),
+        "json.loads": _load_json,
+        "os.environ.setdefault": _set_default_variable,
+        "pkgutil.iter_modules": _modules,
+        "sys.path.append": lambda machine, path: machine.importer.add_root(path),
+        "sys.path.insert": lambda machine, at, path: machine.importer.add_root(path),
+        "typing.cast": lambda machine, kind, value: value,
+        "typing.get_args": lambda m, value: lift(lambda each: _type_parts(m, each)[1], value),
+        "typing.get_origin": lambda m, value: lift(lambda each: _type_parts(m, each)[0], value),
     }

@@ -4,40 +4,24 @@ from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Protocol
 
 from holon_types.sources.python.finding.project import Project
 
-from . import attributes, calls, containers, expressions, statements
-from .branches import Branches, Flow, Journal, Raised
+from . import attributes, calls, containers
+from .branches import Branches, Frame, Journal
 from .budget import Budget
 from .imports import Importer
-from .values import (
-    Class,
-    Condition,
-    Conditions,
-    Consumer,
-    External,
-    Function,
-    Gap,
-    Instance,
-    Module,
-    Names,
-    Place,
-    Record,
-    Scope,
-    Unknown,
-    Value,
-    either,
-)
+from .objects import Class, External, Function, Instance, Module, Record, Scope
+from .statements import Statements
+from .unknowns import Condition
+from .values import Arguments, Gap, Names, Place, Value
 
 
 class Frameworks(Protocol):
     """What the evaluator asks about pydantic and MCP. `MISSING` means "not one of mine"."""
 
-    def call(self, callee: External, args: list[Value], keywords: Names) -> Value: ...
+    def call(self, callee: External, args: Arguments, keywords: Names) -> Value: ...
 
     def attribute(self, owner: Value, name: str) -> Value: ...
 
@@ -48,22 +32,6 @@ class Frameworks(Protocol):
     def tamper(self, target: str) -> None: ...
 
     def field_name(self, record: Record, name: str) -> str: ...
-
-
-@dataclass
-class Frame:
-    """A call in progress."""
-
-    function: Function | None = None
-    receiver: Value = None
-    depth: int = 0
-    """How many conditions were in force when it began."""
-    returns: list[tuple[Conditions, Value]] = field(default_factory=list)
-    emit: Callable[[Value], None] | None = None
-    """What `yield` does."""
-    tries: list[ast.Try] = field(default_factory=list)
-    handling: Raised | None = None
-    breaks: int = 0
 
 
 class Machine:
@@ -97,19 +65,18 @@ class Machine:
         self.writes = 0
         """How often a global, a nonlocal or an attribute was set."""
 
-    def gap(self, text: str) -> None:
-        self.gaps.append(Gap(self.place, text))
+    def gap(self, text: str, place: Place | None = None) -> None:
+        self.gaps.append(Gap(place or self.place, text))
 
-    def setting(self, origin: str, default: Value) -> Value:
-        """A value that whoever starts the server can change from its default."""
-        usual, changed = Condition.pair(f"{origin} has its default", f"{origin} is set", True)
-        return either([((usual,), default), ((changed,), Unknown(origin))])
+    def lose(self, cause: str, place: Place | None = None) -> None:
+        """Note code that is not followed."""
+        self.gap(f"{cause}; whatever it registers is missing", place)
 
     def settles(self) -> bool:
         """Whether to follow only what default settings would do, having no steps left for more."""
         if is_late := self.budget.steps > self.settles_at:
             text = "this server is listed as with default settings; what others add is missing"
-            self.gaps.append(Gap(self.listed_at, text))
+            self.gap(text, self.listed_at)
         return is_late
 
     def switch(
@@ -120,27 +87,12 @@ class Machine:
         self.branches.active, self.branches.journal, self.frames = active, journal, frames
         return before
 
-    def evaluate(self, node: ast.expr, scope: Scope) -> Value:
-        return expressions.evaluate(self, node, scope)
+    def within(self, scope: Scope) -> Statements:
+        return Statements(self, scope)
 
-    def execute(self, block: list[ast.stmt], scope: Scope) -> Flow:
-        return statements.execute(self, block, scope)
-
-    def bind(self, target: ast.expr, value: Value, scope: Scope) -> None:
-        statements.bind(self, target, value, scope)
-
-    def call(self, callee: Value, *args: Value, keywords: Names | None = None) -> Value:
-        return calls.call(self, callee, list(args), dict(keywords or {}))
-
-    def attribute(self, owner: Value, name: str) -> Value:
-        return attributes.read(self, owner, name)
-
-    def items(self, iterable: Value) -> list[tuple[Conditions, Value]]:
-        return containers.items(self, iterable)
-
-    def entries(self, iterable: Value) -> list[Value]:
-        """A new list of an iterable's items."""
-        return containers.collect(self, self.items(iterable))
-
-    def each(self, iterable: Value, take: Consumer) -> bool:
-        return containers.each(self, iterable, take)
+    call = calls.call
+    attribute = attributes.read
+    items = containers.items
+    entries = containers.entries
+    each = containers.each
+    for_each = containers.for_each

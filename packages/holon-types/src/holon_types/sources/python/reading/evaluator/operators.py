@@ -5,14 +5,15 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from .budget import MAX_ITEMS, MAX_TEXT
 from .data import (
-    CONTAINERS,
     NotPlain,
     bounded,
+    certain,
     check_format,
     compute,
     concatenate,
@@ -20,26 +21,9 @@ from .data import (
     plain,
     truth,
 )
-from .values import (
-    MISSING,
-    SCALARS,
-    Applied,
-    Class,
-    Condition,
-    Deferred,
-    Either,
-    External,
-    Instance,
-    Maybe,
-    Member,
-    Record,
-    Scope,
-    Unknown,
-    Value,
-    View,
-    is_same,
-    origin_of,
-)
+from .objects import Applied, Class, Deferred, External, Instance, Member, Record, Scope, is_same
+from .unknowns import Condition, Either, Maybe, Unknown, origin_of, split
+from .values import CONTAINERS, SCALARS, Value, View
 
 PIPE = External("types.UnionType")
 _TYPES = (External, Applied, Class, Record, Deferred)
@@ -53,13 +37,10 @@ def _multiply(left: Any, right: Any) -> Any:
     return left * right
 
 
-def _small_right(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    def guarded(left: Any, right: Any) -> Any:
-        if abs(right) > 512:
-            raise NotPlain
-        return function(left, right)
-
-    return guarded
+def _if_small(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
+    if abs(right) > 512:
+        raise NotPlain
+    return function(left, right)
 
 
 def _modulo(left: Any, right: Any) -> Any:
@@ -68,26 +49,22 @@ def _modulo(left: Any, right: Any) -> Any:
     return (check_format(left) if isinstance(left, str) else left) % right
 
 
-_BINARY: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: _multiply,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
-    ast.Pow: _small_right(operator.pow),
-    ast.LShift: _small_right(operator.lshift),
+    ast.Pow: partial(_if_small, operator.pow),
+    ast.LShift: partial(_if_small, operator.lshift),
     ast.RShift: operator.rshift,
     ast.BitOr: operator.or_,
     ast.BitAnd: operator.and_,
     ast.BitXor: operator.xor,
     ast.MatMult: operator.matmul,
-}
-_UNARY: dict[type[ast.AST], Callable[[Any], Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
     ast.Invert: lambda number: -number - 1,
-}
-_ORDER: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -110,40 +87,37 @@ def binary(op: ast.operator, scope: Scope, left: Value, right: Value) -> Value:
             rest = Maybe(left if type(left) is Unknown else right, (Condition("it is not empty"),))
             return [item for o in operands for item in (o if isinstance(o, list) else [rest])]
         if {type(left), type(right)} == {str, Unknown}:
-            return concatenate(operands)
+            return concatenate(left, right)
     if isinstance(op, ast.Mod):
         return display(_modulo, left, right)
-    return compute(_BINARY[type(op)], operands, {})
+    return compute(_OPERATORS[type(op)], left, right)
 
 
 def unary(op: ast.unaryop, operand: Value) -> Value:
-    return negate(operand) if isinstance(op, ast.Not) else compute(_UNARY[type(op)], [operand], {})
-
-
-def negate(value: Value) -> Value:
-    verdict, is_certain = truth(value)
-    return not verdict if is_certain else Unknown(origin_of(value))
+    if isinstance(op, ast.Not):
+        return certain(operand, negated=True)
+    return compute(_OPERATORS[type(op)], operand)
 
 
 def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
-    if type(op) in _ORDER:
-        return compute(_ORDER[type(op)], [left, right], {})
+    if type(op) in _OPERATORS:
+        return compute(_OPERATORS[type(op)], left, right)
     if isinstance(op, ast.In | ast.NotIn):
         result = contains(right, left)
     else:
-        result = _equal(left, right, by_identity=isinstance(op, ast.Is | ast.IsNot))
-    return negate(result) if isinstance(op, ast.NotIn | ast.IsNot | ast.NotEq) else result
+        result = equal(left, right, by_identity=isinstance(op, ast.Is | ast.IsNot))
+    return certain(result, negated=isinstance(op, ast.NotIn | ast.IsNot | ast.NotEq))
 
 
 def contains(container: Value, item: Value) -> Value:
     if not isinstance(container, CONTAINERS):
-        return compute(operator.contains, [container, item], {})
+        return compute(operator.contains, container, item)
     result: Value = False
     for entry in container:
         if type(entry) is type(item) is str and entry != item:
             continue
         held = container[entry] if isinstance(container, dict) else entry
-        found = _equal(entry.value if isinstance(entry, Maybe) else entry, item)
+        found = equal(split(entry)[1], item)
         if found is True and not isinstance(held, Maybe):
             return True
         if found is not False:
@@ -151,18 +125,14 @@ def contains(container: Value, item: Value) -> Value:
     return result
 
 
-def _equal(left: Value, right: Value, *, by_identity: bool = False) -> Value:
+def equal(left: Value, right: Value, *, by_identity: bool = False) -> Value:
     if is_same(left, right):
         return True
     if isinstance(left, SCALARS) and isinstance(right, SCALARS):
         return not by_identity and left == right
     for one, other in ((left, right), (right, left)):
-        is_custom = isinstance(one, Instance) and one.cls.find("__eq__") is not MISSING
-        if (
-            isinstance(one, Unknown | Either)
-            or type(one) is View
-            or (is_custom and not by_identity)
-        ):
+        is_custom = isinstance(one, Instance) and not by_identity and one.cls.defines("__eq__")
+        if is_custom or isinstance(one, Unknown | Either) or type(one) is View:
             return Unknown(origin_of(one))
         if isinstance(one, External) and isinstance(other, (*SCALARS, *CONTAINERS)):
             is_type = truth(one)[1] or one.path.startswith(("builtins.", "inspect."))
@@ -190,4 +160,4 @@ def _surely_differ(left: Value, right: Value) -> bool:
         return False
     if any(isinstance(part, (Maybe, *CONTAINERS)) for part in (*left, *right)):
         return False
-    return len(left) != len(right) or any(result is False for result in map(_equal, left, right))
+    return len(left) != len(right) or any(result is False for result in map(equal, left, right))

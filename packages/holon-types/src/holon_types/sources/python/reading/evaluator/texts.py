@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from ..parsing import quietly
 from .budget import MAX_TEXT
 from .data import NotPlain, check_format, compute, concatenate, display, lift
-from .values import MISSING, Native, Place, Record, Unknown, Value, describe
+from .objects import Native, Record
+from .unknowns import Unknown, describe
+from .values import MISSING, Place, Value
 
 if TYPE_CHECKING:
     from .machine import Machine
@@ -31,13 +33,10 @@ _MAX_LENGTH = 100
 def method(machine: Machine, text: str, name: str) -> Value:
     machine.budget.spend(len(text) // 1000)
     if name in _PURE or name == "replace":
-        function = _replace if name == "replace" else getattr(str, name)
-        return Native(lambda args, keywords: compute(function, [text, *args], keywords))
+        return Native(partial(compute, _replace if name == "replace" else getattr(str, name), text))
     if name == "join":
-        return Native(lambda args, keywords: _join(machine, text, args[0] if args else None))
-    if name == "format":
-        return Native(lambda args, keywords: display(partial(_format, text), *args, **keywords))
-    return MISSING
+        return Native(partial(_join, machine, text))
+    return Native(partial(display, _format, text)) if name == "format" else MISSING
 
 
 def _replace(text: str, old: str, new: str, count: int = -1) -> str:
@@ -49,9 +48,9 @@ def _replace(text: str, old: str, new: str, count: int = -1) -> str:
 def _join(machine: Machine, separator: str, iterable: Value) -> Value:
     parts: list[Value] = []
     for conditions, item in machine.items(iterable):
-        part = Unknown(describe(conditions)) if conditions else compute(str, [item], {})
+        part = Unknown(describe(conditions)) if conditions else compute(str, item)
         parts += [separator, part]
-    return lift(lambda *texts: concatenate(texts), *parts[1:])
+    return lift(concatenate, *parts[1:])
 
 
 def _format(template: str, /, *args: Any, **keywords: Any) -> str:
@@ -63,11 +62,8 @@ def _format(template: str, /, *args: Any, **keywords: Any) -> str:
 
 
 def pattern_method(compiled: Record, name: str) -> Value:
-    if name not in _SEARCHES or len(compiled.args) != 1 or compiled.attributes:
-        return MISSING
-    return Native(
-        lambda args, named: compute(partial(_search, name), [*compiled.args, *args], named)
-    )
+    is_simple = name in _SEARCHES and len(compiled.args) == 1 and not compiled.attributes
+    return Native(partial(compute, _search, name, *compiled.args)) if is_simple else MISSING
 
 
 def _search(name: str, pattern: str, *texts: str, **options: Any) -> Value:

@@ -12,7 +12,9 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 
 from ..evaluator.machine import Machine
-from ..evaluator.values import Applied, Class, Deferred, Gap, Place, Record, Scope, Unknown, Value
+from ..evaluator.objects import Applied, Class, Deferred, Record, Scope
+from ..evaluator.unknowns import Unknown
+from ..evaluator.values import Gap, Place, Value
 from ..parsing import parse_annotation
 
 
@@ -41,8 +43,8 @@ class Builder(abc.ABC):
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.gaps: list[Gap] = []
-        self.may_lack_schema = False
-        """Set once an unknown type was met outside any model."""
+        self.may_lack_schema = ""
+        """The cause, once an unknown type was met outside any model."""
         self._built: dict[object, Any] = {}
         self._open: list[object] = []
         self._recursive: set[object] = set()
@@ -52,7 +54,7 @@ class Builder(abc.ABC):
 
     def unknown(self, site: Site, cause: str) -> Any:
         self.gap(site, f"{cause}, so any value is accepted there")
-        self.may_lack_schema |= not site.in_model
+        self.may_lack_schema = self.may_lack_schema or ("" if site.in_model else cause)
         return Any
 
     @abc.abstractmethod
@@ -84,13 +86,12 @@ class Builder(abc.ABC):
         return self._built[key]
 
     def _evaluate(self, deferred: Deferred) -> Value:
-        scope, machine = deferred.scope, self.machine
-        if scope.owner:
+        if (scope := deferred.scope).owner:
             # A field's default must not hide a type of the same name, as in `date: date = None`.
             names = {k: v for k, v in scope.names.items() if k not in scope.owner.annotations}
             types = {k: v for k, v in names.items() if isinstance(v, Class | Applied | Record)}
             scope = Scope(scope.module, scope.parent, types)
-        return machine.evaluate(deferred.node, scope)
+        return self.machine.within(scope).evaluate(deferred.node)
 
 
 def type_variables(value: Value) -> list[Record]:

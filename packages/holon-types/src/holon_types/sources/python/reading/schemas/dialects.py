@@ -7,7 +7,7 @@ import types
 import typing
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any
 
 import mcp.types
 import pydantic
@@ -24,12 +24,6 @@ from .catalog import ToolResult
 _CONTENT = (*typing.get_args(mcp.types.ContentBlock), Image, Audio)
 _UNIONS = (typing.Union, types.UnionType)
 _EMPTY = inspect.Signature.empty
-
-
-class Dialect(Protocol):
-    def input_schema(self, parameters: Sequence[inspect.Parameter]) -> JsonObject: ...
-
-    def output_schema(self, returns: Any, structured: bool | None) -> JsonObject | None: ...
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ class Sdk:
             # 1.x gives content blocks a schema, and wraps `typing.Dict` though not `dict`.
             structured = True
             if typing.get_origin(bare) is dict and not isinstance(bare, types.GenericAlias):
-                returns = _wrapper(returns)
+                returns = pydantic.create_model("Output", result=returns)
         try:
             tool = Tool.from_function(_stub((), returns), structured_output=structured)
         except (InvalidSignature, pydantic.PydanticSchemaGenerationError):
@@ -82,7 +76,7 @@ class FastMcp:
             root = schema.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], schema)
             if root.get("type") == "object" or "properties" in root:
                 return {**root, **{key: value for key, value in schema.items() if key != "$ref"}}
-            schema = self._serialized(_wrapper(returns), returns)
+            schema = self._serialized(pydantic.create_model("Output", result=returns), returns)
         except pydantic.PydanticSchemaGenerationError:
             return None
         del schema["title"]
@@ -118,6 +112,9 @@ class FastMcp:
         return schema
 
 
+Dialect = Sdk | FastMcp
+
+
 class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -133,10 +130,8 @@ class _AliasesOnRequest(_Untitled):
         return self._as_configured(super().dataclass_schema, schema)
 
     def _as_configured(self, generate: Callable[[Any], JsonObject], schema: Any) -> JsonObject:
-        outer, self.by_alias = (
-            self.by_alias,
-            bool(schema.get("config", {}).get("serialize_by_alias")),
-        )
+        outer, config = self.by_alias, schema.get("config", {})
+        self.by_alias = bool(config.get("serialize_by_alias"))
         generated = generate(schema)
         self.by_alias = outer
         return generated
@@ -165,10 +160,6 @@ def _stub(parameters: Sequence[inspect.Parameter], returns: Any = _EMPTY) -> Any
     tool.__annotations__ = {name: hint for name, hint in hints.items() if hint is not _EMPTY}
     vars(tool)["__signature__"] = inspect.Signature(parameters, return_annotation=returns)
     return tool
-
-
-def _wrapper(returns: Any) -> Any:
-    return pydantic.create_model("Output", result=returns)
 
 
 def _unannotated(real: Any) -> Any:

@@ -12,29 +12,15 @@ import pydantic
 
 from ..evaluator import containers, files, instances
 from ..evaluator.data import NotPlain, plain
-from ..evaluator.values import (
-    MISSING,
-    SPREAD,
-    Bound,
-    Either,
-    External,
-    Function,
-    Instance,
-    Maybe,
-    Member,
-    Names,
-    Record,
-    Unknown,
-    Value,
-    likeliest,
-    name_of,
-    origin_of,
-)
+from ..evaluator.objects import Bound, External, Function, Instance, Member, Record, name_of
+from ..evaluator.signatures import EMPTY
+from ..evaluator.unknowns import Either, Maybe, Unknown, likeliest, origin_of, scalar_of
+from ..evaluator.values import MISSING, SPREAD, Names, Value
 from . import catalog
 from .building import Builder, Site
 
 _ALIASES = ("alias", "validation_alias", "serialization_alias")
-_TYPE_OPTIONS = ("return_type", "json_schema_input_type")
+_TYPE_OPTIONS = ("item_type", "return_type", "json_schema_input_type")
 _DEPENDENCY = re.compile(
     r"(fastmcp|docket|uncalled_for)\b.*\b(Depends|Current\w+|Progress|Token\w+)"
 )
@@ -71,10 +57,8 @@ def usually(value: Value) -> Any:
     """Real data for something that only informs, as it is with default settings."""
 
     def convert(item: Value) -> Any:
-        if isinstance(item, Either | Maybe):
-            return usually(likeliest(item))
-        if isinstance(item, Member):
-            return usually(item.value)
+        if isinstance(item, Either | Maybe | Member):
+            return usually(scalar_of(item))
         if isinstance(item, Record) and item.name.startswith(("datetime.", "decimal.", "uuid.")):
             with contextlib.suppress(ArithmeticError, AttributeError, TypeError, ValueError):
                 return catalog.TYPES[item.name](*plain(item.args), **plain(item.attributes))
@@ -88,24 +72,17 @@ def usually(value: Value) -> Any:
 
 def text(builder: Builder, value: Value, site: Site) -> str | None:
     """A description, with `...` for any part that can't be known."""
-    value = likeliest(value)
-    if isinstance(value, Member):
-        value = value.value
-    if value is None or value is MISSING or isinstance(value, str):
-        return value if isinstance(value, str) else None
+    if isinstance(value := scalar_of(value), str | None):
+        return value
     sketch: str | None = getattr(value, "sketch", None)
     cost = "that part reads '...'" if sketch else "it is left out"
     builder.gap(site, f"its description depends on {origin_of(value)}, so {cost}")
     return sketch
 
 
-def described(description: str) -> Any:
-    return pydantic.Field(description=description)
-
-
 def default(builder: Builder, value: Value, site: Site) -> Any:
     """What to write after the `=` of a parameter or a field."""
-    if value is MISSING or value is ...:
+    if value is MISSING or value is EMPTY or value is ...:
         return value
     if name_of(likeliest(value)) == "pydantic.Field":
         return field(builder, likeliest(value), site)
@@ -160,6 +137,12 @@ def metadata(builder: Builder, value: Value, site: Site) -> Any:
     return MISSING
 
 
+def return_type(function: Value) -> Names:
+    """What pydantic takes from the annotations of a serializer."""
+    hints = function.attributes["__annotations__"] if isinstance(function, Function) else {}
+    return {"return_type": hints["return"]} if "return" in hints else {}
+
+
 def never_called(value: Any) -> Any:
     """Stands for a function of the source, whose work no schema shows."""
     return value
@@ -185,12 +168,10 @@ def _constraint(builder: Builder, record: Record, site: Site) -> Any:
     make = catalog.METADATA[record.name]
     given = dict(record.attributes)
     if record.name.endswith(("Validator", "Serializer")):
-        function = record.argument(0, "func")
         given.pop("func", None)
-        if record.name.endswith("Serializer") and isinstance(function, Function):
-            hint = function.attributes["__annotations__"].get("return", MISSING)
-            given = ({} if hint is MISSING else {"return_type": hint}) | given
-        stub = (lambda value, handler: value) if "Wrap" in record.name else (lambda value: value)
+        if record.name.endswith("Serializer"):
+            given = return_type(record.argument(0, "func")) | given
+        stub = (lambda value, handler: value) if "Wrap" in record.name else never_called
         return make(stub, **options(builder, given, site))
     try:
         return make(*map(exactly, record.args), **options(builder, given, site))

@@ -6,27 +6,19 @@ import enum
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Union, get_args
 
+from pydantic import Field
 from typing_extensions import TypeAliasType
 
 from ..evaluator.data import NotPlain
 from ..evaluator.machine import Machine
-from ..evaluator.values import (
-    MISSING,
-    Applied,
-    Class,
-    Either,
-    External,
-    Instance,
-    Member,
-    Record,
-    Value,
-    name_of,
-    origin_of,
-)
+from ..evaluator.objects import Applied, Class, External, Instance, Member, Record, name_of
+from ..evaluator.unknowns import Either, origin_of
+from ..evaluator.values import MISSING, Value
 from . import catalog, classes, fields
 from .building import Builder, Site, type_variables
 
 _TRANSPARENT = ("typing.Final", "dataclasses.InitVar")
+_alias: Callable[[str, Any], Any] = TypeAliasType
 _MAX_DEPTH = 80
 _MAX_PARTS = 3000
 
@@ -101,7 +93,7 @@ class Rebuilder(Builder):
 
         def build() -> Any:
             real = self._applied(value, site.but(scope=value.scope))
-            return alias("Recursive", real) if key in self._recursive else real
+            return _alias("Recursive", real) if key in self._recursive else real
 
         return self.once(key, "Recursive", build)
 
@@ -130,10 +122,10 @@ class Rebuilder(Builder):
         for extra in extras:
             if isinstance(extra, Class | Applied) or name_of(extra).startswith("builtins."):
                 metadata.append(self.type(extra, site))
-            elif isinstance(extra, Instance) and classes.has_own_schema(extra.cls):
+            elif isinstance(extra, Instance) and extra.cls.defines(*classes.SCHEMA_HOOKS):
                 return self.unknown(site, f"{extra.cls.name} writes its own schema")
             elif isinstance(extra, str) and describes:
-                metadata.append(fields.described(extra))
+                metadata.append(Field(description=extra))
             elif (item := fields.metadata(self, extra, site)) is not MISSING:
                 metadata.append(item)
         return Annotated[(real, *metadata)] if metadata else real
@@ -152,17 +144,12 @@ class Rebuilder(Builder):
             name = str(record.argument(0, "name"))
             bindings = dict(zip(record.attributes.get("type_params", ()), args, strict=False))
             inner = site.but(bindings=bindings)
-            return self.once(
-                (record, repr(args)),
-                name,
-                lambda: alias(name, self.type(record.argument(1, "value"), inner)),
-            )
+            key, value = (record, repr(args)), record.argument(1, "value")
+            return self.once(key, name, lambda: _alias(name, self.type(value, inner)))
         if record.name in catalog.CONSTRAINED:
             items = [self.type(arg, site) for arg in record.args]
-            if "item_type" in record.attributes:
-                items = [self.type(record.attributes["item_type"], site)]
-            options = {k: v for k, v in record.attributes.items() if k != "item_type"}
-            return catalog.CONSTRAINED[record.name](*items, **fields.options(self, options, site))
+            options = fields.options(self, record.attributes, site)
+            return catalog.CONSTRAINED[record.name](*items, **options)
         return self.unknown(site, f"the type {record.name}(...) is not defined in the source")
 
 
@@ -174,11 +161,6 @@ def _bounded(real: Any) -> Any:
         if len(parts) > _MAX_PARTS:
             raise ValueError("it is too large")
     return real
-
-
-def alias(name: str, real: Any) -> Any:
-    make: Callable[[str, Any], Any] = TypeAliasType
-    return make(name, real)
 
 
 def first_line(error: Exception) -> str:

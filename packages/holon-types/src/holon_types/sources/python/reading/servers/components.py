@@ -4,27 +4,19 @@ from __future__ import annotations
 
 import inspect
 import re
+from dataclasses import replace
 
 from ..evaluator import containers
 from ..evaluator.data import lift
 from ..evaluator.machine import Machine
-from ..evaluator.signatures import Signature, signature_of
-from ..evaluator.values import (
-    MISSING,
-    SPREAD,
-    Either,
-    Function,
-    Member,
-    Names,
-    Record,
-    Unknown,
-    Value,
-    likeliest,
-    origin_of,
-)
-from ..schemas import fields, generation
+from ..evaluator.objects import Record
+from ..evaluator.signatures import signature_of
+from ..evaluator.unknowns import Either, Unknown, likeliest, origin_of, scalar_of
+from ..evaluator.values import MISSING, SPREAD, Names, Value
+from ..schemas import fields
 from ..schemas.building import Site
 from ..schemas.dialects import Dialect, FastMcp
+from ..schemas.generation import Schemas, open_object
 from ..schemas.rebuilder import Rebuilder
 from .state import Kind
 
@@ -41,47 +33,47 @@ def from_function(
 
     A tool's `args` holds the input schema of its signature, where no edit reaches it.
     """
+
+    def given(key: str, fallback: Value) -> Value:
+        return lift(lambda value: value or fallback, options.get(key))
+
     machine.registrations += 1
     machine.budget.progress()
-    name = _given(options, "name", machine.attribute(function, "__name__"))
-    label = likeliest(name)
-    label = label.value if isinstance(label, Member) else label
-    subject = f"{kind.name.lower()} {label}" if isinstance(label, str) else f"a {kind.name.lower()}"
+    name = given("name", machine.attribute(function, "__name__"))
     signature = signature_of(machine, function)
-    source = likeliest(function)
-    scope = source.scope if isinstance(source, Function) else None
+    is_named, is_fastmcp = isinstance(scalar_of(name), str), isinstance(dialect, FastMcp)
+    subject = f"{kind.noun} {scalar_of(name)}" if is_named else f"a {kind.noun}"
+    scope = getattr(likeliest(function), "scope", None)
     site = Site(signature.place if signature else machine.place, subject, scope)
-    rebuilder = Rebuilder(machine, text_describes=isinstance(dialect, FastMcp))
+    rebuilder = Rebuilder(machine, text_describes=is_fastmcp)
+    schemas = signature and Schemas(rebuilder, dialect, signature, site)
+    record = Record(kind.value, site.place if is_named else machine.place, gaps=rebuilder.gaps)
 
-    description = _given(
-        options, "description", signature and machine.attribute(function, "__doc__")
-    )
+    description = given("description", signature and machine.attribute(function, "__doc__"))
     text = fields.text(rebuilder, description, site) or ""
-    attributes = {
-        **{key: options.get(key) for key in ("annotations", "title", "meta", "uri")},
-        "name": name,
-        "description": inspect.cleandoc(text) if isinstance(dialect, FastMcp) else text,
-        "tags": options.get("tags") or set(),
-        "enabled": options.get("enabled") if options.get("enabled") is not None else True,
-        "fn": function,
-    }
+    record.attributes = {key: options.get(key) for key in ("annotations", "title", "meta", "uri")}
+    record.attributes.update(name=name, fn=function, tags=options.get("tags") or set())
+    record.attributes["description"] = inspect.cleandoc(text) if is_fastmcp else text
+    record.attributes["enabled"] = options.get("enabled") is None or options["enabled"]
     if SPREAD in options:
         cause = origin_of(options[SPREAD])
         rebuilder.gap(site, f"options come from {cause}, so its name may differ and it is untyped")
-    declared: tuple[Value, ...] = ()
     if kind is Kind.TOOL:
-        schemas = _schemas(rebuilder, dialect, signature, site, options, function)
-        declared = (schemas["input_schema"],)
-        attributes |= containers.copy(machine, schemas, {})
+        if not schemas:
+            rebuilder.gap(site, f"{origin_of(function)} has no known signature, so it is untyped")
+        inputs, outputs = _of_tool(schemas, options) if schemas else (open_object(), None)
+        record.args, both = (inputs,), {"input_schema": inputs, "output_schema": outputs}
+        record.attributes |= containers.copy(machine, both, {})
     elif kind is Kind.PROMPT:
-        attributes["arguments"] = _arguments(rebuilder, dialect, signature, site)
+        record.attributes["arguments"] = _arguments(schemas) if schemas else Unknown("its function")
     elif isinstance(uri := likeliest(options.get("uri")), str) and "{" in uri:
-        kind, attributes["uri_template"] = Kind.TEMPLATE, options["uri"]
-    place = site.place if isinstance(label, str) else machine.place
-    return Record(kind.value, place, declared, attributes, rebuilder.gaps)
+        record.name, record.attributes["uri_template"] = Kind.TEMPLATE.value, options["uri"]
+    return record
 
 
-def copy(machine: Machine, record: Record, changes: Names) -> Record:
+def copy(machine: Machine, record: Value, /, **changes: Value) -> Value:
+    if not isinstance(record, Record):
+        return record
     machine.budget.progress()
     fn = record.attributes.get("fn")
     kept = {key: value for key, value in record.attributes.items() if key not in changes}
@@ -89,59 +81,27 @@ def copy(machine: Machine, record: Record, changes: Names) -> Record:
     return Record(record.name, record.place, record.args, attributes, list(record.gaps))
 
 
-def _given(options: Names, key: str, fallback: Value) -> Value:
-    return lift(lambda value: value or fallback, options.get(key))
-
-
-def _schemas(
-    rebuilder: Rebuilder,
-    dialect: Dialect,
-    signature: Signature | None,
-    site: Site,
-    options: Names,
-    function: Value,
-) -> Names:
-    if signature is None:
-        rebuilder.gap(site, f"the signature of {origin_of(function)} is unknown, so it is untyped")
-        return {"input_schema": generation.open_object(), "output_schema": None}
-    if signature.doubt:
-        rebuilder.gaps.append(signature.doubt)
+def _of_tool(schemas: Schemas, options: Names) -> tuple[Value, Value]:
+    rebuilder, signature, site = schemas.rebuilder, schemas.signature, schemas.site
+    rebuilder.gaps += filter(None, [signature.doubt])
     for mark in signature.marks:
         if isinstance(mark, Unknown) and not _KEEPS_SIGNATURES.match(mark.origin):
-            decorator = mark.origin.removesuffix("(...)")
-            rebuilder.gap(
-                site, f"@{decorator} is assumed to keep its signature, which may be wrong"
-            )
-    hidden = [name for _, name in rebuilder.machine.items(options.get("exclude_args") or ())]
-    inputs = generation.input_schema(rebuilder, dialect, signature, site, hidden)
-
-    structured = options.get("structured_output")
-    outputs = options.get("output_schema", MISSING)
+            name = mark.origin.removesuffix("(...)")
+            rebuilder.gap(site, f"@{name} is assumed to keep its signature, which may be wrong")
+    hidden = options.get("exclude_args") or ()
+    inputs = schemas.inputs([name for _, name in rebuilder.machine.items(hidden)])
+    structured, outputs = options.get("structured_output"), options.get("output_schema", MISSING)
     if isinstance(structured, Unknown | Either):
-        cause = origin_of(structured)
+        cause, outputs = origin_of(structured), None
         rebuilder.gap(site, f"structured_output depends on {cause}, so its result is untyped")
-        outputs = None
-    elif outputs is False or SPREAD in options:
-        outputs = None
-    elif outputs is MISSING or origin_of(outputs).endswith("NotSet"):
-        # Its own rebuilder, so that a type met among the arguments is judged again.
-        results = Rebuilder(rebuilder.machine)
-        outputs = generation.output_schema(results, dialect, signature, site, structured)
-        rebuilder.gaps += results.gaps
-    return {"input_schema": inputs, "output_schema": outputs}
+    if outputs is False or SPREAD in options:
+        return inputs, None
+    is_derived = outputs is MISSING or origin_of(outputs).endswith("NotSet")
+    return inputs, schemas.outputs(structured) if is_derived else outputs
 
 
-def _arguments(
-    rebuilder: Rebuilder, dialect: Dialect, signature: Signature | None, site: Site
-) -> Value:
-    if signature is None:
-        return Unknown("its function")
-    schema = generation.input_schema(Rebuilder(rebuilder.machine), dialect, signature, site, ())
-    return [
-        {
-            "name": name,
-            "required": name in schema.get("required", ()),
-            "description": described.get("description"),
-        }
-        for name, described in schema.get("properties", {}).items()
-    ]
+def _arguments(schemas: Schemas) -> list[Names]:
+    """A prompt's arguments. Their types are in no contract, so what they lack is no gap."""
+    schema = replace(schemas, rebuilder=Rebuilder(schemas.rebuilder.machine)).inputs()
+    described, required = schema.get("properties", {}), schema.get("required", ())
+    return [{**described[name], "name": name, "required": name in required} for name in described]

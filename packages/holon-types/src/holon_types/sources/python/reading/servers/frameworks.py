@@ -8,29 +8,17 @@ from functools import lru_cache, partial
 
 from pydantic.alias_generators import to_snake
 
-from ..evaluator import containers, definitions, instances
-from ..evaluator.data import NotPlain, compute, plain
+from ..evaluator import containers, instances
+from ..evaluator.data import compute
+from ..evaluator.definitions import new_class
 from ..evaluator.machine import Machine
-from ..evaluator.values import (
-    MISSING,
-    Bound,
-    Class,
-    External,
-    Function,
-    Gap,
-    Instance,
-    Names,
-    Native,
-    Record,
-    Unknown,
-    Value,
-    likeliest,
-    name_of,
-    origin_of,
-)
-from ..schemas import catalog, generation
+from ..evaluator.objects import Bound, Class, External, Function, Instance, Native, Record, name_of
+from ..evaluator.unknowns import Unknown, likeliest, origin_of
+from ..evaluator.values import MISSING, Arguments, Gap, Names, Value, apply
+from ..schemas import catalog
 from ..schemas.building import Site
 from ..schemas.dialects import Dialect, FastMcp, Sdk
+from ..schemas.generation import type_schema
 from ..schemas.rebuilder import Rebuilder
 from . import components
 from .methods import OPTIONS, ServerObject
@@ -79,12 +67,12 @@ class Frameworks:
             self.servers.append(instance)
         return instance
 
-    def call(self, callee: External, args: list[Value], keywords: Names) -> Value:
+    def call(self, callee: External, args: Arguments, keywords: Names) -> Value:
         name, machine = callee.name, self._machine
         if name in _SERVERS:
-            return instances.create(machine, self._class(callee), args, keywords)
+            return instances.create(machine, self._class(callee), *args, **keywords)
         if _GENERATED.fullmatch(name):
-            instance = self.call(External("fastmcp.FastMCP"), [keywords.get("name")], {})
+            instance = self.call(External("fastmcp.FastMCP"), (keywords.get("name"),), {})
             text = f"{name.rpartition('.')[2]} makes tools at run time, and they are missing"
             instance.server.gaps.append(Gap(machine.place, text))
             return instance
@@ -96,13 +84,13 @@ class Frameworks:
             dialect = self._dialect("fastmcp.FastMCP" if match[1] == "fastmcp" else callee.path)
             return components.from_function(machine, kind, dialect, options.get("fn"), options)
         if name in _DECORATORS:
-            return self._leave_options(name, args, keywords)
+            return _leave_options(name, *args, **keywords)
         if name in catalog.ALIAS_GENERATORS:
-            return compute(catalog.ALIAS_GENERATORS[name], args, keywords)
+            return compute(catalog.ALIAS_GENERATORS[name], *args)
         if name == "pydantic.create_model":
-            return self._create_model(args, keywords)
+            return apply(self._create_model, args, keywords)
         if name == "holon.auth.require_scopes":
-            return Native(lambda args, keywords: args[0] if args else MISSING)
+            return Native(lambda function: function)
         if name == "holon.auth.protect":
             return None  # It is handed the server, but registers nothing on it.
         if name.startswith("holon.view.") and name.endswith(".app_view"):
@@ -153,8 +141,7 @@ class Frameworks:
         elif isinstance(callee, External) and isinstance(argument, list | set | dict):
             if origin.partition(".")[0] in sys.stdlib_module_names and not _CHANGES.match(origin):
                 return
-            more: Value = containers.update if isinstance(argument, dict) else containers.extend
-            more(machine, argument, Unknown(f"{origin}(...)"))
+            containers.extend(machine, argument, Unknown(f"{origin}(...)"))
 
     def tamper(self, target: str) -> None:
         """Note a change to something unknown, which matters if that decides what is listed."""
@@ -162,8 +149,7 @@ class Frameworks:
             self._machine.gap(f"{target} is not followed; whatever it adds or changes is missing")
 
     def _class(self, base: External) -> Class:
-        machine = self._machine
-        return definitions.new_class(base.name, machine.scope, machine.place, [base])
+        return new_class(base.name, self._machine.scope, self._machine.place, [base])
 
     def _dialect(self, name: str) -> Dialect:
         project = self._machine.project
@@ -180,45 +166,37 @@ class Frameworks:
         if not record.name.startswith("mcp."):
             return MISSING
 
-        def copy(args: list[Value], keywords: Names) -> Record:
-            changes = keywords if name == "to_mcp_tool" else keywords.get("update") or {}
+        def copy(**options: Value) -> Value:
+            changes = options if name == "to_mcp_tool" else options.get("update") or {}
             given = containers.keywords_from(machine, changes).items()
-            return components.copy(
-                machine, record, {self.field_name(record, k): v for k, v in given}
-            )
+            named = {self.field_name(record, key): value for key, value in given}
+            return components.copy(machine, record, **named)
 
         if name in ("model_copy", "copy", "to_mcp_tool"):
             return Native(copy)
         is_optional = record.name == "mcp.ToolAnnotations" and name.lower().endswith("hint")
         return None if is_optional or self.field_name(record, name) in _TOOL_FIELDS else MISSING
 
-    def _schema(self, kind: Value, args: list[Value], keywords: Names) -> Value:
-        rebuilder = Rebuilder(self._machine)
-        try:
-            options = plain(keywords)
-        except NotPlain as error:
-            return Unknown(error.origin)
-        site = Site(self._machine.place, origin_of(kind))
-        schema = generation.type_schema(rebuilder, kind, site, options)
-        schema = containers.copy(self._machine, schema, {})
-        self._machine.budget.progress()
-        self._machine.gaps += rebuilder.gaps
-        return schema
+    def _schema(self, kind: Value, /, **options: Value) -> Value:
+        machine, rebuilder = self._machine, Rebuilder(self._machine)
+        schema = type_schema(rebuilder, kind, Site(machine.place, origin_of(kind)), options)
+        machine.budget.progress()
+        machine.gaps += rebuilder.gaps
+        return containers.copy(machine, schema, {})
 
-    def _create_model(self, args: list[Value], keywords: Names) -> Value:
-        machine = self._machine
-        if not args or not isinstance(args[0], str) or not all(map(str.isidentifier, keywords)):
+    def _create_model(self, name: Value, /, **given: Value) -> Value:
+        if not isinstance(name, str) or not all(map(str.isidentifier, given)):
             return Unknown("pydantic.create_model(...)")
-        base = keywords.get("__base__") or External("pydantic.BaseModel")
+        base = given.get("__base__") or External("pydantic.BaseModel")
         bases = list(base) if isinstance(base, tuple) else [base]
-        cls = definitions.new_class(args[0], machine.scope, machine.place, bases)
-        cls.attributes["__doc__"] = keywords.get("__doc__")
-        cls.attributes["model_config"] = keywords.get("__config__") or {}
-        for name, spec in keywords.items():
-            if isinstance(spec, tuple) and len(spec) == 2 and not name.startswith("__"):
-                cls.annotations[name], cls.attributes[name] = spec
-            elif not name.startswith("__"):
-                cls.annotations[name] = spec
+        cls = new_class(name, self._machine.scope, self._machine.place, bases)
+        cls.attributes["__doc__"] = given.get("__doc__")
+        cls.attributes["model_config"] = given.get("__config__") or {}
+        for field, spec in given.items():
+            if isinstance(spec, tuple) and len(spec) == 2 and not field.startswith("__"):
+                cls.annotations[field], cls.attributes[field] = spec
+            elif not field.startswith("__"):
+                cls.annotations[field] = spec
         return cls
 
     def _view(self, attributes: Names) -> Record:
@@ -226,19 +204,17 @@ class Frameworks:
         machine = self._machine
         view = Record(Kind.RESOURCE.value, machine.place, (), attributes)
 
-        def tool(args: list[Value], keywords: Names) -> Value:
-            server = args[0] if args else keywords.pop("server", None)
+        def tool(server: Value, **keywords: Value) -> Value:
             machine.call(machine.attribute(server, "add_resource"), view)
             return machine.call(machine.attribute(server, "tool"), keywords=keywords)
 
         view.attributes["tool"] = Native(tool)
         return view
 
-    def _leave_options(self, name: str, args: list[Value], keywords: Names) -> Value:
-        first = likeliest(args[0]) if args else None
-        if isinstance(first, Function | Bound):
-            first.attributes[OPTIONS] = keywords
-            return first
-        key = "uri" if name == "fastmcp.resource" else "name"
-        options = keywords if first is None else {key: first, **keywords}
-        return Native(lambda args, _: self._leave_options(name, args, options))
+
+def _leave_options(decorator: str, first: Value = None, /, **options: Value) -> Value:
+    if isinstance(first := likeliest(first), Function | Bound):
+        first.attributes[OPTIONS] = options
+        return first
+    named = {} if first is None else {"uri" if decorator == "fastmcp.resource" else "name": first}
+    return Native(partial(_leave_options, decorator, **named | options))

@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from pydantic.alias_generators import to_camel, to_snake
 
 from holon_types.contract import Contract, Prompt, PromptArgument, Resource, Tool
 
-from ..evaluator import containers
 from ..evaluator.machine import Machine
-from ..evaluator.values import (
+from ..evaluator.objects import Record
+from ..evaluator.unknowns import (
     Conditions,
     Either,
-    Gap,
-    Member,
-    Names,
-    Place,
-    Record,
-    Value,
+    Item,
+    any_of,
     describe,
     likeliest,
     origin_of,
+    scalar_of,
 )
+from ..evaluator.values import Gap, Names, Place, Value
 from ..schemas import fields, generation
 from ..schemas.building import Site
 from ..schemas.rebuilder import Rebuilder
-from . import listing
+from .listing import Listing
 from .state import Kind, Served
 from .written_schema import INFORMATIVE, SchemaReader
 
@@ -50,7 +48,7 @@ class Report:
         runs = self.server.runs
         always = [c for c in runs[0] if all(c in run for run in runs)] if runs else []
         self._given = {*self.server.conditions, *always}
-        self.contract = Contract(
+        self._contract = Contract(
             name=_text(self.server.settings.get("name")),
             version=_text(self.server.settings.get("version")),
             tools=self._tools(),
@@ -60,11 +58,14 @@ class Report:
         )
         self.gaps += (gap for server in self.server.family for gap in server.gaps)
 
+    def contract(self, shared: list[Gap]) -> Contract:
+        return replace(self._contract, gaps=_lines([*self.gaps, *shared]))
+
     def _listed(self, kind: Kind) -> Iterator[tuple[Conditions, str, Record, Site]]:
-        found: list[containers.Item] = []
+        found: list[Item] = []
         with self._machine.importer.top_level(self.server.place):
-            found = listing.answer(self._machine, self._instance, kind)
-        noun, seen = kind.name.lower(), set()
+            found = Listing(self._machine, self._instance, kind).answer()
+        noun, seen = kind.noun, set()
         for conditions, record in found:
             if any(c.opposite in self._given for c in conditions):
                 continue
@@ -91,28 +92,19 @@ class Report:
                 tool = self._tool(name, record, site)
             if name in tools:
                 earlier, first = tools[name]
-                conditions = containers.any_of(earlier, conditions)
-                tool = (
-                    first if _schemas(first) == _schemas(tool) else self._merged(first, tool, site)
-                )
+                conditions = any_of(earlier, conditions)
+                tool = self._merged(first, tool, site)
             tools[name] = (conditions, tool)
-        return tuple(
-            dataclasses.replace(
-                tool, condition=describe(c for c in conditions if c not in self._given) or None
-            )
-            for conditions, tool in tools.values()
-        )
+        told = ((describe(c for c in cs if c not in self._given), t) for cs, t in tools.values())
+        return tuple(replace(tool, condition=text or None) for text, tool in told)
 
     def _tool(self, name: str, record: Record, site: Site) -> Tool:
         attributes, problems = record.attributes, list[str]()
         reader = SchemaReader(self._machine, problems.append)
         inputs = reader.read(attributes.get("input_schema"), "its input schema")
         if record.args and not reader.is_whole:
-            inputs = record.args[0]
-            problems[:] = [
-                "an edit to its schema can't be followed, so it is partial and has the arguments "
-                "of its signature"
-            ]
+            inputs, text = record.args[0], "so it is partial and has the arguments of its signature"
+            problems[:] = [f"an edit to its schema can't be followed, {text}"]
         outputs = self._machine.branches.narrow(attributes.get("output_schema"))
         if outputs is not None and not isinstance(outputs, dict):
             problems.append(f"its output schema depends on {origin_of(outputs)}, so it is untyped")
@@ -130,6 +122,8 @@ class Report:
 
     def _merged(self, first: Tool, second: Tool, site: Site) -> Tool:
         """One tool that fails no good call to either of two that share a name."""
+        if (first.input_schema, first.output_schema) == (second.input_schema, second.output_schema):
+            return first
         self._rebuilder.gap(site, "it has several forms, so whatever differs among them is untyped")
         one, other = (tool.input_schema.get("properties", {}) for tool in (first, second))
         inputs = {**second.input_schema, **first.input_schema}
@@ -137,14 +131,12 @@ class Report:
             key: schema if _demands(other.get(key, schema)) == _demands(schema) else {}
             for key, schema in (other | one).items()
         }
-        required = second.input_schema.get("required", ())
-        inputs["required"] = [
-            key for key in first.input_schema.get("required", ()) if key in required
-        ]
+        required, too = (tool.input_schema.get("required", ()) for tool in (first, second))
+        inputs["required"] = [key for key in required if key in too]
         if "$defs" in inputs:
             inputs["$defs"] = second.input_schema.get("$defs", {}) | inputs["$defs"]
         outputs = first.output_schema if first.output_schema == second.output_schema else None
-        return dataclasses.replace(first, input_schema=inputs, output_schema=outputs)
+        return replace(first, input_schema=inputs, output_schema=outputs)
 
     def _prompt(self, name: str, record: Record, site: Site) -> Prompt:
         attributes, arguments = record.attributes, []
@@ -169,7 +161,7 @@ class Report:
         return fields.text(self._rebuilder, attributes.get("description"), site) or ""
 
 
-def lines(gaps: Iterable[Gap]) -> tuple[str, ...]:
+def _lines(gaps: Iterable[Gap]) -> tuple[str, ...]:
     """Gaps in order, each once. A tool with very many at one place gets a few and a count."""
     groups: dict[tuple[Place, str], list[Gap]] = {}
     for gap in sorted(set(gaps)):
@@ -184,9 +176,7 @@ def lines(gaps: Iterable[Gap]) -> tuple[str, ...]:
 
 
 def _text(value: Value) -> str | None:
-    value = likeliest(value)
-    if isinstance(value, Member):
-        value = value.value
+    value = scalar_of(value)
     if isinstance(value, Record) and value.name.endswith("Url") and value.args:
         value = value.args[0]
     return value if isinstance(value, str) and value else None
@@ -194,9 +184,7 @@ def _text(value: Value) -> str | None:
 
 def _fields(value: Value) -> Names:
     value = likeliest(value)
-    return (
-        value.attributes if isinstance(value, Record) else value if isinstance(value, dict) else {}
-    )
+    return value if isinstance(value, dict) else value.attributes if type(value) is Record else {}
 
 
 def _annotations(value: Value) -> dict[str, Any]:
@@ -208,7 +196,3 @@ def _demands(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     return {key: value for key, value in schema.items() if key not in INFORMATIVE}
-
-
-def _schemas(tool: Tool) -> tuple[Any, Any]:
-    return tool.input_schema, tool.output_schema

@@ -6,15 +6,11 @@ import enum
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..evaluator.values import (
-    Conditions,
-    External,
-    Gap,
-    Instance,
-    Names,
-    Place,
-    Value,
-)
+from pydantic.alias_generators import to_snake
+
+from ..evaluator.objects import External, Instance, Record
+from ..evaluator.unknowns import Conditions
+from ..evaluator.values import Gap, Names, Place, Value
 from ..schemas.dialects import Dialect
 
 
@@ -26,21 +22,12 @@ class Kind(enum.Enum):
     RESOURCE = "mcp.Resource"
     TEMPLATE = "mcp.ResourceTemplate"
 
-    @property
-    def plural(self) -> str:
-        return "resource_templates" if self is Kind.TEMPLATE else f"{self.name.lower()}s"
-
-    @property
-    def method(self) -> str:
-        return "resources/templates/list" if self is Kind.TEMPLATE else f"{self.plural}/list"
-
-    @property
-    def request(self) -> External:
-        return External(f"mcp.types.List{self.plural.title().replace('_', '')}Request")
-
-    @property
-    def key(self) -> str:
-        return {Kind.RESOURCE: "uri", Kind.TEMPLATE: "uri_template"}.get(self, "name")
+    def __init__(self, cls: str) -> None:
+        self.noun, self.plural = self.name.lower(), f"{to_snake(cls[4:])}s"
+        self.method = f"{self.plural.replace('resource_', 'resources/')}/list"
+        self.request = External(f"mcp.types.List{cls[4:]}sRequest")
+        self.key = {"resource": "uri", "template": "uri_template"}.get(self.noun, "name")
+        """The attribute that tells one from another."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +65,8 @@ class Server:
     gaps: list[Gap] = field(default_factory=list)
     blocks: list[Conditions] = field(default_factory=list)
     """The same for `run`, after which nothing more happens."""
-    lent: list[tuple[Names, int, Place]] = field(default_factory=list)
-    """Copies of its tables that the source was given, and their sizes then."""
+    lent: list[tuple[Record, int]] = field(default_factory=list)
+    """Copies of its table of tools that the source was given, and their sizes then."""
 
     @property
     def family(self) -> list[Server]:

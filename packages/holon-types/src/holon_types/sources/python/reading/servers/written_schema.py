@@ -8,14 +8,8 @@ from typing import Any
 
 from ..evaluator.data import NotPlain
 from ..evaluator.machine import Machine
-from ..evaluator.values import (
-    Either,
-    Maybe,
-    Unknown,
-    Value,
-    likeliest,
-    origin_of,
-)
+from ..evaluator.unknowns import Either, Maybe, Unknown, is_usual, likeliest, origin_of, split
+from ..evaluator.values import Value
 from ..schemas import fields
 
 _MAPS = {"properties", "$defs", "definitions", "patternProperties", "dependentSchemas"}
@@ -62,15 +56,10 @@ class SchemaReader:
         if key in _MAPS and isinstance(entries := likeliest(value), dict):
             if unknown := [name for name in entries if not isinstance(name, str)]:
                 self._report(f"{key} in {path} that come from {origin_of(unknown[0])} are missing")
-            if varying := self._varying(entries):
+            settled = {n: self._settled(e) for n, e in entries.items() if isinstance(n, str)}
+            if varying := [name for name, entry in settled.items() if isinstance(entry, Maybe)]:
                 self._report(f"settings decide whether {path} has {varying[0]}; it is included")
-            return {
-                str(getattr(name, "value", name)): self.read(
-                    entry.value if isinstance(entry, Maybe) else entry, f"{path}.{name}", depth
-                )
-                for name, entry in entries.items()
-                if isinstance(name, str)
-            }
+            return {n: self.read(split(e)[1], f"{path}.{n}", depth) for n, e in settled.items()}
         if key in _LISTS and isinstance(value, list | tuple):
             return [self.read(each, path, depth) for each in value]
         if key in _SCHEMAS:
@@ -82,16 +71,11 @@ class SchemaReader:
             return _as_json(fields.exactly([name for name in names if name not in unsure]))
         if key in INFORMATIVE:
             if sketch := getattr(likeliest(value), "sketch", None):
-                self._report(
-                    f"the {key} of {path} depends on {origin_of(value)}; that part reads '...'"
-                )
+                cause = origin_of(value)
+                self._report(f"the {key} of {path} depends on {cause}; that part reads '...'")
                 return sketch
             return _as_json(fields.usually(value))
         return _as_json(fields.exactly(value))
-
-    def _varying(self, entries: dict[Value, Value]) -> list[str]:
-        named = ((name, entry) for name, entry in entries.items() if isinstance(name, str))
-        return [name for name, entry in named if isinstance(self._settled(entry), Maybe)]
 
     def _settled(self, value: Value) -> Value:
         branches = self._machine.branches
@@ -105,7 +89,7 @@ def _has_default(value: Value, depth: int) -> bool:
     if not isinstance(value, Either):
         return False
     others = (conditions for conditions, _ in value.options[1:])
-    return depth == 0 or all(any(c.likely is False for c in each) for each in others)
+    return depth == 0 or not any(map(is_usual, others))
 
 
 def _as_json(data: Any) -> Any:
