@@ -16,10 +16,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
+
+from holon_extraction_servers import SERVERS, UNSEEN
 
 from holon_types.errors import InputError
 from holon_types.sources.python import read_source
@@ -27,130 +28,6 @@ from support.listings import difference, live_list, shape
 from support.programs import clean_environment, loopback_only, python_with
 
 HOLON = Path(sys.executable).with_name("holon")
-AWS = {
-    "AWS_ACCESS_KEY_ID": "dummy",
-    "AWS_SECRET_ACCESS_KEY": "dummy",
-    "AWS_REGION": "us-east-1",
-    "AWS_EC2_METADATA_DISABLED": "true",
-}
-CLICKHOUSE = {"CLICKHOUSE_HOST": "127.0.0.1", "CLICKHOUSE_USER": "x", "CLICKHOUSE_PASSWORD": "x"}
-MYSQL = {"MYSQL_HOST": "127.0.0.1", "MYSQL_USER": "x", "MYSQL_PASSWORD": "x", "MYSQL_DATABASE": "x"}
-GOOGLE = {"GOOGLE_OAUTH_CLIENT_ID": "dummy", "GOOGLE_OAUTH_CLIENT_SECRET": "dummy"}
-SDK_1 = ("mcp==1.30.0",)
-OPENSEARCH = {"OPENSEARCH_URL": "http://127.0.0.1:9", "OPENSEARCH_NO_AUTH": "true"}
-SERVICENOW = {
-    "SERVICENOW_INSTANCE_URL": "http://127.0.0.1:9",
-    "SERVICENOW_AUTH_TYPE": "basic",
-    "SERVICENOW_USERNAME": "dummy",
-    "SERVICENOW_PASSWORD": "dummy",
-}
-DUCKDB = {"MCP_READ_WRITE": "true"}
-ATLASSIAN = {
-    "JIRA_URL": "https://dummy.atlassian.net",
-    "JIRA_USERNAME": "dummy",
-    "JIRA_API_TOKEN": "dummy",
-    "CONFLUENCE_URL": "https://dummy.atlassian.net/wiki",
-    "CONFLUENCE_USERNAME": "dummy",
-    "CONFLUENCE_API_TOKEN": "dummy",
-    "TOOLSETS": "all",
-}
-
-
-@dataclass
-class Published:
-    requirement: str
-    source: str
-    """Its folder or file in site-packages."""
-    script: str = ""
-    env: dict = field(default_factory=dict)
-    args: tuple = ()
-    also: tuple = ()
-    """Pins that it needs and doesn't declare."""
-
-    @property
-    def name(self):
-        return self.requirement.partition("==")[0]
-
-
-def aws(name, version):
-    folder = f"awslabs/{name.replace('-', '_')}_mcp_server"
-    script = f"awslabs.{name}-mcp-server"
-    return Published(f"awslabs-{name}-mcp-server=={version}", folder, script, AWS)
-
-
-SERVERS = [
-    Published("mcp-server-git==2026.10.19", "mcp_server_git"),
-    Published("mcp-server-time==2026.10.19", "mcp_server_time"),
-    Published("redis-mcp-server==0.5.1", "src"),
-    aws("cloudwatch", "0.3.2"),
-    Published("mcp-atlassian==0.23.1", "mcp_atlassian", env=ATLASSIAN),
-    aws("aws-documentation", "1.2.3"),
-    Published("mcp-server-motherduck==1.1.0", "mcp_server_motherduck", env=DUCKDB),
-    Published("mcp-server-fetch==2026.10.24", "mcp_server_fetch"),
-    Published("mcp-clickhouse==0.7.0", "mcp_clickhouse", env=CLICKHOUSE),
-    Published("excel-mcp-server==2.2.2", "excel_mcp", args=("stdio",)),
-    Published("office-word-mcp-server==1.1.11", "word_document_server", "word_mcp_server"),
-    aws("billing-cost-management", "0.0.42"),
-    aws("eks", "0.2.1"),
-    Published("arxiv-mcp-server==0.8.2", "arxiv_mcp_server"),
-    Published("lean-lsp-mcp==0.32.0", "lean_lsp_mcp"),
-    Published("mysql-mcp-server==0.4.4", "mysql_mcp_server", "mysql_mcp_server", MYSQL),
-    Published("workspace-mcp==2.2.1", "main.py", env=GOOGLE),
-    Published("duckduckgo-mcp-server==0.7.0", "duckduckgo_mcp_server"),
-    aws("aws-pricing", "1.1.1"),
-    aws("aws-dataprocessing", "0.2.2"),
-    Published(
-        "mcp-server-duckdb==1.1.0", "mcp_server_duckdb", args=("--db-path", "x.db"), also=SDK_1
-    ),
-    Published("blender-mcp==2.0.0", "blender_mcp", "mcp-for-blender", {"DISABLE_TELEMETRY": "1"}),
-    Published("astro-airflow-mcp==0.9.1", "astro_airflow_mcp", args=("--transport", "stdio")),
-    Published("notebooklm-mcp-cli==0.15.8", "notebooklm_tools", "notebooklm-mcp"),
-    Published(
-        "office-powerpoint-mcp-server==2.0.7", "ppt_mcp_server.py", "ppt_mcp_server", also=SDK_1
-    ),
-    Published("opensearch-mcp-server-py==0.12.0", "mcp_server_opensearch", env=OPENSEARCH),
-    Published("mcp-yahoo-finance==0.2.0", "mcp_yahoo_finance"),
-    Published("mfa-servicenow-mcp==1.25.4", "servicenow_mcp", "servicenow-mcp", SERVICENOW),
-]
-UNSEEN = [
-    Published("ableton-mcp==1.4.5", "MCP_Server", env={"DISABLE_TELEMETRY": "true"}),
-    Published(
-        "awslabs-amazon-bedrock-agentcore-mcp-server==0.2.1",
-        "awslabs/amazon_bedrock_agentcore_mcp_server",
-        "awslabs.amazon-bedrock-agentcore-mcp-server",
-        env=AWS,
-    ),
-    Published(
-        "awslabs-aws-location-mcp-server==2.1.1",
-        "awslabs/aws_location_server",
-        "awslabs.aws-location-mcp-server",
-        env=AWS,
-    ),
-    Published(
-        "awslabs-memcached-mcp-server==1.1.1",
-        "awslabs/memcached_mcp_server",
-        "awslabs.memcached-mcp-server",
-        env=AWS,
-    ),
-    Published(
-        "awslabs-redshift-mcp-server==0.1.2",
-        "awslabs/redshift_mcp_server",
-        "awslabs.redshift-mcp-server",
-        env=AWS,
-    ),
-    Published("cli-mcp-server==0.2.5", "cli_mcp_server", env={"ALLOWED_DIR": "."}, also=SDK_1),
-    Published("code-review-graph==2.3.9", "code_review_graph", args=("serve",)),
-    Published(
-        "mcpforunityserver==10.3.0", "main.py", "mcp-for-unity", env={"DISABLE_TELEMETRY": "true"}
-    ),
-    Published(
-        "minimax-coding-plan-mcp==0.0.5",
-        "minimax_mcp",
-        env={"MINIMAX_API_KEY": "dummy", "MINIMAX_API_HOST": "http://127.0.0.1:9"},
-    ),
-    Published("web-forager==4.0.0", "web_forager", args=("serve",)),
-]
-"""The servers of the first-contact figure. To measure that afresh, list ten new ones."""
 
 
 def live_tools(server, python, confined):

@@ -128,6 +128,11 @@ class Contract:
             gaps=tuple(map(str, body["gaps"])) if isinstance(body.get("gaps"), list) else (),
         )
 
+    @property
+    def size(self) -> int:
+        """How many things the server offers."""
+        return sum(map(len, (self.tools, self.prompts, self.resources, self.resource_templates)))
+
     def in_order(self) -> Contract:
         """The same contract with its lists sorted, since a server's order may vary."""
         return replace(

@@ -60,7 +60,7 @@ def import_source(
         except _NoServer as failure:
             failures.append(failure)
             continue
-        if _offers_anything(contract):
+        if contract.size:
             return contract
         empty.append(contract)
     if not empty:
@@ -89,7 +89,7 @@ def _contract(
     if answer.get("stage") == "starting":
         unstarted = _ask(python, entry, project, variables, timeout, start=False)
         contract = Contract.from_json(unstarted.get("contract", {}), unstarted.get("identity"))
-        if _offers_anything(contract):
+        if contract.size:
             warn(f"its entry point failed ({answer['error']}); {way_out}")
             gap = (
                 f"{project.label(entry.file)}: the entry point did not get as far as serving, so "
@@ -112,10 +112,6 @@ def _way_out(python: str, entry: Entry, project: Project) -> str:
         words = [python, "-m", module.removesuffix(".__main__")]
     # With a space at its end it is always quoted, which shows where arguments go.
     return f"holon types generate --contract {shlex.quote(f'stdio:{shlex.join(words)} ')}"
-
-
-def _offers_anything(contract: Contract) -> bool:
-    return any((contract.tools, contract.prompts, contract.resources, contract.resource_templates))
 
 
 def _ask(

@@ -41,7 +41,7 @@ def read_source(
         with _without_collecting():
             finding = _find_server(path, budget)
         contract = finding.contract
-        if _size(finding) and (contract.tools or not contract.gaps):
+        if finding.contract.size and (contract.tools or not contract.gaps):
             return contract
         cause = f" ({contract.gaps[0]})" if contract.gaps else ""
         problem = f"found no tools on the server at {finding.place}{cause}"
@@ -91,9 +91,12 @@ def _find_server(path: Path, budget: Budget) -> Finding:
             for finding in findings:
                 if index and start.is_file() and all(finding.place != e.place for e in empty):
                     continue
-                if _size(finding) == 0:
+                if finding.contract.size == 0:
                     empty.append(finding)
-                elif finding.place not in found or _size(finding) > _size(found[finding.place]):
+                elif (
+                    finding.place not in found
+                    or finding.contract.size > found[finding.place].contract.size
+                ):
                     found[finding.place] = finding
         if found:
             return _only(path, list(found.values()))
@@ -109,16 +112,10 @@ def _find_server(path: Path, budget: Budget) -> Finding:
 def _only(path: Path, findings: list[Finding]) -> Finding:
     # One program that builds its server in several ways has one server.
     if len({(f.entry, f.contract.name) for f in findings}) == 1:
-        return max(findings, key=_size)
+        return max(findings, key=lambda finding: finding.contract.size)
     names = ", ".join(f"{f.contract.name or 'one'} at {f.place}" for f in findings)
     if len({finding.place.file for finding in findings}) == len(findings):
         advice = "name the file of the one that you want"
     else:
         advice = "name a file that imports only the one that you want"
     raise InputError(f"{path}: found several servers ({names}); {advice}")
-
-
-def _size(finding: Finding) -> int:
-    contract = finding.contract
-    parts = (contract.tools, contract.prompts, contract.resources, contract.resource_templates)
-    return sum(map(len, parts))

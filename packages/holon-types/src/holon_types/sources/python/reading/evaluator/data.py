@@ -67,9 +67,9 @@ def plain(value: Value, convert: Callable[[Value], Any] | None = None) -> Any:
 
 def lift(operation: Callable[..., Value], *operands: Value) -> Value:
     """Apply an operation without side effects to operands that may each be one of several."""
-    unsure = [index for index, operand in enumerate(operands) if isinstance(operand, Either)]
-    if not unsure:
+    if Either not in map(type, operands):
         return operation(*operands)
+    unsure = [index for index, operand in enumerate(operands) if isinstance(operand, Either)]
     if len(unsure) == 1:
         at = unsure[0]
         return either(

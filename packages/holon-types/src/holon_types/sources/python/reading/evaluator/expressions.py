@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ from .values import MISSING, Emit, Names, Value
 if TYPE_CHECKING:
     from .machine import Machine
 
-_GLOBALS, _LOCALS = External("builtins.globals"), External("builtins.locals")
+_BUILTINS: Names = {n: External(f"builtins.{n}") for n in dir(builtins)} | {"Ellipsis": ...}
 _LOOKUP_ERRORS = {"IndexError", "KeyError", "LookupError"}
 _OPPOSITES: dict[type, type] = {ast.Eq: ast.NotEq, ast.In: ast.NotIn, ast.Is: ast.IsNot}
 _COLLECTED = {ast.ListComp: "list", ast.SetComp: "set", ast.DictComp: "dict"}
@@ -78,10 +79,8 @@ class Expressions:
             if node.id in current.names:
                 return self.machine.branches.narrow(current.names[node.id])
             current = current.parent
-        if hasattr(builtins, node.id):
-            return ... if node.id == "Ellipsis" else External(f"builtins.{node.id}")
-        self.machine.undefined_names += 1
-        return Unknown(node.id)
+        self.machine.undefined_names += node.id not in _BUILTINS
+        return _BUILTINS.get(node.id) or Unknown(node.id)
 
     def visit_Attribute(self, node: ast.Attribute) -> Value:
         value = self.machine.attribute(self.evaluate(node.value), node.attr)
@@ -117,9 +116,9 @@ class Expressions:
 
     def visit_Call(self, node: ast.Call) -> Value:
         machine, callee = self.machine, self.evaluate(node.func)
-        if not node.args and callee in (_GLOBALS, _LOCALS):
-            return self.scope.module.attributes if callee == _GLOBALS else self.scope.names
-        args = self.visit_List(ast.List(node.args))
+        if callee is _BUILTINS["globals"] or callee is _BUILTINS["locals"]:
+            return (self.scope if callee is _BUILTINS["locals"] else self.scope.module.scope).names
+        args = [machine.branches.maybe(value, when) for when, value in self._elements(node.args)]
         # After an argument that may be absent, no position is certain.
         doubtful = next((at for at, arg in enumerate(args) if isinstance(arg, Maybe)), len(args))
         for at in range(doubtful, len(args)):
@@ -134,14 +133,15 @@ class Expressions:
         finally:
             machine.place = outer
 
-    def visit_List(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
-        found: list[Item] = []
-        for each in node.elts:
-            if isinstance(each, ast.Starred):
-                found += self.machine.items(self.evaluate(each.value))
+    def _elements(self, nodes: list[ast.expr]) -> Iterator[Item]:
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                yield from self.machine.items(self.evaluate(node.value))
             else:
-                found.append(((), self.evaluate(each)))
-        entries = containers.collect(self.machine, found)
+                yield (), self.evaluate(node)
+
+    def visit_List(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
+        entries = containers.collect(self.machine, self._elements(node.elts))
         if isinstance(node, ast.Set):
             return containers.to_set(self.machine, entries)
         return tuple(entries) if isinstance(node, ast.Tuple) else entries
@@ -181,7 +181,7 @@ class Expressions:
 
         lazy = iterators.generator(machine, "a generator", partial(generate, 0, source))
         kind = _COLLECTED.get(type(node))
-        return machine.call(External(f"builtins.{kind}"), lazy) if kind else lazy
+        return machine.call(_BUILTINS[kind], lazy) if kind else lazy
 
     visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp
 

@@ -29,7 +29,7 @@ class External:
 
     path: str
 
-    @cached_property
+    @property
     def name(self) -> str:
         """One spelling for what a package exports from several modules: `mcp.Tool`."""
         package, *parts = self.path.split(".")
@@ -69,7 +69,9 @@ class Scope:
     is_comprehension: bool = False
 
     def place(self, node: ast.stmt | ast.expr | ast.arg) -> Place:
-        return Place(self.module.label, node.lineno)
+        if (place := vars(node).get("place")) is None:
+            place = vars(node)["place"] = Place(self.module.label, node.lineno)
+        return place
 
 
 @dataclass(eq=False)
