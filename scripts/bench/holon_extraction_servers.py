@@ -158,5 +158,69 @@ UNSEEN = [
     Published("mcp-server-calculator==0.2.1", "mcp_server_calculator"),
     Published("paper-search-mcp==0.1.4", "paper_search_mcp", also=SDK_1),
     Published("keboola-mcp-server==1.105.1", "keboola_mcp_server"),
+    Published("analytics-mcp==0.8.0", "analytics_mcp"),
+    Published(
+        "mcp-obsidian==0.2.3",
+        "mcp_obsidian",
+        env={"OBSIDIAN_API_KEY": "dummy", "OBSIDIAN_HOST": "127.0.0.1", "OBSIDIAN_PORT": "9"},
+    ),
+    aws("bedrock-kb-retrieval", "1.1.2"),
+    Published("mcp-pandoc==0.11.1", "mcp_pandoc"),
+    Published("meta-ads-mcp==1.0.128", "meta_ads_mcp", env={"META_ACCESS_TOKEN": "dummy"}),
+    Published("linux-mcp-server==1.7.0", "linux_mcp_server"),
+    Published(
+        "mcp-server-apache-airflow==0.2.10",
+        "src",
+        env={
+            "AIRFLOW_HOST": "http://127.0.0.1:9",
+            "AIRFLOW_USERNAME": "dummy",
+            "AIRFLOW_PASSWORD": "dummy",
+        },
+    ),
+    Published("mcp-shell-server==1.1.14", "mcp_shell_server", env={"ALLOW_COMMANDS": "ls"}),
+    Published("mcp-youtube-transcript==0.3.5", "mcp_youtube_transcript", also=SDK_1),
+    Published("chroma-mcp==0.2.6", "chroma_mcp", also=("pydantic==2.11.10",)),
+    Published(
+        "mcp-neo4j-cypher==0.6.0",
+        "mcp_neo4j_cypher",
+        env={
+            "NEO4J_URI": "bolt://127.0.0.1:9",
+            "NEO4J_USERNAME": "dummy",
+            "NEO4J_PASSWORD": "dummy",
+        },
+    ),
+    Published("wikipedia-mcp==2.0.1", "wikipedia_mcp"),
+    Published(
+        "alpaca-mcp-server==2.4.0",
+        "alpaca_mcp_server",
+        env={"ALPACA_API_KEY": "dummy", "ALPACA_SECRET_KEY": "dummy"},
+    ),
+    Published(
+        "zotero-mcp==0.3.1",
+        "zotero_mcp",
+        env={"ZOTERO_API_KEY": "dummy", "ZOTERO_LIBRARY_ID": "dummy"},
+    ),
+    Published("mcp-nixos==3.1.0", "mcp_nixos"),
+    Published(
+        "mcp-redmine==2026.10.15.204909",
+        "mcp_redmine",
+        env={"REDMINE_URL": "http://127.0.0.1:9", "REDMINE_API_KEY": "dummy"},
+    ),
+    aws("dynamodb", "2.1.8"),
+    Published(
+        "mcpdoc==0.0.10", "mcpdoc", args=("--urls", "http://127.0.0.1:9/llms.txt"), also=SDK_1
+    ),
+    Published(
+        "mcp-server-starrocks==0.4.0",
+        "mcp_server_starrocks",
+        env={
+            "STARROCKS_HOST": "127.0.0.1",
+            "STARROCKS_PORT": "9",
+            "STARROCKS_USER": "dummy",
+            "STARROCKS_PASSWORD": "dummy",
+        },
+        also=SDK_1,
+    ),
+    Published("markitdown-mcp==0.0.1a8", "markitdown_mcp"),
 ]
-"""The servers of the first-contact figure. To measure that afresh, list ten new ones."""
+"""The servers of the first-contact figure. For a fresh one, move these to SERVERS and list new ones."""
