@@ -212,7 +212,17 @@ def test_a_tool_that_is_listed_anew_keeps_the_arguments_too(read):
         "while x.more(): server.add_tool(good)",
         "@server.tool()\ndef f(n: Annotated[int, x.POSITIVE]): ...",
         "import importlib.util as u\nu.module_from_spec(x.spec)",
+        "server.remove_tool(**x.options)",
+        "server._tool_manager.remove_tool(**x.options)",
     ],
 )
 def test_what_is_not_followed_is_never_silent(read, source):
     assert read(f"{GOOD}import x\n{source}").gaps
+
+
+@pytest.mark.parametrize("body", ["raise KeyError", "n = 1\n    while n: n += 1"])
+def test_a_list_that_cannot_be_followed_gives_the_tools_as_registered(read, body):
+    cls = f"class Own(MCPServer):\n  async def list_tools(self):\n    {body}\nserver = Own()\n"
+    contract = read(cls + GOOD)
+    assert [tool.name for tool in contract.tools] == ["good"]
+    assert any("may hide or change tools" in gap for gap in contract.gaps)

@@ -176,7 +176,7 @@ class Child:
             made = _finished(factory())
             if server := made if isinstance(made, self._classes) else self._existing(module):
                 return server
-        raise Failure("it makes no MCPServer, FastMCP or low-level Server that can be found")
+        raise Failure("without arguments it makes no MCPServer, FastMCP or low-level Server")
 
     def _factories(self, entry: Any) -> Iterator[Any]:
         roots = tuple(self._request["last_paths"])

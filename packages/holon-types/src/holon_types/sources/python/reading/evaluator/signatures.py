@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .definitions import parameters_of
 from .objects import Bound, External, Function, Instance, Native, Record
-from .unknowns import Either, Unknown, describe, is_usual, likeliest, origin_of, split
+from .unknowns import Either, Unknown, is_usual, likeliest, origin_of, split, whether
 from .values import Arguments, Gap, Place, Value
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def _from_record(machine: Machine, declared: Value) -> Signature | None:
         if not isinstance(name, str) or not isinstance(given, Record):
             return None
         kind, default, hint = (given.attributes[key] for key in ("kind", "default", "annotation"))
-        cause = cause or describe(conditions)
+        cause = cause or (whether(conditions) if conditions else "")
         if default is EMPTY and not all(c.likely for c in conditions):
             default = Unknown(cause)
         if is_usual(conditions):

@@ -11,7 +11,7 @@ from ..parsing import quietly
 from .budget import MAX_TEXT
 from .data import NotPlain, check_format, compute, concatenate, display, lift
 from .objects import Native, Record
-from .unknowns import Unknown, describe
+from .unknowns import Unknown, whether
 from .values import MISSING, Place, Value
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def _replace(text: str, old: str, new: str, count: int = -1) -> str:
 def _join(machine: Machine, separator: str, iterable: Value) -> Value:
     parts: list[Value] = []
     for conditions, item in machine.items(iterable):
-        part = Unknown(describe(conditions)) if conditions else compute(str, item)
+        part = Unknown(whether(conditions)) if conditions else compute(str, item)
         parts += [separator, part]
     return lift(concatenate, *parts[1:])
 

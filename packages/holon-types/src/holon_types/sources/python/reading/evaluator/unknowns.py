@@ -86,7 +86,7 @@ def origin_of(value: Value) -> str:
             return text
         case Either(options=options):
             unknowns = (origin_of(v) for _, v in options if isinstance(v, Unknown))
-            return next(unknowns, describe(options[0][0]) or "a setting")
+            return next(unknowns, whether(options[0][0]))
         case Applied(origin=inner) | Maybe(value=inner) | Instance(cls=inner):
             return origin_of(inner)
     return "a computed value"
@@ -95,6 +95,10 @@ def origin_of(value: Value) -> str:
 def describe(conditions: Iterable[Condition]) -> str:
     texts = list(dict.fromkeys(condition.text for condition in conditions))
     return " and ".join(f"({t})" if " or " in t and len(texts) > 1 else t for t in texts)
+
+
+def whether(conditions: Conditions) -> str:
+    return f"whether {describe(conditions)}" if conditions else "a setting"
 
 
 def is_usual(conditions: Conditions) -> bool:
@@ -155,7 +159,7 @@ def either(options: Iterable[Item]) -> Value:
     ]
     if len(flat) == 1:
         return flat[0][1]
-    flat = [(c, Unknown(v.origin) if type(v) is Failure else v) for c, v in flat]
+    flat = [(c, Unknown(whether(c)) if type(v) is Failure else v) for c, v in flat]
     flat.sort(key=_unlikeliness)
     kept: list[Item] = []
     for conditions, value in flat:

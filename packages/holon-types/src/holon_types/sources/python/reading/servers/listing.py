@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 
 from ..evaluator import containers, iterators, operators
-from ..evaluator.branches import Raised
 from ..evaluator.data import lift, truth
 from ..evaluator.machine import Machine
 from ..evaluator.objects import Class, External, Function, Instance, Native, Record, name_of
@@ -87,11 +86,9 @@ class Listing:
     def _through(self, known: list[Item], code: Value, follow_up: Value) -> list[Item]:
         """What some code answers. If it can't be followed, what it was given to work on stands."""
         machine, function = self._machine, likeliest(getattr(likeliest(code), "function", code))
-        place = machine.place = getattr(function, "place", self._server.place)
-        try:
+        place, found = getattr(function, "place", self._server.place), list[Item]()
+        with machine.importer.top_level(place):
             found = list(self._unpack(iterators.awaited(machine.call(code, _REQUEST, follow_up))))
-        except Raised:
-            found = [((), Unknown("code that raises"))]
         unknown = next((value for _, value in found if not isinstance(value, Record)), None)
         if known and (unknown is not None or not found):
             self._may_change(function)
