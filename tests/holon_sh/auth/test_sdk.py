@@ -1,7 +1,9 @@
 """What `holon.auth._sdk` takes from the SDK's insides, and what happens when that is gone.
 
-fastmcp's part is tested in `test_fastmcp.py`, by the mounted tool.
+fastmcp's part is tested in `test_fastmcp.py`, by the mounted tool and the unprotected server.
 """
+
+import functools
 
 import pytest
 from mcp.server import MCPServer
@@ -73,3 +75,19 @@ def test_if_functions_cannot_be_found_no_scope_is_waived(issuer, monkeypatch, ca
         statuses = [call_over_http(client, "/mcp", "refund", token).status_code for token in tokens]
     assert statuses == [403, 200]
     assert "every tool now needs every scope" in caplog.text
+
+
+@pytest.mark.anyio
+async def test_a_registered_function_can_be_found_and_replaced():
+    server = MCPServer("orders", log_level=None)
+    server.add_tool(function := lambda: "old", name="refund")
+    [tool] = [each for each in _sdk.registrations() if each.fn is function]
+    _sdk.replace_function(tool, lambda: "new")
+    assert (await server.call_tool("refund", {})).content[0].text == "new"
+
+
+def test_if_registrations_cannot_be_found_the_log_says_so(monkeypatch, caplog):
+    monkeypatch.delattr("mcp.server.mcpserver.tools.Tool")
+    perhaps_registered = functools.partial(str, "done")
+    require_scopes("refund")(perhaps_registered)
+    assert "require_scopes guards nothing if it is above" in caplog.text

@@ -3,12 +3,18 @@
 import contextlib
 import functools
 import inspect
+import logging
+import sys
+import traceback
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 from holon._signin.settings import is_scope
+from holon.auth import _sdk
 from holon.auth._errors import AccessDenied
 from holon.context import get_context
+
+logger = logging.getLogger("holon.auth")
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
@@ -38,20 +44,65 @@ def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
                 "the decorator that registers the tool"
             )
 
-        async def guarded_async(*args: Any, **kwargs: Any) -> Any:
-            check_caller(required)
-            return await handler(*args, **kwargs)
-
-        def guarded_sync(*args: Any, **kwargs: Any) -> Any:
-            check_caller(required)
-            return handler(*args, **kwargs)
-
-        guarded = guarded_async if inspect.iscoroutinefunction(handler) else guarded_sync
-        functools.update_wrapper(guarded, handler)
-        _mark(guarded, required)
-        return cast(_Handler, guarded)
+        # The search reads the whole heap. Right above a `def`, nothing else holds the function yet.
+        unshared = object()
+        if hasattr(handler, "__wrapped__") or sys.getrefcount(handler) > sys.getrefcount(unshared):
+            _guard_if_registered(handler, required)
+        return cast(_Handler, _guarded(handler, required))
 
     return decorate
+
+
+def _guarded(handler: Callable[..., Any], required: list[str]) -> Callable[..., Any]:
+    async def guarded_async(*args: Any, **kwargs: Any) -> Any:
+        check_caller(required)
+        return await handler(*args, **kwargs)
+
+    def guarded_sync(*args: Any, **kwargs: Any) -> Any:
+        check_caller(required)
+        return handler(*args, **kwargs)
+
+    guarded = guarded_async if inspect.iscoroutinefunction(handler) else guarded_sync
+    functools.update_wrapper(guarded, handler)
+    _mark(guarded, required)
+    return guarded
+
+
+def _guard_if_registered(handler: Callable[..., Any], required: list[str]) -> None:
+    """Above `@server.tool()`, the server has the bare function already, and would never call ours.
+
+    A function that was defined earlier may be open on one server on purpose, and be guarded for
+    another. That tool is left as it is, with a warning.
+    """
+    function = inspect.unwrap(handler)
+    for tool in _sdk.registrations():
+        if inspect.unwrap(tool.fn) is not function:
+            continue
+        if _is_being_defined(function):
+            _sdk.replace_function(tool, _guarded(tool.fn, required))
+        elif not _is_guard(inspect.unwrap(tool.fn, stop=_is_guard)):
+            logger.warning(
+                "%s was registered as a tool before require_scopes was applied, so anyone can call"
+                " that tool unless its server is under protect(). Register what require_scopes"
+                " returns, or put it below the decorator that registers the tool",
+                getattr(function, "__name__", function),
+            )
+
+
+def _is_guard(function: object) -> bool:
+    """Attributes can't tell, since `functools.wraps` and `_mark` spread them."""
+    return getattr(function, "__globals__", None) is globals()
+
+
+def _is_being_defined(function: object) -> bool:
+    """Whether a caller is at one of the decorators of this function's `def`."""
+    if (code := getattr(function, "__code__", None)) is None:
+        return False
+    last_line = max(line or 0 for _, _, line in code.co_lines())
+    return any(
+        frame.f_code.co_filename == code.co_filename and code.co_firstlineno <= line <= last_line
+        for frame, line in traceback.walk_stack(inspect.currentframe())
+    )
 
 
 def scopes_of(handler: object) -> list[str] | None:

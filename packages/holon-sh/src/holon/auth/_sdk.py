@@ -1,11 +1,13 @@
 """Every use that `holon.auth` makes of something that the SDK or fastmcp does not publish.
 
 `tests/holon_sh/auth/test_sdk.py` fails when one stops fitting. At run time, each then falls back
-on refusing more, never less.
+on refusing more, or logs that it can't.
 """
 
 import functools
+import gc
 import logging
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -50,6 +52,37 @@ def tool_functions(server: MCPServer[Any]) -> Callable[[str], object] | None:
         )
         return None
     return function_of
+
+
+def registrations() -> list[Any]:
+    """Every record, in any server of this process, of a function `fn` that is a tool.
+
+    `@server.tool()` leaves no trace on the function, and nothing lists the servers. But an object
+    refers to its class, so the collector can find these. If the SDK's are gone, that is logged.
+    """
+    kinds: list[type] = []
+    try:
+        from mcp.server.extension import ToolBinding
+        from mcp.server.mcpserver.tools import Tool
+
+        Tool.model_fields["fn"], ToolBinding.__dataclass_fields__["fn"]
+        kinds += [Tool, ToolBinding]
+        if "fastmcp.tools" in sys.modules:
+            kinds.append(sys.modules["fastmcp.tools"].FunctionTool)
+    except (AttributeError, ImportError, KeyError):
+        logger.warning(
+            "This release of mcp or fastmcp hides its tools, so without protect(), require_scopes "
+            "guards nothing if it is above the decorator that registers the tool. Upgrade holon-sh"
+        )
+    for kind in kinds:  # The list grows as it is read, so this reaches subclasses at any depth.
+        kinds += kind.__subclasses__()
+    # One that another thread is still making has no `fn` yet.
+    return [each for each in gc.get_referrers(*kinds) if type(each) in kinds and "fn" in vars(each)]
+
+
+def replace_function(registration: Any, function: Callable[..., Any]) -> None:
+    """Nothing public changes a tool's function, and a `ToolBinding` is frozen."""
+    vars(registration)["fn"] = function
 
 
 def mounted_original(tool: object) -> tuple[Any, str] | None:
