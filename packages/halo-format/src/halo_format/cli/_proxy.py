@@ -27,6 +27,7 @@ from halo_format.cli._temporary import TemporarySessions
 from halo_format.cli._upkeep import Retention, Upkeep, attempt
 from halo_format.hosts import Gate
 
+_INSTALL_EXTRA = "install halo-format[mcp], from where you installed Halo"
 _HEADER = re.compile(r"(?P<name>[\w!#$%&'*+.^`|~-]+):[ \t]*(?P<value>[ -~\t]*?)[ \t]*", re.ASCII)
 
 
@@ -116,7 +117,7 @@ def logout(options: Namespace) -> int:
 
 def require_extra() -> None:
     if importlib.util.find_spec("anyio") is None:
-        raise HaloError("the proxy needs the `mcp` extra: install halo-format[mcp]")
+        raise HaloError(f"the proxy needs the `mcp` extra: {_INSTALL_EXTRA}")
 
 
 def require_sdk() -> None:
@@ -124,7 +125,7 @@ def require_sdk() -> None:
     try:
         import mcp.client.oauth  # noqa: F401
     except ImportError as error:
-        cure = "install halo-format[mcp]"
+        cure = _INSTALL_EXTRA
         if sys.version_info < (3, 11):
             cure = f"that needs Python 3.11, and this is 3.10. On a later Python, {cure}"
         raise HaloError(f"a URL needs mcp 2.4 or later: {cure}") from error
