@@ -2,16 +2,18 @@
 
 import json
 
-from halo_format_claude.raw import create_raw_halo
+from halo_format import HaloSession
 from holon.apps import sync_apps
 
-halo = create_raw_halo()
+session = HaloSession()
 result = sync_apps.orders.tools.list_orders(count=2000)
 
-shape_map = halo.encode_result("list_orders", {"count": 2000}, result)
+stored = session.ingest("list_orders", {"count": 2000}, result)
+shape_map = session.shape_map(stored["id"])
 print(shape_map)
 
-answer = halo.fetch(["SELECT status, count(*), sum(total) FROM m1.orders GROUP BY status"])
+reply = session.fetch(["SELECT status, count(*), sum(total) FROM m1.orders GROUP BY status"])
+answer = json.dumps(reply, separators=(",", ":"))
 print(f"\nHow many orders have each status, and for how much?\n{answer}")
 
 whole = len(json.dumps(result, separators=(",", ":")).encode())
