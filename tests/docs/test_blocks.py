@@ -30,6 +30,7 @@ from support.data import ROOT
 from support.programs import PATH, clean_environment, loopback_only, program, python_with
 from support.projects import holon, mypy_cache, mypy_errors, write
 from support.servers import serve
+from support.warm import warm_python
 
 PAGES = [ROOT / "README.md", *ROOT.glob("packages/*/README.md"), *ROOT.glob("docs/*.md")]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
@@ -92,10 +93,16 @@ def orders_url():
         yield f"{url}/mcp"
 
 
+RUN_WITH_PYTHON = """
+import runpy, sys
+sys.executable, script = sys.argv[1:]
+runpy.run_path(script, run_name="__main__")
+"""
+
+
 def test_the_demo(tmp_path):
-    """It comes first, since it leaves mypy's cache warm for the pages."""
     env = {**os.environ, "MYPY_CACHE_DIR": mypy_cache("check")}
-    demo = [sys.executable, ROOT / "docs/examples/demo.py"]
+    demo = [sys.executable, "-c", RUN_WITH_PYTHON, warm_python(), ROOT / "docs/examples/demo.py"]
     output = subprocess.check_output(demo, env=env, cwd=tmp_path, encoding="utf-8")
     assert 'Unexpected keyword argument "order_id" for "lookup"' in output
     assert "The server asks: Refund order A7?" in output
@@ -132,11 +139,17 @@ def test_blocks_run_and_print_what_the_page_says(page, examples, orders_url, tmp
     if any(PUBLISHED in command for command, _ in steps):
         # In place of uvx, which would download it: the pinned server, with only loopback.
         server = loopback_only(python_with("mcp-server-time==2026.10.19"), "-m", "mcp_server_time")
-        write(tmp_path, {"bin/uvx": f"#!/bin/sh\nexec {shlex.join(server)}\n"})
-        (tmp_path / "bin/uvx").chmod(0o755)
+        write_program(tmp_path / "bin/uvx", shlex.join(server))
+    installed = Path(sys.executable).parent
+    if warm_python() != sys.executable:
+        write_program(tmp_path / "bin/python", f'{shlex.quote(warm_python())} "$@"')
+        for name in ("holon", "holon-view", "halo"):
+            write_program(
+                tmp_path / "bin" / name, f'python {shlex.quote(str(installed / name))} "$@"'
+            )
     env = clean_environment(
         tmp_path,
-        PATH=os.pathsep.join([str(tmp_path / "bin"), str(Path(sys.executable).parent), PATH]),
+        PATH=os.pathsep.join([str(tmp_path / "bin"), str(installed), PATH]),
         ORDERS_MCP_URL=orders_url,
         MYPY_CACHE_DIR=mypy_cache("check"),
         PYTHONUNBUFFERED="1",
@@ -159,6 +172,11 @@ def test_blocks_run_and_print_what_the_page_says(page, examples, orders_url, tmp
         pattern = r"\s*?.*?\s*".join(re.escape(part.strip()) for part in expected.split("..."))
         assert re.fullmatch(pattern, output.strip(), re.DOTALL), f"{command}\nprinted:\n{output}"
     assert done.stdout.count(MARK) == len(steps)
+
+
+def write_program(path, command):
+    write(path.parent, {path.name: f"#!/bin/sh\nexec {command}\n"})
+    path.chmod(0o755)
 
 
 def steps_of(block):

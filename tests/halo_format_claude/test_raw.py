@@ -1,9 +1,9 @@
 import dataclasses
 import datetime
+import importlib
 import json
 import sys
 
-import anthropic
 import pydantic
 import pytest
 from mcp import types
@@ -143,7 +143,13 @@ def test_a_large_error_gets_a_map_and_keeps_its_flag(halo):
     assert block["is_error"] and block["content"][0]["text"] == halo.session.shape_map("m1")
 
 
-def test_a_wrapped_tools_large_error_gets_a_map(halo):
+@pytest.fixture
+def anthropic():
+    """Imported late, since it takes seconds and every worker imports every test file."""
+    return importlib.import_module("anthropic")
+
+
+def test_a_wrapped_tools_large_error_gets_a_map(halo, anthropic):
     @anthropic.beta_tool
     def build() -> str:
         """Fails."""
@@ -155,7 +161,7 @@ def test_a_wrapped_tools_large_error_gets_a_map(halo):
 
 
 @pytest.mark.parametrize("value", [DATA, json.dumps(DATA), result(json.dumps(DATA))], ids=type)
-def test_running_code_gets_the_data_and_the_model_a_map(halo, value):
+def test_running_code_gets_the_data_and_the_model_a_map(halo, anthropic, value):
     caller = {"type": "code_execution_20260120", "tool_id": "srvtoolu_1"}
     for use in (
         {**USE, "caller": caller},
@@ -170,7 +176,7 @@ def test_running_code_gets_the_data_and_the_model_a_map(halo, value):
     ("callers", "gets_data"),
     [(["direct"], False), (["direct", "code_execution_20260120"], True)],
 )
-def test_a_wrapped_tool_that_code_may_call_gives_data(halo, callers, gets_data):
+def test_a_wrapped_tool_that_code_may_call_gives_data(halo, anthropic, callers, gets_data):
     @anthropic.beta_tool(allowed_callers=callers)
     def get() -> str:
         """Rows."""
@@ -179,7 +185,7 @@ def test_a_wrapped_tool_that_code_may_call_gives_data(halo, callers, gets_data):
     assert (halo.wrap_tools([get])[0].call({}) == json.dumps(DATA)) == gets_data
 
 
-def test_a_wrapped_tool_that_takes_a_string_is_passed_the_exact_text():
+def test_a_wrapped_tool_that_takes_a_string_is_passed_the_exact_text(anthropic):
     @anthropic.beta_tool
     def measure(text: str) -> str:
         """Its length."""

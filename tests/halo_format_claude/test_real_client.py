@@ -1,11 +1,13 @@
-"""The real `anthropic` client and its tool runner, judged by the requests that reach the API."""
+"""The real `anthropic` client and its tool runner, judged by the requests that reach the API.
+
+The loops run in a child, which alone imports `anthropic`: that takes seconds.
+"""
 
 import asyncio
 import json
 from pathlib import Path
 
 import pytest
-from anthropic import Anthropic, AsyncAnthropic, beta_async_tool, beta_tool
 from mcp import types
 
 from halo_format import FileStore
@@ -48,6 +50,8 @@ def script(sizes, store):
 
 
 def own_loop(url, halo):
+    from anthropic import Anthropic
+
     request = {**REQUEST, "system": halo.guidance, "tools": [halo.tool_def]}
     tools = {"get": get, "count": count, "halo_fetch": halo.fetch}
     with Anthropic(base_url=url) as client:
@@ -65,12 +69,16 @@ def own_loop(url, halo):
 
 
 def runner(url, halo):
+    from anthropic import Anthropic, beta_tool
+
     with Anthropic(base_url=url) as client:
         tools = halo.wrap_tools([*halo.wrap_tools([beta_tool(get)]), beta_tool(count)])
         client.beta.messages.tool_runner(**REQUEST, tools=tools).until_done()
 
 
 def async_runner(url, halo):
+    from anthropic import AsyncAnthropic, beta_async_tool
+
     @beta_async_tool(name="get")
     async def async_get(size: int):
         return get(size)

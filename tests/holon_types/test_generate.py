@@ -11,6 +11,7 @@ import pytest
 from support.data import ROOT
 from support.programs import clean_environment
 from support.projects import holon, load_apps, tool, write
+from support.warm import warm_environment
 
 MODULE = "holon/apps/__init__.py"
 SHOP = {"tools": [tool("buy", {"sku": {"type": "string"}}, description="Käufe")]}
@@ -258,7 +259,8 @@ def test_a_terminal_shows_each_dependencys_progress(project):
     assert "✓" in seen.decode() and b"first" in seen
 
 
-def test_a_contract_from_an_entry_point_that_fails_comes_with_the_cause(tmp_path):
+def test_a_contract_from_an_entry_point_that_fails_comes_with_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", warm_environment())
     source = "import os\nfrom mcp.server import MCPServer\napp = MCPServer('s')\n"
     source += "app.add_tool(lambda: 0, 'ping')\ndef main(): os.environ['ABSENT']\n"
     write(tmp_path, {"s/server.py": source})

@@ -16,35 +16,20 @@ from starlette.routing import Route
 
 from holon_types.dependency import Endpoint
 from holon_types.login import offer
-from support.issuer import call_over_http, local_issuer
+from support import signin_fixtures
+from support.issuer import call_over_http
 from support.programs import clean_environment
 from support.projects import Outcome, run_holon, write
 from support.servers import serve
-from support.signin import BROWSER, protected_server, token_file
+from support.signin import BROWSER, token_file
+from support.warm import warm_python
+
+running, url, issuer = signin_fixtures.running, signin_fixtures.url, signin_fixtures.issuer
 
 CALL = """
 from holon.apps import sync_apps
 print(sync_apps.orders.tools.whoami()["result"])
 """
-
-
-@pytest.fixture(scope="module")
-def running():
-    with local_issuer() as issuer, protected_server(issuer) as url:
-        yield issuer, url
-
-
-@pytest.fixture
-def url(running):
-    return running[1]
-
-
-@pytest.fixture
-def issuer(running):
-    issuer, url = running
-    issuer.reset()
-    issuer.audience = url
-    return issuer
 
 
 @pytest.fixture
@@ -95,7 +80,7 @@ def test_sign_in_generate_and_call_from_another_process_past_a_tokens_expiry(
 
     issuer.lifetime = 1
     env = child_environment(project, BROWSER=BROWSER)
-    login = [sys.executable, "-m", "holon_types", "login", "orders"]
+    login = [warm_python(), "-m", "holon_types", "login", "orders"]
     done = subprocess.run(login, cwd=project, env=env, capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stdout) == (0, "Signed in to orders (read)\n"), done.stderr
     assert holon("types", "generate").status == 0
@@ -104,7 +89,7 @@ def test_sign_in_generate_and_call_from_another_process_past_a_tokens_expiry(
     with httpx2.Client(trust_env=False, verify=False, timeout=60) as http:
         while call_over_http(http, url, "whoami", last_token).status_code != 401:
             time.sleep(0.1)
-    said = subprocess.check_output([sys.executable, "-c", CALL], cwd=project, env=env, text=True)
+    said = subprocess.check_output([warm_python(), "-c", CALL], cwd=project, env=env, text=True)
     assert said == "alice\n"
     assert issuer.grants.count("authorization_code") == 1
     assert issuer.issued[-2] != last_token

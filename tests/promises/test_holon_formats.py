@@ -2,18 +2,18 @@
 
 import runpy
 import shutil
-import sys
 
 from mcp.server import MCPServer
 
 from support.data import ROOT
 from support.projects import holon, load_apps, mypy_errors, write
+from support.warm import warm_python
 
 STORED = ROOT / "tests/fixtures/formats/holon"
 
 
 def test_a_generated_module_still_calls_its_server(monkeypatch):
-    monkeypatch.setenv("PYTHON", sys.executable)
+    monkeypatch.setenv("PYTHON", warm_python())
     orders = load_apps(STORED, monkeypatch).create_sync_apps({"orders": {"reuse": False}}).orders
     assert orders.tools.report(year=2026) == {"year": 2026, "revenue": 1200.5}
 

@@ -12,7 +12,6 @@ from mcp.server.mcpserver import Context, Elicit, Image, Resolve
 from pydantic import BaseModel, Field
 
 HALO = [sys.executable, "-m", "halo_format.cli"]
-SERVER = [sys.executable, __file__]
 
 
 @contextlib.asynccontextmanager

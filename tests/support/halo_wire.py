@@ -9,8 +9,9 @@ import uuid
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from support.halo_proxy import HALO
+from support import halo_proxy
 from support.programs import clean_environment
+from support.warm import warm_python
 
 MODERN = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -73,9 +74,19 @@ class Host:
         return json.loads(text_of(self.call("halo_fetch", refs=[ref])))[ref]
 
 
+def warm_halo():
+    """The `halo` command, quick to start."""
+    return [warm_python(), "-m", "halo_format.cli"]
+
+
+def sdk_server():
+    """The command for `halo_proxy.make_server`: on stdio, unless a transport and a port follow."""
+    return [warm_python(), halo_proxy.__file__]
+
+
 @contextlib.contextmanager
-def host_of(home, *words, program=HALO, **variables):
-    command = [*program, *map(str, words)]
+def host_of(home, *words, program=None, **variables):
+    command = [*(program or warm_halo()), *map(str, words)]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, env=clean_environment(home, **variables), **pipes) as process:
         try:

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -14,9 +15,14 @@ from pathlib import Path
 from unittest import mock
 
 import pyright
+from filelock import FileLock
 
 from holon_types.cli import main
 from support.programs import TOOLS, node
+
+# mypy throws a cache away when these differ, so `holon types check` and `--strict` have one each.
+_CACHED_FLAG = {"check": "--check-untyped-defs", "strict": "--strict"}
+_WHAT_CLIENTS_IMPORT = "import holon.binding, holon.client.generated"
 
 
 @dataclass(frozen=True)
@@ -76,14 +82,27 @@ def load_apps(project, monkeypatch):
 
 
 def mypy_cache(purpose):
-    """A lasting cache, since reading the SDK afresh is most of the cost of a mypy run."""
-    return str(TOOLS / "mypy" / purpose / os.environ.get("PYTEST_XDIST_WORKER", "gw0"))
+    """This worker's lasting cache, since reading the SDK afresh is most of the cost of a mypy run.
+
+    Workers can't share one, as their projects have modules of the same names. So the SDK is read
+    once, and each starts from a copy.
+    """
+    folder = TOOLS / "mypy" / purpose
+    first, own = folder / "sdk", folder / os.environ.get("PYTEST_XDIST_WORKER", "gw0")
+    if not own.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            if not first.exists():
+                options = [_CACHED_FLAG[purpose], "--config-file=", f"--cache-dir={first}"]
+                _run(folder, sys.executable, "-m", "mypy", *options, "-c", _WHAT_CLIENTS_IMPORT)
+            shutil.copytree(first, own, dirs_exist_ok=True)
+    return str(own)
 
 
-def mypy_errors(project, *flags, cache="strict"):
+def mypy_errors(project):
     """`mypy --strict` on a folder, as (file, line, message)."""
-    command = ["mypy", "--strict", "--explicit-package-bases", "--config-file=", *flags, "."]
-    done = _run(project, sys.executable, "-m", *command, f"--cache-dir={mypy_cache(cache)}")
+    command = ["mypy", "--strict", "--explicit-package-bases", "--config-file=", "."]
+    done = _run(project, sys.executable, "-m", *command, f"--cache-dir={mypy_cache('strict')}")
     errors = re.findall(r"^(.+?):(\d+): error: (.*)$", done.stdout, re.MULTILINE)
     assert bool(errors) == bool(done.returncode), done.stdout + done.stderr
     return [(Path(file).as_posix(), int(line), message) for file, line, message in errors]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from support.programs import program
 from support.servers import free_port, listening
@@ -39,7 +41,8 @@ def redis_server(folder, *options, port=None):
     command = [program("redis-server", "valkey-server"), "--bind", "127.0.0.1", "--port", port]
     with listening([*command, "--dir", folder, "--save", "", *options], port) as process:
         server = RedisServer(port, process)
-        with server.client() as client:
+        # By default, the client would try a missing password again for seconds.
+        with redis.Redis("127.0.0.1", port, retry=Retry(NoBackoff(), 0)) as client:
             _wait_until(lambda: _has_loaded(client))
         yield server
 

@@ -29,9 +29,9 @@ class Outcome:
     """Bytes in use at the end of each quarter, if they were weighed."""
 
 
-async def soak(folder, *, calls, concurrency, generation, weigh=True):
+async def soak(folder, *, calls, concurrency, generation, weigh=True, python=sys.executable):
     port, journal = free_port(), folder / f"journal-{generation}"
-    command = [sys.executable, shop_module.__file__, port, journal, generation]
+    command = [python, shop_module.__file__, port, journal, generation]
     binding = {"endpoint": f"http://127.0.0.1:{port}/mcp"}
     shop = create_apps(shop_catalog(), {"shop": binding}).shop
     ids, answers, errors = iter(range(calls)), {}, collections.Counter()

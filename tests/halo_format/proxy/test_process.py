@@ -10,17 +10,17 @@ import psutil
 import pytest
 
 from halo_format import HaloSession, SQLiteStore
-from support.halo_proxy import HALO, SERVER
+from support.halo_proxy import HALO
 from support.halo_results import log, map_id, rows
-from support.halo_wire import MODERN, PARROT, host_of, text_of, text_result
+from support.halo_wire import MODERN, PARROT, host_of, sdk_server, text_of, text_result, warm_halo
 from support.programs import clean_environment
 
 LARGE = {"content": [{"type": "text", "text": json.dumps(rows(9_000))}]}
 
 
 @contextlib.contextmanager
-def proxy(home, *options, server=PARROT):
-    command = [*HALO, "proxy", *options, "--", sys.executable, "-c", server]
+def proxy(home, *options, server=PARROT, program=None):
+    command = [*(program or warm_halo()), "proxy", *options, "--", sys.executable, "-c", server]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, env=clean_environment(home), **pipes) as process:
         yield process
@@ -42,7 +42,7 @@ def exchange(process, reply, method="tools/call", **params):
 
 def halo(home, *words):
     return subprocess.run(
-        [*HALO, *words],
+        [*warm_halo(), *words],
         env=clean_environment(home),
         input="",
         capture_output=True,
@@ -150,7 +150,7 @@ def test_the_servers_arguments_reach_it_unchanged(tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal to handle")
 def test_ending_the_proxy_ends_a_server_that_ignores_its_input(tmp_path):
     server = "import os, time; print(os.getpid(), flush=True); time.sleep(600)"
-    with proxy(tmp_path, server=server) as process:
+    with proxy(tmp_path, server=server, program=HALO) as process:
         child = psutil.Process(int(process.stdout.readline()))
         process.send_signal(signal.SIGTERM)
         assert process.wait() == 0
@@ -161,7 +161,7 @@ def test_ending_the_proxy_ends_a_server_that_ignores_its_input(tmp_path):
 @pytest.mark.parametrize("ending", ["signal", "closed output"])
 def test_the_proxy_ends_though_the_host_has_stopped_reading(tmp_path, ending):
     server = "import os; print(os.getpid(), flush=True)\nwhile True: print('x' * 1_000_000)"
-    with proxy(tmp_path, server=server) as process:
+    with proxy(tmp_path, server=server, program=HALO) as process:
         child = psutil.Process(int(process.stdout.readline()))
         assert process.stdout.read(1) == b"x"
         process.terminate() if ending == "signal" else process.stdout.close()
@@ -170,7 +170,7 @@ def test_the_proxy_ends_though_the_host_has_stopped_reading(tmp_path, ending):
 
 
 def test_a_view_keeps_its_data_though_the_host_never_listed_it(tmp_path):
-    with host_of(tmp_path, "proxy", "--", *SERVER) as host:
+    with host_of(tmp_path, "proxy", "--", *sdk_server()) as host:
         assert len(host.call("chart", MODERN)["result"]["structuredContent"]["result"]) == 500
         assert "halo_map" in host.call("rows", MODERN, count=500)["result"]["structuredContent"]
 

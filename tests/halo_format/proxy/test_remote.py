@@ -5,9 +5,8 @@ import json
 import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
-from support.halo_proxy import SERVER
 from support.halo_results import map_id, rows
-from support.halo_wire import MODERN, WireServer, events, host_of, text_of, text_result
+from support.halo_wire import MODERN, WireServer, events, host_of, sdk_server, text_of, text_result
 from support.servers import free_port, listening, serve
 
 LARGE = json.dumps(text_result(json.dumps(rows(9_000))))
@@ -188,12 +187,12 @@ def test_a_proxy_that_the_environment_names_is_used(served, server, tmp_path):
 def test_an_sdk_server_is_found_on_either_transport_and_may_restart(tmp_path, kind, path):
     port = free_port()
     with host_of(tmp_path, "proxy", f"http://127.0.0.1:{port}/{path}") as host:
-        with listening([*SERVER, kind, port], port):
+        with listening([*sdk_server(), kind, port], port):
             assert host.shake_hands()["result"]["serverInfo"]["name"] == "behind"
             # One event of several megabytes, which is more than an HTTP client takes by default.
             stored = map_id(text_of(host.call("fail", count=1_000_000)))
         assert "error" in host.call("rows", count=1)
-        with listening([*SERVER, kind, port], port):
+        with listening([*sdk_server(), kind, port], port):
             assert "row 0" in text_of(host.call("rows", count=1))
             assert host.fetch(f"length({stored})")["value"] == 3_000_000
 

@@ -7,8 +7,9 @@ import anyio
 import pytest
 from mcp import MCPError, types
 
-from support.halo_proxy import HALO, SERVER, connected, fetched, make_server
+from support.halo_proxy import connected, fetched, make_server
 from support.halo_results import map_id
+from support.halo_wire import sdk_server, warm_halo
 from support.programs import clean_environment
 from support.servers import free_port, serve
 
@@ -38,11 +39,11 @@ async def client(request, tmp_path_factory):
     transport, mode = request.param
     environment = clean_environment(tmp_path_factory.mktemp("home"), TOKEN="dummy")
     with contextlib.ExitStack() as stack:
-        target = ["--", *SERVER]
+        target = ["--", *sdk_server()]
         if transport == "http":
             url = stack.enter_context(serve(with_token(make_server().streamable_http_app())))
             target = ["--header", "Authorization: Bearer ${TOKEN}", f"{url}/mcp"]
-        command = [*HALO, "proxy", "--by-reference", *target]
+        command = [*warm_halo(), "proxy", "--by-reference", *target]
         async with connected(command, environment, mode=mode, elicitation_callback=answer_900) as c:
             await c.list_tools()
             yield c
@@ -111,7 +112,7 @@ async def test_a_result_is_passed_by_reference(client):
 
 async def test_a_server_that_is_down_or_refuses_fails_the_call_and_not_the_proxy(tmp_path):
     port = free_port()
-    command = [*HALO, "proxy", f"http://127.0.0.1:{port}/mcp"]
+    command = [*warm_halo(), "proxy", f"http://127.0.0.1:{port}/mcp"]
     async with connected(command, clean_environment(tmp_path), mode="2026-07-28") as client:
         with pytest.raises(MCPError, match="ConnectError"):
             await client.list_tools()

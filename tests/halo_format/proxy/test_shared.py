@@ -19,8 +19,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the data folder
 LARGE = text_result(json.dumps(rows(9_000)))
 
 
-def proxy(home, *options):
-    return host_of(home, "proxy", *options, "--", sys.executable, "-c", PARROT)
+def proxy(home, *options, program=None):
+    return host_of(home, "proxy", *options, "--", sys.executable, "-c", PARROT, program=program)
 
 
 def days_ago(days):
@@ -101,7 +101,7 @@ def test_the_next_proxy_clears_what_a_killed_one_left_and_nothing_else(tmp_path,
     with proxy(tmp_path) as alive, default_store(tmp_path) as store:
         kept = map_id(text_of(alive.parrot(LARGE)))
         [own] = store.sessions()
-        with proxy(tmp_path) as killed:
+        with proxy(tmp_path, program=HALO) as killed:
             killed.parrot(text_result(json.dumps(rows(9_000, "left behind"))))
             killed.process.send_signal(signal.SIGKILL)
         # With no lock here, these may be running on another machine.

@@ -9,8 +9,7 @@ import pytest
 from starlette.responses import JSONResponse, Response
 
 from support.data import ROOT
-from support.halo_proxy import HALO
-from support.halo_wire import HANDSHAKE, MODERN, WireServer, host_of, text_of
+from support.halo_wire import HANDSHAKE, MODERN, WireServer, host_of, text_of, warm_halo
 from support.issuer import local_issuer
 from support.programs import clean_environment
 from support.servers import free_port, serve
@@ -39,8 +38,8 @@ def protected():
 
 
 def halo(home, *words):
-    environment = clean_environment(home, BROWSER=BROWSER)
-    return subprocess.run([*HALO, *words], env=environment, capture_output=True, encoding="utf-8")
+    command, environment = [*warm_halo(), *words], clean_environment(home, BROWSER=BROWSER)
+    return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
 
 
 def test_one_sign_in_serves_every_call_and_later_proxies_and_is_refreshed(protected, tmp_path):

@@ -2,11 +2,11 @@
 
 import os
 import subprocess
-import sys
 
 import pytest
 
 from halo_format import HaloSession, open_store
+from support.warm import warm_python
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
 
@@ -66,7 +66,7 @@ assert session.audit.verify().problems == ()
 
 
 def run(program, url):
-    done = subprocess.run([sys.executable, "-c", program, url], capture_output=True, text=True)
+    done = subprocess.run([warm_python(), "-c", program, url], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

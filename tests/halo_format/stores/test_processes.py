@@ -2,10 +2,10 @@
 
 import contextlib
 import subprocess
-import sys
 
 from halo_format import HaloSession, open_store
 from support.halo_values import ask
+from support.warm import warm_python
 
 WRITER = """
 import itertools, os, sys
@@ -34,7 +34,7 @@ def test_four_writers_and_one_killed_in_mid_write_lose_nothing(lasting_url):
     with contextlib.ExitStack() as stack:
         victim, *others = (
             stack.enter_context(
-                subprocess.Popen([sys.executable, "-c", WRITER, lasting_url, who, at], **pipes)
+                subprocess.Popen([warm_python(), "-c", WRITER, lasting_url, who, at], **pipes)
             )
             for who, at in zip("vabcd", ["2", "-1", "-1", "-1", "-1"], strict=True)
         )

@@ -5,7 +5,6 @@ import contextlib
 import hmac
 import json
 import ssl
-import sys
 import time
 
 import httpx2
@@ -26,6 +25,7 @@ from holon.auth import JWTVerifier, protect, require_scopes
 from holon.context import get_context
 from support.issuer import AUDIENCE, call_over_http, private_key
 from support.servers import free_port, listening, serve
+from support.warm import warm_python
 
 
 def subject():
@@ -284,7 +284,7 @@ protect(server, issuer="{issuer.url}", resource="{AUDIENCE}", allow_anonymous=Tr
 server.add_tool(lambda: "pong", name="ping")
 server.run("streamable-http", port={port})
 """
-    with listening([sys.executable, "-c", code], port):
+    with listening([warm_python(), "-c", code], port):
         url = f"http://127.0.0.1:{port}/mcp"
         tokens = [None, issuer.token(), "garbage"]
         statuses = [call_over_http(http, url, "ping", token).status_code for token in tokens]

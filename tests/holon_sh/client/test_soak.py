@@ -3,11 +3,19 @@ import asyncio
 import pytest
 
 from support.soak import soak
+from support.warm import warm_python
 
 
 @pytest.mark.parametrize("generation", ["2026", "2025"])
 def test_calls_survive_a_restart(generation, tmp_path):
-    run = soak(tmp_path, calls=300, concurrency=20, generation=generation, weigh=False)
+    run = soak(
+        tmp_path,
+        calls=300,
+        concurrency=20,
+        generation=generation,
+        weigh=False,
+        python=warm_python(),
+    )
     outcome = asyncio.run(run)
     assert outcome.answered + outcome.errors.total() == 300
     assert set(outcome.errors) <= {"ConnectFailed", "ConnectionClosedError"}

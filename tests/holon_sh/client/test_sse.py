@@ -1,5 +1,4 @@
 import asyncio
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from holon.tooling import list_pages, open_client
 from support import shop as shop_module
 from support.gateway import rpc_error
 from support.servers import free_port, listening
+from support.warm import warm_python
 
 pytestmark = pytest.mark.anyio
 
@@ -28,7 +28,7 @@ async def test_the_sdks_own_sse_server(bind):
         return (await shop.tools.ask({"elicit": answer}, topic="t"))["result"]
 
     port = free_port()
-    with listening([sys.executable, shop_module.__file__, "sse", port], port):
+    with listening([warm_python(), shop_module.__file__, "sse", port], port):
         binding = {"endpoint": f"http://127.0.0.1:{port}/sse"}
         shop = bind(**binding, reuse=False)
         assert await shop.tools.count({"progress": report}, to=2) == {"result": 2}

@@ -6,7 +6,6 @@ import os
 import shutil
 import stat
 import subprocess
-import sys
 
 import anyio
 import httpx2
@@ -21,6 +20,7 @@ from support.data import ROOT
 from support.issuer import DISCOVERY, call_over_http, private_key
 from support.servers import free_port
 from support.signin import age_tokens, sign_in, token_file, visit
+from support.warm import warm_python
 
 pytestmark = pytest.mark.anyio
 
@@ -121,7 +121,7 @@ print(anyio.run(auth.get_access_token))
     await sign_in(url)
     age_tokens(tokens)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    children = [subprocess.Popen([sys.executable, "-c", code, url], **pipes) for _ in range(2)]
+    children = [subprocess.Popen([warm_python(), "-c", code, url], **pipes) for _ in range(2)]
     assert [child.stdout.readline() for child in children] == ["ready\n"] * 2
     for child in children:
         child.stdin.close()

@@ -14,6 +14,7 @@ from support import shop
 from support.programs import clean_environment
 from support.projects import holon, load_apps, run_holon, tool, write
 from support.servers import free_port, serve
+from support.warm import warm_python
 from support.wire import listing, wire_server
 
 
@@ -125,7 +126,7 @@ def test_questions_are_answered_from_a_pipe(project):
 def test_a_terminal_asks_again_and_can_decline(project, typed, result):
     keyboard, terminal = os.openpty()
     os.write(keyboard, typed)
-    command = [sys.executable, "-m", "holon_types", "call", "shop.ask", "topic=tea"]
+    command = [warm_python(), "-m", "holon_types", "call", "shop.ask", "topic=tea"]
     done = subprocess.run(
         command, cwd=project, env=clean_environment(project), stdin=terminal, capture_output=True
     )
@@ -143,7 +144,7 @@ def test_a_named_server_needs_no_project_and_outranks_the_environment(tmp_path, 
 
 
 def test_a_command_runs_in_the_current_folder(tmp_path):
-    server = f"stdio:'{sys.executable}' '{shop.__file__}' stdio"
+    server = f"stdio:'{warm_python()}' '{shop.__file__}' stdio"
     assert json.loads(call(tmp_path, "-s", server, "about").out)["cwd"] == str(tmp_path.resolve())
 
 

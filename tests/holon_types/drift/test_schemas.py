@@ -165,7 +165,8 @@ def test_the_classes_agree_with_the_validator(is_input):
         new = mutate(rng, old)
         source, target = (old, new) if is_input else (new, old)
         fits_source, fits_target = Validator(source).is_valid, Validator(target).is_valid
-        values = [v for v in (draw_value(rng, source) for _ in range(150)) if fits_source(v)]
+        distinct = {repr(value): value for value in (draw_value(rng, source) for _ in range(150))}
+        values = [value for value in distinct.values() if fits_source(value)]
         failures = [value for value in values if not fits_target(value)]
         found = verdict(record(x=old), record(x=new), is_input=is_input)
         assert not failures or found in ("breaking", "unknown"), (old, new, failures[0])

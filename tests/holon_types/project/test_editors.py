@@ -1,6 +1,5 @@
 import codecs
 import json
-import sys
 
 import pytest
 
@@ -11,6 +10,7 @@ from holon_types.project.lock import Lock
 from holon_types.project.secrets import without_secrets
 from support.data import ROOT
 from support.projects import holon, load_apps, write
+from support.warm import warm_python
 
 URL = "http://127.0.0.1:9/mcp"
 
@@ -219,7 +219,7 @@ server.run()
 
 def test_a_server_starts_as_in_the_editor_beside_one_that_cannot(tmp_path, monkeypatch):
     entry = {
-        "command": sys.executable,
+        "command": warm_python(),
         "args": ["${workspaceFolder}/server.py", "${workspaceFolder}/data.txt"],
         "cwd": "${workspaceFolder}/sub",
         "envFile": "${workspaceFolder}/.env",

@@ -10,6 +10,7 @@ from holon.client._connect import wire
 from support.data import ROOT
 from support.projects import holon, load_apps, tool, write
 from support.servers import free_port, serve
+from support.warm import warm_python
 from support.wire import listing, wire_server
 
 ORDERS = ROOT / "tests/fixtures/orders/server.py"
@@ -33,7 +34,7 @@ def test_an_endpoint_gives_the_contract_that_its_source_does(tmp_path, monkeypat
 
 def test_a_command_runs_where_it_was_named_and_is_the_default_binding(tmp_path, monkeypatch):
     write(tmp_path, {"my server.py": ORDERS.read_bytes(), "app/src/app/__init__.py": ""})
-    command = f"stdio:'{sys.executable}' 'my server.py'"
+    command = f"stdio:'{warm_python()}' 'my server.py'"
     assert holon(tmp_path, "generate", command, "--project", "app").status == 0
     apps = load_apps(tmp_path / "app", monkeypatch).create_sync_apps({"orders": {"reuse": False}})
     assert apps.orders.tools.list_categories()["children"][0]["name"] == "tea"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from urllib.parse import urlsplit
 
 import pytest
@@ -12,6 +11,7 @@ from starlette.responses import JSONResponse
 from support.data import ROOT
 from support.projects import holon, tool, write
 from support.servers import serve
+from support.warm import warm_python
 from support.wire import listing, wire_server
 
 NAME = "com.example/shop"
@@ -135,7 +135,7 @@ def test_a_package_runs_only_when_asked(tmp_path, publish, monkeypatch):
     server = ROOT / "tests/fixtures/orders/server.py"
     write(
         tmp_path,
-        {"bin/npx": f'#!/bin/sh\necho "$@" $MODE > ran\nexec "{sys.executable}" "{server}"'},
+        {"bin/npx": f'#!/bin/sh\necho "$@" $MODE > ran\nexec "{warm_python()}" "{server}"'},
     )
     (tmp_path / "bin/npx").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))

@@ -10,13 +10,15 @@ import pytest
 
 from holon_types.errors import InputError, Unreachable
 from holon_types.sources.python import import_source
+from support.warm import warm_environment
 
 HEAD = "import os, sys\nfrom mcp.server import MCPServer\napp = MCPServer('one', version='2')\n"
-OURS = {"VIRTUAL_ENV": sys.prefix}
 
 
-def imported(path, **env):
-    return import_source(path, timeout=240, env=OURS | env)
+def imported(path, warn=print, **env):
+    return import_source(
+        path, timeout=240, warn=warn, env={"VIRTUAL_ENV": warm_environment(), **env}
+    )
 
 
 def test_lists_what_reading_cannot_know_and_starts_nothing(write):
@@ -88,7 +90,7 @@ def test_a_server_that_hangs_is_ended(write):
     folder = write({"server.py": "import threading\nthreading.Event().wait()"})
     before = set(psutil.Process().children())
     with pytest.raises(Unreachable, match=r"listed nothing within 0\.3 s"):
-        import_source(folder, timeout=0.3, env=OURS)
+        import_source(folder, timeout=0.3, env={"VIRTUAL_ENV": sys.prefix})
     assert set(psutil.Process().children()) <= before
 
 
@@ -135,7 +137,7 @@ def test_a_copy_of_the_framework_inside_the_project(write):
 def test_an_entry_point_that_fails_leaves_a_gap(write):
     source = HEAD + "app.add_tool(lambda: 0, 'ping')\ndef main(): os.environ['ABSENT']"
     said = []
-    contract = import_source(write({"server.py": source}), env=OURS, warn=said.append)
+    contract = imported(write({"server.py": source}), said.append)
     assert [tool.name for tool in contract.tools] == ["ping"]
     assert "KeyError: 'ABSENT'" in said[0]
     assert "holon types generate --contract 'stdio:" in said[0]
