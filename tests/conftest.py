@@ -13,6 +13,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+gc.set_threshold(20_000)  # At its default, the garbage collector takes seconds of a run.
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():

@@ -1,5 +1,6 @@
 import pytest
 
+from support.plain_http import no_certificates  # noqa: F401
 from support.projects import mypy_cache
 
 

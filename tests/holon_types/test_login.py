@@ -219,10 +219,10 @@ def test_each_failure_is_one_line(holon, project, issuer, url):
 class Terminal:
     """The command as a child whose input and output are a terminal."""
 
-    def __init__(self, project, *arguments):
+    def __init__(self, python, project, *arguments):
         self._ours, theirs = os.openpty()
         self.child = subprocess.Popen(
-            [sys.executable, "-m", "holon_types", *arguments],
+            [python, "-m", "holon_types", *arguments],
             cwd=project,
             env=child_environment(project),
             **dict.fromkeys(["stdin", "stdout", "stderr"], theirs),
@@ -253,7 +253,8 @@ needs_terminal = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-t
 
 @needs_terminal
 def test_at_a_terminal_generate_offers_and_a_pasted_address_finishes_it(project, issuer, url):
-    with contextlib.closing(Terminal(project, "types", "generate", f"orders={url}")) as terminal:
+    generate = Terminal(warm_python(), project, "types", "generate", f"orders={url}")
+    with contextlib.closing(generate) as terminal:
         terminal.wait_for(r"Sign in now\? \[Y/n\]")
         terminal.type("")
         page = terminal.wait_for(r"  (http\S+)\s[\s\S]*Paste")[1]
@@ -267,7 +268,7 @@ def test_at_a_terminal_generate_offers_and_a_pasted_address_finishes_it(project,
 
 @needs_terminal
 def test_ctrl_c_abandons_a_sign_in_in_one_line(project, issuer, url):
-    with contextlib.closing(Terminal(project, "login", url)) as terminal:
+    with contextlib.closing(Terminal(sys.executable, project, "login", url)) as terminal:
         terminal.wait_for("Paste")
         terminal.child.send_signal(signal.SIGINT)
         terminal.wait_for("the sign-in was abandoned")

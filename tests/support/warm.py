@@ -1,4 +1,4 @@
-"""A stand-in for the `python` command that has the MCP SDK imported already.
+"""A stand-in for the `python` command that has the MCP SDK and Halo imported already.
 
 Importing the SDK builds hundreds of pydantic models, which takes a new process over a second. So
 one process imports it, and forks for each command. `warm_python()` is a small launcher that hands
@@ -6,6 +6,7 @@ that process its arguments, folder, environment and standard streams, and exits 
 
 It takes a script, `-m` or `-c`, and of Python's other flags and variables only `-B` and
 PYTHONUNBUFFERED. Use `sys.executable` in a test about what gets imported, signals or process ids.
+Never put it in `loopback_only`, which would confine the launcher and not the fork.
 """
 
 import atexit
@@ -105,6 +106,8 @@ def _take_over_from(launcher):
     # If the launcher is killed, its end of the connection closes, and the kernel ends us by SIGIO.
     fcntl.fcntl(launcher, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(launcher, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([launcher], [], [], 0)[0]:
+        sys.exit()  # It was killed already.
     launcher.detach()
     return arguments
 
