@@ -1,8 +1,11 @@
 """Expressions and statements come out as they do in Python."""
 
 import json
+import sys
 
 import pytest
+
+from support.listings import shape
 
 PROGRAMS = [
     "result = [n * 2 for n in range(5) if n % 2] + [*'ab']",
@@ -32,6 +35,22 @@ PROGRAMS = [
     "import types, os\ndef f(): ...\nf.mark = 1\n"
     "result = [getattr(each, 'mark', 0) for each in (f, os, types.SimpleNamespace())]",
     "match 2:\n  case 1: result = 'one'\n  case 2 | 3: result = 'few'\n  case _: result = 'many'",
+    "match 'a':\n  case 'b': result = 0\n  case other: result = other",
+    "import inspect\nclass A:\n  n = 1\n  def f(self): ...\n"
+    "result = [name for name, _ in inspect.getmembers(A(), inspect.ismethod)]",
+    "import dataclasses as d\n@d.dataclass\nclass A:\n  n: int\n  m: int = 2\n"
+    "result = vars(d.replace(A(1), m=3))",
+    "import functools, inspect\ndef f(a, /, b=1, *c, d, **e): ...\n"
+    "found = inspect.signature(functools.partial(f, 0)).parameters.values()\n"
+    "result = [[p.name, p.default is p.empty, p.kind == p.KEYWORD_ONLY] for p in found]",
+    "import inspect\nP = inspect.Parameter\none = P('a', P.KEYWORD_ONLY, default=1)\n"
+    "made = inspect.Signature([one, one.replace(name='b')]).replace(return_annotation=int)\n"
+    "result = [[p.name, p.default] for p in made.parameters.values()]",
+    "import typing\nclass Row(typing.TypedDict):\n  a: int\nresult = Row({'b': 1}, a=2)",
+    "class A: ...\nclass B(A): ...\n"
+    "result = [c.__name__ for c in A.__subclasses__() + [B.__mro__[1]]]",
+    "import inspect\ndef f():\n  'One.\\n\\n  Two.'\n"
+    "result = [inspect.getdoc(f), inspect.getdoc(lambda: 0)]",
 ]
 
 
@@ -163,3 +182,18 @@ def test_fastmcp_takes_a_string_for_a_description_only_at_the_top(read):
     a, b = contract.tools[0].input_schema["properties"].values()
     assert a == {"type": "integer", "description": "Top."}
     assert b == {"anyOf": [{"type": "integer"}, {"type": "string"}, {"type": "null"}]}
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="type parameters came with Python 3.12")
+def test_type_parameters(read):
+    contract = read("""
+        type Pair[T] = tuple[T, T]
+        class Page[T: int](BaseModel):
+            items: list[T]
+        @server.tool()
+        def f(pair: Pair[str], page: Page[bool], bare: Page): ...
+    """)
+    given = shape(contract.tools[0].to_json())["input"]["properties"]
+    assert given["pair"]["prefixItems"] == [{"type": "string"}] * 2
+    items = [given[name]["properties"]["items"]["items"] for name in ("page", "bare")]
+    assert (items, contract.gaps) == ([{"type": "boolean"}, {"type": "integer"}], ())

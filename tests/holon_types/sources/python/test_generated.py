@@ -15,7 +15,7 @@ from holon_types.sources.python import read_source
 from support.listings import shape
 
 HEAD = """\
-import asyncio, collections, contextlib, copy, dataclasses, enum, functools, json, re, sys, typing
+import asyncio, contextlib, copy, dataclasses, enum, functools, json, os, re, sys, typing
 from typing import Annotated, Literal
 from mcp.server.mcpserver import MCPServer
 from pydantic import BaseModel, Field, field_validator
@@ -150,6 +150,10 @@ GRAMMAR = {
         "isinstance(S, str)",
         "(sys.version_info >= (3, 12))",
         "(typing.get_origin(T) is typing.Union)",
+        "(os.getenv('NEVER_SET') is None)",
+        "bool(os.getenv('NEVER_SET'))",
+        "(os.getpid() > 0)",
+        "(os.getpid() < 0)",
     ],
     "T": [
         "int",
@@ -191,6 +195,8 @@ GRAMMAR = {
         "server.add_tool(lambda: 0, 'n' + S)",
         "for x in I:\n B\n show(x + s)",
         "for x in I:\n show(x)\n if C: break\n B\nelse:\n B",
+        "for x in I:\n if C: continue\n B",
+        "def early():\n global s\n if C: return\n s = S\n once(S)\nearly()",
         "for x in ys:\n if x > S: ys.remove(x)",
         "if C:\n B\nelse:\n B",
         "with box:\n B",

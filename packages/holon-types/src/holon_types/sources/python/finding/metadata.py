@@ -35,14 +35,13 @@ def of_project(home: Path) -> About:
     settings = _toml(home / "pyproject.toml")
     project = _table(_table(settings, "tool"), "poetry") | _table(settings, "project")
     name, version, declared = (project.get(key) for key in ("name", "version", "dependencies"))
-    lines = (
-        declared if isinstance(declared, list) else _text(home / "requirements.txt").splitlines()
-    )
+    if not isinstance(declared, list):
+        declared = _text(home / "requirements.txt").splitlines()
     return About(
         name=normalized(name) if isinstance(name, str) else None,
         version=version if isinstance(version, str) else None,
         scripts={k: v for k, v in _table(project, "scripts").items() if isinstance(v, str)},
-        requirements=_requirements(lines),
+        requirements=_requirements(declared),
     )
 
 

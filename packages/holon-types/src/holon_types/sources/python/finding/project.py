@@ -20,8 +20,7 @@ class Project:
     """The surroundings of `start`, a file or a folder. Messages name files relative to `folder`."""
 
     def __init__(self, start: Path, folder: Path) -> None:
-        self.folder = folder
-        self._start = start
+        self.folder, self._start = folder, start
         self._found: dict[object, Path | None] = {}
         self._listings: dict[Path, list[str]] = {}
         self._here = start if start.is_dir() else start.parent
@@ -51,9 +50,8 @@ class Project:
     def roots(self) -> list[Path]:
         """The folders that its absolute imports start from."""
         homes = [self.home / "src", self.home] if self.home else []
-        if self.site and self._root != self._here:
-            homes.append(self._root)
-        ordered = homes if self.site and self._root != self._here else [self._root, *homes]
+        is_installed = self.site and self._root != self._here
+        ordered = [*homes, self._root] if is_installed else [self._root, *homes]
         return [root for root in dict.fromkeys(ordered) if root.is_dir()]
 
     @cached_property
@@ -72,13 +70,9 @@ class Project:
         """The release of Python that it runs on, where it has an environment."""
         return metadata.python_of(self.environment) if self.environment else None
 
-    def release_of(self, package: str) -> tuple[int, ...] | None:
-        """The release of mcp or fastmcp that it runs on, where anything says."""
-        return self._releases.get(package)
-
     def lacks(self, name: str) -> bool:
         """Whether a name belongs to the generation of the SDK that it does not run on."""
-        release = self.release_of("mcp")
+        release = self.releases.get("mcp")
         newer = name.startswith(("mcp.server.mcpserver", "mcp.server.MCPServer", "mcp_types"))
         older = name.startswith(("mcp.server.fastmcp", "mcp.server.FastMCP"))
         return release is not None and (newer if release < (2,) else older)
@@ -128,28 +122,24 @@ class Project:
     def is_led_astray(self, path: Path) -> bool:
         """Whether a symbolic link takes a path out of the project, or to something hidden."""
         target = Path(os.path.realpath(path))
-        if target == path:
-            return False
-        return not self.owns(target) or any(
-            part.startswith(".") for part in target.relative_to(self.top).parts
-        )
+        if target == path or not self.owns(target):
+            return target != path
+        return any(part.startswith(".") for part in target.relative_to(self.top).parts)
 
     def is_package(self, folder: Path) -> bool:
         is_inside = folder != self.top and folder.is_relative_to(self.top)
         return is_inside and (folder / "__init__.py").is_file()
 
-    def root_of(self, path: Path) -> Path:
-        return next((root for root in self.roots if root in path.parents), self.top)
-
     def module_name(self, path: Path) -> str:
-        parts = path.relative_to(self.root_of(path)).parts
-        return ".".join(parts).removesuffix(".py").removesuffix(".__init__")
+        root = next((root for root in self.roots if root in path.parents), self.top)
+        return ".".join(path.relative_to(root).parts).removesuffix(".py").removesuffix(".__init__")
 
     def label(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.folder)).as_posix()
 
     @cached_property
-    def _releases(self) -> dict[str, tuple[int, ...]]:
+    def releases(self) -> dict[str, tuple[int, ...]]:
+        """Those of mcp and fastmcp that it runs on, where anything says."""
         site = self.site or (self.environment and metadata.site_of(self.environment))
         installed = metadata.installed_releases(site) if site else {}
         releases = metadata.highest_releases(self.about)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import json
 import os
 import shlex
@@ -12,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from holon_types.sources.python.finding.entries import Entry
 from holon_types.sources.python.finding.project import Project
 
 _MAX_ENTRIES = 3
+_PYTHONS = ("bin/python", "Scripts/python.exe", "python.exe")
+_CHILD = str(Path(__file__).with_name("child.py"))
 
 # Run by path, the script would put our own modules in the way of the server's.
 _LAUNCH = (
@@ -48,15 +50,14 @@ def import_source(
     """
     start = entries.checked(path)
     folder = start if start.is_dir() else start.parent
-    likely = reach.likely_entries(start)[:_MAX_ENTRIES]
-    if not likely:
+    if not (likely := reach.likely_entries(start)[:_MAX_ENTRIES]):
         raise InputError(f"{path}: found no Python file to import")
     variables = {**os.environ, **(env or {})}
     empty: list[Contract] = []
     failures: list[Unreachable] = []
     for entry in likely:
         try:
-            contract = _contract(path, entry, Project(entry.file, folder), variables, timeout, warn)
+            contract = _Attempt(entry, folder, variables, timeout).contract(path, warn)
         except _NoServer as failure:
             failures.append(failure)
             continue
@@ -72,85 +73,68 @@ class _NoServer(Unreachable):
     """An entry ran well but made no server, so another may be the right one."""
 
 
-def _contract(
-    path: Path,
-    entry: Entry,
-    project: Project,
-    variables: dict[str, str],
-    timeout: float,
-    warn: Callable[[str], None],
-) -> Contract:
-    python = _python(project, variables)
-    answer = _ask(python, entry, project, variables, timeout, start=True)
-    if "error" not in answer:
-        return Contract.from_json(answer["contract"], answer["identity"])
-    command = _way_out(python, entry, project)
-    way_out = f"to start it by its own command, adding any arguments inside the quotes: {command}"
-    if answer.get("stage") == "starting":
-        unstarted = _ask(python, entry, project, variables, timeout, start=False)
+class _Attempt:
+    """Running the server from one entry."""
+
+    def __init__(self, entry: Entry, folder: Path, env: dict[str, str], timeout: float) -> None:
+        self._entry, self._env, self._timeout = entry, env, timeout
+        self._project = Project(entry.file, folder)
+        homes = (self._project.environment, env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX"))
+        pythons = (Path(home, name) for home in homes if home for name in _PYTHONS)
+        self._python = next((str(each) for each in pythons if each.is_file()), sys.executable)
+
+    def contract(self, path: Path, warn: Callable[[str], None]) -> Contract:
+        answer = self._ask(start=True)
+        if "error" not in answer:
+            return Contract.from_json(answer["contract"], answer["identity"])
+        cause, way_out = answer["error"], self._way_out()
+        unstarted = self._ask(start=False) if answer.get("stage") == "starting" else {}
         contract = Contract.from_json(unstarted.get("contract", {}), unstarted.get("identity"))
         if contract.size:
-            warn(f"its entry point failed ({answer['error']}); {way_out}")
-            gap = (
-                f"{project.label(entry.file)}: the entry point did not get as far as serving, so "
-                "whatever it would add is missing"
-            )
-            return dataclasses.replace(contract, gaps=(gap,))
-    kind = _NoServer if answer.get("stage") == "searching" else Unreachable
-    raise kind(f"{path}: can't import the server with {python} ({way_out}): {answer['error']}")
+            warn(f"its entry point failed ({cause}); {way_out}")
+            gap = "the entry point did not get as far as serving, so what it would add is missing"
+            return replace(contract, gaps=(f"{self._project.label(self._entry.file)}: {gap}",))
+        kind = _NoServer if answer.get("stage") == "searching" else Unreachable
+        raise kind(f"{path}: can't import the server with {self._python} ({way_out}): {cause}")
 
+    def _way_out(self) -> str:
+        """How to start the server as its users do."""
+        entry, project, python = self._entry, self._project, self._python
+        words = [python, str(entry.file)]
+        if entry.script and (script := Path(python).with_name(entry.script)).is_file():
+            words = [str(script)]
+        elif entry.script and project.home:
+            words = ["uv", "run", "--project", str(project.home), entry.script]
+        elif project.site:
+            words = [python, "-m", project.module_name(entry.file).removesuffix(".__main__")]
+        # With a space at its end it is always quoted, which shows where arguments go.
+        command = f"holon types generate --contract {shlex.quote(f'stdio:{shlex.join(words)} ')}"
+        return f"to start it by its own command, adding any arguments inside the quotes: {command}"
 
-def _way_out(python: str, entry: Entry, project: Project) -> str:
-    """The command that starts the server as its users do."""
-    module = project.module_name(entry.file)
-    words = [python, str(entry.file)]
-    if entry.script and (script := Path(python).with_name(entry.script)).is_file():
-        words = [str(script)]
-    elif entry.script and project.home:
-        words = ["uv", "run", "--project", str(project.home), entry.script]
-    elif project.site:
-        words = [python, "-m", module.removesuffix(".__main__")]
-    # With a space at its end it is always quoted, which shows where arguments go.
-    return f"holon types generate --contract {shlex.quote(f'stdio:{shlex.join(words)} ')}"
-
-
-def _ask(
-    python: str, entry: Entry, project: Project, env: dict[str, str], timeout: float, *, start: bool
-) -> dict[str, Any]:
-    """The child's answer: `contract` and `identity`, or an `error` and the `stage` it came at."""
-    beside = [] if project.site else [entry.file.parent]
-    first = [] if project.site and project.environment else project.roots
-    with tempfile.TemporaryDirectory(prefix="holon-", ignore_cleanup_errors=True) as scratch:
-        reply, log = Path(scratch, "reply.json"), Path(scratch, "output")
-        request = {
-            "reply": str(reply),
-            "first_paths": [str(root) for root in first],
-            "last_paths": [str(root) for root in (*project.roots, *beside)],
-            "file": str(entry.file),
-            "module": project.module_name(entry.file),
-            "function": entry.function,
-            "start": start,
-        }
-        script = Path(__file__).with_name("child.py")
-        command = [python, "-B", "-c", _LAUNCH, str(script), json.dumps(request)]
-        cwd = Path(scratch) if project.site else project.home or project.folder
-        ending = _run(command, cwd, env, timeout, log)
-        answer: dict[str, Any] = {}
-        with contextlib.suppress(OSError, ValueError):
-            answer = json.loads(reply.read_text(encoding="utf-8"))
-        if "contract" not in answer:
-            last_words = _last_line(log) if answer.get("quiet", True) else ""
-            answer["error"] = " ".join(f"{answer.get('error', ending)}{last_words}".split())[:600]
-    return answer
-
-
-def _python(project: Project, variables: Mapping[str, str]) -> str:
-    active = variables.get("VIRTUAL_ENV") or variables.get("CONDA_PREFIX")
-    for environment in (project.environment, active and Path(active)):
-        for name in ("bin/python", "Scripts/python.exe", "python.exe") if environment else ():
-            if environment and (environment / name).is_file():
-                return str(environment / name)
-    return sys.executable
+    def _ask(self, *, start: bool) -> dict[str, Any]:
+        """The child's answer: `contract` and `identity`, or an `error` and its `stage`."""
+        entry, project = self._entry, self._project
+        with tempfile.TemporaryDirectory(prefix="holon-", ignore_cleanup_errors=True) as scratch:
+            reply, log = Path(scratch, "reply.json"), Path(scratch, "output")
+            request = {
+                "reply": reply,
+                "first_paths": [] if project.site and project.environment else project.roots,
+                "last_paths": project.roots + ([] if project.site else [entry.file.parent]),
+                "file": entry.file,
+                "module": project.module_name(entry.file),
+                "function": entry.function,
+                "start": start,
+            }
+            command = [self._python, "-B", "-c", _LAUNCH, _CHILD, json.dumps(request, default=str)]
+            cwd = Path(scratch) if project.site else project.home or project.folder
+            ending = _run(command, cwd, self._env, self._timeout, log)
+            answer: dict[str, Any] = {}
+            with contextlib.suppress(OSError, ValueError):
+                answer = json.loads(reply.read_text(encoding="utf-8"))
+            if "contract" not in answer:
+                words = _last_line(log) if answer.get("quiet", True) else ""
+                answer["error"] = " ".join(f"{answer.get('error', ending)}{words}".split())[:600]
+        return answer
 
 
 def _run(command: list[str], cwd: Path, env: dict[str, str], timeout: float, log: Path) -> str:

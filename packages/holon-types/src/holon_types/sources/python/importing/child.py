@@ -14,6 +14,7 @@ import importlib.machinery
 import importlib.util
 import inspect
 import json
+import operator
 import os
 import re
 import runpy
@@ -140,19 +141,16 @@ class Child:
 
     def _run_main_block(self, module: Any, source: bytes) -> None:
         """Run the `__main__` block alone, so that nothing above it is registered twice."""
-        if module is None:
-            name = self._request["module"]
-            if "." in name:
-                runpy.run_module(name, run_name="__main__")
-            else:
-                runpy.run_path(self._request["file"], run_name="__main__")
-            return
-        for node in ast.parse(source).body:
+        name, file = self._request["module"], self._request["file"]
+        if module is None and "." in name:
+            runpy.run_module(name, run_name="__main__")
+        elif module is None:
+            runpy.run_path(file, run_name="__main__")
+        for node in ast.parse(source).body if module else ():
             is_guard = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
             # A block that only raises says that the file is no program.
             if is_guard and isinstance(node, ast.If) and not isinstance(node.body[0], ast.Raise):
-                block = ast.Module(node.body, [])
-                exec(compile(block, self._request["file"], "exec"), vars(module))
+                exec(compile(ast.Module(node.body, []), file, "exec"), vars(module))
 
     def _existing(self, module: Any) -> Any:
         """The server that the module names, or else the only one that there is."""
@@ -183,7 +181,7 @@ class Child:
         package = self._request["module"].partition(".")[0]
         for module in filter(None, (entry, *sys.modules.values())):
             names = getattr(module, "__dict__", {})
-            is_near = not _is_installed(file := str(names.get("__file__")))
+            is_near = not re.search("(site|dist)-packages", file := str(names.get("__file__")))
             is_near |= str(names.get("__name__")).partition(".")[0] == package
             if file.startswith(roots) and is_near and not _HOMES.fullmatch(names["__name__"]):
                 callables = (v for v in names.values() if inspect.isfunction(v) or type(v) is type)
@@ -243,7 +241,8 @@ class Child:
         if isinstance(error, SystemExit):
             self._exit({"error": f"it exited with {error.code!r}"})
         cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
-        if isinstance(error, ModuleNotFoundError) and not self._classes and _lacks_frameworks():
+        frameworks = self._classes or map(importlib.util.find_spec, ("mcp", "fastmcp"))
+        if isinstance(error, ModuleNotFoundError) and not any(frameworks):
             cause = "neither mcp nor fastmcp is installed there"
         roots = tuple(self._request["last_paths"])
         own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(roots)]
@@ -319,23 +318,12 @@ def _parts(server: Any, servers: list[Any]) -> Iterator[Any]:
             yield each
 
 
-def _is_installed(file: str) -> bool:
-    return "site-packages" in file or "dist-packages" in file
-
-
-def _lacks_frameworks() -> bool:
-    return not any(map(importlib.util.find_spec, ("mcp", "fastmcp")))
-
-
 def _finished(result: Any) -> Any:
     return asyncio.run(result) if inspect.iscoroutine(result) else result
 
 
 def _lookup(module: str, name: str) -> Any:
-    value = importlib.import_module(module)
-    for part in name.split("."):
-        value = getattr(value, part)
-    return value
+    return operator.attrgetter(name)(importlib.import_module(module))
 
 
 if __name__ == "__main__":

@@ -20,10 +20,6 @@ from .parsing import UnreadableSource
 from .startup import Finding, Startup
 
 
-class _GivenUp(Exception):
-    """Reading can't get the contract, though running the server may."""
-
-
 def read_source(
     path: Path, *, way_out: str = "", progress: Callable[[str], None] | None = None
 ) -> Contract:
@@ -40,12 +36,14 @@ def read_source(
     try:
         with _without_collecting():
             finding = _find_server(path, budget)
-        contract = finding.contract
-        if finding.contract.size and (contract.tools or not contract.gaps):
-            return contract
-        cause = f" ({contract.gaps[0]})" if contract.gaps else ""
-        problem = f"found no tools on the server at {finding.place}{cause}"
-    except (_GivenUp, UnreadableSource) as error:
+        problem = "found no MCP server (an MCPServer, FastMCP or low-level Server) in the source"
+        if finding:
+            contract = finding.contract
+            if contract.tools or (contract.size and not contract.gaps):
+                return contract
+            cause = f" ({contract.gaps[0]})" if contract.gaps else ""
+            problem = f"found no tools on the server at {finding.place}{cause}"
+    except UnreadableSource as error:
         problem = str(error)
     except Exhausted:
         problem = f"reading was stopped after {SECONDS:g} s of CPU time"
@@ -69,7 +67,7 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def _find_server(path: Path, budget: Budget) -> Finding:
+def _find_server(path: Path, budget: Budget) -> Finding | None:
     """The server that a path means, though it may have nothing on it."""
     start = entries.checked(path)
     folder = start if start.is_dir() else start.parent
@@ -104,9 +102,7 @@ def _find_server(path: Path, budget: Budget) -> Finding:
             raise unreadable[0]
         if start.is_file() and not empty:
             break
-    if empty:
-        return empty[0]
-    raise _GivenUp("found no MCP server (an MCPServer, FastMCP or low-level Server) in the source")
+    return empty[0] if empty else None
 
 
 def _only(path: Path, findings: list[Finding]) -> Finding:
@@ -114,8 +110,6 @@ def _only(path: Path, findings: list[Finding]) -> Finding:
     if len({(f.entry, f.contract.name) for f in findings}) == 1:
         return max(findings, key=lambda finding: finding.contract.size)
     names = ", ".join(f"{f.contract.name or 'one'} at {f.place}" for f in findings)
-    if len({finding.place.file for finding in findings}) == len(findings):
-        advice = "name the file of the one that you want"
-    else:
-        advice = "name a file that imports only the one that you want"
-    raise InputError(f"{path}: found several servers ({names}); {advice}")
+    are_apart = len({finding.place.file for finding in findings}) == len(findings)
+    file = "the file of" if are_apart else "a file that imports only"
+    raise InputError(f"{path}: found several servers ({names}); name {file} the one that you want")

@@ -70,12 +70,8 @@ def parse_annotation(text: str) -> ast.expr | None:
 
 def _advice(error: SyntaxError) -> str:
     for version, pattern in reversed(_NEWER_SYNTAX):
-        is_suspect = pattern.search(error.text or "") or (
-            version == (3, 12) and error.msg.startswith("f-string")
-        )
-        if sys.version_info < version and is_suspect:
-            return (
-                "; this looks like Python {}.{} or later and holon is running on {}.{}, "
-                "which can't parse it"
-            ).format(*version, *sys.version_info[:2])
+        is_f_string = version == (3, 12) and error.msg.startswith("f-string")
+        if sys.version_info < version and (is_f_string or pattern.search(error.text or "")):
+            newer, ours = ("{}.{}".format(*each) for each in (version, sys.version_info))
+            return f"; this looks like Python {newer} or later and holon is running on {ours}"
     return ""

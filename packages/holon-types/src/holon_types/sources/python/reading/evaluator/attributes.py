@@ -134,13 +134,16 @@ def assign(machine: Machine, owner: Value, name: str, value: Value) -> None:
             write(machine, each.attributes, name, value)
 
 
-def write(machine: Machine, names: Names, name: str, value: Value) -> None:
-    """Set something that outlives the call, which may have returned early on other paths."""
-    machine.writes += 1
-    frame = machine.frames[-1]
-    conditions = tuple(machine.branches.active[frame.depth :])
-    if frame.returns and conditions and name in names and value is not MISSING:
-        value = either([(conditions, value), (otherwise(conditions[-1:]), names[name])])
+def write(machine: Machine, names: Names, name: str, value: Value, is_local: bool = False) -> None:
+    """Set a variable or an attribute. A path that left early still has the old value."""
+    machine.writes += not is_local
+    active, frame = machine.branches.active, machine.frames[-1]
+    if active and name in names and value is not MISSING:
+        when = [c for c in active[frame.depth if is_local else 0 :] if c.ends_turn]
+        when += active[frame.depth :] if frame.returns and not is_local else ()
+        if when:
+            old = Unknown(name) if isinstance(names[name], Either) and is_local else names[name]
+            value = either([(tuple(when), value), (otherwise((when[-1],)), old)])
     machine.branches.assign(names, name, value)
 
 

@@ -146,7 +146,7 @@ class Branches:
         """
         outcomes = self._explore(arms)
         self._merge(outcomes, variables)
-        going_on = [outcome for outcome in outcomes if outcome.result is Flow.NEXT]
+        going_on, depth = [o for o in outcomes if o.result is Flow.NEXT], len(self.active)
         if not going_on:
             return Flow(min(outcome.result.value for outcome in outcomes))
         if len(outcomes) == 1:
@@ -156,6 +156,10 @@ class Branches:
         elif len(going_on) < len(outcomes) or any(o.left_over for o in going_on):
             ways = [describe((*o.conditions, *o.left_over)) for o in going_on]
             self.active.append(Condition(" or ".join(ways)[:400]))
+        exits = {Flow.BREAK, Flow.CONTINUE} & {outcome.result for outcome in outcomes}
+        ends_turn = bool(exits) or any(c.ends_turn for o in going_on for c in o.left_over)
+        for condition in self.active[depth:]:
+            condition.ends_turn |= ends_turn
         return Flow.NEXT
 
     def _explore(self, arms: Sequence[Arm]) -> list[_Outcome]:

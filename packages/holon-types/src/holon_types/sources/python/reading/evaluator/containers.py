@@ -306,15 +306,15 @@ def drained(machine: Machine, args: Iterable[Value]) -> list[Value]:
     return [entries(machine, arg) if isinstance(arg, Lazy) else arg for arg in args]
 
 
-def _add(machine: Machine, container: Value, item: Value, at: int | None = None) -> None:
+def _add(machine: Machine, container: Value, item: Value, at: Value = MAX_ITEMS) -> None:
     entry = machine.branches.maybe(item, machine.branches.since_birth(container))
     if len(container) >= MAX_ITEMS:
         entry = Unknown("a very large value")
         machine.budget.spend(MAX_ITEMS)
-    if isinstance(container, list):
-        container.insert(
-            max(-MAX_ITEMS, min(at, MAX_ITEMS)) if type(at) is int else MAX_ITEMS, entry
-        )
+    if isinstance(container, list) and type(at) is int:
+        container.insert(max(-MAX_ITEMS, min(at, MAX_ITEMS)), entry)
+    elif isinstance(container, list):  # An item that may be absent has no position either.
+        container.append(machine.branches.maybe(entry, (Condition("it is inserted"),)))
     elif is_hashable(entry):
         container.add(entry)
 

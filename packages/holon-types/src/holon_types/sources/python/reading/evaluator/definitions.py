@@ -110,7 +110,8 @@ class Definitions(Expressions):
         for each in parameters:
             given = {"bound": vars(each).get("bound"), "default": vars(each).get("default_value")}
             limits = {key: Deferred(limit, inner) for key, limit in given.items() if limit}
-            inner.names[each.name] = Record("typing.TypeVar", self.machine.place, ("T",), limits)
+            variable = Record("typing.TypeVar", self.machine.place, (each.name,), limits)
+            inner.names[each.name] = variable
         return inner
 
 

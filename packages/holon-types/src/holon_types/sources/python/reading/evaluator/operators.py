@@ -18,11 +18,22 @@ from .data import (
     compute,
     concatenate,
     display,
+    lift,
     plain,
     truth,
 )
 from .objects import Applied, Class, Deferred, External, Instance, Member, Record, Scope, is_same
-from .unknowns import Condition, Either, Maybe, Unknown, origin_of, split
+from .unknowns import (
+    Condition,
+    Conditions,
+    Either,
+    Maybe,
+    Unknown,
+    is_usual,
+    origin_of,
+    setting,
+    split,
+)
 from .values import CONTAINERS, SCALARS, Value, View
 
 PIPE = External("types.UnionType")
@@ -106,23 +117,23 @@ def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
         result = contains(right, left)
     else:
         result = equal(left, right, by_identity=isinstance(op, ast.Is | ast.IsNot))
-    return certain(result, negated=isinstance(op, ast.NotIn | ast.IsNot | ast.NotEq))
+    return lift(partial(certain, negated=isinstance(op, ast.NotIn | ast.IsNot | ast.NotEq)), result)
 
 
 def contains(container: Value, item: Value) -> Value:
     if not isinstance(container, CONTAINERS):
         return compute(operator.contains, container, item)
-    result: Value = False
+    doubts: list[Conditions] = []
     for entry in container:
         if type(entry) is type(item) is str and entry != item:
             continue
-        held = container[entry] if isinstance(container, dict) else entry
-        found = equal(split(entry)[1], item)
-        if found is True and not isinstance(held, Maybe):
+        conditions = split(container[entry] if isinstance(container, dict) else entry)[0]
+        if (found := equal(split(entry)[1], item)) is True and not conditions:
             return True
-        if found is not False:
-            result = Unknown(origin_of(item))
-    return result
+        doubts += [] if found is False else [conditions]
+    if any(map(is_usual, doubts)):
+        return Unknown(origin_of(item))
+    return setting("what it holds", False) if doubts else False
 
 
 def equal(left: Value, right: Value, *, by_identity: bool = False) -> Value:

@@ -47,7 +47,7 @@ class Statements(Definitions):
             case ast.Name(id=name) if name in self.scope.outer:
                 attributes.write(self.machine, self.scope.outer[name].names, name, value)
             case ast.Name(id=name):
-                self.machine.branches.assign(self.scope.names, name, value)
+                attributes.write(self.machine, self.scope.names, name, value, is_local=True)
             case ast.Attribute():
                 attributes.assign(self.machine, self.evaluate(target.value), target.attr, value)
             case ast.Subscript():

@@ -26,6 +26,8 @@ class Condition:
     likely: bool | None = None
     """Whether it holds with default settings, where that is known."""
     opposite: Condition | None = field(default=None, repr=False)
+    ends_turn: bool = False
+    """Whether a `break` or a `continue` is taken where it doesn't hold."""
 
     @classmethod
     def pair(cls, text: str, negation: str, likely: bool | None) -> tuple[Condition, Condition]:
@@ -101,6 +103,13 @@ def whether(conditions: Conditions) -> str:
     return f"whether {describe(conditions)}" if conditions else "a setting"
 
 
+def is_guess(value: Value) -> bool:
+    """Whether default settings leave it open which of several values it is, or if it is there."""
+    if isinstance(value, Maybe):
+        return not all(condition.likely for condition in value.conditions)
+    return sum(is_usual(conditions) for conditions, _ in options_of(value)) > 1
+
+
 def is_usual(conditions: Conditions) -> bool:
     """Whether they may all hold with default settings."""
     return all(condition.likely is not False for condition in conditions)
@@ -149,7 +158,8 @@ def any_of(first: Conditions, second: Conditions) -> Conditions:
 def otherwise(conditions: Conditions) -> Conditions:
     if len(conditions) == 1 and conditions[0].opposite:
         return (conditions[0].opposite,)
-    return (Condition(f"not ({describe(conditions)})"[:400]),)
+    only = conditions[0] if len(conditions) == 1 else None
+    return (Condition(f"not ({describe(conditions)})"[:400], None, only),)
 
 
 def either(options: Iterable[Item]) -> Value:

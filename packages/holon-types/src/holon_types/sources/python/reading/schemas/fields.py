@@ -14,7 +14,7 @@ from ..evaluator import containers, files, instances
 from ..evaluator.data import NotPlain, plain
 from ..evaluator.objects import Bound, External, Function, Instance, Member, Record, name_of
 from ..evaluator.signatures import EMPTY
-from ..evaluator.unknowns import Either, Maybe, Unknown, likeliest, origin_of, scalar_of
+from ..evaluator.unknowns import Either, Maybe, Unknown, is_guess, likeliest, origin_of, scalar_of
 from ..evaluator.values import MISSING, SPREAD, Names, Value
 from . import catalog
 from .building import Builder, Site
@@ -57,7 +57,7 @@ def usually(value: Value) -> Any:
     """Real data for something that only informs, as it is with default settings."""
 
     def convert(item: Value) -> Any:
-        if isinstance(item, Either | Maybe | Member):
+        if isinstance(item, Either | Maybe | Member) and not is_guess(item):
             return usually(scalar_of(item))
         if isinstance(item, Record) and item.name.startswith(("datetime.", "decimal.", "uuid.")):
             with contextlib.suppress(ArithmeticError, AttributeError, TypeError, ValueError):
@@ -72,6 +72,8 @@ def usually(value: Value) -> Any:
 
 def text(builder: Builder, value: Value, site: Site) -> str | None:
     """A description, with `...` for any part that can't be known."""
+    if is_guess(value) and isinstance(scalar_of(value), str | None):
+        builder.gap(site, f"its description depends on {origin_of(value)}, and may differ")
     if isinstance(value := scalar_of(value), str | None):
         return value
     sketch: str | None = getattr(value, "sketch", None)

@@ -152,11 +152,11 @@ class Frameworks:
         return new_class(base.name, self._machine.scope, self._machine.place, [base])
 
     def _dialect(self, name: str) -> Dialect:
-        project = self._machine.project
+        releases = self._machine.project.releases
         if name.startswith("fastmcp."):
-            return FastMcp(project.release_of("fastmcp") or _LATEST)
+            return FastMcp(releases.get("fastmcp") or _LATEST)
         if "fastmcp" in name.lower():
-            return Sdk(min(project.release_of("mcp") or _LATEST, (1, 999)))
+            return Sdk(min(releases.get("mcp") or _LATEST, (1, 999)))
         return Sdk(_LATEST)
 
     def _of_record(self, record: Record, name: str) -> Value:

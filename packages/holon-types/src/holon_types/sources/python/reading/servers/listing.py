@@ -32,6 +32,7 @@ _OVERRIDES = ("_list_{}_mcp", "_mcp_list_{}", "list_{}")
 _UNFOLLOWED = ("_list_tools", "get_tools", "_handle_list_tools", "_on_list_tools")
 _KEEPS_LISTS = re.compile(r"(abc|starlette|typing|(fast)?mcp)\.(?!.*(Auth|Tool))")
 _PATCHED = ("list_tools", "_list_tools_mcp")
+_FORM = ("input_schema", "output_schema", "description")
 _REQUEST = Unknown("the request")
 _MAX_NESTING = 12
 
@@ -111,12 +112,12 @@ class Listing:
         for each in forms.values():
             (conditions, record), *others = sorted(each, key=lambda item: not is_usual(item[0]))
             for when, other in others:
-                is_alike = _schemas(other) == _schemas(record)
-                if not is_alike and is_usual(when) == is_usual(conditions):
+                differs = [k for k in _FORM if other.attributes.get(k) != record.attributes.get(k)]
+                if differs and is_usual(when) == is_usual(conditions):
                     kept.append((when, other))
                     continue
                 conditions = any_of(conditions, when)
-                if not is_alike:
+                if set(differs) - {"description"}:
                     cause = next(c.text for c in when if c.likely is False)
                     text = f"a tool's schema differs when {cause}; it is given as it is by default"
                     self._server.gaps.append(Gap(place or record.place, text))
@@ -208,7 +209,3 @@ def _after(switch: Switch, selected: bool | None, state: Conditions | None) -> C
     if state is None or not when:
         return None
     return (*state, Condition(f"it is not disabled, as it is when {describe(when)}"))
-
-
-def _schemas(record: Record) -> tuple[Value, Value]:
-    return record.attributes.get("input_schema"), record.attributes.get("output_schema")

@@ -122,7 +122,7 @@ class Report:
 
     def _merged(self, first: Tool, second: Tool, site: Site) -> Tool:
         """One tool that fails no good call to either of two that share a name."""
-        if (first.input_schema, first.output_schema) == (second.input_schema, second.output_schema):
+        if first == second:
             return first
         self._rebuilder.gap(site, "it has several forms, so whatever differs among them is untyped")
         one, other = (tool.input_schema.get("properties", {}) for tool in (first, second))
