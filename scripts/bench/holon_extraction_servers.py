@@ -223,4 +223,4 @@ UNSEEN = [
     ),
     Published("markitdown-mcp==0.0.1a8", "markitdown_mcp"),
 ]
-"""The servers of the first-contact figure. For a fresh one, move these to SERVERS and list new ones."""
+"""Those of the first-contact figure. For a fresh one, move these to SERVERS and list new ones."""
