@@ -64,7 +64,8 @@ def install_halo(
     """
     if importlib.util.find_spec("claude_agent_sdk") is None:
         raise ImportError(
-            "install_halo needs the Claude Agent SDK: install halo-format-claude[agent-sdk]",
+            "install_halo needs the Claude Agent SDK: install halo-format-claude[agent-sdk], "
+            "from where you installed Halo",
             name="claude_agent_sdk",
         )
     from claude_agent_sdk import ClaudeAgentOptions

@@ -146,7 +146,8 @@ class RawHalo:
         """
         if importlib.util.find_spec("anthropic") is None:
             raise ImportError(
-                "wrap_tools needs the anthropic package: install halo-format-claude[anthropic]",
+                "wrap_tools needs the anthropic package: install halo-format-claude[anthropic], "
+                "from where you installed Halo",
                 name="anthropic",
             )
         from halo_format_claude._runner import wrapped

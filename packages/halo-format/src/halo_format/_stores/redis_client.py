@@ -34,7 +34,8 @@ class Connection:
         try:
             import redis
         except ImportError:
-            raise StoreError("RedisStore needs redis-py: install halo-format[redis]") from None
+            cure = "install halo-format[redis], from where you installed Halo"
+            raise StoreError(f"RedisStore needs redis-py: {cure}") from None
         self._redis: Any = redis
         self._lock = ForkSafeLock()
         self._client: Any = None

@@ -59,7 +59,8 @@ async def chromium(path: str | None, reachable: Sequence[str] | None) -> AsyncIt
     try:
         from playwright.async_api import Error, async_playwright
     except ImportError as error:
-        raise HostError("check needs Playwright: install holon-view[check]") from error
+        cure = "install holon-view[check], from where you installed Holon"
+        raise HostError(f"check needs Playwright: {cure}") from error
 
     async with async_playwright() as playwright:
         names = [path] if path else [*_INSTALLED, playwright.chromium.executable_path]
