@@ -308,7 +308,8 @@ def test_a_missing_browser_gives_one_line(error_of, protected, monkeypatch, tmp_
 def test_a_missing_extra_gives_one_line(error_of, protected, monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright.async_api", None)
     assert (
-        error_of("check", protected, *GOOD) == "check needs Playwright: install holon-view[check]"
+        error_of("check", protected, *GOOD)
+        == "check needs Playwright: install holon-view[check], from where you installed Holon"
     )
 
 

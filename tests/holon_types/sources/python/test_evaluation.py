@@ -35,7 +35,7 @@ PROGRAMS = [
     "import types, os\ndef f(): ...\nf.mark = 1\n"
     "result = [getattr(each, 'mark', 0) for each in (f, os, types.SimpleNamespace())]",
     "match 2:\n  case 1: result = 'one'\n  case 2 | 3: result = 'few'\n  case _: result = 'many'",
-    "match 'a':\n  case 'b': result = 0\n  case other: result = other",
+    "xs = iter('ab')\nmatch next(xs):\n  case 'b': result = 0\n  case other: result = other",
     "import inspect\nclass A:\n  n = 1\n  def f(self): ...\n"
     "result = [name for name, _ in inspect.getmembers(A(), inspect.ismethod)]",
     "import dataclasses as d\n@d.dataclass\nclass A:\n  n: int\n  m: int = 2\n"

@@ -213,6 +213,7 @@ def test_a_tool_that_is_listed_anew_keeps_the_arguments_too(read):
         "@server.tool()\ndef f(n: Annotated[int, x.POSITIVE]): ...",
         "import importlib.util as u\nu.module_from_spec(x.spec)",
         "server.remove_tool(**x.options)",
+        "server.disable(**x.options)",
         "server.add_tool(good, 'b', description=x.text() or 'Plain.')",
         "def f(n: int = 1 if x.is_new() else 2): ...\nserver.add_tool(f)",
         "for text in 'ab':\n  if x.likes(text): server.add_tool(good, 'b', description=text)",

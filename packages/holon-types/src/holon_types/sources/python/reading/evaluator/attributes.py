@@ -141,7 +141,7 @@ def write(machine: Machine, names: Names, name: str, value: Value, is_local: boo
     if active and name in names and value is not MISSING:
         when = [c for c in active[frame.depth if is_local else 0 :] if c.ends_turn]
         when += active[frame.depth :] if frame.returns and not is_local else ()
-        if when:
+        if when:  # A local forgets older values, which would pile up with each turn of a loop.
             old = Unknown(name) if isinstance(names[name], Either) and is_local else names[name]
             value = either([(tuple(when), value), (otherwise((when[-1],)), old)])
     machine.branches.assign(names, name, value)

@@ -31,6 +31,8 @@ _Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Definitions(Expressions):
+    """Adds the nodes that define something."""
+
     def annotation(self, node: ast.expr) -> Value:
         is_quoted = isinstance(node, ast.Constant) and isinstance(node.value, str)
         if self.scope.module.defers_annotations or is_quoted:

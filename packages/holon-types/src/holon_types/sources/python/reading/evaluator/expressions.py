@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from .machine import Machine
 
 _BUILTINS: Names = {n: External(f"builtins.{n}") for n in dir(builtins)} | {"Ellipsis": ...}
+_COLLECTED = {ast.ListComp: "list", ast.SetComp: "set", ast.DictComp: "dict"}
 _LOOKUP_ERRORS = {"IndexError", "KeyError", "LookupError"}
 _OPPOSITES: dict[type, type] = {ast.Eq: ast.NotEq, ast.In: ast.NotIn, ast.Is: ast.IsNot}
-_COLLECTED = {ast.ListComp: "list", ast.SetComp: "set", ast.DictComp: "dict"}
 _OPPOSITES |= {negative: positive for positive, negative in _OPPOSITES.items()}
 
 
@@ -213,9 +213,8 @@ class Expressions:
         result = lift(partial(operators.binary, node.op, self.scope), left, right)
         if isinstance(result, str | list | tuple | dict):
             self.machine.budget.spend(len(result) // 100)
-        return (
-            self.machine.branches.born(result) if isinstance(result, list | dict | set) else result
-        )
+        is_mutable = isinstance(result, list | dict | set)
+        return self.machine.branches.born(result) if is_mutable else result
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Value:
         return lift(partial(operators.unary, node.op), self.evaluate(node.operand))

@@ -33,6 +33,8 @@ _UNRELATED = {*_IMPORT_ERRORS, "KeyboardInterrupt"}
 
 
 class Statements(Definitions):
+    """Executes in one scope. A statement's method says how it ended, unless that is `NEXT`."""
+
     def execute(self, block: list[ast.stmt]) -> Flow:
         for node in block:
             self.machine.budget.spend()
@@ -162,14 +164,16 @@ class Statements(Definitions):
         return self.machine.branches.fork([(outcome[:1], yes), (outcome[1:], no)], self.scope.names)
 
     def visit_Match(self, node: ast.Match) -> Flow:
-        block: list[ast.stmt] = []
+        block, subject = list[ast.stmt](), ast.Name(source_text(node.subject))
+        if not isinstance(node.subject, ast.Name):  # It is evaluated once, and named by its text.
+            self.bind(subject, self.evaluate(node.subject))
         for case in reversed(node.cases):
-            test = _as_test(node.subject, case.pattern)
+            test = _as_test(subject, case.pattern)
             test = ast.BoolOp(ast.And(), [test, case.guard]) if case.guard else test
             block = [ast.copy_location(ast.If(test, case.body, block), case.pattern)]
             for part in ast.walk(case.pattern):
                 if name := getattr(part, "name", None):
-                    value = node.subject if part is case.pattern else ast.Name("part of a pattern")
+                    value = subject if part is case.pattern else ast.Name("part of a pattern")
                     block.insert(0, ast.copy_location(ast.Assign([ast.Name(name)], value), node))
         return self.execute(block)
 
@@ -262,16 +266,13 @@ class Statements(Definitions):
             if isinstance(manager, Unknown):
                 return Unknown(manager.origin)
             name = f"__a{name}__" if isinstance(node, ast.AsyncWith) else f"__{name}__"
-            return iterators.awaited(
-                self.machine.call(self.machine.attribute(manager, name), *args)
-            )
+            method = self.machine.attribute(manager, name)
+            return iterators.awaited(self.machine.call(method, *args))
 
         if isinstance(manager, Record) and manager.name == "contextlib.suppress":
-            suppressing = ast.ExceptHandler(
-                ast.Tuple(getattr(item.context_expr, "args", [])), None, []
-            )
+            errors = ast.Tuple(getattr(item.context_expr, "args", []))
             rest = ast.copy_location(type(node)(node.items[at + 1 :], node.body), node)
-            return self.visit_Try(ast.Try([rest], [suppressing], [], []))
+            return self.visit_Try(ast.Try([rest], [ast.ExceptHandler(errors, None, [])], [], []))
         if isinstance(manager, Lazy):
             manager.produce(inside)
             inside((), Unknown(manager.origin))
@@ -279,10 +280,8 @@ class Statements(Definitions):
         try:
             inside((), hook("enter"))
         except Raised:
-            if (
-                not flows
-                or truth(hook("exit", *[External("builtins.Exception")] * 3))[0] is not True
-            ):
+            error = External("builtins.Exception")
+            if not flows or truth(hook("exit", error, error, error))[0] is not True:
                 raise
         else:
             hook("exit", None, None, None)

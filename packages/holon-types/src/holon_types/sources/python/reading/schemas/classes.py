@@ -61,6 +61,8 @@ def rebuild(builder: Builder, cls: Class, args: tuple[Any, ...], site: Site) -> 
 
 
 class _Counterpart:
+    """Builds the real class for one class of the source."""
+
     def __init__(self, builder: Builder, cls: Class, name: str) -> None:
         self._builder, self._cls, self._name = builder, cls, name
         self._sites: dict[Class, Site] = {}

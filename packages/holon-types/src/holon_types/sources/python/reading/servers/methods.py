@@ -176,7 +176,7 @@ class ServerObject:
         if not self._is_over:
             containers.remove(self._machine, self._server.registered[kind], name)
 
-    def _mount(self, /, server: Value, prefix: Value = None, *_: Value, **options: Value) -> None:
+    def _mount(self, /, server: Value, prefix: Value = None, **options: Value) -> None:
         if isinstance(server, str):  # Early fastmcp took the prefix first.
             server, prefix = prefix, server
         prefix = scalar_of(options.get("namespace") or prefix)
@@ -200,6 +200,8 @@ class ServerObject:
         containers.extend(self._machine, self._server.middleware, [middleware])
 
     def _switch(self, turns_on: bool, /, **selection: Value) -> Value:
+        if not selection.keys() <= {"components", "keys", "names", "only", "tags"}:
+            return MISSING
         self._server.switches.append(Switch(turns_on, selection, self._conditions))
         return self._instance
 
