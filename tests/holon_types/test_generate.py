@@ -171,6 +171,21 @@ def test_naming_other_servers_says_what_was_dropped(project):
     assert outcome.err == "note: no longer generated: shop\n"
 
 
+def test_a_command_line_that_the_next_run_would_undo_says_so(tmp_path):
+    source = "from mcp.server import MCPServer\napp = MCPServer('s')\napp.add_tool(lambda: 0, 't')"
+    table = "[tool.holon.requires]\nown = 'own.py'"
+    write(tmp_path, {"own.py": source, "shop.json": SHOP, "pyproject.toml": table})
+    assert "goes back to [tool.holon.requires]" in holon(tmp_path, "generate", "shop.json").err
+    assert "import = true" in holon(tmp_path, "generate", "--import").err
+    assert holon(tmp_path, "generate").err == ""
+
+
+def test_a_failed_import_offers_what_would_help(tmp_path):
+    write(tmp_path, {"lacking.py": "import absent", "failing.py": "raise KeyError"})
+    assert "install its dependencies" in holon(tmp_path, "generate", "--import", "lacking.py").err
+    assert "generate 'stdio:" in holon(tmp_path, "generate", "--import", "failing.py").err
+
+
 def test_a_missing_source_keeps_its_locked_contract_unless_strict(project):
     (project / "shop.json").unlink()
     before = snapshot(project)

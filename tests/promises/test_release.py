@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib.metadata import version
 
 import pytest
@@ -30,3 +32,18 @@ def test_the_workflows_pass_actionlint():
     command = [program("actionlint"), *ROOT.glob(".github/workflows/*.yml")]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("command", "distribution"),
+    [
+        ("holon", "holon-types"),
+        ("holon-view", "holon-view"),
+        ("halo", "halo-format"),
+        ("halo-claude", "halo-format-claude"),
+    ],
+)
+def test_each_command_tells_its_version(command, distribution):
+    program = shutil.which(command, path=sysconfig.get_path("scripts"))
+    said = subprocess.check_output([program, "--version"], encoding="utf-8")
+    assert said.split()[-1] == version(distribution)

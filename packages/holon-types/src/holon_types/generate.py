@@ -55,6 +55,8 @@ def generate(selection: Selection, policy: Policy) -> bool:
         console.warn(warning)
     if dropped:
         console.note(f"no longer generated: {', '.join(dropped)}")
+    if passing := selection.passing_choice():
+        console.note(passing)
     for name in {DEFAULT_MODULE, old.module or DEFAULT_MODULE} - {project.module_name}:
         if _is_generated(earlier := replace(project, module_option=name).module):
             console.note(f"{shown(earlier)} is no longer generated; delete it")

@@ -54,6 +54,20 @@ class Selection:
         ]
         return list(map(self._with_options, found))
 
+    def passing_choice(self) -> str | None:
+        """What of this command line the next run will undo, as the project's files decide then."""
+        if "requires" not in self.project.settings:
+            return None
+        if self.names_servers:
+            return "the next run goes back to [tool.holon.requires]; add a server there to keep it"
+        declared = project_dependencies(self.project) if self.import_sources else []
+        if any(self._with_options(each) != each for each in declared):
+            return (
+                "the next run reads the source again; to keep importing a server, declare it "
+                'as { server = "PATH", import = true } in [tool.holon.requires]'
+            )
+        return None
+
     def _with_options(self, dependency: Requirement) -> Requirement:
         if not (self.import_sources and isinstance(dependency.source, PythonSource)):
             return dependency

@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 
 from halo_format import HaloError
 from halo_format.cli import _maps, _proxy, _retention, _stats, _trail, _wrap
@@ -67,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="halo", description="Keep large results out of a model's context.", parents=[shared]
     )
+    parser.add_argument("--version", action="version", version=version("halo-format"))
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(

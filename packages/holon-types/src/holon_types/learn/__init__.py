@@ -88,6 +88,7 @@ class Lesson:
         write_text(self.project.module, render(self.project, Lock.read(self.project.lock))[0])
         counted = console.count(len(values), "sample")
         label = f"{self.server.name}.{self.tool.name}"
+        counted += ", on top of what was known" if known else ""
         return values, f"Learned {label} from {counted}: {shown(self.file)}"
 
 

@@ -85,7 +85,11 @@ def _read_python(
     try:
         env = expand_variables(source.path, source.env, [])
         said: list[str] = []
-        contract = python.import_source(path, timeout=settings.timeout, env=env, warn=said.append)
+        prints_contract = "--contract" in settings.import_command.split()
+        command = "holon types generate" + (" --contract" if prints_contract else "")
+        contract = python.import_source(
+            path, timeout=settings.timeout, env=env, warn=said.append, command=command
+        )
         return Fetched(contract, warnings=tuple(said))
     except (Unreachable, BindingError) as error:
         raise Unavailable(str(error)) from error

@@ -12,6 +12,7 @@ import threading
 import webbrowser
 from collections.abc import Sequence
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -158,6 +159,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="holon-view", description="Run an MCP App's views as a host would."
     )
+    parser.add_argument("--version", action="version", version=version("holon-view"))
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, summary: str, timeout: float) -> argparse.ArgumentParser:

@@ -38,11 +38,13 @@ def import_source(
     timeout: float = 60.0,
     env: Mapping[str, str] | None = None,
     warn: Callable[[str], None] = lambda text: None,
+    command: str = "holon types generate --contract",
 ) -> Contract:
     """The contract of the server in a Python file or a folder, as the server itself lists it.
 
     This runs the server's code, in its own environment, with `env` added to our variables. If
     the contract has a gap, `warn` is told the cause and a command, which are not for storing.
+    `command` is how any command that is offered begins.
 
     Raises:
         InputError: The path doesn't exist, or holds no Python or several servers.
@@ -57,7 +59,7 @@ def import_source(
     failures: list[Unreachable] = []
     for entry in likely:
         try:
-            contract = _Attempt(entry, folder, variables, timeout).contract(path, warn)
+            contract = _Attempt(entry, folder, variables, timeout).contract(path, command, warn)
         except _NoServer as failure:
             failures.append(failure)
             continue
@@ -83,11 +85,13 @@ class _Attempt:
         pythons = (Path(home, name) for home in homes if home for name in _PYTHONS)
         self._python = next((str(each) for each in pythons if each.is_file()), sys.executable)
 
-    def contract(self, path: Path, warn: Callable[[str], None]) -> Contract:
+    def contract(self, path: Path, command: str, warn: Callable[[str], None]) -> Contract:
         answer = self._ask(start=True)
         if "error" not in answer:
             return Contract.from_json(answer["contract"], answer["identity"])
-        cause, way_out = answer["error"], self._way_out()
+        cause, way_out = answer["error"], self._way_out(command)
+        if cause.startswith(("ModuleNotFoundError", "neither mcp")):
+            way_out = "install its dependencies there, or activate an environment that has them"
         unstarted = self._ask(start=False) if answer.get("stage") == "starting" else {}
         contract = Contract.from_json(unstarted.get("contract", {}), unstarted.get("identity"))
         if contract.size:
@@ -97,7 +101,7 @@ class _Attempt:
         kind = _NoServer if answer.get("stage") == "searching" else Unreachable
         raise kind(f"{path}: can't import the server with {self._python} ({way_out}): {cause}")
 
-    def _way_out(self) -> str:
+    def _way_out(self, command: str) -> str:
         """How to start the server as its users do."""
         entry, project, python = self._entry, self._project, self._python
         words = [python, str(entry.file)]
@@ -108,7 +112,7 @@ class _Attempt:
         elif project.site:
             words = [python, "-m", project.module_name(entry.file).removesuffix(".__main__")]
         # With a space at its end it is always quoted, which shows where arguments go.
-        command = f"holon types generate --contract {shlex.quote(f'stdio:{shlex.join(words)} ')}"
+        command += " " + shlex.quote(f"stdio:{shlex.join(words)} ")
         return f"to start it by its own command, adding any arguments inside the quotes: {command}"
 
     def _ask(self, *, start: bool) -> dict[str, Any]:
