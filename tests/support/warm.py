@@ -36,7 +36,7 @@ def warm_python(modules=_USUAL):
     """The path of a program to use in place of `sys.executable`, with these modules imported."""
     if sys.platform != "linux":
         return sys.executable
-    folder = Path(tempfile.mkdtemp(prefix="warm-"))
+    folder = Path(tempfile.mkdtemp(prefix="warm-", dir="/tmp"))  # A socket's path must be short.
     address, launcher = str(folder / "socket"), folder / "bin" / "python"
     launcher.parent.mkdir()
     command = shlex.join([sys.executable, "-IS", _LAUNCHER, address])
