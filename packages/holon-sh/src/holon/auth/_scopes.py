@@ -3,10 +3,12 @@
 import contextlib
 import functools
 import inspect
+import linecache
 import logging
 import sys
 import traceback
 from collections.abc import Callable, Iterable
+from types import FrameType
 from typing import Any, TypeVar, cast
 
 from holon._signin.settings import is_scope
@@ -44,9 +46,8 @@ def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
                 "the decorator that registers the tool"
             )
 
-        # The search reads the whole heap. Right above a `def`, nothing else holds the function yet.
-        unshared = object()
-        if hasattr(handler, "__wrapped__") or sys.getrefcount(handler) > sys.getrefcount(unshared):
+        # The search reads the whole heap, and can find nothing for a function that is brand new.
+        if not _is_right_above_def(sys._getframe(1)):
             _guard_if_registered(handler, required)
         return cast(_Handler, _guarded(handler, required))
 
@@ -92,6 +93,14 @@ def _guard_if_registered(handler: Callable[..., Any], required: list[str]) -> No
 def _is_guard(function: object) -> bool:
     """Attributes can't tell, since `functools.wraps` and `_mark` spread them."""
     return getattr(function, "__globals__", None) is globals()
+
+
+def _is_right_above_def(caller: FrameType) -> bool:
+    """Whether its source shows that the caller is applying the lowest decorator of a function."""
+    lines = linecache.getlines(caller.f_code.co_filename)[caller.f_lineno - 1 :]
+    here, *below = [line.lstrip() for line in lines] or [""]
+    following = next((line for line in below if line.startswith(("@", "def ", "async def "))), "@")
+    return here.startswith("@") and not following.startswith("@")
 
 
 def _is_being_defined(function: object) -> bool:
