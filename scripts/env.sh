@@ -7,7 +7,10 @@ if ! uv --version >/dev/null 2>&1; then
     echo "Fetching uv into .tools/uv" >&2
     python=python3
     "$python" --version >/dev/null 2>&1 || python=python
-    "$python" -m venv .tools/uv
+    # Making an environment takes ten seconds, so that is only for a Python that has no pip.
+    if ! "$python" -m pip install --quiet --upgrade --target .tools/uv uv 2>/dev/null; then
+        "$python" -m venv .tools/uv
+        PATH="$PWD/.tools/uv/bin:$PWD/.tools/uv/Scripts:$PATH" python -m pip install --quiet uv
+    fi
     PATH="$PWD/.tools/uv/bin:$PWD/.tools/uv/Scripts:$PATH"
-    python -m pip install --quiet uv
 fi

@@ -112,13 +112,18 @@ def test_the_demo(tmp_path):
     assert "bytes saved" in output
 
 
-def test_python_blocks_and_examples_type_check(examples, tmp_path):
+@pytest.mark.parametrize("with_claude", [False, pytest.param(True, marks=pytest.mark.outside)])
+def test_python_blocks_and_examples_type_check(with_claude, examples, tmp_path):
     project = shutil.copytree(examples, tmp_path / "examples")
     for page in PAGES:
         stem = re.sub(r"\W", "_", page.relative_to(ROOT).with_suffix("").as_posix())
         for block in blocks(page):
             if block.language == "python" and block.file not in CHECKED_BY_THEIR_PAGE:
                 write(project, {f"{stem}_line_{block.line}.py": block.code})
+    for file in project.glob("*.py"):
+        # These make mypy read Anthropic's SDKs, which have thousands of modules.
+        if not with_claude and "halo_format_claude" in file.read_text(encoding="utf-8"):
+            file.unlink()
     # Passed over afterwards, since other flags would need a cache of their own.
     allowed = ("[top-level-await]", "[no-untyped-def]", "[no-untyped-call]")
     assert [error for error in mypy_errors(project) if not error[2].endswith(allowed)] == []

@@ -143,7 +143,7 @@ def test_a_large_error_gets_a_map_and_keeps_its_flag(halo):
     assert block["is_error"] and block["content"][0]["text"] == halo.session.shape_map("m1")
 
 
-@pytest.fixture
+@pytest.fixture(params=[pytest.param("real", marks=pytest.mark.outside)])
 def anthropic():
     """Imported late, since it takes seconds and every worker imports every test file."""
     return importlib.import_module("anthropic")

@@ -16,6 +16,8 @@ from support.claude_cli import isolated
 from support.halo_results import PNG, answers, map_id, rows, wanted_note
 from support.messages_api import call, scripted_api
 
+pytestmark = pytest.mark.outside
+
 SIZES = [5_000, 200_000, 20_000_000]
 REQUEST = {"model": "scripted", "max_tokens": 100, "messages": [{"role": "user", "content": "Go."}]}
 
