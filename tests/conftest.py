@@ -18,11 +18,12 @@ gc.set_threshold(20_000)  # At its default, the garbage collector takes seconds 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """What the test files import lasts the whole run, so there is no garbage to look for."""
+    """What the test files import lasts the whole run, so the garbage collector may pass it over."""
     gc.disable()
     try:
         return (yield)
     finally:
+        gc.freeze()
         gc.enable()
 
 
