@@ -243,7 +243,7 @@ def main():
 
     print("| Ten turns | Requests | Request bytes | Last request | Fewer than with no Halo |")
     print("|---|--:|--:|--:|--:|")
-    for name, sizes in {"No Halo": plain, "halo-format-claude 0.4.0": peer, "Ours": ours}.items():
+    for name, sizes in {"No Halo": plain, "halo-format-claude 0.4.0": peer, "Halo": ours}.items():
         saving = 1 - sum(sizes) / sum(plain)
         print(f"| {name} | {len(sizes)} | {sum(sizes):,} | {sizes[-1]:,} | {saving:.1%} |")
     print("\nEach of our ten answers equals one computed from the payload. 0.4.0 is scripted to")

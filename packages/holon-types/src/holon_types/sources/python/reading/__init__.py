@@ -62,6 +62,9 @@ def _without_collecting() -> Iterator[None]:
     gc.disable()
     try:
         yield
+    except Exhausted:
+        gc.freeze()  # Clearing away all that was read would keep the user waiting for seconds.
+        raise
     finally:
         if was_on:
             gc.enable()
