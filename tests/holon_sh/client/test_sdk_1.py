@@ -13,6 +13,7 @@ from support.catalogs import catalog_of
 from support.data import ROOT
 from support.programs import python_with
 from support.servers import free_port, listening
+from support.unanswered import ENDINGS, end_at_the_question
 
 pytestmark = [pytest.mark.anyio, pytest.mark.outside]
 
@@ -90,7 +91,7 @@ async def test_cancelling_reaches_the_server(shop, binding):
     assert await next_events(shop) == ["stopped waiting"]
 
 
-@pytest.mark.parametrize("ending", ["no elicit", "elicit fails", "cancelled"])
+@pytest.mark.parametrize("ending", ENDINGS)
 async def test_a_call_that_ends_at_a_question_is_cancelled_before_the_tool_goes_on(
     binding, ending, caplog
 ):
@@ -99,15 +100,7 @@ async def test_a_call_that_ends_at_a_question_is_cancelled_before_the_tool_goes_
     caplog.set_level(logging.DEBUG, "holon.server.shop")
     shop = create_apps(catalog_of(None), {"shop": binding}).shop
 
-    async def elicit(params):
-        if ending == "elicit fails":
-            raise LookupError
-        call.cancel()
-        await asyncio.Event().wait()
-
-    options = {} if ending == "no elicit" else {"elicit": elicit}
-    call = asyncio.create_task(shop.call_tool("confirm", options))
-    await asyncio.gather(call, return_exceptions=True)
+    await end_at_the_question(shop, "confirm", ending)
     assert await next_events(shop) == ["cancelled at the question"]
 
     # The server then complains of the refusal, which it no longer waits for.

@@ -6,6 +6,8 @@ import json
 import pytest
 from starlette.responses import Response
 
+from support.unanswered import ENDINGS, end_at_the_question
+
 pytestmark = pytest.mark.anyio
 
 LOG = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "error", "data": 1}}
@@ -39,21 +41,13 @@ def speak_late(gateway, *, on, during):
     gateway.faults = {on: [stream], during: [reply]}
 
 
-@pytest.mark.parametrize("ending", ["no elicit", "elicit fails", "cancelled"])
+@pytest.mark.parametrize("ending", ENDINGS)
 async def test_the_cancellation_comes_first_and_then_the_refusal(shop, gateway, ending):
     gateway.generation = "2025"
     # A server that ignores cancellations, and so needs the refusal to let go of the tool.
     gateway.faults["notifications/cancelled"] = [Response(status_code=202)]
 
-    async def elicit(params):
-        if ending == "elicit fails":
-            raise LookupError
-        call.cancel()
-        await asyncio.Event().wait()
-
-    options = {} if ending == "no elicit" else {"elicit": elicit}
-    call = asyncio.create_task(shop.call_tool("ask", options, topic="t"))
-    await asyncio.gather(call, return_exceptions=True)
+    await end_at_the_question(shop, "ask", ending, topic="t")
     await gateway.until("answer")
     assert gateway.methods()[-3:] == ["tools/call", "notifications/cancelled", "answer"]
     (refusal,) = (seen.body for seen in gateway.seen if seen.method == "answer")

@@ -97,10 +97,11 @@ def _is_guard(function: object) -> bool:
 
 def _is_right_above_def(caller: FrameType) -> bool:
     """Whether its source shows that the caller is applying the lowest decorator of a function."""
-    lines = linecache.getlines(caller.f_code.co_filename)[caller.f_lineno - 1 :]
-    here, *below = [line.lstrip() for line in lines] or [""]
-    following = next((line for line in below if line.startswith(("@", "def ", "async def "))), "@")
-    return here.startswith("@") and not following.startswith("@")
+    lines = map(str.lstrip, linecache.getlines(caller.f_code.co_filename)[caller.f_lineno - 1 :])
+    if not next(lines, "").startswith("@"):
+        return False
+    following = next((line for line in lines if line.startswith(("@", "def ", "async def "))), "@")
+    return not following.startswith("@")
 
 
 def _is_being_defined(function: object) -> bool:

@@ -122,8 +122,10 @@ class Project:
     def is_led_astray(self, path: Path) -> bool:
         """Whether a symbolic link takes a path out of the project, or to something hidden."""
         target = Path(os.path.realpath(path))
-        if target == path or not self.owns(target):
-            return target != path
+        if target == path:
+            return False
+        if not self.owns(target):
+            return True
         return any(part.startswith(".") for part in target.relative_to(self.top).parts)
 
     def is_package(self, folder: Path) -> bool:

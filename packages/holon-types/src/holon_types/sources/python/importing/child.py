@@ -142,11 +142,13 @@ class Child:
     def _run_main_block(self, module: Any, source: bytes) -> None:
         """Run the `__main__` block alone, so that nothing above it is registered twice."""
         name, file = self._request["module"], self._request["file"]
-        if module is None and "." in name:
-            runpy.run_module(name, run_name="__main__")
-        elif module is None:
-            runpy.run_path(file, run_name="__main__")
-        for node in ast.parse(source).body if module else ():
+        if module is None:
+            if "." in name:
+                runpy.run_module(name, run_name="__main__")
+            else:
+                runpy.run_path(file, run_name="__main__")
+            return
+        for node in ast.parse(source).body:
             is_guard = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
             # A block that only raises says that the file is no program.
             if is_guard and isinstance(node, ast.If) and not isinstance(node.body[0], ast.Raise):

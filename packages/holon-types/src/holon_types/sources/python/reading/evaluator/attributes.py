@@ -163,6 +163,8 @@ def _of_instance(machine: Machine, instance: Instance, name: str) -> Value:
 
 
 def _of_class(machine: Machine, cls: Class, name: str) -> Value:
+    if not name.startswith("__"):
+        return _inherited(machine, cls, cls.lineage, name)
     special: Names = {
         **dict.fromkeys(("__name__", "__qualname__"), cls.attributes.get(name, cls.name)),
         "__annotations__": cls.annotations,

@@ -44,7 +44,8 @@ class Definitions(Expressions):
 
     def visit_Lambda(self, node: _Def | ast.Lambda) -> Function:
         spec, scope = node.args, self.scope
-        last = [*spec.posonlyargs, *spec.args][::-1][: len(spec.defaults)][::-1]
+        positional = [*spec.posonlyargs, *spec.args]
+        last = positional[len(positional) - len(spec.defaults) :]
         given = zip([*last, *spec.kwonlyargs], [*spec.defaults, *spec.kw_defaults], strict=True)
         defaults = {arg.arg: self.evaluate(value) for arg, value in given if value}
         function = self.machine.defined[node] = Function(node, scope, defaults, {})
