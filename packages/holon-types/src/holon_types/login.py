@@ -65,6 +65,7 @@ def login(
     client_id: str | None = None,
     issuer: str | None = None,
     redirect_uri: str | None = None,
+    assume_pkce: bool = False,
     browser: bool = True,
     timeout: float = _TIMEOUT,
 ) -> None:
@@ -73,7 +74,11 @@ def login(
     secret = os.environ.get("HOLON_CLIENT_SECRET") if client_id else None
     with _about(found.name):
         settings = found.settings(
-            client_id=client_id, client_secret=secret, issuer=issuer, redirect_uri=redirect_uri
+            client_id=client_id,
+            client_secret=secret,
+            issuer=issuer,
+            redirect_uri=redirect_uri,
+            assume_pkce=assume_pkce,
         )
         _sign_in(found, settings, scopes, browser=browser, timeout=timeout)
     if found.alias and (variable := _token_variable(found.alias)):
