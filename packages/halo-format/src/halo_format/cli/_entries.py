@@ -20,7 +20,7 @@ from typing import Any
 from halo_format import HaloError
 from halo_format.cli._json_text import JsonText, laid_out, layout_of, written
 from halo_format.cli._program import MODULE, halo_command
-from halo_format.cli._proxy import header_variable, require_sdk
+from halo_format.cli._server import header_variable, require_sdk
 
 Flags = dict[str, list[str]]
 """Each flag with its words, as in `{"--store": ["--store", "halo.db"]}`."""

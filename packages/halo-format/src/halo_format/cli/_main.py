@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from halo_format import HaloError
-from halo_format.cli import _maps, _proxy, _retention, _stats, _trail, _wrap
+from halo_format.cli import _maps, _proxy, _retention, _server, _stats, _trail, _wrap
 from halo_format.cli._amounts import parse_days, parse_idle_days, parse_size
 from halo_format.cli._input import FORMATS
 from halo_format.cli._output import note
@@ -140,8 +140,8 @@ def _parser() -> argparse.ArgumentParser:
     _add_sharing_options(add)
     add("--was", help=argparse.SUPPRESS)
 
-    command(_proxy.login, nothing)("url", metavar="URL")
-    command(_proxy.logout, nothing)("url", metavar="URL")
+    command(_server.login, nothing)("url", metavar="URL")
+    command(_server.logout, nothing)("url", metavar="URL")
     return parser
 
 

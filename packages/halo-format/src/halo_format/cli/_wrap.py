@@ -24,7 +24,7 @@ from halo_format.cli._json_text import JsonText
 from halo_format.cli._output import counted, in_units, note, one_line, say
 from halo_format.cli._place import SHARED_SESSION, default_store, shared_location, shared_store
 from halo_format.cli._program import halo_command
-from halo_format.cli._proxy import require_extra
+from halo_format.cli._server import require_extra
 from halo_format.cli._upkeep import Retention
 
 # Where Claude, Cursor, Windsurf and Gemini; VS Code; and Zed keep their servers.
