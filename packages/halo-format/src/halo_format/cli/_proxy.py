@@ -1,33 +1,22 @@
 """`halo proxy` and `serve`."""
 
 import contextlib
-import importlib.util
-import os
-import re
-import sys
 from argparse import Namespace
-from pathlib import Path
-from urllib.parse import urlsplit
 
 from halo_format import HaloError, HaloSession, MemoryStore, SQLiteStore
 from halo_format._session.session import DEFAULT_MAX_BYTES
-from halo_format.cli._output import note, say
+from halo_format.cli._output import note
 from halo_format.cli._place import (
     SHARED_SESSION,
-    VARIABLE,
     AnyStore,
     chosen_store,
-    data_folder,
-    expanded,
     opened,
     shared_store,
-    variable,
 )
 from halo_format.cli._server import connection_to_server, require_extra
 from halo_format.cli._temporary import TemporarySessions
 from halo_format.cli._upkeep import Retention, Upkeep, attempt
 from halo_format.hosts import Gate
-
 
 
 def proxy(options: Namespace) -> int:

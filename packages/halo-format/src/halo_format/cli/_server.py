@@ -111,5 +111,3 @@ def _header(text: str) -> tuple[str, str]:
     if found is None:
         raise HaloError("write --header as 'NAME: VALUE', in ASCII and on one line")
     return found["name"], found["value"]
-
-
