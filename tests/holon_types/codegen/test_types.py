@@ -236,3 +236,16 @@ def test_a_tools_docstring_is_there_at_run_time(tmp_path, monkeypatch):
     holon(tmp_path, "generate", "a.json")
     doc = load_apps(tmp_path, monkeypatch).apps.a.tools.t.__doc__
     assert "Lists orders.\n\nArgs:\n    from_: The first day." in doc
+
+
+def test_the_module_carries_each_definition_and_the_instructions(tmp_path, monkeypatch):
+    arguments = {"id": {"type": "string", "description": "As on the receipt.", "title": "Id"}}
+    tools = [
+        tool("find", arguments, output=record(total="number"), description="Find one."),
+        tool("purge", arguments, annotations={"destructiveHint": True, "title": "Purge"}),
+    ]
+    write(tmp_path, {"s.json": {"tools": tools, "instructions": 'Find """first""".'}})
+    assert holon(tmp_path, "generate", "s.json").status == 0
+    [app] = load_apps(tmp_path, monkeypatch)._CATALOG.apps
+    assert [spec.definition() for spec in app.tools] == tools
+    assert app.instructions == 'Find """first""".'

@@ -105,6 +105,8 @@ class Contract:
     resource_templates: tuple[Resource, ...] = ()
     gaps: tuple[str, ...] = ()
     """What the source could not work out, a line each. A contract with gaps is partial."""
+    instructions: str = ""
+    """What the server tells a model about using it."""
 
     @classmethod
     def from_json(cls, body: JsonObject, identity: object = None) -> Contract:
@@ -126,6 +128,7 @@ class Contract:
                 for entry in _entries(body, "resourceTemplates", "uriTemplate")
             ),
             gaps=tuple(map(str, body["gaps"])) if isinstance(body.get("gaps"), list) else (),
+            instructions=_text(body.get("instructions")),
         )
 
     @property
@@ -151,6 +154,7 @@ class Contract:
             resources=[resource.to_json("uri") for resource in self.resources] or None,
             resourceTemplates=[r.to_json("uriTemplate") for r in self.resource_templates] or None,
             gaps=list(self.gaps) or None,
+            instructions=self.instructions or None,
         )
         return {"identity": {"name": self.name, "version": self.version}, "contract": body}
 

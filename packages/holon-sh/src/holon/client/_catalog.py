@@ -1,5 +1,6 @@
 """The data that a generated module holds. Old modules must keep loading, so fields only grow."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
@@ -27,6 +28,20 @@ class ToolSpec:
     """The docstring of its method."""
     read_only: bool = False
     idempotent: bool = False
+    description: str | None = None
+    """The server's own, where `doc` says more."""
+    annotations: Mapping[str, Any] = field(default_factory=dict)
+
+    def definition(self) -> dict[str, Any]:
+        """The tool as its server lists it. A learned schema is not the server's, so is left out."""
+        members = {
+            "name": self.name,
+            "description": self.doc if self.description is None else self.description,
+            "inputSchema": json.loads(self.input_schema or "{}") or {"type": "object"},
+            "outputSchema": None if self.learned else json.loads(self.output_schema or "null"),
+            "annotations": dict(self.annotations),
+        }
+        return {key: value for key, value in members.items() if value}
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,8 @@ class AppSpec:
     prompts: Sequence[PromptSpec] = ()
     declared: Mapping[str, Any] | None = None
     """The binding that it was declared with; its strings may hold `${VAR}`."""
+    instructions: str = ""
+    """What the server tells a model about using it."""
 
 
 class Catalog:

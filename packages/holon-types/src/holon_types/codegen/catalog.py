@@ -11,7 +11,6 @@ from holon_types.codegen.protocols import CallStyle, tool_doc
 from holon_types.codegen.table import Table
 from holon_types.codegen.text import INDENT, bracketed, identifiers, string
 from holon_types.contract import Prompt
-from holon_types.schema import without_prose
 
 
 def render_catalog(
@@ -35,6 +34,8 @@ def _app(client: Client, style: CallStyle, table: Table) -> list[str]:
     lines = [f"{indent}{string(app.alias)},", f"{indent}{string(client.attribute)},"]
     if app.binding:
         lines.append(f"{indent}declared={_data(app.binding)},")
+    if app.contract and app.contract.instructions:
+        lines.append(f"{indent}instructions={string(app.contract.instructions)},")
     if app.contract:
         tools = (_tool(method, tool_doc(method, style, table)) for method in client.methods)
         lines += [f"{indent}tools=[", *(line for tool in tools for line in tool), f"{indent}],"]
@@ -55,8 +56,11 @@ def _tool(method: Method, doc: str) -> list[str]:
         wrapper=method.learned and method.learned.wrapper,
         read_only=hints.get("readOnlyHint") is True,
         idempotent=hints.get("idempotentHint") is True,
+        annotations=dict(hints),
         doc=doc,
     )
+    if method.tool.description != doc:
+        keywords.append(f"description={string(method.tool.description)}")
     return bracketed("generated.ToolSpec(", positional + keywords, "),", 4)
 
 
@@ -78,7 +82,7 @@ def _schema(schema: Any) -> str:
     """As text, so that importing the module parses none of it."""
     if schema is None:
         return "None"
-    return string(json.dumps(without_prose(schema), separators=(",", ":"), sort_keys=True))
+    return string(json.dumps(schema, separators=(",", ":"), sort_keys=True))
 
 
 def _data(value: object) -> str:

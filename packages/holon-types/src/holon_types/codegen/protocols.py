@@ -242,4 +242,9 @@ def _about(client: Client) -> str:
         return "This server's contract is unknown, so its calls are not checked."
     identity = " ".join(filter(None, [contract.name or client.app.alias, contract.version]))
     gaps = "".join(f"\n{INDENT}{gap}" for gap in contract.gaps)
-    return f"The MCP server {identity}." + (gaps and f"\n\nIts contract is partial:{gaps}")
+    sections = [
+        f"The MCP server {identity}.",
+        contract.instructions.strip(),
+        gaps and f"Its contract is partial:{gaps}",
+    ]
+    return "\n\n".join(filter(None, sections))

@@ -45,6 +45,9 @@ def compare(app: str, old: Contract | None, new: Contract) -> list[Change]:
     if old.version != new.version:
         text = f"version changed from {old.version or 'none'} to {new.version or 'none'}"
         changes.append(Change(app, "server", "", Finding("compatible", text)))
+    if old.instructions != new.instructions:
+        finding = Finding("description", "instructions changed")
+        changes.append(Change(app, "server", "", finding, (old.instructions, new.instructions)))
     # A partial contract may just have missed it, and a list of resources often follows the data.
     gone: Verdict = "unknown" if new.gaps else "breaking"
     groups: list[tuple[str, Verdict, dict[str, Any], dict[str, Any]]] = [

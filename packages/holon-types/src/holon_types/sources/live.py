@@ -50,7 +50,7 @@ class _Lister:
 
     async def contract(self, client: Client) -> Contract:
         offers = client.server_capabilities
-        body: JsonObject = {"gaps": []}
+        body: JsonObject = {"gaps": [], "instructions": client.instructions}
         for member, is_offered, method in (
             ("tools", True, "tools/list"),  # Some servers have tools and don't say so.
             ("prompts", offers.prompts, "prompts/list"),

@@ -230,8 +230,9 @@ class Child:
             module = sys.modules.get(self._request["module"])
             server = server or self._existing(module) or self._made(module)
             async with _connected(server) as session:
-                contract = {key: await _every_page(session, key) for key in _LISTS}
+                lists = {key: await _every_page(session, key) for key in _LISTS}
                 inner = _low_level(server)
+                contract = {**lists, "instructions": getattr(inner, "instructions", None)}
                 identity = {"name": server.name, "version": getattr(inner, "version", None)}
                 self._exit({"identity": identity, "contract": contract})
         except BaseException as error:

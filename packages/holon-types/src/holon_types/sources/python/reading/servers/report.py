@@ -51,6 +51,7 @@ class Report:
         self._contract = Contract(
             name=_text(self.server.settings.get("name")),
             version=_text(self.server.settings.get("version")),
+            instructions=_text(self.server.settings.get("instructions")) or "",
             tools=self._tools(),
             prompts=tuple(self._prompt(*found[1:]) for found in self._listed(Kind.PROMPT)),
             resources=self._resources(Kind.RESOURCE),
