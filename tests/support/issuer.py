@@ -180,20 +180,25 @@ def local_issuer():
 
 def call_over_http(client, url, tool, token=None, headers=()):
     """One `tools/call` through a sync or async httpx2 client, so that a test sees its status."""
+    return request_over_http(client, url, "tools/call", tool, token, headers)
+
+
+def request_over_http(client, url, method, name, token=None, headers=()):
+    """The same for any method that takes a name or a URI."""
     version = "2026-07-28"
     meta = {
         "io.modelcontextprotocol/protocolVersion": version,
         "io.modelcontextprotocol/clientCapabilities": {},
     }
-    params = {"name": tool, "arguments": {}, "_meta": meta}
+    params = {"uri": name} if method == "resources/read" else {"name": name, "arguments": {}}
     return client.post(
         url,
-        json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params},
+        json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params | {"_meta": meta}},
         headers={
             "Accept": "application/json, text/event-stream",
             "MCP-Protocol-Version": version,
-            "Mcp-Method": "tools/call",
-            "Mcp-Name": tool,
+            "Mcp-Method": method,
+            "Mcp-Name": name,
             **({} if token is None else {"Authorization": f"Bearer {token}"}),
             **dict(headers),
         },

@@ -95,14 +95,14 @@ async def test_a_session_sees_each_requests_own_token(issuer, url):
 
 def test_an_app_built_before_protect_serves_nobody(http, urls):
     response = call_over_http(http, urls[1], "whoami")
-    assert "call protect() before http_app()" in response.text
+    assert "call protect()" in response.text
     assert "anonymous" not in response.text
 
 
-def test_the_wrong_order_holds_without_protect(http, issuer, url):
-    def call_both(token):
+def test_an_apps_tool_is_guarded_without_protect(http, issuer, url):
+    def call(token):
         return text_of(call_over_http(http, url, "call_unprotected", token))
 
-    assert call_both(None).count("needs a signed-in caller") == 2
-    assert call_both(issuer.token()).count("lacks the scope audit") == 2
-    assert call_both(issuer.token(scope="audit")) == "done\ndone"
+    assert "needs a signed-in caller" in call(None)
+    assert "lacks the scope audit" in call(issuer.token())
+    assert call(issuer.token(scope="audit")) == "done"

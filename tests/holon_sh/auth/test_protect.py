@@ -12,7 +12,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from jwt.utils import base64url_encode
-from mcp import Client
+from mcp import Client, MCPError
 from mcp.client.oauth import BrowserAuth
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
@@ -20,6 +20,7 @@ from mcp.server import MCPServer
 from mcp.server.auth.provider import AccessToken
 from mcp.server.auth.settings import AuthSettings
 from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
 from holon.auth import JWTVerifier, protect, require_scopes
 from holon.context import get_context
@@ -105,6 +106,14 @@ BAD_TOKENS = {
     "unknown key": lambda issuer: issuer.token("second"),
     "known key id, other key": lambda issuer: issuer.token("second", header={"kid": "first"}),
     "changed claims": with_other_claims,
+    "Keycloak's ID token": lambda issuer: issuer.token(typ="ID"),
+    "Keycloak's refresh token": lambda issuer: issuer.token(typ="Refresh", scope="read"),
+    "Keycloak's offline token": lambda issuer: issuer.token(typ="Offline", scope="read"),
+    "a refresh token": lambda issuer: issuer.token(token_type="refresh_token"),
+    "an ID token, by its hash": lambda issuer: issuer.token(at_hash="x"),
+    "an ID token, by its nonce": lambda issuer: issuer.token(nonce="x"),
+    "a logout token, by its header": lambda issuer: issuer.token(header={"typ": "logout+jwt"}),
+    "a logout token, by its events": lambda issuer: issuer.token(events={}),
     "garbage": lambda issuer: "garbage",
     "garbage in three parts": lambda issuer: "a.b.c",
     "deep garbage": lambda issuer: base64url_encode(b"[" * 5000).decode() + "..",
@@ -120,6 +129,18 @@ def test_a_bad_token_is_a_401_even_where_anonymous_callers_are_admitted(
         response = call_over_http(http, url, "whoami", BAD_TOKENS[kind](issuer))
         assert response.status_code == 401
         assert 'error="invalid_token"' in response.headers["WWW-Authenticate"]
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {"typ": "Bearer", "nonce": "x", "scope": "read"},
+        {"token_use": "access"},
+        {"header": {"typ": "application/at+JWT"}},
+    ],
+)
+def test_what_marks_an_access_token_does_not_count_against_it(http, issuer, strict, marks):
+    assert result_of(call_over_http(http, strict, "whoami", issuer.token(**marks))) == "alice"
 
 
 def test_no_token_is_a_401_unless_anonymous_callers_are_admitted(http, strict, lenient):
@@ -291,6 +312,32 @@ server.run("streamable-http", port={port})
     assert statuses == [200, 200, 401]
 
 
+def test_a_misspelt_name_in_tool_scopes_stops_the_server_from_starting(issuer):
+    app = new_server(issuer.url, tool_scopes={"refnud": ["admin"]}).streamable_http_app()
+    with pytest.RaisesGroup(pytest.RaisesExc(RuntimeError, match="'refnud'")), TestClient(app):
+        pass
+
+
+def test_an_sse_app_that_was_built_before_protect_serves_nobody(issuer):
+    async def connect(url):
+        async with Client(sse_client(f"{url}/sse"), mode="legacy"):
+            pass
+
+    server = MCPServer("orders", log_level=None)
+    app = server.sse_app()
+    protect(server, issuer=issuer.url, resource=AUDIENCE)
+    with serve(app) as url, pytest.raises(ExceptionGroup) as raised:
+        asyncio.run(connect(url))
+    assert raised.group_contains(MCPError, match="checks no tokens")
+
+
+def test_a_server_whose_auth_was_undone_serves_nobody(http, issuer):
+    server = new_server(issuer.url)
+    server.settings.auth = None
+    with serving(server) as url:
+        assert call_over_http(http, url, "whoami").status_code == 401
+
+
 def test_mistakes_in_setting_up_are_errors():
     settings = {"issuer": "https://login.test", "resource": AUDIENCE}
     server = MCPServer("orders", log_level=None)
@@ -298,6 +345,13 @@ def test_mistakes_in_setting_up_are_errors():
         protect(server, **settings | {"resource": "orders"})
     with pytest.raises(TypeError, match=r"write scopes=\['a', 'b'\]"):
         protect(server, **settings, scopes="a b")
+    for flag in ("allow_anonymous", "roles_as_scopes"):
+        with pytest.raises(TypeError, match=f"{flag} .*'false'"):
+            protect(server, **settings, **{flag: "false"})
+    with pytest.raises(TypeError, match="allow_http"):
+        JWTVerifier("http://login.test", AUDIENCE, allow_http="false")
+    with pytest.raises(ValueError, match=r"allow_anonymous.*scopes"):
+        protect(server, **settings, scopes=["admin"], allow_anonymous=True)
     with pytest.raises(ValueError, match="audience would be ignored"):
         protect(server, **settings, audience="a", verifier=JWTVerifier("https://login.test", "b"))
     with pytest.raises(ValueError, match="already has auth settings"):

@@ -173,5 +173,5 @@ def test_mistakes_in_these_settings_are_errors(issuer):
         new_server(issuer, roles_as_scopes=True, verifier=JWTVerifier(issuer.url, AUDIENCE))
     with pytest.raises(TypeError, match=r"MCPServer or Server, .* got a fastapi\..*FastAPI"):
         protect(FastAPI(), issuer=issuer.url, resource=AUDIENCE)
-    with pytest.raises(TypeError, match="guards a function, not a dict"):
+    with pytest.raises(TypeError, match="not a dict"):
         require_scopes("read")({})

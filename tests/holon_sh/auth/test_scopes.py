@@ -1,4 +1,5 @@
 import functools
+import inspect
 from typing import Annotated
 
 import pytest
@@ -125,7 +126,7 @@ def logged(function):
     return wrapper
 
 
-async def test_the_wrong_order_holds_without_protect(caplog):
+async def test_the_wrong_order_holds_without_protect():
     apps = Apps()
     apps.add_html_resource("ui://till", "<p>")
 
@@ -157,31 +158,95 @@ async def test_the_wrong_order_holds_without_protect(caplog):
         assert "lacks the scope a" in await text_of(server, tool, ["b"])
         assert "lacks the scope b" in await text_of(server, tool, ["a"])
         assert await text_of(server, tool, ["a", "b"]) == "done"
-    assert "require_scopes" not in caplog.text
 
 
-async def test_a_function_that_is_open_elsewhere_stays_so_with_a_warning(caplog):
-    def refund() -> str:
-        return "done"
+def test_a_function_is_guarded_for_all_who_hold_it_and_is_otherwise_the_same():
+    calls = 0
 
-    local, public = MCPServer("local", log_level=None), MCPServer("public", log_level=None)
-    public.add_tool(require_scopes("a")(refund))
-    public.add_tool(require_scopes("b")(refund), name="second")
-    assert caplog.text == ""
-    local.add_tool(refund)
-    public.add_tool(require_scopes("c")(refund), name="third")
-    assert caplog.text.count("refund was registered as a tool before require_scopes") == 1
-    assert await text_of(local, "refund", []) == refund() == "done"
-    assert "lacks the scope c" in await text_of(public, "third", [])
+    def count(step=1, *, times=2):
+        nonlocal calls
+        calls += step * times
 
-
-def test_right_above_a_def_no_server_is_searched_for(server, monkeypatch):
-    monkeypatch.setattr("gc.get_referrers", lambda *kinds: pytest.fail("it searched"))
-
-    @server.tool()
-    @require_scopes("refund")
-    def refund() -> str:
-        return "done"
-
+    held, signature = count, inspect.signature(count)
+    assert require_scopes("a")(count) is held
     with pytest.raises(AccessDenied):
-        refund()
+        held()
+    with as_principal("alice", scopes=["a"]):
+        held()
+    assert (calls, inspect.signature(held)) == (2, signature)
+
+
+async def test_generators_stay_generators():
+    @require_scopes()
+    def rows():
+        yield 1
+
+    @require_scopes()
+    async def stream():
+        yield 2
+
+    assert inspect.isgeneratorfunction(rows)
+    with pytest.raises(AccessDenied):
+        next(rows())
+    with pytest.raises(AccessDenied):
+        await anext(stream())
+    with as_principal("alice"):
+        assert [*rows(), *[item async for item in stream()]] == [1, 2]
+
+
+def test_a_method_is_guarded_only_on_the_object_that_it_is_bound_to():
+    class Till:
+        def refund(self):
+            return "done"
+
+    east, west, spare = Till(), Till(), Till()
+    require_scopes("east")(east.refund)
+    require_scopes("west")(west.refund)
+    with as_principal("alice", scopes=["east"]):
+        assert east.refund() == spare.refund() == "done"
+        with pytest.raises(AccessDenied, match="west"):
+            west.refund()
+
+
+def test_a_function_that_a_tool_only_uses_stays_open():
+    def make_tool(fetch):
+        def helper():
+            return "helped"
+
+        @require_scopes("a")
+        def tool() -> str:
+            return fetch() + helper()
+
+        return helper
+
+    def from_the_database():
+        return "row"
+
+    assert make_tool(from_the_database)() == "helped"
+    assert from_the_database() == "row"
+
+
+MODULE_WITH_A_TYPED_WRAPPER = """
+def typed(function):
+    def wrapper(verbose: bool) -> str:
+        return function()
+    return wrapper
+
+@require_scopes("a")
+@typed
+@server.tool()
+def refund() -> str:
+    return "done"
+"""
+
+
+async def test_at_the_top_of_a_module_any_wrapper_is_seen_through_with_no_source_to_read():
+    server = MCPServer("orders", log_level=None)
+    exec(MODULE_WITH_A_TYPED_WRAPPER, {"server": server, "require_scopes": require_scopes})
+    assert "lacks the scope a" in await text_of(server, "refund", [])
+
+
+@pytest.mark.parametrize("handler", [len, dict, MCPServer])
+def test_what_cannot_be_guarded_is_refused(handler):
+    with pytest.raises(TypeError, match="Python function"):
+        require_scopes("a")(handler)

@@ -1,58 +1,95 @@
-"""The HTTP answer to each caller: in, 401 or 403."""
+"""The HTTP answer to each caller: in, 401 or 403.
 
+Scopes are checked here too, because only an HTTP challenge makes a client sign in or ask for more,
+and by the time that a handler runs, the status line may have been sent.
+"""
+
+import copy
 import json
 from collections import deque
+from dataclasses import dataclass
+from functools import partial
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser, RequireAuthMiddleware
+from mcp.server.auth.provider import AccessToken
+from mcp.server.transport_security import DEFAULT_MAX_REQUEST_BODY_SIZE
+from starlette.applications import Starlette
 from starlette.datastructures import Headers
+from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from holon.auth._errors import SetupError
 from holon.auth._metadata import Metadata
-from holon.auth._policy import Policy
+from holon.auth._policy import ADMITTED_BY, Policy
+from holon.auth._scopes import scopes_of
 from holon.auth._verifier import delegated_scopes
 
 
-class Gate:
-    """Stands in for the SDK's guard on an MCP route, adding anonymous callers and tools' scopes.
+def add_gates(
+    app: Starlette, policy: Policy, max_body_size: int = DEFAULT_MAX_REQUEST_BODY_SIZE
+) -> Starlette:
+    """Replace the framework's guard on each MCP route, watch the others, and add the metadata."""
+    metadata = Metadata(policy)
+    gate = _Gate(policy, metadata, max_body_size)
+    # A custom route belongs to the server, and is in every app that it builds.
+    routes = [copy.copy(route) for route in app.routes if not metadata.has_path_of(route)]
+    has_mcp_route = False
+    for route in routes:
+        if isinstance(route, Route | Mount) and isinstance(route.app, RequireAuthMiddleware):
+            route.app = partial(gate.before_mcp, route.app.app)
+            has_mcp_route = True
+        elif isinstance(route, Route):
+            route.app = partial(gate.before_route, route.app, route.endpoint)
+    if not has_mcp_route:
+        raise SetupError("this server's auth settings were changed after protect()")
+    app.router.routes[:] = [metadata.route, *routes]
+    return app
 
-    A tool's scopes are checked here because only an HTTP challenge makes a client sign in or ask
-    for more, and by the time that a handler runs, the status line may have been sent.
-    """
 
-    def __init__(
-        self, app: ASGIApp, policy: Policy, metadata: Metadata, max_body_size: int
-    ) -> None:
-        self._app = app
-        self._policy = policy
-        self._metadata = metadata
-        self._max_body_size = max_body_size
+@dataclass
+class _Gate:
+    policy: Policy
+    metadata: Metadata
+    max_body_size: int
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        policy, user = self._policy, scope.get("user")
-        token = user.access_token if isinstance(user, AuthenticatedUser) else None
-        is_anonymous = policy.allow_anonymous and "authorization" not in Headers(scope=scope)
+    async def before_mcp(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+        is_anonymous = self.policy.allow_anonymous and "authorization" not in Headers(scope=scope)
         needed = None
-        if scope["method"] == "POST" and (is_anonymous or token):
-            body, receive = await _peek_body(receive, self._max_body_size)
-            needed = await policy.needed_by(_called_tool(body))
-        required = [*policy.required, *(needed or ())]
+        if scope["method"] == "POST" and (is_anonymous or _token_of(scope)):
+            body, receive = await _peek_body(receive, self.max_body_size)
+            message = _message_in(body)
+            needed = await self.policy.needed_by(message.get("method"), message.get("params"))
+        if not is_anonymous or needed is not None:
+            app = self._requiring(needed or [], app, scope)
+        scope[ADMITTED_BY] = self.policy
+        await app(scope, receive, send)
 
-        if token:
-            is_admitted = set(required) <= set(token.scopes)
-        else:
-            is_admitted = is_anonymous and needed is None
-        if is_admitted:
-            await self._app(scope, receive, send)
-            return
+    async def before_route(
+        self, app: ASGIApp, endpoint: object, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        if (needed := scopes_of(endpoint)) is not None:
+            app = self._requiring(needed, app, scope)
+        await app(scope, receive, send)
+
+    def _requiring(self, needed: list[str], app: ASGIApp, scope: Scope) -> ASGIApp:
+        """`app` if the caller's token has these scopes and the server's own, or else a refusal."""
+        required = [*self.policy.required, *needed]
+        token = _token_of(scope)
+        if token and set(required) <= set(token.scopes):
+            return app
         # A client asks for just the challenge's scopes, and would lose those that it holds.
-        others = delegated_scopes(token) if token else policy.sign_in_scopes
-        refuse = RequireAuthMiddleware(
-            self._app,
+        others = delegated_scopes(token) if token else self.policy.sign_in_scopes
+        return RequireAuthMiddleware(
+            app,
             required,
-            self._metadata.url_for(scope),
-            scopes_supported=policy.as_requested([*others, *required]),
+            self.metadata.url_for(scope),
+            scopes_supported=self.policy.as_requested([*others, *required]),
         )
-        await refuse(scope, receive, send)
+
+
+def _token_of(scope: Scope) -> AccessToken | None:
+    user = scope.get("user")
+    return user.access_token if isinstance(user, AuthenticatedUser) else None
 
 
 async def _peek_body(receive: Receive, limit: int) -> tuple[bytes, Receive]:
@@ -71,13 +108,10 @@ async def _peek_body(receive: Receive, limit: int) -> tuple[bytes, Receive]:
     return bytes(body), replay
 
 
-def _called_tool(body: bytes) -> object:
-    """The tool that a request calls. Whatever is malformed is left for the SDK to refuse."""
+def _message_in(body: bytes) -> dict[str, object]:
+    """Whatever is malformed is left for the SDK to refuse."""
     try:
         message = json.loads(body)
     except (ValueError, RecursionError):
-        return None
-    match message:
-        case {"method": "tools/call", "params": {"name": name}}:
-            return name
-    return None
+        return {}
+    return message if isinstance(message, dict) else {}

@@ -1,23 +1,32 @@
 """Protecting the official SDK's `MCPServer` and its low-level `Server`."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from mcp import MCPError
 from mcp.server import MCPServer, Server
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.transport_security import DEFAULT_MAX_REQUEST_BODY_SIZE, TransportSecuritySettings
-from mcp.types import CallToolResult, TextContent
+from mcp.types import INTERNAL_ERROR, INVALID_REQUEST, CallToolResult, ListToolsResult, TextContent
 from starlette.applications import Starlette
 
 from holon.auth import _sdk
-from holon.auth._apps import guard
-from holon.auth._errors import AccessDenied
-from holon.auth._policy import Policy
-from holon.auth._scopes import check_caller, every_marked_scope, scopes_of
+from holon.auth._errors import AccessDenied, SetupError
+from holon.auth._gate import add_gates
+from holon.auth._policy import CALL_TOOL, Policy
+from holon.auth._scopes import check_caller, scopes_of
 
+logger = logging.getLogger("holon.auth")
+
+_Context = ServerRequestContext[Any, Any]
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+# A session can't list its tools before these are answered.
+_HANDSHAKE = ("initialize", "ping", "server/discover")
 
 
 class OfficialServer:
@@ -28,17 +37,31 @@ class OfficialServer:
 
     @property
     def has_auth(self) -> bool:
-        return any(isinstance(layer, _ToolCheck) for layer in self._server.middleware)
+        return any(isinstance(layer, _Checks) for layer in self._server.middleware)
 
-    async def listed_name(self, called: str) -> str:
-        return called
+    async def tool_names(self, called: str) -> list[str]:
+        return [called]
+
+    async def listed_tools(self, ctx: _Context, call_next: CallNext) -> list[str]:
+        """Ask the server, as the caller of this request would."""
+        meta = {key: value for key, value in (ctx.params or {}).items() if key == "_meta"}
+        params = meta
+        names: list[str] = []
+        while True:
+            try:
+                result = await call_next(replace(ctx, method="tools/list", params=params))
+            except MCPError as error:
+                raise SetupError(f"tool_scopes can't be checked: tools/list: {error}") from None
+            page = ListToolsResult.model_validate(result)
+            names += [tool.name for tool in page.tools]
+            if page.next_cursor is None:
+                return names
+            params = {**meta, "cursor": page.next_cursor}
 
     def install(self, policy: Policy) -> None:
         if self._has_http_app():
-            raise RuntimeError(
-                "call protect() before streamable_http_app(): that app checks no tokens"
-            )
-        self._server.middleware.append(_ToolCheck(policy))
+            raise SetupError("call protect() before streamable_http_app(), or it checks no tokens")
+        self._server.middleware.append(_Checks(policy, self))
 
     def _has_http_app(self) -> bool:
         try:
@@ -50,28 +73,47 @@ class OfficialServer:
 class HighLevel(OfficialServer):
     _server: MCPServer[Any]
 
-    def __init__(self, server: MCPServer[Any]) -> None:
-        super().__init__(server)
-        self._function_of = _sdk.tool_functions(server)
-
     @property
     def has_auth(self) -> bool:
         return self._server.settings.auth is not None
 
-    async def names(self) -> list[str]:
-        return [tool.name for tool in await self._server.list_tools()]
+    async def listing(self) -> list[tuple[str, str]]:
+        templates = await self._server.list_resource_templates()
+        return [
+            *((CALL_TOOL, tool.name) for tool in await self._server.list_tools()),
+            *(("prompts/get", prompt.name) for prompt in await self._server.list_prompts()),
+            *(("resources/read", each.uri) for each in await self._server.list_resources()),
+            *(("resources/read", template.uri_template) for template in templates),
+        ]
 
-    async def scopes(self, name: str) -> list[str] | None:
-        if self._function_of is None:
-            return every_marked_scope()
-        return scopes_of(self._function_of(name))
+    async def listed_tools(self, *request: object) -> list[str]:
+        return _sdk.registered_tools(self._server)
+
+    async def scopes(self, method: str, name: str) -> list[str] | None:
+        return scopes_of(_sdk.registered_function(self._server, method, name))
 
     def install(self, policy: Policy) -> None:
+        async def call_tool(call: Callable[..., Any], name: str, *args: Any, **kwargs: Any) -> Any:
+            check_caller(await policy.needed_for(CALL_TOOL, name))
+            return await call(name, *args, **kwargs)
+
+        def build_app(build: Callable[..., Starlette], **options: Any) -> Starlette:
+            app = _build_app(policy, build, **options)
+            app.router.lifespan_context = partial(lifespan, app.router.lifespan_context)
+            return app
+
+        @asynccontextmanager
+        async def lifespan(own: Callable[..., Any], app: Starlette) -> AsyncIterator[Any]:
+            async with own(app) as state:  # It may add tools.
+                await policy.check_names(self.listed_tools)
+                yield state
+
         super().install(policy)
         self._server.settings.auth = policy.settings
         _sdk.set_token_verifier(self._server, policy.verifier)
-        for name in ("streamable_http_app", "sse_app"):
-            _sdk.wrap_app_builder(self._server, name, partial(_build_app, policy))
+        _sdk.wrap_method(self._server, "call_tool", call_tool)
+        _sdk.wrap_method(self._server, "streamable_http_app", build_app)
+        _sdk.wrap_method(self._server, "sse_app", build_app)
 
 
 class LowLevel(OfficialServer):
@@ -79,11 +121,11 @@ class LowLevel(OfficialServer):
 
     _server: Server[Any]
 
-    async def names(self) -> list[str]:
-        return ["any tool"]  # Only a request can list them, and `scopes` ignores the name.
+    async def listing(self) -> list[tuple[str, str]]:
+        return [(method, "") for method in (CALL_TOOL, "prompts/get", "resources/read")]
 
-    async def scopes(self, name: str) -> list[str] | None:
-        entry = self._server.get_request_handler("tools/call")
+    async def scopes(self, method: str, name: str) -> list[str] | None:
+        entry = self._server.get_request_handler(method)
         return None if entry is None else scopes_of(entry.handler)
 
     def install(self, policy: Policy) -> None:
@@ -94,27 +136,30 @@ class LowLevel(OfficialServer):
             return _build_app(policy, build, **options)
 
         super().install(policy)
-        _sdk.wrap_app_builder(self._server, "streamable_http_app", build_app)
+        _sdk.wrap_method(self._server, "streamable_http_app", build_app)
 
 
-class _ToolCheck:
-    """On every transport, refuses a call before the tool's resolvers run or ask their questions."""
+@dataclass
+class _Checks:
+    """On every transport, refuses a request before a tool's resolvers run or ask questions."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    policy: Policy
+    server: OfficialServer
 
-    async def __call__(
-        self, ctx: ServerRequestContext[Any, Any], call_next: CallNext
-    ) -> HandlerResult:
-        if ctx.method != "tools/call":
-            return await call_next(ctx)
-        name = (ctx.params or {}).get("name")
+    async def __call__(self, ctx: _Context, call_next: CallNext) -> HandlerResult:
         try:
-            if (needed := await self._policy.needed_by(name)) is not None:
-                check_caller(needed)
+            await self.policy.check_admitted(ctx.request)
+            if ctx.request_id is not None and ctx.method not in _HANDSHAKE:
+                await self.policy.check_names(partial(self.server.listed_tools, ctx, call_next))
+            check_caller(await self.policy.needed_by(ctx.method, ctx.params))
             return await call_next(ctx)  # A low-level handler lets `AccessDenied` through.
+        except SetupError as slip:
+            logger.error("Refused a request: %s", slip)
+            raise MCPError(code=INTERNAL_ERROR, message=str(slip)) from None
         except AccessDenied as denied:
-            text = f"Error executing tool {name}: {denied}"
+            if ctx.method != CALL_TOOL:
+                raise MCPError(code=INVALID_REQUEST, message=str(denied)) from None
+            text = f"Error executing tool {(ctx.params or {}).get('name')}: {denied}"
             return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
 
 
@@ -123,7 +168,7 @@ def _build_app(policy: Policy, build: Callable[..., Starlette], **options: Any) 
     if is_local and options.get("transport_security") is None:
         options["transport_security"] = _own_hosts(str(policy.settings.resource_server_url))
     limit = options.get("max_request_body_size", DEFAULT_MAX_REQUEST_BODY_SIZE)
-    return guard(build(**options), policy, limit)
+    return add_gates(build(**options), policy, limit)
 
 
 def _own_hosts(resource: str) -> TransportSecuritySettings:

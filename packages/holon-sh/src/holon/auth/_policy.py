@@ -1,69 +1,114 @@
 """What a protected server asks of its callers, and what it tells them to ask their issuer for."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import TokenVerifier
 from mcp.server.auth.settings import AuthSettings
+from starlette.requests import Request
 
+from holon._schema.spelling import hint
 from holon._signin.settings import is_scope
+from holon.auth._errors import AccessDenied, SetupError
+from holon.auth._scopes import check_caller, joined
 
 logger = logging.getLogger("holon.auth")
+
+CALL_TOOL = "tools/call"
+ADMITTED_BY = "holon.admitted_by"
+"""The key, in a request's ASGI scope, of the policy whose gate let it in."""
 
 # OpenID's own scopes belong to no API, so they take no prefix.
 _OPENID_SCOPES = frozenset({"openid", "profile", "email", "address", "phone"})
 
 
-class Tools(Protocol):
-    """What `require_scopes` asked for the tools of one kind of server."""
+class Served(Protocol):
+    """What one kind of server serves. A name is a tool's or a prompt's, or a resource's URI."""
 
-    async def names(self) -> Iterable[str]: ...
+    async def listing(self) -> Iterable[tuple[str, str]]:
+        """The method and the name of each request that it lists."""
 
-    async def listed_name(self, called: str) -> str:
-        """The name in `tools/list` of the tool that a call reaches. It may answer to others."""
+    async def tool_names(self, called: str) -> list[str]:
+        """The names of the tool that a call reaches. It may have more than the one called."""
 
-    async def scopes(self, name: str) -> list[str] | None: ...
+    async def scopes(self, method: str, name: str) -> list[str] | None:
+        """What `require_scopes` asked for the handler of this request."""
 
 
 @dataclass
 class Policy:
     settings: AuthSettings
     verifier: TokenVerifier
-    tools: Tools
+    served: Served
     tool_scopes: Mapping[str, list[str]]
     sign_in_scopes: list[str]
     """What a 401 tells a client to ask for, besides the scopes that every token must have."""
     scope_prefix: str
     allow_anonymous: bool
     _supported: list[str] | None = None
+    _has_known_names: bool = False
 
     @property
     def required(self) -> list[str]:
         """The scopes that every token must have."""
         return self.settings.required_scopes or []
 
-    async def needed_by(self, tool: object) -> list[str] | None:
-        """A tool's own scopes, or `None` if it is open to every caller that the server admits."""
-        if not isinstance(tool, str):
+    async def needed_by(self, method: object, params: object) -> list[str] | None:
+        """A request's own scopes, or `None` if it is open to every caller that is admitted."""
+        if not isinstance(method, str):
             return None
-        name = await self.tools.listed_name(tool)
-        marked, listed = await self.tools.scopes(name), self.tool_scopes.get(name)
-        return None if marked is None and listed is None else [*(marked or ()), *(listed or ())]
+        key = "uri" if method == "resources/read" else "name"
+        name = params.get(key) if isinstance(params, Mapping) else None
+        return await self.needed_for(method, name if isinstance(name, str) else "")
+
+    async def needed_for(self, method: str, name: str) -> list[str] | None:
+        names = await self.served.tool_names(name) if method == CALL_TOOL else []
+        return joined([await self.served.scopes(method, name), *map(self.tool_scopes.get, names)])
+
+    async def check_names(self, list_names: Callable[[], Awaitable[Iterable[str]]]) -> None:
+        """Raises `SetupError` until the server has had every tool that `tool_scopes` names."""
+        if self._has_known_names or not self.tool_scopes:
+            return
+        names = list(await list_names())
+        for name in self.tool_scopes:
+            if name not in names:
+                raise SetupError(
+                    f"tool_scopes names {name!r}, which is not in this server's tools/list, so it "
+                    f"would guard nothing{hint(name, names)}"
+                )
+        self._has_known_names = True
+
+    async def check_admitted(self, request: object) -> None:
+        """Stands in for the gate, for an HTTP request that came in through another app."""
+        if not isinstance(request, Request) or request.scope.get(ADMITTED_BY) is self:
+            return
+        if "user" not in request.scope:
+            raise SetupError(
+                "this app checks no tokens: call protect() on the server that you serve, before "
+                "it builds its HTTP app, and serve that app"
+            )
+        if self.allow_anonymous and "authorization" not in request.headers:
+            return
+        token = get_access_token()
+        if token is None or await self.verifier.verify_token(token.token) is None:
+            raise AccessDenied("this needs a token for the server that protect() was called on")
+        check_caller(self.required)
 
     async def supported(self) -> list[str]:
-        """Every scope that some call needs. Strangers can ask, so the tools are listed once."""
+        """Every scope that some request needs. Strangers can ask, so it is worked out once."""
         if self._supported is None:
             scopes = [*self.required, *self.sign_in_scopes]
-            for name in [*await self._tool_names(), *self.tool_scopes]:
-                scopes += await self.needed_by(name) or ()
-            self._supported = scopes
+            for method, name in await self._listing():
+                scopes += await self.served.scopes(method, name) or ()
+            self._supported = joined([scopes, *self.tool_scopes.values()]) or []
         return self._supported
 
-    async def _tool_names(self) -> Iterable[str]:
+    async def _listing(self) -> Iterable[tuple[str, str]]:
         try:
-            return await self.tools.names()
+            return await self.served.listing()
         except Exception:  # A server's own `list_tools` may need a caller, and there is none yet.
             logger.warning("Can't list the tools, so their scopes aren't advertised", exc_info=True)
             return ()

@@ -13,7 +13,7 @@ from holon.auth._issuer import is_http_url
 from holon.auth._official import HighLevel, LowLevel
 from holon.auth._policy import Policy
 from holon.auth._scopes import checked_scopes
-from holon.auth._verifier import JWTVerifier
+from holon.auth._verifier import JWTVerifier, check_flag
 
 if TYPE_CHECKING:
     from holon.auth._fastmcp import FastMCPServer
@@ -52,6 +52,7 @@ def protect(
         audience: The `aud` that tokens must name, if it is not `resource`.
         scopes: Scopes that every token must have.
         tool_scopes: Scopes by tool name, for tools that have no function for `require_scopes`.
+            The server serves nobody until it has all of these tools.
         sign_in_scopes: What clients ask for at first, besides `scopes`; they step up for the rest.
         scope_prefix: What clients must put before a scope to ask for it, as Entra ID's `api://ID/`.
         roles_as_scopes: Count the `roles` of a token that an application got for itself as scopes.
@@ -59,11 +60,15 @@ def protect(
         verifier: Checks tokens, audience included, in place of `JWTVerifier(issuer, audience)`.
 
     Raises:
-        TypeError: If `server` is of another kind, or a list of scopes is one string.
-        ValueError: If a setting is malformed, or the server already checks tokens.
+        TypeError: If `server` is of another kind, a list of scopes is one string, or a flag is not
+            a `bool`.
+        ValueError: If a setting is malformed, `scopes` comes with `allow_anonymous`, or the server
+            already checks tokens.
         RuntimeError: If the server's HTTP app was already built, and so would stay open.
     """
     framework = _framework_of(server)
+    check_flag("allow_anonymous", allow_anonymous)
+    check_flag("roles_as_scopes", roles_as_scopes)
     for argument, url in (("issuer", issuer), ("resource", resource)):
         if not is_http_url(url):
             raise ValueError(f"{argument} must be an https:// URL, got {url!r}")
@@ -77,6 +82,11 @@ def protect(
         raise ValueError("this server already has auth settings")
 
     required = checked_scopes(scopes)
+    if required and allow_anonymous:
+        raise ValueError(
+            "allow_anonymous=True would let anybody past scopes= by sending no token. Put those "
+            "scopes on the tools that need them, with require_scopes or tool_scopes"
+        )
     if scope_prefix and not is_scope(scope_prefix):
         raise ValueError(f"scope_prefix must be like 'api://ID/', got {scope_prefix!r}")
     if scope_prefix and any(scope.startswith(scope_prefix) for scope in required):
@@ -90,7 +100,7 @@ def protect(
     policy = Policy(
         settings=AuthSettings.model_validate(settings),
         verifier=verifier,
-        tools=framework,
+        served=framework,
         tool_scopes={name: checked_scopes(own) for name, own in (tool_scopes or {}).items()},
         sign_in_scopes=checked_scopes(sign_in_scopes),
         scope_prefix=scope_prefix,

@@ -1,143 +1,134 @@
-"""Scopes that one tool requires."""
+"""Scopes that one function requires."""
 
-import contextlib
 import functools
 import inspect
-import linecache
-import logging
-import sys
-import traceback
+import operator
 from collections.abc import Callable, Iterable
-from types import FrameType
+from dataclasses import dataclass, field
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from holon._signin.settings import is_scope
-from holon.auth import _sdk
 from holon.auth._errors import AccessDenied
+from holon.auth._intercept import intercept
+from holon.auth._layers import Layer, layers_of
 from holon.context import get_context
 
-logger = logging.getLogger("holon.auth")
-
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
+_GUARD = "_holon_guard"
 
-# An attribute of functions, which `functools.wraps` carries through other decorators.
-_REQUIRED = "_holon_required_scopes"
 
-_ever_required: set[tuple[str, ...]] = set()
+@dataclass
+class _Guard:
+    """What one function requires. A method's rule is for the object that it was bound to."""
+
+    function: FunctionType
+    rules: list[tuple[tuple[object, ...], list[str]]] = field(default_factory=list)
+    body: Any = None
+    """The function without its check, once it has one."""
+    inner: list["_Guard"] = field(default_factory=list)
+    """Those of the functions that it wraps. It checks for them, and calls their bodies, since a
+    decorator may run its function in a thread where the caller is not known."""
+
+    def scopes(self, args: tuple[object, ...]) -> list[str] | None:
+        return joined(
+            scopes
+            for guard in (self, *self.inner)
+            for bound, scopes in guard.rules
+            if len(bound) <= len(args) and all(map(operator.is_, bound, args))
+        )
+
+    def check(self, args: tuple[object, ...]) -> None:
+        check_caller(self.scopes(args))
+
+
+def _guard_of(function: FunctionType) -> _Guard | None:
+    guard: _Guard | None = vars(function).get(_GUARD)
+    # `functools.wraps` copies the attribute to other functions.
+    return guard if guard and function in (guard.function, guard.body) else None
 
 
 def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
-    """Let only a signed-in caller with all of `scopes` run a tool. Put it below `@server.tool()`.
+    """Let only a signed-in caller with all of `scopes` run a tool, resource, prompt or route.
 
-    With no scopes, any signed-in caller may. Others get `AccessDenied`, which the SDK turns into
-    an error result; over HTTP, a server under `protect` answers 401 or 403 instead.
+    With no scopes, any signed-in caller may. Others get `AccessDenied`; over HTTP, a server under
+    `protect` answers 401 or 403 instead. The function itself is changed, so it is guarded wherever
+    it is registered, before or after.
 
     Raises:
-        TypeError: If a scope is not a string, or what is decorated is not a function.
+        TypeError: If a scope is not a string, or what is decorated is not a Python function.
         ValueError: If a scope is empty or holds a space, a quote or a backslash.
     """
     required = checked_scopes(scopes)
-    _ever_required.add(tuple(required))
 
     def decorate(handler: _Handler) -> _Handler:
-        if not callable(handler):
+        layers = [] if inspect.isclass(handler) else list(layers_of(handler))
+        if not layers:
             raise TypeError(
-                f"require_scopes guards a function, not a {type(handler).__name__}: put it below "
-                "the decorator that registers the tool"
+                f"require_scopes guards a Python function, not a {type(handler).__name__}: put it "
+                "right above the function's `def`"
             )
-
-        # The search reads the whole heap, and can find nothing for a function that is brand new.
-        if not _is_right_above_def(sys._getframe(1)):
-            _guard_if_registered(handler, required)
-        return cast(_Handler, _guarded(handler, required))
+        _add_rule(layers, required)
+        if type(handler) in (FunctionType, staticmethod, classmethod):
+            return handler
+        front = _in_front_of(handler, layers[0].function)
+        _add_rule([Layer(front, ())], required)
+        return cast(_Handler, front)
 
     return decorate
 
 
-def _guarded(handler: Callable[..., Any], required: list[str]) -> Callable[..., Any]:
-    async def guarded_async(*args: Any, **kwargs: Any) -> Any:
-        check_caller(required)
+def _add_rule(layers: list[Layer], required: list[str]) -> None:
+    inner: list[_Guard] = []
+    for layer in reversed(layers):
+        guard = _guard_of(layer.function) or _Guard(layer.function)
+        vars(layer.function)[_GUARD] = guard
+        known = guard.scopes(layer.bound)
+        if known is None or not set(required) <= set(known):
+            guard.rules.append((layer.bound, required))
+        if not layer.is_certain:
+            continue  # Its rule holds only if `protect` finds that it is itself registered.
+        if guard.body is None:
+            guard.inner = list(inner)
+            bodies = {each.function: each.body for each in inner if each.body}
+            guard.body = intercept(layer.function, guard.check, bodies)
+        inner.append(guard)
+
+
+def _in_front_of(handler: Callable[..., Any], inside: FunctionType) -> Any:
+    """A function for a callable that may answer without calling its own, as a cache does."""
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
         return await handler(*args, **kwargs)
 
-    def guarded_sync(*args: Any, **kwargs: Any) -> Any:
-        check_caller(required)
+    def call(*args: Any, **kwargs: Any) -> Any:
         return handler(*args, **kwargs)
 
-    guarded = guarded_async if inspect.iscoroutinefunction(handler) else guarded_sync
-    functools.update_wrapper(guarded, handler)
-    _mark(guarded, required)
-    return guarded
-
-
-def _guard_if_registered(handler: Callable[..., Any], required: list[str]) -> None:
-    """Above `@server.tool()`, the server has the bare function already, and would never call ours.
-
-    A function that was defined earlier may be open on one server on purpose, and be guarded for
-    another. That tool is left as it is, with a warning.
-    """
-    function = inspect.unwrap(handler)
-    for tool in _sdk.registrations():
-        if inspect.unwrap(tool.fn) is not function:
-            continue
-        if _is_being_defined(function):
-            _sdk.replace_function(tool, _guarded(tool.fn, required))
-        elif not _is_guard(inspect.unwrap(tool.fn, stop=_is_guard)):
-            logger.warning(
-                "%s was registered as a tool before require_scopes was applied, so anyone can call"
-                " that tool unless its server is under protect(). Register what require_scopes"
-                " returns, or put it below the decorator that registers the tool",
-                getattr(function, "__name__", function),
-            )
-
-
-def _is_guard(function: object) -> bool:
-    """Attributes can't tell, since `functools.wraps` and `_mark` spread them."""
-    return getattr(function, "__globals__", None) is globals()
-
-
-def _is_right_above_def(caller: FrameType) -> bool:
-    """Whether its source shows that the caller is applying the lowest decorator of a function."""
-    lines = map(str.lstrip, linecache.getlines(caller.f_code.co_filename)[caller.f_lineno - 1 :])
-    if not next(lines, "").startswith("@"):
-        return False
-    following = next((line for line in lines if line.startswith(("@", "def ", "async def "))), "@")
-    return not following.startswith("@")
-
-
-def _is_being_defined(function: object) -> bool:
-    """Whether a caller is at one of the decorators of this function's `def`."""
-    if (code := getattr(function, "__code__", None)) is None:
-        return False
-    last_line = max(line or 0 for _, _, line in code.co_lines())
-    return any(
-        frame.f_code.co_filename == code.co_filename and code.co_firstlineno <= line <= last_line
-        for frame, line in traceback.walk_stack(inspect.currentframe())
-    )
+    return functools.wraps(handler)(call_async if inspect.iscoroutinefunction(inside) else call)
 
 
 def scopes_of(handler: object) -> list[str] | None:
-    """What `require_scopes` asked for a registered function, or `None` if it is open to all."""
-    return getattr(handler, _REQUIRED, None)
+    """What `require_scopes` asked for a registered handler, or `None` if it is open to all."""
+    return joined(
+        guard.scopes(layer.bound)
+        for layer in layers_of(handler)
+        if layer.is_certain and (guard := _guard_of(layer.function))
+    )
 
 
-def every_marked_scope() -> list[str] | None:
-    """All that `require_scopes` has been given in this process, or `None` if it is not in use."""
-    return sorted(set().union(*_ever_required)) if _ever_required else None
+def joined(requirements: Iterable[list[str] | None]) -> list[str] | None:
+    """All of them. `None` admits anybody, and `[]` any signed-in caller."""
+    present = [scopes for scopes in requirements if scopes is not None]
+    return list(dict.fromkeys(s for scopes in present for s in scopes)) if present else None
 
 
-def _mark(handler: Callable[..., Any], required: list[str]) -> None:
-    """Mark the functions inside too: with the decorators the wrong way round, one is the tool."""
-    with contextlib.suppress(AttributeError):  # A bound method takes no attributes.
-        setattr(handler, _REQUIRED, list(dict.fromkeys([*(scopes_of(handler) or ()), *required])))
-    if wrapped := getattr(handler, "__wrapped__", None):
-        _mark(wrapped, required)
-
-
-def check_caller(required: Iterable[str]) -> None:
+def check_caller(required: list[str] | None) -> None:
     """Raises `AccessDenied` unless the caller is signed in and has every required scope."""
+    if required is None:
+        return
     principal = get_context().principal
     if principal is None:
-        raise AccessDenied("this tool needs a signed-in caller")
+        raise AccessDenied("this needs a signed-in caller", status_code=401)
     if missing := [scope for scope in required if scope not in principal.scopes]:
         raise AccessDenied(f"the caller's token lacks the scope {' and '.join(missing)}")
 

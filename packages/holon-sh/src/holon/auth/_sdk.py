@@ -1,94 +1,61 @@
 """Every use that `holon.auth` makes of something that the SDK or fastmcp does not publish.
 
-`tests/holon_sh/auth/test_sdk.py` fails when one stops fitting. At run time, each then falls back
-on refusing more, or logs that it can't.
+The tests of `holon.auth` fail when one stops fitting. At run time, a request then fails too.
 """
 
+import contextlib
 import functools
-import gc
-import logging
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.auth.provider import TokenVerifier
-from starlette.applications import Starlette
-
-logger = logging.getLogger("holon.auth")
 
 
-def wrap_app_builder(server: object, name: str, wrapper: Callable[..., Starlette]) -> None:
+def wrap_method(server: object, name: str, wrapper: Callable[..., Any]) -> None:
     """Replace a method of one server with `wrapper(method, ...)`.
 
-    `run()` builds its HTTP app itself and has no hook for it. If it stopped calling the method,
-    the framework's own guard would still ask every request for a token.
+    `run()` builds its HTTP app itself, and no middleware sees a tool that calls `call_tool`.
     """
-    build = getattr(server, name)
-    setattr(server, name, functools.wraps(build)(functools.partial(wrapper, build)))
+    method = getattr(server, name)
+    setattr(server, name, functools.wraps(method)(functools.partial(wrapper, method)))
 
 
 def set_token_verifier(server: MCPServer[Any], verifier: TokenVerifier) -> None:
-    """Only the constructor takes one. If this had no effect, `guard` would close every route."""
+    """Only the constructor takes one."""
     server._token_verifier = verifier
 
 
-def tool_functions(server: MCPServer[Any]) -> Callable[[str], object] | None:
-    """A look-up of each tool's function, which nothing public gives; `None` if it is gone."""
-
-    def function_of(name: str) -> object:
-        tool = server._tool_manager.get_tool(name)
-        return None if tool is None else tool.fn
-
-    try:
-        server._tool_manager.get_tool("")
-        from mcp.server.mcpserver.tools import Tool
-
-        Tool.model_fields["fn"]
-    except (AttributeError, ImportError, KeyError, TypeError):
-        logger.warning(
-            "This release of mcp hides which function a tool runs, so every tool now needs every "
-            "scope that require_scopes was given. Upgrade holon-sh"
-        )
-        return None
-    return function_of
+def registered_tools(server: MCPServer[Any]) -> list[str]:
+    """Every tool's name. A subclass's `list_tools` may show each caller only some."""
+    return [tool.name for tool in server._tool_manager.list_tools()]
 
 
-def registrations() -> list[Any]:
-    """Every record, in any server of this process, of a function `fn` that is a tool.
-
-    `@server.tool()` leaves no trace on the function, and nothing lists the servers. But an object
-    refers to its class, so the collector can find these. If the SDK's are gone, that is logged.
-    """
-    kinds: list[type] = []
-    try:
-        from mcp.server.extension import ToolBinding
-        from mcp.server.mcpserver.tools import Tool
-
-        Tool.model_fields["fn"], ToolBinding.__dataclass_fields__["fn"]
-        kinds += [Tool, ToolBinding]
-        if "fastmcp.tools" in sys.modules:
-            kinds.append(sys.modules["fastmcp.tools"].FunctionTool)
-    except (AttributeError, ImportError, KeyError):
-        logger.warning(
-            "This release of mcp or fastmcp hides its tools, so without protect(), require_scopes "
-            "guards nothing if it is above the decorator that registers the tool. Upgrade holon-sh"
-        )
-    for kind in kinds:  # The list grows as it is read, so this reaches subclasses at any depth.
-        kinds += kind.__subclasses__()
-    # One that another thread is still making has no `fn` yet.
-    return [each for each in gc.get_referrers(*kinds) if type(each) in kinds and "fn" in vars(each)]
+def registered_function(server: MCPServer[Any], method: str, name: str) -> object:
+    """The function behind a tool, a prompt or a resource's URI, which nothing public gives."""
+    found: object = None
+    if method == "tools/call":
+        found = server._tool_manager.get_tool(name)
+    elif method == "prompts/get":
+        found = server._prompt_manager.get_prompt(name)
+    elif method == "resources/read":
+        resources = server._resource_manager
+        found = resources._resources.get(name)
+        with contextlib.suppress(ValueError):  # The SDK will refuse the URI as well.
+            templates = resources.list_templates()
+            found = found or next((t for t in templates if t.matches(name) is not None), None)
+    return getattr(found, "fn", None)
 
 
-def replace_function(registration: Any, function: Callable[..., Any]) -> None:
-    """Nothing public changes a tool's function, and a `ToolBinding` is frozen."""
-    vars(registration)["fn"] = function
-
-
-def mounted_original(tool: object) -> tuple[Any, str] | None:
-    """The server and the name behind a tool that one fastmcp server has from mounting another.
+def mounted_original(component: Any, asked: str) -> tuple[Any, str] | None:
+    """The server, and the name or URI there, of what one fastmcp server has from mounting another.
 
     Without it, `require_scopes` still guards the function, but no challenge names its scopes.
     """
-    server, name = getattr(tool, "_server", None), getattr(tool, "_original_name", None)
+    server = getattr(component, "_server", None)
+    name = getattr(component, "_original_name", None) or getattr(component, "_original_uri", None)
+    if template := getattr(component, "_original_uri_template", None):
+        from fastmcp.resources.template import expand_uri_template  # type: ignore[import-not-found]
+
+        name = expand_uri_template(template, component.matches(asked))
     return None if server is None or name is None else (server, name)

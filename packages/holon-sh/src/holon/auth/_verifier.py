@@ -20,6 +20,9 @@ logger = logging.getLogger("holon.auth")
 _REMEMBERED_TOKENS = 10_000
 # RFC 9068 and OpenID, then the spellings of Okta and Microsoft Entra.
 _CLIENT_CLAIMS = ("client_id", "azp", "cid", "appid")
+# Where Keycloak, Cognito and others say what kind of token it is.
+_KIND_CLAIMS = ("typ", "token_use", "token_type", "tokenName")
+_OTHER_KINDS = ("id", "refresh", "offline", "logout")
 
 
 class JWTVerifier:
@@ -41,6 +44,7 @@ class JWTVerifier:
         allow_http: Fetch keys without TLS from a host other than loopback.
 
     Raises:
+        TypeError: If a flag is not a `bool`.
         ValueError: If a setting is malformed or would make the check unsafe.
     """
 
@@ -58,6 +62,8 @@ class JWTVerifier:
         timeout: float = 5,
         allow_http: bool = False,
     ) -> None:
+        check_flag("roles_as_scopes", roles_as_scopes)
+        check_flag("allow_http", allow_http)
         if min(key_lifetime, timeout) <= 0 or min(leeway, cooldown) < 0:
             raise ValueError(
                 "key_lifetime and timeout must be above 0, and leeway and cooldown at least 0"
@@ -151,8 +157,8 @@ class JWTVerifier:
                 )
             except jwt.InvalidSignatureError:
                 continue
-            if claims.get("token_use") == "id":
-                raise TokenRefused("it is an ID token; send the access token")
+            if sign := _sign_of_another_kind(header, claims):
+                raise TokenRefused(f"its {sign} shows that it is not an access token")
             self._audience_of(claims)
             if not isinstance(claims["exp"], int | float):
                 raise TokenRefused("its exp is not a number")
@@ -180,6 +186,26 @@ def delegated_scopes(token: AccessToken) -> list[str]:
     claims = token.claims or {}
     roles = _names_in(claims, "roles") if _is_app_only(claims) else []
     return [scope for scope in token.scopes if scope not in roles]
+
+
+def check_flag(argument: str, given: object) -> None:
+    """Text such as "false", from a variable, would count as true."""
+    if not isinstance(given, bool):
+        raise TypeError(f"{argument} must be True or False, got {given!r}")
+
+
+def _sign_of_another_kind(header: dict[str, Any], claims: dict[str, Any]) -> str | None:
+    """What shows this to be an ID, refresh or logout token, whose `aud` is a client's ID."""
+    media_type = str(header.get("typ")).lower()
+    if media_type.endswith("+jwt") and not media_type.endswith("at+jwt"):
+        return f"header typ {media_type!r}"
+    for name in _KIND_CLAIMS:
+        if str(claims.get(name)).lower().removesuffix("token").rstrip("_-") in _OTHER_KINDS:
+            return f"{name} {claims[name]!r}"
+    signs = ["at_hash", "c_hash", "events"]
+    if not _names_in(claims, "scope", "scp"):  # Some issuers copy the nonce to an access token.
+        signs.append("nonce")
+    return next((f"claim {name}" for name in signs if name in claims), None)
 
 
 def _names(argument: str, given: str | Iterable[str]) -> list[str]:
