@@ -65,13 +65,6 @@ def time_out(monkeypatch):
     return time_out
 
 
-@pytest.fixture
-def serving_nothing(monkeypatch):
-    """As in a program that is only a client. The gateway would make this process a server."""
-    monkeypatch.setattr("holon.client._binding.caller._note_serving", lambda: None)
-    monkeypatch.setattr("holon.client._binding.caller._serves_http", False)
-
-
 @pytest.fixture(scope="module")
 def shared_site():
     site = scripted.Site()

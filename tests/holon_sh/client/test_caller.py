@@ -1,6 +1,5 @@
 import asyncio
 import multiprocessing
-import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -14,7 +13,8 @@ from mcp.server.auth.middleware.auth_context import get_access_token
 
 from holon.auth import protect
 from holon.binding import as_caller
-from holon.client._binding.caller import current_caller
+from holon.binding._caller import current_caller
+from holon.binding._serving import why_serving
 from holon.client.generated import create_apps, create_sync_apps
 from holon.context import get_context
 from holon.testing import as_principal
@@ -25,6 +25,12 @@ from support.servers import serve
 from support.shop import make_shop
 
 pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def serving(monkeypatch):
+    """Undoes `_only_a_client`."""
+    monkeypatch.setattr("holon.binding._caller.why_serving", why_serving)
 
 
 def sessions(gateway):
@@ -110,6 +116,7 @@ async def test_an_in_process_servers_own_calls_stay_apart(shop, gateway):
     assert first == third != second
 
 
+@pytest.mark.usefixtures("serving")
 @pytest.mark.parametrize("front", ["auto", "legacy", "mounted", "sse"])
 async def test_anonymous_http_requests_share_no_session(shop, gateway, front):
     gateway.generation = "2025"
@@ -136,6 +143,7 @@ def child_pid(tmp_path):
     return lambda: shop.call_tool("pid").structured_content["pid"]
 
 
+@pytest.mark.usefixtures("serving")
 def test_work_that_lost_its_request_shares_no_child(child_pid):
     server = MCPServer("front", log_level=None)
 
@@ -173,48 +181,16 @@ def test_work_that_lost_its_request_shares_no_child(child_pid):
             for tool in ("named", "carried"):
                 ada, bob, ada_again = pids(tool)
                 assert ada == ada_again and len({ada, bob, own}) == 3
-            assert child_pid() == own
-
-
-async def test_a_task_beside_the_handlers_is_not_taken_for_the_program(shop, gateway):
-    gateway.generation = "2025"
-    server = relay_to(shop)
-    transport = httpx2.ASGITransport(server.streamable_http_app())
-    async with server.session_manager.run(), httpx2.AsyncClient(transport=transport) as http:
-        await http.post("http://127.0.0.1:1/mcp")
-    for _ in range(2):
-        await shop.tools.lookup(id="A7")
-    assert len(set(sessions(gateway))) == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can fork a process with threads")
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_worker_forked_during_a_request_does_not_stay_that_user(monkeypatch):
-    monkeypatch.setattr("holon.client._binding.caller._serves_http", True)
+def test_a_worker_forked_during_a_request_does_not_stay_that_user():
     with (
         ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as workers,
         as_principal("ada"),
     ):
         assert workers.submit(current_caller).result(60) is None
-
-
-LATE_IMPORT = """
-import threading
-from mcp.server import MCPServer
-
-server = MCPServer("front")
-server.streamable_http_app()
-
-def tool():
-    from holon.client._binding.caller import current_caller
-    print(current_caller())
-
-threading.Thread(target=tool).start()
-"""
-
-
-def test_a_thread_that_imports_the_runtime_in_a_server_is_not_the_program():
-    assert subprocess.check_output([sys.executable, "-c", LATE_IMPORT], text=True) == "None\n"
 
 
 async def test_the_innermost_statement_of_the_caller_counts(shop, gateway):
@@ -234,6 +210,7 @@ async def test_the_innermost_statement_of_the_caller_counts(shop, gateway):
         pass
 
 
+@pytest.mark.usefixtures("serving")
 def test_a_fastapi_dependency_names_the_caller(child_pid):
     async def caller(x_user: str | None = Header(None)):
         with as_caller(x_user):

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from holon.testing import as_principal
 from support.data import ROOT
 
 pytestmark = pytest.mark.anyio
@@ -54,31 +53,6 @@ async def test_without_reuse_each_call_ends_its_own_session(bind, gateway):
     await shop.tools.lookup(id="A7")
     one_call = ["initialize", "notifications/initialized", "tools/call", "DELETE"]
     assert gateway.methods() == ["server/discover", *one_call, *one_call]
-
-
-async def test_the_pool_is_bounded_and_drops_the_least_recent(shop, gateway, monkeypatch):
-    gateway.generation = "2025"
-    monkeypatch.setattr("holon.client._connect.pool.MAX_CONNECTIONS", 2)
-    for user in "abaca":
-        with as_principal(user):
-            await shop.tools.lookup(id="A7")
-    a, b, *_ = sessions(gateway)
-    assert sessions(gateway)[::2] == [a, a, a]
-    await gateway.until("DELETE")
-    assert [s.headers["mcp-session-id"] for s in gateway.seen if s.method == "DELETE"] == [b]
-
-
-def test_an_idle_session_is_ended(shop, gateway, monkeypatch):
-    gateway.generation = "2025"
-    monkeypatch.setattr("holon.client._connect.pool.IDLE_SECONDS", 0.05)
-
-    async def main():
-        await shop.tools.wait(seconds=0.1)
-        await gateway.until("DELETE")
-        await shop.tools.lookup(id="A7")
-
-    asyncio.run(main())
-    assert len(set(sessions(gateway))) == 2
 
 
 def test_repeated_loops_and_several_threads(shop, gateway, generation):

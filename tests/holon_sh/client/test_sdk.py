@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import subprocess
 import sys
 
 import anyio
@@ -15,34 +14,10 @@ from mcp.shared._httpx_utils import NO_INTERACTIVE_LOGIN
 from starlette.responses import Response
 
 from holon.client import _sdk
-from holon.client._binding import caller
 from holon.testing import as_principal
 from support.shop import make_shop
 
 pytestmark = pytest.mark.anyio
-
-
-def test_the_http_entry_points_are_wrapped():
-    """That requests really pass through them is tested in test_caller.py."""
-    assert caller._sees_every_request
-
-
-MOVED = """
-import mcp.server.sse
-del mcp.server.sse.SseServerTransport.handle_post_message
-import holon.client.generated
-from holon.binding import as_caller
-from holon.client._binding.caller import current_caller
-print(current_caller())
-with as_caller("ada"):
-    print(current_caller())
-"""
-
-
-def test_without_them_only_a_named_caller_shares_anything():
-    done = subprocess.run([sys.executable, "-c", MOVED], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines() == ["None", "('key', 'ada')"]
-    assert "handle_post_message is gone" in done.stderr and done.stderr.count("\n") == 1
 
 
 def test_the_users_variable_is_behind_the_access_token():

@@ -37,7 +37,6 @@ def test_it_works_inside_a_running_loop(shop):
     assert asyncio.run(cell())["id"] == "A7"
 
 
-@pytest.mark.usefixtures("serving_nothing")
 def test_threads_share_a_session_and_principals_do_not(shop, gateway):
     gateway.generation = "2025"
     with ThreadPoolExecutor(8) as threads:

@@ -2,13 +2,15 @@ import asyncio
 import datetime
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 
 import pytest
 from mcp.server.mcpserver.exceptions import ToolError
 
+from holon.binding import as_caller, set_default_binding
 from holon.client import ArgumentError, BindingError, OutputError, RateLimited, ToolCallError
 from holon.client.generated import ToolSpec, create_apps, create_sync_apps
-from holon.testing import fake
+from holon.testing import as_principal, fake
 from support.catalogs import catalog_of, shop_catalog
 from support.shop import Order, make_shop
 
@@ -94,3 +96,24 @@ def test_the_innermost_fake_counts(shop):
 def test_a_mistaken_fake_is_refused(shop, make, kind, words):
     with pytest.raises(kind, match=words), make(shop):
         pass
+
+
+def test_a_calls_caller_and_binding_are_recorded():
+    tokens = ContextVar("token")
+    declared = {"endpoint": "http://127.0.0.1:1/mcp", "headers": {"X-App": "one"}}
+    shop = create_sync_apps(catalog_of(None, declared=declared)).shop
+    set_default_binding(lambda alias: {"headers": {"Authorization": tokens.get()}})
+    try:
+        with fake(shop, lookup=lambda: None) as faked:
+            shop.call_tool("lookup")
+            tokens.set("Bearer ada's")
+            with as_caller("ada"):
+                shop.call_tool("lookup")
+            with as_principal("bob") as bob:
+                shop.call_tool("lookup")
+    finally:
+        set_default_binding(None)
+    assert [call.caller for call in faked.calls] == [None, "ada", bob]
+    assert faked.calls[1].binding["headers"] == {"X-App": "one", "Authorization": "Bearer ada's"}
+    with pytest.raises(LookupError):
+        faked.calls[0].binding  # noqa: B018

@@ -12,6 +12,7 @@ from typing import Any
 
 from holon._schema.misfit import Misfit, explain, unworded
 from holon._schema.nullable import allow_nulls
+from holon._schema.patterns import mend_pattern
 
 _DIALECT = re.compile(r"https?://json-schema\.org/(?:draft[-/]([\d-]+)/)?schema#?")
 _DRAFTS = {
@@ -56,7 +57,7 @@ class Validator:
         drafts = _drafts_of(schema)
         if isinstance(schema, dict):
             schema = {key: value for key, value in schema.items() if key != "$schema"}
-        self._schema = schema
+        self._schema = self._given = schema
         with suppress(RecursionError):
             self._schema = allow_nulls(schema)
         self._fast: Any = None
@@ -86,19 +87,38 @@ class Validator:
 
         kind = getattr(jsonschema_rs, _DRAFTS[self._draft])
         try:
-            self._fast = kind(self._schema, validate_formats=False, offline=True, keywords=_NOTES)
+            self._fast = self._mended(kind)
         except jsonschema_rs.ValidationError as error:
             if error.kind.name == "$ref" or isinstance(
                 error.kind, jsonschema_rs.ValidationErrorKind.Referencing
             ):
                 return f"a $ref leads nowhere, or out of the document: {_one_line(error.message)}"
-            if error.kind.name in ("format", "pattern") and self._slow_can_compile():
+            if error.kind.name == "pattern" and self._slow_can_compile():
                 return None
             where = "".join(f"/{step}" for step in error.instance_path)
             return f"invalid at #{where}: {_one_line(error.message)}"
         except (ValueError, RecursionError) as error:
             return None if self._slow_can_compile() else f"invalid: {_one_line(str(error))}"
         return None
+
+    def _mended(self, kind: Any) -> Any:
+        """The fast validator, its patterns mended; `None` if they are in Python's syntax."""
+        import jsonschema_rs
+
+        is_first = True
+        while True:
+            try:
+                return kind(self._schema, validate_formats=False, offline=True, keywords=_NOTES)
+            except jsonschema_rs.ValidationError as error:
+                if error.kind.name != "format":
+                    raise
+                if is_first and self._slow_can_compile():
+                    return None
+                is_first = False
+                if self._schema is self._given:  # It was too deep to copy.
+                    raise
+                if not mend_pattern(self._schema, error.instance_path):
+                    raise
 
     @cached_property
     def _slow(self) -> Any:

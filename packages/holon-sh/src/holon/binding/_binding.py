@@ -36,7 +36,7 @@ class Binding(TypedDict, total=False):
     """A server object, called in this process."""
 
     reuse: bool
-    """`False` gives every call its own connection."""
+    """`False` gives every call its own connection. `True` has unknown callers share one."""
     retry_idempotent: bool
     """Trust the tools' read-only and idempotent hints, and resend such calls when they fail."""
     validate_output: bool

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from holon._schema.spelling import hint
 from holon.binding import Binding
-from holon.client._binding import caller  # noqa: F401  (It has to see requests from the first one on.)
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._errors import BindingError
 from holon.client._help import overview, own_doc, signature_of

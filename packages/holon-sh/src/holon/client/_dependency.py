@@ -8,7 +8,8 @@ from typing import Any
 from mcp.types import CallToolResult, ElicitRequest, InputRequiredResult, InputResponses
 from pydantic import TypeAdapter, ValidationError
 
-from holon.client._binding.resolve import resolve
+from holon.client._binding.resolve import over_default, resolve
+from holon.client._binding.target import Target
 from holon.client._call.blocking import run_blocking
 from holon.client._call.call import Call, Sender
 from holon.client._call.delivery import Delivery
@@ -16,13 +17,13 @@ from holon.client._call.request import Request, Round
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._check.contract import ToolContract, check_prompt, json_object, not_in_contract
 from holon.client._check.signature import Signature, option_problem
-from holon.client._errors import CallFormError, ToolCallError
+from holon.client._errors import BindingError, CallFormError, ToolCallError
 from holon.client._results import ToolFailure, ToolSuccess, as_completed, as_question
 
 Conclude = Callable[[Any, bool], Any]
 """Turns the server's result into the call's, told whether to validate it."""
 
-stand_ins: dict[str, list[Callable[[Request], Sender]]] = {}
+stand_ins: dict[str, list[Callable[[Request, "Dependency"], Sender]]] = {}
 """What `holon.testing` has put in the place of each alias; the latest counts."""
 
 
@@ -85,6 +86,16 @@ class Dependency:
         request = Request(self._app, "prompts/get", name, arguments)
         return self._prepare(request, options, lambda result, _: _answered(request, result))
 
+    def binding(self) -> Mapping[str, Any]:
+        """The binding that a call would use now; or the program's part, if the rest is not set."""
+        try:
+            return self._target().binding
+        except BindingError:
+            return over_default(self._app, self._binding)
+
+    def _target(self) -> Target:
+        return resolve(self._app, self._binding, self._spec.declared, self._catalog.root)
+
     def _name(self, method: str, what: str, positional: tuple[Any, ...]) -> str:
         if not positional or not isinstance(positional[0], str):
             raise CallFormError(f"{self._app}.{method} takes {what} as its first positional value")
@@ -123,9 +134,9 @@ class Dependency:
         _check_options(request.label, options)
         first = _first_round(request, options or {})
         if faked := stand_ins.get(self._app):
-            sender, validate = faked[-1](request), self._binding.get("validate_output", True)
+            sender, validate = faked[-1](request, self), self._binding.get("validate_output", True)
         else:
-            target = resolve(self._app, self._binding, self._spec.declared, self._catalog.root)
+            target = self._target()
             sender, validate = Delivery(target, request), target.validate_output
         return Prepared(request, first, options or {}, sender, conclude, validate)
 

@@ -13,10 +13,9 @@ Two habits of the SDK are relied on with no code of their own here:
 
 import asyncio
 import functools
-import gc
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from importlib import import_module
 from typing import Any
@@ -40,37 +39,8 @@ FinalStreamError = httpx2.SSEError
 If it does resume, the stream is refused again, and the call fails a few seconds later.
 """
 
-_HTTP_ENTRY_POINTS = (
-    ("mcp.server.streamable_http_manager", "StreamableHTTPASGIApp", "__call__"),
-    ("mcp.server.streamable_http_manager", "StreamableHTTPSessionManager", "handle_request"),
-    ("mcp.server.sse", "SseServerTransport", "handle_post_message"),
-)
 _USER_VARIABLE = ("mcp.server.auth.middleware.auth_context", "auth_context_var")
 _inherited: list[object] = []
-
-
-def wrap_http_requests(around: Callable[[], AbstractContextManager[None]]) -> bool:
-    """Have every MCP server in this process serve its HTTP requests inside `around()`.
-
-    The SDK leaves no trace of a request that has no token, and has no hook for servers that others
-    build. Returns `False` if an entry point is gone, so that some requests may pass unseen.
-    """
-    fits = True
-    for module, name, method in _HTTP_ENTRY_POINTS:
-        owner = _find(module, name)
-        if owner is None or method not in dir(owner):
-            _warn(f"{name}.{method} is gone, so calls that have no caller share no connection")
-            fits = False
-        else:
-            setattr(owner, method, _inside(around, getattr(owner, method)))
-    return fits
-
-
-def has_http_server() -> bool:
-    """Whether such a server exists already, and so may have a request that began unseen."""
-    found = (_find(module, name) for module, name, _ in _HTTP_ENTRY_POINTS)
-    kinds = tuple(kind for kind in found if isinstance(kind, type))
-    return any(issubclass(type(thing), kinds) for thing in gc.get_objects())
 
 
 def user_variable() -> ContextVar[Any] | None:
@@ -147,15 +117,6 @@ def _find(module: str, name: str) -> Any:
         return getattr(import_module(module), name, None)
     except ImportError:
         return None
-
-
-def _inside(around: Callable[[], AbstractContextManager[None]], serve: Any) -> Any:
-    @functools.wraps(serve)
-    async def serve_inside(*args: Any, **kwargs: Any) -> Any:
-        with around():
-            return await serve(*args, **kwargs)
-
-    return serve_inside
 
 
 @functools.cache

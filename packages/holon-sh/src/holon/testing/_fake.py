@@ -4,27 +4,43 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from mcp.server import MCPServer, Server
 
 from holon._schema.spelling import hint
+from holon.binding._caller import UNKNOWN, Named, current_caller
 from holon.client._apps import App
 from holon.client._binding.target import target_of
 from holon.client._call.call import Sender
 from holon.client._call.delivery import Delivery
 from holon.client._call.request import Request
 from holon.client._catalog import AppSpec
-from holon.client._dependency import stand_ins
+from holon.client._dependency import Dependency, stand_ins
+from holon.context import get_context
 from holon.testing._functions import FunctionSender
 
 
-class RecordedCall(NamedTuple):
-    """A call that passed the contract's checks, with its wire names and JSON arguments."""
-
+class _Asked(NamedTuple):
     name: str
     """The tool, the prompt or the resource's URI."""
     arguments: dict[str, Any]
+
+
+class RecordedCall(_Asked):
+    """A call that passed the contract's checks. It is the pair of its name and JSON arguments."""
+
+    caller: object = None
+    """The key given to `as_caller`, or else the signed-in `Principal`, or else `None`."""
+    _binding: Mapping[str, Any] | Exception = MappingProxyType({})
+
+    @property
+    def binding(self) -> Mapping[str, Any]:
+        """The binding that the real call would have used. Raises what finding it raised."""
+        if isinstance(self._binding, Exception):
+            raise self._binding
+        return self._binding
 
 
 @dataclass(frozen=True)
@@ -80,14 +96,27 @@ class _StandIn:
         else:
             self._target = target_of(spec.alias, {"server": server})
 
-    def __call__(self, request: Request) -> Sender:
-        self.record.calls.append(RecordedCall(request.name, deepcopy(request.arguments or {})))
+    def __call__(self, request: Request, dependency: Dependency) -> Sender:
+        self.record.calls.append(_recorded(request, dependency))
         if self._target is not None:
             return Delivery(self._target, request)
         function = self._functions.get(request.name) if request.method == "tools/call" else None
         if function is None:
             raise AssertionError(f"{request.label} was called, but its fake has no such function")
         return FunctionSender(function, self._specs.get(request.name), request)
+
+
+def _recorded(request: Request, dependency: Dependency) -> RecordedCall:
+    call = RecordedCall(request.name, deepcopy(request.arguments or {}))
+    caller = current_caller()
+    if caller is not UNKNOWN:
+        call.caller = caller.key if isinstance(caller, Named) else get_context().principal
+    try:
+        binding = dependency.binding()
+        call._binding = {k: dict(v) if isinstance(v, Mapping) else v for k, v in binding.items()}
+    except Exception as error:  # A test that doesn't look at bindings need not set them up.
+        call._binding = error
+    return call
 
 
 def _by_wire_name(

@@ -8,7 +8,7 @@ from typing import Any
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ContentBlock, InputRequiredResult, TextContent
 
-from holon.client._binding.caller import hide_token
+from holon.client._binding.token import hide_token
 from holon.client._call.request import Request, Round
 from holon.client._catalog import ToolSpec
 from holon.client._check.json_values import NotJson, to_json
@@ -17,7 +17,7 @@ from holon.client._check.json_values import NotJson, to_json
 class FunctionSender:
     """Calls the function. Its errors reach the test as they are, but for the SDK's `ToolError`."""
 
-    was_sent = True
+    fate = "it may have run"
 
     def __init__(self, function: Callable[..., Any], spec: ToolSpec | None, request: Request):
         self._function = function

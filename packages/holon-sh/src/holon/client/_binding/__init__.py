@@ -1,1 +1,1 @@
-"""Where a call goes, and on whose behalf."""
+"""Where a call goes."""

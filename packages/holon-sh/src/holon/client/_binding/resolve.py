@@ -28,8 +28,7 @@ def resolve(app: str, given: _Keys, declared: _Keys | None, root: Path) -> Targe
     Raises:
         BindingError: Nothing binds it, or the binding can't be used.
     """
-    if not names_server(given) and (default := default_binding(app)) is not None:
-        given = _laid_over(check_keys(app, default), given)
+    given = over_default(app, given)
     if names_server(given):
         return target_of(app, given)
 
@@ -69,6 +68,12 @@ def resolve(app: str, given: _Keys, declared: _Keys | None, root: Path) -> Targe
         below = locate_command(app, below, root)
     by_alias = "auth" not in given and is_checkout(root)
     return target_of(app, _laid_over(below, above), expanded, notes, login_by_alias=by_alias)
+
+
+def over_default(app: str, given: _Keys) -> _Keys:
+    """The program's own part of a binding: what it gave, over what its default function gives."""
+    default = None if names_server(given) else default_binding(app)
+    return given if default is None else _laid_over(check_keys(app, default), given)
 
 
 def _laid_over(below: _Keys, above: _Keys) -> dict[str, Any]:

@@ -102,6 +102,8 @@ class Target:
     app: str
     server: AnyServer
     reuse: bool
+    shares_on_purpose: bool
+    """Whether `reuse: True` is written out, so that unknown callers share a connection."""
     retry_idempotent: bool
     validate_output: bool
     expanded: tuple[str, ...]
@@ -110,6 +112,8 @@ class Target:
     """What the environment did to its credentials."""
     login_alias: str | None
     """The alias, if `holon login ALIAS` would find this server."""
+    binding: Mapping[str, Any] = field(compare=False)
+    """What it was made from."""
 
     def advice_on_401(self) -> str:
         """How to give credentials, if neither the binding nor the environment has any."""
@@ -192,11 +196,13 @@ def target_of(
         app,
         server,
         binding.get("reuse", True) and "http_client" not in binding,
+        binding.get("reuse", False),
         binding.get("retry_idempotent", False),
         binding.get("validate_output", True),
         tuple(expanded),
         tuple(notes),
         alias,
+        binding,
     )
 
 

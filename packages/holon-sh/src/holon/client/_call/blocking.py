@@ -14,7 +14,6 @@ from functools import partial
 from typing import Any
 
 from holon.client import _sdk
-from holon.client._binding.caller import context_for_another_thread
 
 Start = Callable[[Mapping[str, Any]], Coroutine[Any, Any, Any]]
 
@@ -84,7 +83,7 @@ def run_blocking(start: Start, options: Mapping[str, Any]) -> Any:
         inbox.put(None)
 
     try:
-        loop.call_soon_threadsafe(begin, context=context_for_another_thread())
+        loop.call_soon_threadsafe(begin)
         while True:
             try:
                 job = inbox.get(timeout=_WAKE_SECONDS)

@@ -39,7 +39,9 @@ _REFUSAL_SECONDS = 0.25
 class Sender(Protocol):
     """Takes a call's requests to a server, or to a test's fake."""
 
-    was_sent: bool
+    @property
+    def fate(self) -> str:
+        """What has become of the call, for a timeout to tell."""
 
     async def send(self, call: "Call", round: Round) -> Any: ...
 
@@ -190,8 +192,7 @@ class Call:
         return task
 
     def _time_out(self) -> None:
-        fate = "it may have run" if self._sender.was_sent else "it was not sent"
-        message = f"{self._request.label}: timed out after {self._timeout:g} s; {fate}"
+        message = f"{self._request.label}: timed out after {self._timeout:g} s; {self._sender.fate}"
         self._end(error=CallTimeout(message, app=self._request.app))
 
     def _end(self, result: Any = None, *, error: BaseException | None = None) -> None:

@@ -7,8 +7,9 @@ from uuid import uuid4
 from mcp import ConnectionClosedError, MCPError
 from mcp.types import CONNECTION_CLOSED, INVALID_REQUEST
 
-from holon.client._binding.caller import hide_token, note_outgoing
+from holon.binding._seats import limits
 from holon.client._binding.target import Endpoint, InProcess, Target
+from holon.client._binding.token import hide_token
 from holon.client._call.call import Call
 from holon.client._call.lease import Lease
 from holon.client._call.request import Request, Round, list_resources
@@ -33,11 +34,10 @@ class Delivery:
         self._parent = current_call.get()
         self._task: Task | None = None
         self._cleanup = ExitStack()
-        self.was_sent = False
+        self._was_sent = False
 
     async def send(self, call: Call, round: Round) -> Any:
         """Send one round, again if that is safe and may help. Raises `MCPError` in the end."""
-        note_outgoing()
         retries = Retries(self._lease, self._request)
         while True:
             polls = self._polls()
@@ -59,6 +59,17 @@ class Delivery:
         finally:
             self._cleanup.close()
             await self._lease.end(patience)
+
+    @property
+    def fate(self) -> str:
+        if self._was_sent:
+            return "it may have run"
+        if self._lease.is_waiting_for_room:
+            return (
+                f"it was not sent, as all {limits.max_connections} connections were in use "
+                "(holon.binding.set_connection_limits allows more)"
+            )
+        return "it was not sent"
 
     def _polls(self) -> int:
         return 0 if self._task is None else self._task.polls
@@ -92,7 +103,7 @@ class Delivery:
         if self._task is None:
             meta = await connection.subscribe_to_logs() | (round.meta or {})
             if request.method == "resources/list":
-                self.was_sent = True
+                self._was_sent = True
                 return await list_resources(connection.ask, request.label, meta)
             progress = Progress(call.report)
             result = await self._start(connection, call, request.params(round, meta), progress)
@@ -119,7 +130,7 @@ class Delivery:
                 routes[token], on_progress = progress.on_notification, None
                 self._cleanup.callback(routes.pop, token)
         uses_headers = connection.is_modern and request.name not in connection.relisted
-        self.was_sent = True
+        self._was_sent = True
         headers = request.headers if uses_headers else None
         return await connection.ask(request.method, params, headers, on_progress)
 

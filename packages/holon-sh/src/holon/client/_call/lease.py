@@ -5,8 +5,8 @@ import inspect
 
 import httpx2
 
-from holon.client._binding.caller import current_caller
 from holon.client._binding.target import Endpoint, Target
+from holon.client._binding.token import hide_token_from_transport
 from holon.client._connect.connection import Connection
 from holon.client._connect.pool import current_pool
 from holon.client._errors import BindingError
@@ -16,10 +16,13 @@ class Lease:
     def __init__(self, target: Target, label: str) -> None:
         self._target = target
         self._label = label
-        self._caller = current_caller()
         self._closing: list[asyncio.Task[None]] = []
         self._http_client: httpx2.AsyncClient | None = None
         self.connection: Connection | None = None
+
+    @property
+    def is_waiting_for_room(self) -> bool:
+        return self.connection is not None and self.connection.is_waiting_for_room
 
     async def connected(self, time_left: float) -> Connection:
         """The open connection. Raises `Failure` if none can be had."""
@@ -27,8 +30,7 @@ class Lease:
         for is_last in (False, False, True):
             if self.connection is None:
                 http_client = await self._factory_client()
-                pool = current_pool()
-                self.connection = pool.acquire(self._target, self._caller, http_client, time_left)
+                self.connection = current_pool().acquire(self._target, http_client, time_left)
             connection = self.connection
             await connection.settled()
             if not connection.is_closing:
@@ -76,6 +78,7 @@ class Lease:
             if client.is_closed:
                 raise BindingError(f"{where} must make a new client each time, as calls close it")
             self._http_client = client
+            hide_token_from_transport(client)
             if "://" not in server.url and not client.base_url.host:
                 raise BindingError(f"{where} has no base URL, so 'endpoint' must be a whole one")
         return self._http_client

@@ -15,8 +15,9 @@ from mcp import Client, ConnectionClosedError, MCPError
 from mcp.types import CONNECTION_CLOSED
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from holon.binding._caller import forget_caller
+from holon.binding._seats import Seat
 from holon.client import _sdk
-from holon.client._binding.caller import hide_token
 from holon.client._binding.target import Command, InProcess, Target
 from holon.client._connect import wire
 from holon.client._connect.connector import Connector
@@ -43,9 +44,12 @@ class Connection:
         mode: str,
         http_client: httpx2.AsyncClient | None,
         time_left: float,
+        seat: Seat | None,
         on_hung: Callable[["Connection"], None],
     ) -> None:
         self.server = target.server
+        self.seat = seat
+        """None if it is known to hold no state."""
         self.is_modern = False
         self.is_closing = False
         self.questions = Questions()
@@ -60,7 +64,7 @@ class Connection:
             http_client=http_client,
         )
         self.client: Client | None = None
-        self._app = target.app
+        self.app = target.app
         self._on_hung = on_hung
         self._failure: BaseException | None = None
         self._settled = asyncio.Event()
@@ -86,11 +90,15 @@ class Connection:
         return self.is_modern and not isinstance(self.server, Command)
 
     @property
+    def is_waiting_for_room(self) -> bool:
+        return self.seat is not None and not self.seat.is_taken
+
+    @property
     def is_worth_waiting_for(self) -> bool:
         """Whether, still opening, it is at a step that a new connection would have to repeat."""
-        return not self.is_closing and (
-            self.connector.is_probing or isinstance(self.server, Command)
-        )
+        if self.is_closing or self.is_waiting_for_room:
+            return False
+        return self.connector.is_probing or isinstance(self.server, Command)
 
     async def settled(self) -> None:
         """Wait until it is known whether a call can use it: `is_closing` then tells."""
@@ -199,7 +207,7 @@ class Connection:
             # It is not waited for: its notice of cancellation may be stuck in a full pipe.
             is_hung = ping.cancel()
         if is_hung:
-            logger.warning("%s: %s answers nothing, and is replaced", self._app, self.server)
+            logger.warning("%s: %s answers nothing, and is replaced", self.app, self.server)
             self.is_closing = True
             self._on_hung(self)
 
@@ -207,15 +215,19 @@ class Connection:
         # The task starts in the first caller's context, which `auth` may need for the handshake.
         current_call.set(None)
         if isinstance(self.server, InProcess):
-            hide_token()
+            _sdk.hide_access_token()
+            forget_caller()
         try:
             with self._scope:
+                if self.seat is not None:
+                    await self.seat.take()
                 async with self.connector.connect(mode) as client:
                     self._opened(client)
                     await self._until_stopped()
         except Exception as error:
             self._failure = innermost(error)
         finally:
+            self._free_seat()
             self.is_closing = True
             self._stop.set()
             self._settled.set()
@@ -236,8 +248,15 @@ class Connection:
         self.questions.unlabelled = isinstance(self.link, StdioLink | SseLink)
         if self.is_modern and isinstance(self.link, HttpLink):
             self.link.refuse_cookies()
+        if self.is_stateless:
+            self._free_seat()
         self.connector.remember(client)
         self._settled.set()
+
+    def _free_seat(self) -> None:
+        if self.seat is not None:
+            self.seat.free()
+            self.seat = None
 
 
 class _Owner(asyncio.Task[None]):

@@ -2,6 +2,9 @@
 
 import asyncio
 import atexit
+import functools
+import logging
+import math
 import os
 from collections.abc import Hashable
 from contextlib import suppress
@@ -11,25 +14,34 @@ from typing import Any
 import httpx2
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from holon.binding._caller import PROGRAM, UNKNOWN, current_caller
+from holon.binding._seats import Seat, limits
+from holon.binding._serving import why_serving
 from holon.client import _sdk
-from holon.client._binding.caller import UNKNOWN
 from holon.client._binding.target import AnyServer, InProcess, Target
 from holon.client._connect.connection import Connection
 from holon.client._connect.modes import known_mode
 
-MAX_CONNECTIONS = 64
-IDLE_SECONDS = 600.0
+logger = logging.getLogger("holon.client")
 
 _EVERYONE = "every caller"
 _STUCK_SECONDS = 60.0
+_GRACE_SECONDS = 0.5
+"""A connection that has been idle for less is not ended to make room: its next call may be near."""
+
+_Key = tuple[AnyServer, Hashable]
 
 
 @dataclass(eq=False)
 class _Entry:
-    key: tuple[AnyServer, Hashable] | None
+    key: _Key | None
     """`None` once no further call may be given the connection."""
-    since: float
+    started: float
+    lacks_caller: bool
+    """Whether it would have been kept, had its caller been known."""
     users: int = 0
+    timer: asyncio.TimerHandle | None = None
+    """Runs while the connection is idle."""
 
 
 class Pool:
@@ -38,56 +50,54 @@ class Pool:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
         self._entries: dict[Connection, _Entry] = {}
-        self._kept: dict[tuple[AnyServer, Hashable], Connection] = {}
-        self._sweeper: asyncio.TimerHandle | None = None
+        self._kept: dict[_Key, Connection] = {}
+        """The one that was used last comes last."""
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def acquire(
-        self,
-        target: Target,
-        caller: Hashable,
-        http_client: httpx2.AsyncClient | None,
-        time_left: float,
+        self, target: Target, http_client: httpx2.AsyncClient | None, time_left: float
     ) -> Connection:
-        """A connection for this caller, which may still be opening. Pair it with `release`."""
-        server, mode = target.server, known_mode(target.server)
-        if mode in MODERN_PROTOCOL_VERSIONS or isinstance(server, InProcess):
-            caller = _EVERYONE
-        key = (server, caller) if target.reuse and caller is not UNKNOWN else None
-        connection = None if key is None else self._kept.get(key)
-        if connection is not None and connection.is_closing:
-            self.retire(connection)
-            connection = None
+        """A connection for the current caller, perhaps still opening. Pair it with `release`."""
+        mode = known_mode(target.server)
+        is_stateless = mode in MODERN_PROTOCOL_VERSIONS or isinstance(target.server, InProcess)
+        caller = _EVERYONE if is_stateless else current_caller()
+        if caller is UNKNOWN and target.shares_on_purpose:
+            caller = PROGRAM
+        key = (target.server, caller) if target.reuse and caller is not UNKNOWN else None
+        connection = self._reusable(key)
         if connection is None:
-            connection = Connection(target, mode, http_client, time_left, on_hung=self.retire)
-            self._entries[connection] = _Entry(key, self._loop.time())
-            if key is not None:
-                self._kept[key] = connection
-            self.hold(connection.owner)
-            connection.owner.add_done_callback(lambda _, ended=connection: self.retire(ended))  # type: ignore[misc]
-        self._entries[connection].users += 1
+            seat = None if is_stateless else Seat(caller, lambda why: self._vacate(made, why))
+            made = connection = Connection(target, mode, http_client, time_left, seat, self.retire)
+            self._entries[made] = _Entry(key, self._loop.time(), target.reuse and key is None)
+            self.hold(made.owner).add_done_callback(lambda _: self.retire(made))
+        if key is not None:
+            self._kept.pop(key, None)
+            self._kept[key] = connection
+        entry = self._entries[connection]
+        entry.users += 1
+        if entry.timer is not None:
+            entry.timer.cancel()
         return connection
 
     def release(self, connection: Connection) -> None:
         entry = self._entries[connection]
         entry.users -= 1
-        now = self._loop.time()
         if connection.client is None:
             # It may go on opening for the next call, but one that hangs must not do so for ever.
             is_wanted = entry.users > 0 or connection.is_worth_waiting_for
-            if not is_wanted or now - entry.since > _STUCK_SECONDS:
+            if not is_wanted or self._loop.time() - entry.started > _STUCK_SECONDS:
                 self.retire(connection)
                 return
-        else:
-            entry.since = now
-        if entry.key is not None and entry.key[1] is not _EVERYONE and connection.is_stateless:
+        elif not connection.is_stateless:
+            if entry.lacks_caller:
+                _explain_slow_calls(connection.app)
+        elif entry.key is not None and entry.key[1] is not _EVERYONE:
             self._share(connection, entry)
         if entry.key is None:
             self.retire(connection)
-        elif len(self._kept) > MAX_CONNECTIONS:
-            self._trim()
-        if self._sweeper is None and self._kept:
-            self._sweeper = self._loop.call_later(IDLE_SECONDS, self._sweep)
+        elif entry.users == 0:
+            grace = min(_GRACE_SECONDS, limits.idle_seconds)
+            entry.timer = self._loop.call_later(grace, self._rest, connection, grace)
 
     def retire(self, connection: Connection) -> None:
         """Give the connection to no further call, and close it once its calls have ended."""
@@ -98,6 +108,8 @@ class Pool:
             entry.key = None
         if entry.users == 0:
             del self._entries[connection]
+            if entry.timer is not None:
+                entry.timer.cancel()
             connection.close()
 
     def hold(self, task: asyncio.Task[Any]) -> asyncio.Task[Any]:
@@ -124,22 +136,58 @@ class Pool:
         key = (connection.server, _EVERYONE)
         entry.key = key if self._kept.setdefault(key, connection) is connection else None
 
-    def _idle(self) -> list[Connection]:
-        idle = [kept for kept in self._kept.values() if self._entries[kept].users == 0]
-        return sorted(idle, key=lambda connection: self._entries[connection].since)
-
-    def _trim(self) -> None:
-        for connection in self._idle()[: len(self._kept) - MAX_CONNECTIONS]:
+    def _reusable(self, key: _Key | None) -> Connection | None:
+        connection = None if key is None else self._kept.get(key)
+        if connection is None:
+            return None
+        if connection.is_closing or (connection.seat and not connection.seat.reclaim()):
             self.retire(connection)
+            return None
+        return connection
 
-    def _sweep(self) -> None:
-        self._sweeper = None
-        for connection in self._idle():
-            left = self._entries[connection].since + IDLE_SECONDS - self._loop.time()
-            if left > 0:
-                self._sweeper = self._loop.call_later(left, self._sweep)
-                return
-            self.retire(connection)
+    def _rest(self, connection: Connection, idle_for: float) -> None:
+        """From now on an idle connection may be ended, for its room or when its time is up."""
+        if limits.idle_seconds != math.inf:
+            left = limits.idle_seconds - idle_for
+            self._entries[connection].timer = self._loop.call_later(left, self._expire, connection)
+        if connection.seat is not None:
+            connection.seat.offer()
+            return
+        # Those that hold no state take no seat, but each has its sockets.
+        unseated = [kept for kept in self._kept.values() if kept.seat is None]
+        for oldest in unseated[: -limits.max_connections]:
+            self.retire(oldest)
+
+    def _expire(self, connection: Connection) -> None:
+        _tell_of_loss(connection, f"it was idle for {limits.idle_seconds:g} s", "idle_seconds")
+        self.retire(connection)
+
+    def _vacate(self, connection: Connection, for_room: bool) -> None:
+        if for_room:
+            why = f"all {limits.max_connections} connections were taken"
+            _tell_of_loss(connection, why, "max_connections")
+        self.retire(connection)
+
+
+def _tell_of_loss(connection: Connection, why: str, setting: str) -> None:
+    if not connection.is_stateless:
+        logger.warning(
+            "%s: a session with %s was ended and its state lost, as %s. "
+            "holon.binding.set_connection_limits(%s=...) changes that",
+            *(connection.app, connection.server, why, setting),
+        )
+
+
+@functools.cache
+def _explain_slow_calls(app: str) -> None:
+    evidence = why_serving()
+    logger.warning(
+        "%s: a call has no known caller%s, so each such call gets a process or a session of its "
+        "own, which is slow and keeps no state. Make calls inside `with holon.binding.as_caller("
+        'user_id):`, or if all users may share one, put `"reuse": True` in the binding',
+        app,
+        f" in a process that serves requests (it {evidence})" if evidence else "",
+    )
 
 
 _pools: dict[asyncio.AbstractEventLoop, Pool] = {}

@@ -1,0 +1,77 @@
+"""Whether this process serves requests, and so may be working for any user at any moment.
+
+The operating system is asked, not the frameworks: whichever of them serves, a socket listens.
+"""
+
+import os
+import socket
+import stat
+import sys
+from contextlib import suppress
+
+# On AWS Lambda and Azure Functions, another process listens and hands the requests over.
+_SERVERLESS = ("AWS_LAMBDA_RUNTIME_API", "FUNCTIONS_WORKER_RUNTIME")
+
+_evidence: str | None = None
+_sockets_seen: set[int] | None = None
+
+
+def why_serving() -> str | None:
+    """What shows that this process is a service, or `None` if it is a script or a notebook.
+
+    It stays one, since a server that shuts down stops listening before its last requests end.
+    """
+    global _evidence, _sockets_seen
+    if _evidence is None:
+        # Asking takes milliseconds, and no request can arrive without a new socket.
+        sockets = _open_sockets()
+        if sockets is None or _sockets_seen is None or not sockets <= _sockets_seen:
+            _evidence = _evidence or _look()
+            _sockets_seen = sockets
+    return _evidence
+
+
+def _look() -> str | None:
+    for variable in _SERVERLESS:
+        if variable in os.environ:
+            return f"has {variable} set"
+    addresses = _listening_on() - _NOTEBOOKS_OWN
+    return f"listens on {min(addresses)}" if addresses else None
+
+
+def _listening_on() -> set[str]:
+    import psutil  # type: ignore[import-untyped]
+
+    try:
+        sockets = psutil.Process().net_connections("all")
+    except (psutil.Error, OSError):
+        return {"sockets that can't be listed"}
+    addresses = set()
+    for each in sockets:
+        if each.status == psutil.CONN_LISTEN:
+            addresses.add(f"port {each.laddr.port}")
+        elif each.type == socket.SOCK_STREAM and each.laddr and isinstance(each.laddr, str):
+            addresses.add(each.laddr)  # Only the serving end of a Unix socket has a name.
+    return addresses
+
+
+def _open_sockets() -> set[int] | None:
+    """Their inodes, on a system that lists a process's descriptors."""
+    if sys.platform not in ("linux", "darwin") or not os.path.isdir("/dev/fd"):
+        return None
+    inodes = set()
+    for descriptor in os.listdir("/dev/fd"):
+        with suppress(OSError):
+            status = os.fstat(int(descriptor))
+            if stat.S_ISSOCK(status.st_mode):
+                inodes.add(status.st_ino)
+    return inodes
+
+
+def _is_notebook() -> bool:
+    kernel = sys.modules.get("ipykernel.kernelapp")
+    return kernel is not None and bool(kernel.IPKernelApp.initialized())
+
+
+# A Jupyter kernel listens for its one front end. A server that a later cell starts still counts.
+_NOTEBOOKS_OWN = _listening_on() if _is_notebook() else set()

@@ -1,0 +1,137 @@
+"""Users of a web service share nothing, whatever serves it. Scripts and notebooks do share."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import sysconfig
+
+import httpx2
+import pytest
+
+from support.data import ROOT
+from support.programs import python_with
+from support.servers import free_port, listening
+
+OUTSIDE = pytest.mark.outside
+GUNICORN = "-m gunicorn --bind 127.0.0.1:{port}"
+SERVERS = {
+    "uvicorn": "-m uvicorn --port {port} --factory support.service:fastapi",
+    "wsgiref": "-m support.service {port}",
+    "gunicorn sync": f"{GUNICORN} support.service:wsgi",
+    "gunicorn threads": f"{GUNICORN} --threads 4 --preload support.service:flask()",
+    "gunicorn django": f"{GUNICORN} support.service:django()",
+    "hypercorn": "-m hypercorn --bind 127.0.0.1:{port} support.service:fastapi()",
+    "flask": "-m flask --app support.service:flask run --port {port}",
+}
+
+
+def environment(*packages, home):
+    """This Python's, with the packages that only these tests need."""
+    paths = [ROOT / "tests"]
+    if packages:
+        prefix = python_with(*packages).parent.parent
+        paths.append(sysconfig.get_path("purelib", vars={"base": prefix}))
+    return {**os.environ, "HOME": str(home), "PYTHONPATH": os.pathsep.join(map(str, paths))}
+
+
+@contextlib.contextmanager
+def service(name, folder):
+    """Yields a function from a route and users to the children that served them."""
+    if name.startswith("gunicorn") and os.name == "nt":
+        pytest.skip("gunicorn doesn't run on Windows")
+    packages = (
+        () if name in ("uvicorn", "wsgiref") else ("gunicorn", "hypercorn", "flask", "django")
+    )
+    port, env = free_port(), environment(*packages, home=folder)
+    command = [sys.executable, *SERVERS[name].format(port=port).split()]
+    with (
+        (folder / "log").open("wb") as log,
+        listening(command, port, env=env, cwd=folder, stderr=log) as process,
+        httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=90, trust_env=False) as http,
+    ):
+        try:
+            yield lambda route, *users: [
+                http.get(route, params={"user": user}).raise_for_status().json() for user in users
+            ]
+        finally:
+            process.terminate()
+            process.wait(60)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["uvicorn", "wsgiref", *(pytest.param(name, marks=OUTSIDE) for name in list(SERVERS)[2:])],
+)
+def test_only_a_known_caller_gets_the_same_child_again(name, tmp_path):
+    with service(name, tmp_path) as children:
+        unknown = children("/", "", "", "")
+        ada, bob, ada_again = children("/", "ada", "bob", "ada")
+        first, second, known = children("/shared", "", "", "eve")
+    assert ada == ada_again and first == second
+    assert len({*unknown, ada, bob, first, known}) == 7
+    log = (tmp_path / "log").read_text(encoding="utf-8")
+    assert log.count("as_caller") == log.count('"reuse": True') == 1
+
+
+def test_work_that_lost_its_caller_shares_no_child(tmp_path):
+    with service("uvicorn", tmp_path) as children:
+        for route in ("/plain-dependency", "/executor", "/worker"):
+            assert len(set(children(route, "ada", "bob", "eve"))) == 3, route
+    assert "Traceback" not in (tmp_path / "log").read_text(encoding="utf-8")
+
+
+CALLS = """
+from concurrent.futures import ThreadPoolExecutor
+from support.service import child
+import fastapi, socket, uvicorn
+
+def count_children():
+    with ThreadPoolExecutor(2) as threads:
+        print(len({child(), child(), *threads.map(child, ["", ""])}))
+"""
+
+
+def run(code, *packages, home, **variables):
+    env = environment(*packages, home=home) | variables
+    return subprocess.check_output([sys.executable, "-c", code], env=env, cwd=home, text=True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no Unix sockets")
+def test_a_script_keeps_its_child_until_it_listens(tmp_path):
+    code = f"""{CALLS}
+count_children()
+with socket.create_server("service.sock", family=socket.AF_UNIX):
+    count_children()
+count_children()
+"""
+    assert run(code, home=tmp_path).split() == ["1", "4", "4"]
+
+
+def test_a_serverless_function_is_a_service(tmp_path):
+    assert run(f"{CALLS}\ncount_children()", home=tmp_path, AWS_LAMBDA_RUNTIME_API="x") == "4\n"
+
+
+@OUTSIDE
+def test_a_notebook_keeps_its_child_until_a_cell_serves(tmp_path):
+    cells = [CALLS, "count_children()", "server = socket.create_server(('127.0.0.1', 0))"]
+    code = f"""
+from jupyter_client.manager import run_kernel
+with run_kernel() as kernel:
+    for cell in {[*cells, "count_children()"]!r}:
+        kernel.execute_interactive(cell, timeout=120)
+"""
+    assert run(code, "ipykernel", home=tmp_path).split() == ["1", "4"]
+
+
+def test_importing_the_client_changes_no_class_of_the_sdk(tmp_path):
+    code = """
+import sys, mcp.server.sse, mcp.server.streamable_http_manager
+
+modules = [module for name, module in sys.modules.items() if name.startswith("mcp")]
+classes = [each for module in modules for each in vars(module).values() if type(each) is type]
+before = [dict(vars(each)) for each in classes]
+import holon.client.generated, holon.client._dependency
+print([each for each, old in zip(classes, before) if any(vars(each)[k] is not old[k] for k in old)])
+"""
+    assert run(code, home=tmp_path) == "[]\n"
