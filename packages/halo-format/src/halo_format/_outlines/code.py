@@ -6,7 +6,6 @@ It goes by each line's look and needs no parser, so a file that is cut short has
 import re
 from collections.abc import Iterator
 
-from halo_format._outlines import log
 from halo_format._outlines.part import LONGEST_LINE, Document, Part
 
 _MODIFIERS = (
@@ -50,12 +49,11 @@ _LONG_STRING = re.compile("\"\"\"|'''")
 _MARKDOWN = re.compile(r"^```", re.MULTILINE)
 _CLOSER = re.compile(r"[})\]]+[;,)]*\s*(?://.*)?$|end\b")
 _GOES_ON = re.compile(r"[{)\]]|where\b")
+_SENTENCE = re.compile(r"(?:[^\s=(){};]{1,30} ){5}")
 _LINES_A_DEFINITION = 400
 
 
 def parts(document: Document) -> list[Part]:
-    if log.is_log(document):
-        return []
     found: list[Part] = []
     unended: list[tuple[int, Part]] = []
     last_code = 0
@@ -77,7 +75,15 @@ def parts(document: Document) -> list[Part]:
     for _, part in unended:
         part.last_line = last_code
     has_bodies = any(part.last_line > part.line for part in found)
+    # Prose indents the code that it quotes.
+    is_quoted = _is_mostly_prose(document) and all(document.line(p.line)[0] == " " for p in found)
+    has_bodies &= not is_quoted
     return found if has_bodies and len(found) * _LINES_A_DEFINITION >= len(document.lines) else []
+
+
+def _is_mostly_prose(document: Document) -> bool:
+    unindented = [line for line in document.lines[:500] if line[:1].isalnum()]
+    return 2 * sum(bool(_SENTENCE.match(line)) for line in unindented) > len(unindented)
 
 
 def _statements(document: Document) -> Iterator[tuple[int, int, str | None]]:

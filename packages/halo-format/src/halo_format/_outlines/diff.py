@@ -1,11 +1,14 @@
 """The files of a unified diff, with the lines that each gains and loses."""
 
 import re
+from collections import Counter
 
 from halo_format._outlines.part import Document, Part
 
 _HUNK = re.compile(r"@@ -\d{1,9}(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
-_OPENING = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ )", re.MULTILINE)
+_ANNOUNCED = re.compile(r"diff --(git|cc|combined) ")
+_OPENING = re.compile(rf"^(?:{_ANNOUNCED.pattern}|--- .*\n\+\+\+ )", re.MULTILINE)
+_AFTER_HUNK = re.compile(r"@@+ -\d|diff -|commit [0-9a-f]{7}|--- a/|Index: ")
 _CONTROLS = {b"t": b"\t", b"n": b"\n", b"r": b"\r"}
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
 _ABSENT = ("/dev/null", "None")
@@ -16,21 +19,16 @@ def parts(document: Document) -> list[Part]:
     if opening is None:
         return []
     files: list[Part] = []
-    old = new = 0
-    """The lines of the hunk that are still to come. Counting them tells `--- x` from a header."""
     is_announced = False
+    hunk_ends = 0
     for number, line in document.numbered():
-        mark = line[:1]
-        if (old > 0 or new > 0) and mark in ("+", "-", " ", "", "\\"):
-            old, new = old - (mark in ("-", " ", "")), new - (mark in ("+", " ", ""))
-            files[-1].counts["added"] += mark == "+"
-            files[-1].counts["removed"] += mark == "-"
-            files[-1].last_line = number
+        if number <= hunk_ends:
             continue
-        old = new = 0
-        below = document.lines[number] if number < len(document.lines) else ""
-        if line.startswith("diff --git "):
-            files.append(_file(_name_in_header(line.removeprefix("diff --git ")), number))
+        below = document.line(number + 1)
+        if announced := _ANNOUNCED.match(line):
+            names = line[announced.end() :]
+            name = _name_in_header(names) if announced[1] == "git" else _unquoted(names)
+            files.append(_file(name, number))
             is_announced = True
         elif is_announced and line.startswith(("rename to ", "copy to ")):
             files[-1].name = _unquoted(line.split(" ", 2)[2])
@@ -38,8 +36,9 @@ def parts(document: Document) -> list[Part]:
             if not is_announced:
                 files.append(_file(_name(line, below), number))
             is_announced = False
-        elif files and (hunk := _HUNK.match(line)):
-            old, new = int(hunk[1] or 1), int(hunk[2] or 1)
+            files[-1].last_line = number + 1
+        elif files and line.startswith("@@"):
+            hunk_ends = files[-1].last_line = _read_hunk(document, number, files[-1])
         elif line.startswith("commit "):
             is_announced = False
         if is_announced and line.strip():
@@ -48,6 +47,36 @@ def parts(document: Document) -> list[Part]:
     is_quoted = "```" in document.text[: opening.start()]
     is_most = 2 * sum(each.last_line - each.line for each in files) > len(document.lines)
     return files if is_most or not is_quoted else []
+
+
+def _read_hunk(document: Document, start: int, file: Part) -> int:
+    """Add to a file's counts, and return the hunk's last line.
+
+    Counts are kept only if the lines are as many as the hunk's heading says. Those of a merge, of
+    `--word-diff` and of a diff that is cut short are not.
+    """
+    heading = _HUNK.match(document.line(start))
+    old, new = (int(heading[1] or 1), int(heading[2] or 1)) if heading else (0, 0)
+    marks: Counter[str] = Counter()
+    end = start
+    # Counting tells a removed `-- x` from the next file's header.
+    while (old > 0 or new > 0) and end < len(document.lines):
+        mark = document.lines[end][:1] or " "
+        if mark not in "+- \\":
+            break
+        old, new, end = old - (mark in "- "), new - (mark in "+ "), end + 1
+        marks[mark] += 1
+    if heading and old == new == 0 and (marks["+"] or marks["-"]):
+        for name, mark in (("added", "+"), ("removed", "-")):
+            count = file.counts[name]
+            file.counts[name] = None if count is None else count + marks[mark]
+        return end + document.line(end + 1).startswith("\\ ")
+    file.counts = dict.fromkeys(file.counts)
+    end = start
+    while end < len(document.lines) and not _AFTER_HUNK.match(document.lines[end]):
+        end += 1
+    document.spend(0)
+    return end
 
 
 def _file(name: str, line: int) -> Part:

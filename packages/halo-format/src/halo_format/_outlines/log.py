@@ -1,28 +1,16 @@
-"""A log's errors, and its commonest kinds of line. Any text of many lines has the latter."""
+"""Whether a text is a log, and its commonest kinds of line. Any text of many lines has those."""
 
 import re
 from collections import Counter, defaultdict
 
-from halo_format._outlines.part import LONGEST_LINE, Document, Part
+from halo_format._outlines.part import WHOLE_LINE, Document, Part
+from halo_format._outlines.reports import TIME
+from halo_format._values.plain import split_lines
 
 Words = tuple[str, ...]
 
-_TIME = re.compile(r"\d\d:\d\d:\d\d")
-# Words in lower case count only as labels: `error: no such file`, but not `test_error.py`.
-_LABEL = re.compile(
-    r"(?<![\w./=-])(?:ERROR|FATAL|CRITICAL|FAIL(?:ED|URE)?|SEVERE|PANIC)(?![\w/=-]|\.\w)|\bERR!"
-    r"|^E\d{4} |(?<![\w./-])(?:error|fatal|panic)(?::(?!:)|\]|\[| [A-Z]+\d+:)"
-    r"|level\"?[=:] ?\"?(?:error|fatal)"
-)
-# An exception counts where it opens the message, and not where a line only names one.
-_EXCEPTION = re.compile(
-    r"(?:^E? *|[\d\]|]:? +|\dZ +|Caused by: |Uncaught |thread \"[^\"]*\" )"
-    r"(?:(?:\w+\.)*\w*(?:Error|Exception)(?: \[\w+\])?: \S|Traceback \()"
-)
-_ALL_IS_WELL = re.compile(r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN(?:ING)?|PASS(?:ED)?|XFAIL)\b")
 _TEST_RUN = re.compile(r"=+ test session starts =+")
-_ERROR_WORDS = ("RR", "rror", "FA", "atal", "CRIT", "SEV", "PANIC", "anic", "Trace", "Exce")
-_MAY_BE_ERROR = re.compile("|".join(_ERROR_WORDS) + r"|^E\d")
+_FENCE = re.compile(r"\n *(?:```|~~~(?![~^]))")
 _WORD = re.compile(r"(?<![^\s\[(<:|,])[^\W\d_]{2,30}(?![^\s\])>:|,])")
 _DATE_WORDS = {
     "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec", "Mon",
@@ -30,33 +18,60 @@ _DATE_WORDS = {
 }  # fmt: skip
 _WORDS_A_KIND = 3
 _MAX_KINDS = 12
+_BLOCKS = 50
+_BLOCK = 100
+_NEAR_THE_END = 12
 
 
-def is_log(document: Document) -> bool:
-    """Whether it is one whatever it quotes, such as source code or a `# comment`."""
-    if any(map(_TEST_RUN.match, document.lines[:5])):
+def is_log(document: Document, failures: list[Part]) -> bool:
+    """Whether it is one whatever it quotes, such as source code or a `# comment`.
+
+    Most lines of a log have a time. A run opens or ends with its outcome.
+    """
+    lines = document.lines
+    middle = len(lines) // 2
+    sample = lines[:50] + lines[middle : middle + 50]
+    if 2 * sum(bool(TIME.search(line, 0, 60)) for line in sample) > len(sample):
         return True
-    middle = len(document.lines) // 2
-    sample = document.lines[:50] + document.lines[middle : middle + 50]
-    return 2 * sum(bool(_TIME.search(line, 0, 60)) for line in sample) > len(sample)
+    if any(map(_TEST_RUN.match, lines[:5])):
+        return True
+    if not failures or has_fence(document):
+        return False
+    ends = [each.line for each in failures if each.kind == "summary"]
+    is_summed_up = bool(ends) and ends[-1] > len(lines) - _NEAR_THE_END
+    return is_summed_up or failures[0].line <= 2 or failures[-1].last_line >= len(lines) - 1
 
 
-def parts(document: Document) -> list[Part]:
-    errors: list[Part] = []
+def has_fence(document: Document) -> bool:
+    """If so, its errors may well be quoted, as in a report of a bug."""
+    return _FENCE.search(document.text) is not None
+
+
+def kinds_of_line(document: Document, failures: list[Part]) -> list[Part]:
+    """They are chosen from a sample, and counted in the whole text."""
+    total = len(document.lines)
+    stride = max(total // _BLOCKS, _BLOCK)
+    told = {number for each in failures[: _BLOCKS * _BLOCK] for number in _span(each)}
     wordings: dict[Words, list[int]] = defaultdict(list)
-    for number, line in document.numbered():
-        words = _words(line)
-        if _MAY_BE_ERROR.search(line) and _is_error(line):
-            # The first error of each wording ranks above its repeats.
-            errors.append(Part("error", line.strip(), number, number, 1 + (words in wordings)))
-        wordings[words].append(number)
-    return errors + [_kind(document, *each) for each in _commonest(wordings)]
+    for start in range(1, total + 1, stride):
+        document.spend(0)
+        for number in range(start, min(start + _BLOCK, total + 1)):
+            if number not in told:
+                wordings[_words(document.line(number))].append(number)
+    is_plain = len(document.text) == len(document.original)
+    lines = document.lines if is_plain else split_lines(document.original)
+    kinds = []
+    for words, numbers in _commonest(wordings):
+        kind = _kind(document, lines, words, min(numbers))
+        # One word may well be found in lines of other kinds.
+        expected = len(numbers) * stride / _BLOCK
+        if len(words) > 1 or (kind.counts["count"] or 0) <= 1.25 * expected:
+            kinds.append(kind)
+    return kinds
 
 
-def _is_error(line: str) -> bool:
-    """Not if a milder level comes first, as in `INFO caught ValueError: trying again`."""
-    found = _LABEL.search(line) or _EXCEPTION.search(line)
-    return found is not None and not _ALL_IS_WELL.search(line, 0, found.start() + 1)
+def _span(failure: Part) -> range:
+    return range(failure.line, failure.last_line + 1)
 
 
 def _words(line: str) -> Words:
@@ -82,14 +97,21 @@ def _commonest(wordings: dict[Words, list[int]]) -> list[tuple[Words, list[int]]
     return []
 
 
-def _kind(document: Document, words: Words, numbers: list[int]) -> Part:
-    """The count is of all the lines that the part's `grep` finds, so that the two agree."""
+def _kind(document: Document, lines: list[str], words: Words, example: int) -> Part:
+    """Its count is the number of entries that its `grep` gives, or none if that is not sure."""
     pattern = ".*".join(words)
     search = re.compile(pattern).search
     document.spend(0)
-    count = sum(1 for line in document.lines if words[-1] in line and search(line, 0, 800))
-    first = min(numbers)
-    line = document.lines[first - 1][:LONGEST_LINE]
-    example = line[max(line.find(words[0]) - 1, 0) :].strip()
-    reader = "grep", f"'{pattern}'"
-    return Part("lines", example, first, max(numbers), counts={"count": count}, read_by=reader)
+    rarest = max(words, key=len)
+    found = [
+        number
+        for number, line in enumerate(lines, 1)
+        if rarest in line and (len(line) > WHOLE_LINE or search(line))
+    ] or [example]
+    is_sure = search(lines[found[0] - 1], 0, WHOLE_LINE) and all(
+        len(lines[number - 1]) <= WHOLE_LINE for number in found
+    )
+    line = document.line(example)
+    name = line[max(line.find(words[0]) - 1, 0) :].strip()
+    counts = {"count": len(found) if is_sure else None}
+    return Part("lines", name, found[0], found[-1], 1, counts, ("grep", f"'{pattern}'"))

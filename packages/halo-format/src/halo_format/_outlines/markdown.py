@@ -1,58 +1,64 @@
-"""Markdown's headings, and those of a browser's accessibility snapshot inside it."""
+"""Markdown's headings, as CommonMark reads them, and those of a browser's page snapshot."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
-from halo_format._outlines import log
-from halo_format._outlines.part import Document, Part, end_sections
+from halo_format._outlines.part import LONGEST_LINE, Document, Part, end_sections
 
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_HASHES = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
+_MAY_HAVE_HEADING = re.compile(r"# |#\t|\n[ >]*(?:=+|-+)[ \t\r]*(?:\n|$)")
 _SNAPSHOT_HEADING = re.compile(r"""\s*- '?heading "(.*)" (?:\[\w+\] )*\[level=(\d)\]""")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+_SETTING = re.compile(r"#(?: |$)|[\w.-]+ ?[=:]|[A-Z_]{2,} |[$/*!.]\S|[^=]*[;{]$")
+_UNDER_A_SNAPSHOT = 3
 
 
 def parts(document: Document) -> list[Part]:
-    if log.is_log(document):
-        return []
-    headings = []
-    fence, above, starts_paragraph = "", "", True
-    front_matter = _front_matter(document.lines)
-    for number, line in document.numbered():
-        mark = _FENCE.match(line)
-        if number <= front_matter:
-            continue
-        if shown := _SNAPSHOT_HEADING.match(line):
-            # Beneath the headings of the Markdown that holds the snapshot.
-            headings.append(
-                Part("heading", shown[1], number, number, int(shown[2]) + 3 * bool(fence))
-            )
-        elif fence:
-            is_closed = mark and mark[1].startswith(fence) and not line[mark.end() :].strip()
-            fence, line = "" if is_closed else fence, ""
-        elif mark and "`" not in line[mark.end() :]:
-            fence, line = mark[1], ""
-        elif hashes := _HASHES.match(line):
-            title = re.sub(r" #+$", "", hashes[2].strip())
-            headings.append(_heading(title, number, len(hashes[1])))
-            line = ""
-        elif above and starts_paragraph and _UNDERLINE.fullmatch(line):
-            headings.append(_heading(above, number - 1, 1 if line[0] == "=" else 2))
-            line = ""
-        starts_paragraph, above = not above, line.strip()
-    return [] if _are_comments(headings, document) else end_sections(headings, len(document.lines))
+    headings = list(_headings(document)) if _MAY_HAVE_HEADING.search(document.text) else []
+    if not _are_meant(headings, document):
+        headings = []
+    if "[level=" in document.text:
+        depth = _UNDER_A_SNAPSHOT * bool(headings)
+        for number, line in document.numbered():
+            if shown := _SNAPSHOT_HEADING.match(line):
+                headings.append(Part("heading", shown[1], number, number, int(shown[2]) + depth))
+        headings.sort(key=lambda each: each.line)
+    return end_sections(headings, len(document.lines))
 
 
-def _are_comments(headings: list[Part], document: Document) -> bool:
-    """In a script or a file of settings, one `#` line often follows another."""
-    lines = document.lines
-    ones = [each.line for each in headings if lines[each.line - 1].startswith("# ")]
-    runs = sum(at < len(lines) and lines[at][:2].rstrip() == "#" for at in ones)
-    return document.text.startswith("#!") or (runs > 1 and 4 * runs > len(headings))
+def _headings(document: Document) -> Iterator[Part]:
+    from markdown_it import MarkdownIt
+
+    def keep_to_the_budget(*position: Any) -> bool:
+        document.spend(0)
+        return False
+
+    parser = MarkdownIt("commonmark").enable("table").disable("inline")
+    parser.block.ruler.before("table", "budget", keep_to_the_budget, {"alt": ["paragraph"]})
+    skipped = _front_matter(document.lines)
+    # To the parser a lone carriage return ends a line, and to `lines` it does not.
+    source = "\n".join(document.lines[skipped:]).replace("\r", " ")
+    for opening, inside in pairwise(parser.parse(source)):
+        if opening.type == "heading_open" and opening.map:
+            line = skipped + opening.map[0] + 1
+            title = " ".join(_LINK.sub(r"\1", inside.content[:LONGEST_LINE]).split())
+            yield Part("heading", title, line, line, int(opening.tag[1]))
 
 
-def _heading(title: str, line: int, level: int) -> Part:
-    return Part("heading", _LINK.sub(r"\1", title).strip(), line, line, level)
+def _are_meant(headings: list[Part], document: Document) -> bool:
+    """Any text is valid Markdown, but `#` also starts a comment, and dashes also draw a rule."""
+    hashed = [each for each in headings if "#" in document.line(each.line)[:12]]
+    if not hashed:
+        fitting = sum(
+            abs(len(document.line(each.line + 1).strip()) - len(each.name)) <= 2
+            or not (document.line(each.line - 1) or document.line(each.line + 2))
+            for each in headings
+        )
+        return 2 * fitting > len(headings)
+    ones = [each for each in hashed if each.level == 1]
+    comments = sum(bool(_SETTING.match(document.line(each.line + 1))) for each in ones)
+    return not (document.text.startswith("#!") or (comments > 1 and 4 * comments > len(headings)))
 
 
 def _front_matter(lines: list[str]) -> int:

@@ -3,16 +3,20 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from halo_format._values.colour import without_colour
 from halo_format._values.plain import split_lines
 
 LONGEST_LINE = 400
 """Patterns look no further into a line, which keeps their time in proportion to the text."""
+WHOLE_LINE = 800
+"""`grep` gives a longer line an entry for each match."""
 
 
 class Document:
     def __init__(self, text: str, spend: Callable[[int], None]) -> None:
-        self.text, self.spend = text, spend
-        self.lines = split_lines(text.removeprefix("\ufeff"))
+        self.original, self.spend = text, spend
+        self.text = without_colour(text.removeprefix("\ufeff"))
+        self.lines = split_lines(self.text)
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         """The start of each line, with its number."""
@@ -20,6 +24,10 @@ class Document:
             if not number % 512:
                 self.spend(0)
             yield number, line[:LONGEST_LINE]
+
+    def line(self, number: int) -> str:
+        """The start of a line, or nothing if there is no such line."""
+        return self.lines[number - 1][:LONGEST_LINE] if 0 < number <= len(self.lines) else ""
 
 
 @dataclass
@@ -30,9 +38,12 @@ class Part:
     last_line: int
     level: int = 1
     """1 for a part that no other holds."""
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, int | None] = field(default_factory=dict)
+    """Each is true, or `None`."""
     read_by: tuple[str, str] | None = None
     """The function that reads it and its further arguments, where `lines` would not do."""
+    alike: list[tuple[int, int, int]] = field(default_factory=list)
+    """The lines that `alike` gives for it, each with the first and last line of its detail."""
 
     def ref(self, where: str) -> str:
         function, arguments = self.read_by or ("lines", f"{self.line}, {self.last_line}")
@@ -41,7 +52,7 @@ class Part:
     @property
     def weight(self) -> int:
         """Of two parts at one level, the heavier is shown first."""
-        return sum(self.counts.values()) or self.last_line - self.line
+        return sum(filter(None, self.counts.values())) or self.last_line - self.line
 
 
 def end_sections(headings: list[Part], last_line: int) -> list[Part]:

@@ -1,25 +1,35 @@
 """A list of paths or URLs, by folder."""
 
 import re
-from itertools import groupby
 
 from halo_format._outlines.part import Document, Part
 
-_PATH = re.compile(r"((?:\w+:(?://[^\s/]*)?)?(?:[^\s:<>]*[/\\]))[^/\\:<>]*")
+_PATH = re.compile(r"((?:\w+:(?://[^\s/]*)?)?(?:[^\s:<>][^\t:<>]*)?[/\\])[^\t/\\:<>]*")
+_FILE = re.compile(r"[\w.-]+")
+_SPACED = re.compile(r"^[^/\\]* |  | [/\\]|[/\\] ")
+"""A path may have spaces in it, but not where a sentence or a table has them."""
 
 
 def parts(document: Document) -> list[Part]:
-    sample = document.lines[:100]
-    if sum(bool(_PATH.fullmatch(line[:400])) for line in sample) < max(0.7 * len(sample), 3):
+    sample = [line[:400] for line in document.lines[:100]]
+    paths = sum(bool(_folder(line)) for line in sample)
+    bare = sum(bool(_FILE.fullmatch(line)) for line in sample)
+    if paths < 3 or paths + bare < 0.7 * len(sample):
         return []
-    found = []
-    for folder, run in groupby(document.numbered(), lambda each: _folder(each[1])):
-        numbers = [number for number, _ in run]
-        counts = {"count": len(numbers)}
-        found.append(Part("folder", folder, numbers[0], numbers[-1], counts=counts))
-    return found
+    folders: dict[str, Part] = {}
+    for number, line in document.numbered():
+        name = _folder(line)
+        if name or _FILE.fullmatch(line):
+            folder = folders.setdefault(name, Part("folder", name, number, number))
+            folder.alike.append((number, number, number))
+            folder.last_line = number
+    for folder in folders.values():
+        folder.counts["count"] = len(folder.alike)
+        if len(folder.alike) <= folder.last_line - folder.line:
+            folder.read_by = "alike", str(folder.line)
+    return list(folders.values())
 
 
 def _folder(line: str) -> str:
-    path = _PATH.match(line)
+    path = None if _SPACED.search(line) else _PATH.fullmatch(line)
     return path[1] if path else ""

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import regex
 
 from halo_format._errors import InvalidRef, LimitExceeded
+from halo_format._outlines.part import WHOLE_LINE
 from halo_format._query.budget import Budget
 from halo_format._values.names import clip, step
 from halo_format._values.plain import compact
@@ -19,7 +20,6 @@ _MAX_PATTERN = 100_000
 """Compiling cannot be interrupted."""
 _REPEAT = re.compile(r"([)}?+]?)\{([0-9]+)[,}]")
 _EXCERPT = 400
-_WHOLE_LINE = 800
 _QUICK_TEXT = 32_000
 
 _T = TypeVar("_T")
@@ -122,7 +122,7 @@ class Grep:
             lines.pop()
         for at, line in enumerate(lines):
             content = line.removesuffix("\r")
-            if len(content) > _WHOLE_LINE:
+            if len(content) > WHOLE_LINE:
                 for start in self._pattern.starts(content):
                     start = max(start - _EXCERPT // 4, 0)
                     excerpt = content[start : start + _EXCERPT]
@@ -145,4 +145,4 @@ class Grep:
 
 
 def _shown(lines: list[str]) -> list[str]:
-    return [clip(line.removesuffix("\r"), _WHOLE_LINE) for line in lines]
+    return [clip(line.removesuffix("\r"), WHOLE_LINE) for line in lines]

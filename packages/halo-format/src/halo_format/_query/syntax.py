@@ -42,8 +42,8 @@ _OPERATORS = {"and": "&&", "or": "||"}
 _OPERAND_ENDS = {"handle", "quoted", "raw", "literal", "index", "slice", "number", "name"}
 _OPERAND_ENDS |= {"]", ")", "}", "[]", "@", "*"}
 _TAKES_TEXT = {"contains", "starts_with", "ends_with", "join"}
-_TAKES_PATTERN = {"matches", "grep", "csv", "data"}
-_NAMES_ITS_SUBJECT = {"grep", "outline", "data", "csv"}
+_TAKES_PATTERN = {"matches", "grep", "csv", "data", "search"}
+_NAMES_ITS_SUBJECT = {"grep", "outline", "data", "csv", "search"}
 _QUOTED_REF = re.compile(r"([`'])\s*([A-Za-z_].*)\1", re.DOTALL)
 _OBJECT, _CHOICES = "{", "contains(["
 _FORMS = (
@@ -210,7 +210,11 @@ def _first_argument(source: str, tokens: list[_Token], opening: int) -> str:
             if text == "@" and tokens[opening - 2].kind == "|" and depth == 1:
                 return f"{source[: tokens[opening - 2].start].strip()} | @"
             is_plain = text == "@" or _path(tokens[opening + 1 : at])
-            return text if is_plain or tokens[opening - 1].text != "grep" else f"{text} | @"
+            return (
+                text
+                if is_plain or tokens[opening - 1].text not in ("grep", "search")
+                else f"{text} | @"
+            )
     return ""
 
 

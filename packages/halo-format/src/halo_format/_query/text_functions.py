@@ -5,13 +5,15 @@ import json
 from typing import Any
 
 from halo_format._errors import InvalidRef, WrongKind
-from halo_format._outlines import outline_of
+from halo_format._outlines import failures_of, outline_of
 from halo_format._query.budget import Budget
 from halo_format._query.paths import Maps
+from halo_format._query.ranking import best_matches
 from halo_format._query.search import Grep, Pattern
 from halo_format._query.signatures import function
 from halo_format._readers.grid import Grid
 from halo_format._readers.reading import Reading, Unreadable
+from halo_format._values.colour import without_colour
 from halo_format._values.plain import compact, split_lines
 from halo_format._values.stored import Window, kind, load
 
@@ -19,6 +21,7 @@ DATA_OR_GRID = "_data_or_grid"
 """What SQL calls in place of `data`. No ref can."""
 _DATA = "data(m1), or data(m1, 'csv')", "string", "*", "string?", "number?"
 _MAX_CONTEXT = 200
+_MAX_MATCHES = 100
 
 
 class TextFunctions:
@@ -62,7 +65,7 @@ class TextFunctions:
     def matches_(self, value: str | None, pattern: str) -> bool:
         return value is not None and self._pattern(pattern).search(value) is not None
 
-    # The parser adds the first argument of `grep`, `outline`, `data` and `csv`: the second's ref.
+    # The parser adds the first argument of the functions that have `where`: the second's ref.
     @function(
         "grep(m1, 'regex'), or grep(m1, 'regex', 3) for context",
         "string",
@@ -88,6 +91,25 @@ class TextFunctions:
         if not found and (r"\n" in pattern or "\n" in pattern):
             self._note("grep matches one line at a time, without its line break.")
         return found
+
+    @function("search(m1, 'some words')", "string", "*", "string", "number?")
+    def search_(self, where: str, value: Any, words: str, count: float = 5) -> list[Any]:
+        if count % 1 or not 0 < count <= _MAX_MATCHES:
+            raise InvalidRef(f"search gives from 1 to {_MAX_MATCHES} matches.")
+        self._budget.weigh(value)
+        return best_matches(value, where, words, int(count), self._budget)
+
+    @function("alike(m1, 120)", "text", "number")
+    def alike_(self, value: str, line: float) -> list[dict[str, Any]]:
+        """The errors that are like the one on a line, or the paths that share its folder."""
+        self._budget.build(len(value))
+        for outline in (failures_of, outline_of):
+            groups = {id(p.alike): p.alike for p in outline(value, self._budget.build).parts}
+            for group in groups.values():
+                if any(number == line for number, _, _ in group):
+                    lines = split_lines(without_colour(value))
+                    return [_with_detail(lines, *each) for each in group]
+        raise InvalidRef(f"Line {line:.0f} is no error or path of the outline. Try grep.")
 
     @function("outline(m1)", "string", "text")
     def outline_(self, where: str, value: str) -> list[dict[str, Any]]:
@@ -169,6 +191,11 @@ class TextFunctions:
         )
         self._note(*reading.notes)
         return rows
+
+
+def _with_detail(lines: list[str], number: int, first: int, last: int) -> dict[str, Any]:
+    around = {"before": lines[first - 1 : number - 1], "after": lines[number:last]}
+    return {"line": number, "text": lines[number - 1]} | {k: v for k, v in around.items() if v}
 
 
 def bounds(length: int, start: float, stop: float | None) -> tuple[int, int]:

@@ -30,6 +30,7 @@ class Found:
     share: float
     """How much of the text it takes up."""
     is_sample: bool = False
+    is_log: bool = False
 
 
 def find_data(text: str, spend: Spend, subject: str) -> Found:

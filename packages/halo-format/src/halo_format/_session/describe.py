@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
-from halo_format._outlines import outline_of
+from halo_format._outlines import LINES, Outline, failures_of, outline_of
 from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, Spend, time_limit
+from halo_format._session.answers import wire_size
 from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
 from halo_format._session.outline_lines import outline_line
 from halo_format._values.names import literal, preview
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 _OUTLINE_SECONDS = 0.3
+"""Outlines also get what the readers leave of their time."""
 _MAX_OUTLINED = 1_000_000
+_MAX_LOG = 12_000_000
+"""A log is quicker to outline than a document, and its last errors matter as much as its first."""
+_ONE_FETCH = 31_000
 _MIN_OUTLINED_MEMBER = 2000
 _MAX_FOR_JMESPATH = 20_000_000
 """The rows of a longer text take too long to build as objects, so its map leads to SQL."""
@@ -44,29 +49,26 @@ def describe_root(value: Any, *, has_text: bool, is_rounded: bool, is_page: bool
     return replace(root, children=chain(offers, root.children), count=count)
 
 
-class _Allowance:
-    """Seconds of work, to be used over several calls."""
+class _Clock:
+    """The work that all the texts of one map share."""
 
-    def __init__(self, seconds: float) -> None:
-        self._left = seconds
+    def __init__(self) -> None:
+        self._spent = 0.0
 
-    def run(self, work: Callable[[Spend], _T]) -> _T | None:
-        """Its result, or `None` if it fails or the time runs out."""
+    def run(self, work: Callable[[Spend], _T], until: float) -> _T | None:
+        """Its result, or `None` if it fails or the map's work comes to `until` seconds."""
         began = time.thread_time()
         try:
-            return work(time_limit(self._left)) if self._left > 0 else None
+            return work(time_limit(until - self._spent)) if self._spent < until else None
         except HaloError:
             return None
         finally:
-            self._left -= time.thread_time() - began
+            self._spent += time.thread_time() - began
 
 
 class _Describer:
-    """All the texts of one map share its time."""
-
     def __init__(self) -> None:
-        self._for_data = _Allowance(GLANCE_SECONDS)
-        self._for_outlines = _Allowance(_OUTLINE_SECONDS)
+        self._clock = _Clock()
         self._fields = Fields(self._readings)
 
     def root(self, value: Any) -> Line:
@@ -83,35 +85,63 @@ class _Describer:
         readings = list(self._readings(ROOT, text))
         width = max(min(len(text) // 16, 2 * WIDTH if readings else 4 * WIDTH), 1)
         head, tail = text[:width], text[-width:]
+        yield from (line for line in readings if line.position < 0)
         yield Line(f"chars({ROOT}, 0, {len(head)})  head  {literal(head)}")
         yield Line(f"chars({ROOT}, -{len(tail)})  tail  {literal(tail)}")
-        yield from readings
+        yield from (line for line in readings if line.position >= 0)
         if not readings:
             has_lines = "\n" in text.rstrip("\n")
             found = "matching lines, with their numbers" if has_lines else "matches, in context"
             yield Line(f"grep({ROOT}, 'regex')  {found}")
+            yield _search_line(ROOT)
             if has_lines:
                 yield Line(f"lines({ROOT}, 1, {min(text.count(chr(10)), 40)})  those lines")
 
     def _readings(self, ref: str, text: str) -> Iterator[Line]:
-        """The text's data, and its outline too unless the data is nearly all of it."""
-        found = self._for_data.run(lambda spend: _glance(text, spend))
+        """What failed, the text's data, and its outline unless the data is nearly all of it."""
+        found = self._clock.run(lambda spend: _glance(text, spend), GLANCE_SECONDS)
         share = found.share if found else 0
+        outline, remark = None, ""
+        if ref == ROOT or len(text) >= _MIN_OUTLINED_MEMBER:
+            if found and found.is_log:
+                outline, remark = self._outline(text, failures_of)
+            elif share < _NEARLY_ALL:
+                outline, remark = self._outline(text, outline_of)
+        kinds = {part.kind for part in outline.parts} if outline else set()
+        if outline and not kinds.isdisjoint(("error", "summary")):
+            yield replace(outline_line(ref, outline, remark), position=-1)
+            outline = None
         if found:
             yield self._data(ref, found, len(text))
             # Readers take a lone carriage return for a line break, but `lines` does not.
             others = found.reading.others if "\n" in text else []
             for first, last in others[:_MAX_OTHER_TABLES]:
                 yield Line(f"data(lines({ref}, {first}, {last}))  another table")
-        if share >= _NEARLY_ALL or (ref != ROOT and len(text) < _MIN_OUTLINED_MEMBER):
-            return
-        start, remark = text, ""
-        if len(text) > _MAX_OUTLINED:
-            start = text[: text.rfind("\n", 0, _MAX_OUTLINED) + 1 or _MAX_OUTLINED]
-            remark = "  (in its first megabyte)"
-        outline = self._for_outlines.run(lambda spend: outline_of(start, spend))
-        if outline and outline.parts and not (share >= MOST_OF_IT and outline.title == "lines"):
+        if "folder" in kinds:
+            fits = len(text) <= _ONE_FETCH and wire_size(text) <= _ONE_FETCH
+            how = "in one fetch" if fits else "too long for one fetch: follow `next`, or grep it"
+            yield Line(f"text({ref})  the whole list, {how}")
+        if "heading" in kinds:
+            yield _search_line(ref)
+        if outline and kinds and not (share >= MOST_OF_IT and outline.title == LINES):
             yield outline_line(ref, outline, remark)
+
+    def _outline(
+        self, text: str, outliner: Callable[[str, Spend], Outline]
+    ) -> tuple[Outline | None, str]:
+        """The outline of as much of a text as time allows, and a remark if that is not all."""
+
+        def of_start(length: int) -> Outline | None:
+            stop = text.rfind("\n", 0, length) + 1 if len(text) > length else 0
+            seconds = GLANCE_SECONDS + _OUTLINE_SECONDS
+            return self._clock.run(lambda spend: outliner(text[: stop or length], spend), seconds)
+
+        start = of_start(_MAX_OUTLINED)
+        if start and start.title == LINES and _MAX_OUTLINED < len(text) <= _MAX_LOG:
+            whole = of_start(_MAX_LOG)
+            if whole:
+                return whole, ""
+        return start, "  (in its first megabyte)" if len(text) > _MAX_OUTLINED else ""
 
     def _data(self, subject: str, found: "Found", length: int) -> Line:
         ref, title, value = f"data({subject})", found.title, found.value
@@ -129,6 +159,10 @@ class _Describer:
         line = Fields(self._readings, is_sample=found.is_sample).of_member(ref, value)
         shape = line.text.removeprefix(ref)
         return replace(line, text=f"{ref}  {title}{shape}{remark}", urgency=0.8)
+
+
+def _search_line(ref: str) -> Line:
+    return Line(f"search({ref}, 'some words')  the passages that match best")
 
 
 def _glance(text: str, spend: Spend) -> "Found | None":

@@ -23,8 +23,10 @@ _FEW_TEXTS = 5
 _DOCUMENT = 1000
 _FEW_VALUES = 10
 _WIDE_OBJECT = 30
+_NAMED_KEYS = 100
 WIDTH = 60
 _TIME_KEY = re.compile(r"(?i:time|date|created|updated|modified|expir|_at$|^ts$)|At$")
+_URL = re.compile(r"https?://[^\s/]{1,60}/(?=\S+$)")
 _KINDS = {
     dict: "object",
     list: "array",
@@ -71,9 +73,10 @@ class Fields:
     def of_member(self, ref: str, value: Any, headings: Sequence[str] = ()) -> Line:
         if isinstance(value, str) and len(value) > 2 * WIDTH:
             ends = f"{literal(value[:WIDTH])} … {literal(value[-WIDTH // 2 :])}"
-            return Line(f"{ref}  string  {text_size(value)}  {ends}", self._readings(ref, value))
+            text = f"{ref}  string  {text_size(value)}  {ends}"
+            return Line(text, self._readings(ref, value), urgency=0.5 * (len(value) > _DOCUMENT))
         if not isinstance(value, (dict, list, tuple)):
-            return Line(f"{ref}  {kind_of(value)}  {preview(value, 2 * WIDTH)}")
+            return Line(f"{ref}  {kind_of(value)}  {preview(_shortened(value), 2 * WIDTH)}")
         shape = self._shape(value)
         if len(value) <= 10 and "…" not in (whole := preview(value, 3 * WIDTH // 2)):
             return Line(f"{ref}  {shape}  {whole}")
@@ -97,7 +100,8 @@ class Fields:
         # Many values of one type are a table by key: a few keys, and the columns, say more.
         table = _items(f"{ref}.*  ", f"values({ref})", values)
         few = (Line(line.text) for line in islice(lines, 5))
-        return Line(text, chain([table], few), len(members) + 1, f"keys({ref})", urgency=0.5)
+        names = list(members) if len(members) <= _NAMED_KEYS else []
+        return Line(text, chain([table], few), len(members) + 1, f"keys({ref})", 0.5, names)
 
     def of_array(self, ref: str, items: Sequence[Any], headings: Sequence[str] = ()) -> Line:
         opening = f"{ref}  {self._shape(items)}"
@@ -183,11 +187,11 @@ def _column(opening: str, ref: str, values: Sequence[Any], total: int, key: str 
         # As `[]` flattens them: the items of the arrays, and the other values as they are.
         arrays = values if len(types) == 1 else [v for v in values if type(v) in (list, tuple)]
         if dict in map(type, islice(chain.from_iterable(arrays), _ITEMS_LOOKED_AT)):
-            inner = _only(dict, list(islice(chain.from_iterable(arrays), _MAX_ITEMS)))
-            inner += _only(dict, values) if dict in types else []
-            return _fields(f"{text} of object", f"{ref}[]", inner)
+            inner = list(islice(chain.from_iterable(arrays), _MAX_ITEMS))
+            inner += [value for value in values if type(value) not in (list, tuple)]
+            return _fields(f"{text} of object", f"{ref}[]", _only(dict, inner), {*map(type, inner)})
     if dict in types:
-        return _fields(text, ref, values if len(types) == 1 else _only(dict, values))
+        return _fields(text, ref, values if len(types) == 1 else _only(dict, values), types)
     if not values:
         return Line(text)
     types.discard(type(None))
@@ -206,12 +210,14 @@ def _only(kind: type, values: Sequence[Any]) -> list[Any]:
     return [value for value in values if type(value) is kind]
 
 
-def _fields(text: str, ref: str, rows: Sequence[dict[str, Any]]) -> Line:
-    keys = list(rows[0])
-    rest = f"keys({ref} | [?type(@)=='object'] | [0])"
+def _fields(text: str, ref: str, rows: Sequence[dict[str, Any]], types: set[type]) -> Line:
+    """`types` are those of all that `ref` gives, of which `rows` are the objects."""
+    is_plain = types == {dict}
+    objects = ref if is_plain else f"{ref} | [?type(@)=='object']"
+    keys, rest = list(rows[0]), f"keys({objects} | [0])"
     if len(set().union(*rows)) > len(keys):
         keys = list(dict.fromkeys(chain.from_iterable(rows)))
-        rest = f"unique({ref} | [?type(@)=='object'].keys(@)[])"
+        rest = f"unique({objects}{' | []' * is_plain}.keys(@)[])"
 
     def lines() -> Iterator[Line]:
         for key in keys:
@@ -239,12 +245,21 @@ def _examples(values: Sequence[Any], types: set[type]) -> str:
     ):
         distinct = dict.fromkeys(values)
         if len(distinct) <= min(_FEW_VALUES, (len(values) + 1) * 2 // 3):
-            listed = " | ".join(preview(each, WIDTH // 2 + 10) for each in distinct)
+            listed = " | ".join(
+                dict.fromkeys(preview(_shortened(e), WIDTH // 2 + 10) for e in distinct)
+            )
             if len(listed) <= 4 * WIDTH:
                 return listed
     if types <= {int, float}:
         return f"{preview(min(values), 24)} to {preview(max(values), 24)}"
-    return f"like {preview(next((each for each in values if each), values[0]), WIDTH * 2 // 3)}"
+    example = next((each for each in values if each), values[0])
+    return f"like {preview(_shortened(example), WIDTH * 2 // 3)}"
+
+
+def _shortened(value: Any) -> Any:
+    """A long URL's host says what it is, in fewer bytes."""
+    url = _URL.match(value) if isinstance(value, str) and len(value) > WIDTH // 2 else None
+    return f"{url[0]}…" if url else value
 
 
 def counted(count: int, noun: str) -> str:

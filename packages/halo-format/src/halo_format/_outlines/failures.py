@@ -1,0 +1,108 @@
+"""What went wrong in a run: its errors, each with the lines that explain it, and its summary."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from halo_format._outlines.part import Document, Part
+from halo_format._outlines.reports import CLUES, TIME, error_in, is_mild, is_summary, printed
+
+_CLUES = [re.compile(f"{clue}.*") for clue in CLUES]
+_PLACE = re.compile(r"^[^\s:(]+(?::\d+|\(\d+,\d+\))[:\d]* ")
+_VARYING = re.compile(r"\b[0-9a-f][0-9a-f-]{6,}\b|\b0x\w+|\d+(?:[.,:]\d+)*")
+_DURATION = re.compile(r" *\(?[\d.]+ ?m?s\)?$| +\[ *\d+%\]$")
+_GOES_ON = re.compile(r"[-+>|^] |-{20}|E(?: |$)|\d+ *[|│]|\S+:\d+:(?: in| \w+$| *$)|goroutine ")
+_OPENS = re.compile(r"Traceback \(|=== RUN |_+ .* _+$| +\d+\) ")
+"""A line above an error, from which the way to it is printed."""
+_CODE = re.compile(r"[A-Z]{1,5}\d{3,4} ")
+_POINTER = re.compile(r" +--> \S+:\d+")
+"""Beneath a linter's code, it takes the place of a label."""
+_MAX_DETAIL = 40
+
+
+def parts(document: Document) -> list[Part]:
+    """In the order of their lines. An error that is like an earlier one has level 2."""
+    found = list(_reports(document))
+    groups: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
+    above = 0
+    for at, part in enumerate(found):
+        if part.kind == "error":
+            document.spend(0)
+            below = found[at + 1].line if at + 1 < len(found) else len(document.lines) + 1
+            start = _explain(document, part, above, below)
+            part.alike = groups[_wording(part.name)]
+            part.level += bool(part.alike)
+            part.alike.append((part.line, start, part.last_line))
+        above = part.line
+    return found
+
+
+def _reports(document: Document) -> Iterator[Part]:
+    for number in _lines_with_clues(document):
+        document.spend(0)
+        line, above = document.lines[number - 1], _printed(document, number - 1)
+        if is_summary(line):
+            yield Part("summary", printed(line).strip("= "), number, number)
+        elif message := error_in(line):
+            # pytest marks every line of one error.
+            if not (message.startswith("E  ") and above[:2] in ("E", "E ")):
+                yield Part("error", message, number, number)
+        elif _POINTER.match(printed(line)) and _CODE.match(above) and not error_in(above):
+            yield Part("error", above, number - 1, number - 1)
+
+
+def _lines_with_clues(document: Document) -> list[int]:
+    """Searching the whole text for a few words is many times quicker than judging each line."""
+    text = f"\n{document.text.lower()}"
+    numbers = set()
+    for clue in _CLUES:
+        document.spend(0)
+        number = counted = 0
+        for match in clue.finditer(text):
+            number += text.count("\n", counted, match.end())
+            counted = match.end()
+            numbers.add(number)
+    return sorted(numbers)
+
+
+def _wording(message: str) -> str:
+    """What stays the same when an error comes again: not its time, its place or its figures."""
+    time = TIME.search(message, 0, 60)
+    message = _DURATION.sub("", message[time.end() if time else 0 :])
+    return " ".join(_VARYING.sub("0", _PLACE.sub("", message)).split())
+
+
+def _printed(document: Document, number: int) -> str:
+    return printed(document.line(number))
+
+
+def _explain(document: Document, error: Part, above: int, below: int) -> int:
+    """Give an error its detail, which lies between two other lines. Returns where that starts."""
+    line = _printed(document, error.line)
+    is_timed = TIME.search(line, 0, 60) is not None
+    is_announcing = line.endswith(":")
+    for number in range(error.line + 1, min(below, error.line + _MAX_DETAIL)):
+        text = _printed(document, number)
+        if not text:
+            is_announcing &= number == error.line + 1
+            continue
+        is_frame = text.endswith(")") and document.line(number + 1).startswith("\t/")
+        is_beneath = _indent(text) > _indent(line) or _GOES_ON.match(text) or is_frame
+        is_own = is_mild(text[:60]) or text.startswith("{") or TIME.search(text, 0, 60)
+        if is_own or not (is_beneath or is_timed or is_announcing):
+            break
+        if is_announcing and error.last_line == error.line:
+            error.name += f" {text.strip()}"
+        error.last_line = number
+    for number in range(error.line - 1, max(above, error.line - _MAX_DETAIL), -1):
+        text = _printed(document, number)
+        if _OPENS.match(text):
+            error.read_by = "lines", f"{number}, {error.last_line}"
+            return number
+        if text[:1].strip() and not line.startswith("E  "):
+            break
+    return error.line
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
