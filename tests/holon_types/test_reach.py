@@ -43,6 +43,6 @@ def test_only_the_runtimes_advice_is_replaced(origin, tmp_path, monkeypatch, met
     outcome = run_holon(tmp_path, "call", "-s", url, "look")
     assert outcome.status == 2
     assert outcome.err.endswith(
-        f"401 Unauthorized: {SAID}; if it uses OAuth, run `holon login '{url}'`; "
+        f"401 Unauthorized: {SAID}; if it uses OAuth, run `holon login URL`; "
         "for a token, write ALIAS=URL and set <ALIAS>_MCP_TOKEN\n"
     )

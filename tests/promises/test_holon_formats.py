@@ -53,3 +53,13 @@ def test_a_lock_with_auth_and_a_module_and_a_version_2_schema_open_whole(tmp_pat
         create = runpy.run_path(str(folder / "clients.py"))["create_sync_apps"]
         apps = create({"issues": {"server": server, "reuse": False}})
         assert apps.issues.tools.search() == [{"id": 7}]
+
+
+def test_a_lock_and_a_module_that_point_into_an_editors_file_open_whole(tmp_path, monkeypatch):
+    stored = STORED.with_name("holon-editors-file")
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    assert holon(tmp_path, "generate", "--offline").status == 0
+    assert (tmp_path / "holon.lock").read_bytes() == (stored / "holon.lock").read_bytes()
+    monkeypatch.setenv("PYTHON", warm_python())
+    module = load_apps(stored, monkeypatch)
+    assert module.create_sync_apps({"a": {"reuse": False}}).a.tools.greet() == {"result": "hello"}

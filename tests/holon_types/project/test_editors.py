@@ -3,11 +3,11 @@ import json
 
 import pytest
 
+from holon.tooling import EditorConfig
 from holon_types.dependency import Command, Endpoint
 from holon_types.errors import InputError
 from holon_types.project.editors import config_dependencies
 from holon_types.project.lock import Lock
-from holon_types.project.secrets import without_secrets
 from support.data import ROOT
 from support.projects import holon, load_apps, write
 from support.warm import warm_python
@@ -27,10 +27,9 @@ def test_an_editors_config(tmp_path, capsys):
         },
     }"""
     write(tmp_path, {"mcp.json": codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode()})
-    found = config_dependencies(tmp_path / "mcp.json", tmp_path)
-    assert {dependency.alias: dependency.source for dependency in found} == {
+    assert read(tmp_path) == {
         "my-shop": Endpoint(URL, {"K": "${SHOP_KEY}"}),
-        "files": Command("run", ["./x"], {"A": "${B}"}),
+        "files": Command("run", [f"{tmp_path}/x"], {"A": "${B}"}),
         "old": Endpoint("http://127.0.0.1:9/sse"),
     }
     assert capsys.readouterr().err == ""
@@ -42,9 +41,16 @@ def test_a_server_given_twice_in_a_config_is_refused(tmp_path):
         config_dependencies(tmp_path / "mcp.json", tmp_path)
 
 
-def read(root, content, name="mcp.json"):
-    write(root, {name: content})
-    return {found.alias: found.source for found in config_dependencies(root / name, root)}
+def read(root, content=None, name="mcp.json"):
+    """What each alias starts, with its folder given from the project's root."""
+    write(root, {name: content} if content else {})
+    servers = {}
+    for found in config_dependencies(root / name, root):
+        declared = EditorConfig(root / name, root).declaration(found.source.entry)
+        if "cwd" in declared:
+            declared["cwd"] = declared["cwd"].removeprefix(root.as_posix()).lstrip("/")
+        servers[found.alias] = (Command if "command" in declared else Endpoint)(**declared)
+    return servers
 
 
 def run(*args, **fields):
@@ -54,13 +60,13 @@ def run(*args, **fields):
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ("${workspaceFolder}${/}a${pathSeparator}b", "./a/b"),
+        ("${workspaceFolder}${/}a${pathSeparator}b", "{root}/a/b"),
         ("${workspaceFolderBasename}", "{name}"),
         ("sqlite:///${workspaceFolder}/a.db", "sqlite:///{root}/a.db"),
         ("${userHome}/a", "${HOME}/a"),
         ("~/a", "${HOME}/a"),
         ("${input:region}", "${REGION:-eu}"),
-        ("${input:path}", "${INPUT_PATH:-./data}"),
+        ("${input:path}", "${INPUT_PATH:-{root}/data}"),
         ("${input:port}", "${PORT:-80}"),
         ("${A:-b} $C ${1%.x}", "${A:-b} $C ${1%.x}"),
     ],
@@ -76,12 +82,12 @@ def test_vs_codes_variables(tmp_path, given, expected):
 @pytest.mark.parametrize(
     ("name", "cwd", "expected"),
     [
-        (".vscode/mcp.json", "${workspaceFolder}/a/b", ("../../data", "a/b")),
-        (".vscode/mcp.json", "a", ("../data", "a")),
-        ("web/.cursor/mcp.json", None, ("./data", "web")),
-        ("web/.cursor/mcp.json", "${workspaceFolder}/a", ("../data", "web/a")),
-        ("web/.mcp.json", "a", ("../data", "web/a")),
-        ("configs/mcp.json", None, ("./data", "")),
+        (".vscode/mcp.json", "${workspaceFolder}/a/b", ("{root}/data", "a/b")),
+        (".vscode/mcp.json", "a", ("{root}/data", "a")),
+        ("web/.cursor/mcp.json", None, ("{root}/web/data", "web")),
+        ("web/.cursor/mcp.json", "${workspaceFolder}/a", ("{root}/web/data", "web/a")),
+        ("web/.mcp.json", "a", ("{root}/web/data", "web/a")),
+        ("configs/mcp.json", None, ("{root}/data", "")),
         ("mcp.json", "~/a", ("{root}/data", "${HOME}/a")),
     ],
 )
@@ -92,12 +98,6 @@ def test_the_workspace_is_found_from_any_working_folder(tmp_path, name, cwd, exp
     assert (*found.args, found.cwd) == tuple(
         text.format(root=tmp_path, HOME="{HOME}") for text in expected
     )
-
-
-def test_paths_are_absolute_when_uv_changes_folder(tmp_path):
-    entry = run("--directory", "${workspaceFolder}/a", "${workspaceFolder}/b")
-    found = read(tmp_path, {"servers": {"a": entry}})
-    assert found["a"].args == ["--directory", f"{tmp_path}/a", f"{tmp_path}/b"]
 
 
 def test_geminis_variables_and_lists(tmp_path):
@@ -141,16 +141,6 @@ def test_claude_codes_files(tmp_path):
 )
 def test_opencodes_zeds_and_vs_codes_settings(tmp_path, content):
     assert read(tmp_path, content) == {"a": Command("run", ["x"], {"A": "${B}"})}
-
-
-@pytest.mark.parametrize(
-    ("argument", "value"),
-    [("Authorization:${AUTH}", "Bearer hunter2"), ("Authorization: Bearer ${AUTH}", "hunter2")],
-)
-def test_a_credential_from_the_servers_env_is_not_stored(tmp_path, argument, value):
-    found = read(tmp_path, {"mcpServers": {"a": run("--header", argument, env={"AUTH": value})}})
-    assert "hunter2" in found["a"].args[1]
-    assert "hunter2" not in repr(without_secrets(found["a"], "a")[0])
 
 
 def test_an_argument_may_name_the_servers_own_variable(tmp_path):

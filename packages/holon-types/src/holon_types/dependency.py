@@ -7,7 +7,7 @@ import re
 import shlex
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import ClassVar, TypeAlias, TypeVar
+from typing import ClassVar, TypeAlias, TypeVar, get_args
 from urllib.parse import unquote, urlsplit
 
 from holon_types.contract import JsonObject
@@ -65,8 +65,20 @@ class RegistryEntry:
     auth: str | JsonObject = ""
 
 
-Source: TypeAlias = Endpoint | Command | PythonSource | ContractFile | RegistryEntry
-SOURCES: tuple[type[Source], ...] = (Endpoint, Command, PythonSource, ContractFile, RegistryEntry)
+@dataclass(frozen=True)
+class ConfigEntry:
+    """A server of an editor's file. Its values may be secret, so they stay in that file."""
+
+    kind: ClassVar[str] = "config"
+    config: str
+    entry: str
+    auth: str | JsonObject = ""
+
+
+Connection: TypeAlias = Endpoint | Command | ConfigEntry
+"""A source that says how to reach a running server."""
+Source: TypeAlias = Connection | PythonSource | ContractFile | RegistryEntry
+SOURCES: tuple[type[Source], ...] = get_args(Source)
 _S = TypeVar("_S", bound=Source)
 
 
@@ -125,7 +137,7 @@ def checked_alias(alias: str) -> str:
 
 def default_alias(server_name: str | None, source: Source) -> str:
     match source:
-        case RegistryEntry(name):
+        case RegistryEntry(name) | ConfigEntry(entry=name):
             names = [name]
         case PythonSource(path) | ContractFile(path):
             names = [server_name or "", PurePosixPath(path).stem]
@@ -140,12 +152,6 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", name.rstrip("/").rpartition("/")[2].lower()).strip("-")
 
 
-def variable_name(*parts: str) -> str:
-    """An environment variable's name, made of these parts."""
-    name = re.sub(r"[^A-Z0-9]+", "_", "_".join(parts).upper()).strip("_")
-    return name if name[:1].isalpha() else f"_{name}"
-
-
 def describe(source: Source) -> str:
     """The source in a few words that hold no secret."""
     match source:
@@ -158,6 +164,8 @@ def describe(source: Source) -> str:
             return f"stdio:{command}"
         case RegistryEntry(name, version):
             return f"{name}@{version}"
+        case ConfigEntry(config, entry):
+            return f"{entry} in {config}"
     return source.path
 
 

@@ -6,9 +6,9 @@ InputError
     └── Refused
 """
 
+from holon.tooling import InputError
 
-class InputError(Exception):
-    """Bad usage or input. The message is one line that names the cause."""
+__all__ = ["InputError", "Refused", "Unavailable", "Unreachable"]
 
 
 class Unavailable(InputError):

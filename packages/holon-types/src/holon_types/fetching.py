@@ -11,16 +11,15 @@ import anyio
 
 from holon_types import console, login, reach
 from holon_types.dependency import (
-    Command,
-    Endpoint,
+    Connection,
     Requirement,
     default_alias,
     describe,
     with_settings,
 )
 from holon_types.errors import InputError, Refused, Unavailable
+from holon_types.project.editors import endpoint_of
 from holon_types.project.lock import Lock
-from holon_types.project.secrets import without_secrets
 from holon_types.sources import Fetched, Settings, fetch
 
 
@@ -36,9 +35,10 @@ def fetch_all(
         outcomes = anyio.run(_run_all, jobs)
         # A sign-in needs the terminal, so each waits until the spinners and the others are done.
         for index, job in enumerate(jobs):
-            if isinstance(outcomes[index], Refused) and isinstance(job.connection, Endpoint):
+            endpoint = endpoint_of(job.connection, settings.root)
+            if isinstance(outcomes[index], Refused) and endpoint:
                 try:
-                    if login.offer(job.alias, job.connection):
+                    if login.offer(job.alias, endpoint):
                         [outcomes[index]] = anyio.run(_run_all, [replace(job, needs_oauth=True)])
                 except InputError as error:
                     outcomes[index] = Refused(str(error).removeprefix(f"{job.alias}: "))
@@ -48,7 +48,7 @@ def fetch_all(
 def locked_alias(dependency: Requirement, lock: Lock) -> str | None:
     """The lock's entry for this source, by preference the one with the same alias."""
     for alias in sorted(lock.entries, key=lambda alias: alias != dependency.alias):
-        if lock.entries[alias].source == without_secrets(dependency.source, alias)[0]:
+        if lock.entries[alias].source == dependency.source:
             return alias
     return None
 
@@ -72,7 +72,7 @@ class _Job:
     alias: str
     settings: Settings
     needs_oauth: bool
-    connection: Endpoint | Command | None = None
+    connection: Connection | None = None
     """The running server that was asked, once one has been."""
 
     async def run(self, task: console.Task) -> Fetched | InputError:
@@ -86,12 +86,13 @@ class _Job:
         finally:
             task.finish()
 
-    async def _read(self, connection: Endpoint | Command) -> Fetched:
+    async def _read(self, connection: Connection) -> Fetched:
         from holon_types.sources import live  # It loads the SDK.
 
-        is_anonymous = isinstance(connection, Endpoint) and not connection.auth
-        if is_anonymous and (self.needs_oauth or login.with_sign_in(connection) != connection):
-            connection = with_settings(connection, auth="oauth")
+        endpoint = endpoint_of(connection, self.settings.root)
+        if endpoint and not endpoint.auth:
+            has_sign_in = self.needs_oauth or login.with_sign_in(endpoint) != endpoint
+            connection = with_settings(connection, auth="oauth" if has_sign_in else "")
         self.connection = connection
         read = partial(live.read, self.alias, connection, self.settings.root, self.settings.timeout)
         if not self.dependency.is_named and (variable := reach.url_variable(self.alias)):

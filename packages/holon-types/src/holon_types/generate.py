@@ -12,11 +12,13 @@ from holon_types.codegen import HEADER, CallStyle, Learned, ServerSpec, render_m
 from holon_types.contract import Contract
 from holon_types.dependency import PythonSource, Requirement
 from holon_types.errors import InputError
+from holon_types.fetching import locked_alias
 from holon_types.files import about, read_text, shown, write_text
 from holon_types.project.layout import DEFAULT_MODULE, Project
 from holon_types.project.learned import can_learn, learned_path, read_learned
 from holon_types.project.lock import Entry, Lock
 from holon_types.resolve import Resolved, resolve, resolve_offline
+from holon_types.secrets import check_storable
 from holon_types.selection import Selection
 from holon_types.sources import Settings, file
 
@@ -36,7 +38,11 @@ def generate(selection: Selection, policy: Policy) -> bool:
     project = selection.project
     check_ours(project)
     old = Lock.read(project.lock)
-    resolved = _resolve(selection.dependencies(old, strict=policy.strict), old, selection, policy)
+    dependencies = selection.dependencies(old, strict=policy.strict)
+    for dependency in dependencies:
+        if dependency.is_named and locked_alias(dependency, old) is None:
+            check_storable(dependency.source)
+    resolved = _resolve(dependencies, old, selection, policy)
     entries = {r.alias: r.entry for r in resolved}
     dropped = [a for a, entry in old.entries.items() if a not in entries and entry.contract]
     _check_enough(resolved, dropped, selection.settings, strict=policy.strict)

@@ -29,9 +29,9 @@ from holon_types.dependency import (
 )
 from holon_types.errors import InputError
 from holon_types.project.declared import project_dependencies
+from holon_types.project.editors import endpoint_of
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
-from holon_types.project.secrets import without_secrets
 from holon_types.reach import url_variable
 
 _TIMEOUT = 300
@@ -151,9 +151,10 @@ def _find(server: str, folder: Path | None) -> _Server:
     def binding_of(alias: str) -> JsonObject:
         """The lock knows a registry entry's URL, and an `auth` that `generate` found was needed."""
         source, entry = sources[alias], entries.get(alias)
-        if entry and entry.binding and entry.source == without_secrets(source, alias)[0]:
-            return {**entry.binding, **settings_of(source)}
-        return settings_of(source)
+        declared = settings_of(endpoint_of(source, project.root) or source)
+        if entry and entry.binding and entry.source == source:
+            return {**entry.binding, **declared}
+        return declared
 
     if "://" in server:
         named = _server(None, {"endpoint": server})

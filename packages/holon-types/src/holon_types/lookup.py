@@ -123,6 +123,6 @@ def _ask(
         for warning in fetched.warnings:
             console.warn(f"{name}: {warning}")
         binding = binding_of(dependency.source, fetched.connection)
-        contract = as_stored(fetched.contract, source, alias)
+        contract = as_stored(fetched.contract, source, alias, selection.project.root)
         servers.append(Server(name, alias, contract, source, binding))
     return servers, failures

@@ -13,8 +13,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 
 from holon.tooling import variable_prefix
-from holon_types.dependency import Endpoint, Source
-from holon_types.project.secrets import without_secrets
+from holon_types.dependency import ConfigEntry, Endpoint, Source
 
 
 def url_variable(alias: str) -> str | None:
@@ -45,9 +44,11 @@ def with_login_by_url(error: Exception, alias: str, source: Source | None) -> st
     The error is the runtime's, or one of the command's that the runtime's caused.
     """
     message = str(error)
-    if not isinstance(source, Endpoint):
+    if not isinstance(source, Endpoint | ConfigEntry):
         return message
-    url = shlex.quote(without_secrets(source, alias)[0].endpoint)
+    url = "URL"  # A key may sit in an editor's file, in a query or before the host.
+    if isinstance(source, Endpoint) and not re.search("[?@]", source.endpoint):
+        url = shlex.quote(source.endpoint)
     # Only `Unauthorized` has advice, and importing it would load the SDK.
     if advice := getattr(error, "_advice", "") or getattr(error.__cause__, "_advice", ""):
         return (

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from pathlib import Path
 
 from holon_types.contract import Contract
 from holon_types.dependency import (
-    Command,
-    Endpoint,
+    Connection,
     Requirement,
     Source,
     binding_of,
@@ -20,7 +20,7 @@ from holon_types.dependency import (
 from holon_types.errors import InputError, Unavailable, Unreachable
 from holon_types.fetching import fetch_all, locked_alias, working_alias
 from holon_types.project.lock import Entry, Lock
-from holon_types.project.secrets import without_echoes, without_secrets
+from holon_types.secrets import without_echoes
 from holon_types.sources import Fetched, Settings
 
 
@@ -39,7 +39,7 @@ def resolve(dependencies: Sequence[Requirement], lock: Lock, settings: Settings)
     """An entry for each dependency, from its source if that answers."""
     _check_distinct([(d.alias, d.source) for d in dependencies if d.alias])
     resolved = [
-        _fresh(dependency, outcome)
+        _fresh(dependency, outcome, lock, settings.root)
         if isinstance(outcome, Fetched)
         else _stale(dependency, outcome, lock)
         for dependency, outcome in zip(
@@ -63,13 +63,13 @@ def resolve_offline(dependencies: Sequence[Requirement], lock: Lock) -> list[Res
     return resolved
 
 
-def _fresh(dependency: Requirement, fetched: Fetched) -> Resolved:
-    alias = dependency.alias or default_alias(fetched.contract.name, dependency.source)
-    contract = as_stored(fetched.contract, fetched.connection or dependency.source, alias)
-    entry, warnings = _entry(alias, dependency.source, fetched.connection, contract)
-    return Resolved(
-        alias, replace(entry, release=fetched.release), None, (*fetched.warnings, *warnings)
-    )
+def _fresh(dependency: Requirement, fetched: Fetched, lock: Lock, root: Path) -> Resolved:
+    source, connection = dependency.source, fetched.connection
+    alias = dependency.alias or default_alias(fetched.contract.name, source)
+    asked_as = working_alias(dependency, lock)
+    contract = as_stored(fetched.contract, connection or source, asked_as, root)
+    entry = Entry(source, contract, binding_of(source, connection), fetched.release)
+    return Resolved(alias, entry, None, fetched.warnings)
 
 
 def _stale(dependency: Requirement, failure: InputError, lock: Lock) -> Resolved:
@@ -83,26 +83,13 @@ def _stale(dependency: Requirement, failure: InputError, lock: Lock) -> Resolved
         return Resolved(alias, Entry(source, None), failure, is_fatal=True)
     # An alias that has moved to a server that is down keeps its contract.
     contract = lock.entries[alias].contract if dependency.alias in lock.entries else None
-    connection = source if isinstance(source, Endpoint | Command) else None
-    entry, warnings = _entry(alias, source, connection, contract)
-    return Resolved(alias, entry, failure, warnings)
+    binding = binding_of(source, source if isinstance(source, Connection) else None)
+    return Resolved(alias, Entry(source, contract, binding), failure)
 
 
-def _entry(
-    alias: str, source: Source, connection: Source | None, contract: Contract | None
-) -> tuple[Entry, tuple[str, ...]]:
-    source, variables = without_secrets(source, alias)
-    if connection:
-        connection, variables = without_secrets(connection, alias)
-    warning = (
-        f"a credential was kept out of the generated files; set {', '.join(variables)} to call it"
-    )
-    return Entry(source, contract, binding_of(source, connection)), (warning,) if variables else ()
-
-
-def as_stored(contract: Contract, source: Source, alias: str) -> Contract:
+def as_stored(contract: Contract, source: Source, alias: str, root: Path) -> Contract:
     """The contract as the lock will give it back, so that both generate the same module."""
-    text = without_echoes(json.dumps(contract.to_json(), sort_keys=True), source, alias)
+    text = json.dumps(without_echoes(contract, source, alias, root), sort_keys=True)
     # A bound such as 1e999 is read as infinity, which JSON can't hold.
     finite = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
     stored = json.loads(text, parse_constant=finite.get)

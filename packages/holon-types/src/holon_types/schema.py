@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -314,19 +314,24 @@ def is_among(value: Any, values: Iterable[Any]) -> bool:
 
 def without_prose(schema: Any) -> Any:
     """The schema less its descriptions, titles, examples and comments."""
+    return rewritten(schema, lambda own: {k: v for k, v in own.items() if k not in _PROSE})
+
+
+def rewritten(schema: Any, rewrite: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    """The schema with `rewrite` applied, at every depth, to the keywords that hold no schema."""
     if isinstance(schema, list):
-        return [without_prose(part) for part in schema]
+        return [rewritten(part, rewrite) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    bare = {}
+    own, inner = {}, {}
     for keyword, value in schema.items():
         if keyword in _HOLDS_SCHEMAS:
-            bare[keyword] = without_prose(value)
+            inner[keyword] = rewritten(value, rewrite)
         elif keyword in _NAMES_SCHEMAS and isinstance(value, dict):
-            bare[keyword] = {name: without_prose(part) for name, part in value.items()}
-        elif keyword not in _PROSE:
-            bare[keyword] = value
-    return bare
+            inner[keyword] = {name: rewritten(part, rewrite) for name, part in value.items()}
+        else:
+            own[keyword] = value
+    return rewrite(own) | inner
 
 
 def _array_rule(rule: Node) -> tuple[list[Any], Any]:

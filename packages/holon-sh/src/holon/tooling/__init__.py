@@ -7,6 +7,10 @@ need the SDK are imported when they are first asked for.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from holon._config.editors import EditorConfig
+from holon._config.fields import object_at, string_at, strings_at, words_at
+from holon._config.files import InputError, about, decode, parse_json, read_json, read_text, shown
+from holon._config.variables import variable_name
 from holon._schema.learned import result_data, text_data
 from holon._schema.spelling import hint, nearest, variable_prefix
 from holon._schema.validator import Validator, schema_problem
@@ -23,15 +27,19 @@ from holon._signin import (
 
 if TYPE_CHECKING:
     from holon._proxies import new_http_client
-    from holon.client._binding.declaration import expand_variables
+    from holon.client._binding.declaration import expand_variables, private_values
     from holon.client._connect.connector import open_client
     from holon.client._connect.wire import list_pages
 
 __all__ = [
+    "EditorConfig",
+    "InputError",
     "Settings",
     "SignInError",
     "Validator",
+    "about",
     "check_declared",
+    "decode",
     "expand_variables",
     "hint",
     "is_signed_in",
@@ -39,14 +47,24 @@ __all__ = [
     "login_command",
     "nearest",
     "new_http_client",
+    "object_at",
     "open_client",
+    "parse_json",
     "parse_settings",
+    "private_values",
+    "read_json",
+    "read_text",
     "result_data",
     "schema_problem",
+    "shown",
     "sign_in",
     "sign_out",
+    "string_at",
+    "strings_at",
     "text_data",
+    "variable_name",
     "variable_prefix",
+    "words_at",
 ]
 
 _SLOW_TO_IMPORT = {
@@ -54,6 +72,7 @@ _SLOW_TO_IMPORT = {
     "list_pages": "holon.client._connect.wire",
     "new_http_client": "holon._proxies",
     "open_client": "holon.client._connect.connector",
+    "private_values": "holon.client._binding.declaration",
 }
 
 if not TYPE_CHECKING:

@@ -23,9 +23,10 @@ from holon_types.call.results import print_data, print_result, print_whole
 from holon_types.call.terminal import Terminal, Unanswered
 from holon_types.codegen import ServerSpec, render_module
 from holon_types.contract import Contract, JsonObject, Tool
-from holon_types.dependency import Command, Endpoint, PythonSource
+from holon_types.dependency import ConfigEntry, Connection, Endpoint, PythonSource
 from holon_types.errors import InputError
 from holon_types.lookup import Server, find_servers, find_tool
+from holon_types.project.editors import endpoint_of
 from holon_types.selection import Selection
 
 _NOT_RUN = (client.ConnectFailed, client.Unauthorized, client.Forbidden, client.RateLimited)
@@ -89,7 +90,7 @@ def call(selection: Selection, name: str, pairs: Sequence[str], options: Options
 def _send(
     selection: Selection, server: Server, tool: Tool, arguments: JsonObject, options: Options
 ) -> Any:
-    is_named = selection.names_servers and isinstance(server.source, Endpoint | Command)
+    is_named = selection.names_servers and isinstance(server.source, Connection)
     with reach.as_named([(server.alias, server.source)] if is_named else []):
         module = _client_module(server, tool, selection.project.root)
         policy = {"reuse": False, "validate_output": options.validates}
@@ -107,7 +108,7 @@ def _send(
 
 def _client_module(server: Server, tool: Tool, root: Path) -> types.ModuleType:
     """The module that `generate` would write, less the other tools."""
-    spec = ServerSpec(server.alias, Contract(tools=(tool,)), _binding(server), server.learned)
+    spec = ServerSpec(server.alias, Contract(tools=(tool,)), _binding(server, root), server.learned)
     text = render_module([spec], "mapping", depth=0)[0]
     module = sys.modules["_holon_call"] = types.ModuleType("_holon_call")
     module.__file__ = str(root / "call.py")
@@ -115,14 +116,16 @@ def _client_module(server: Server, tool: Tool, root: Path) -> types.ModuleType:
     return module
 
 
-def _binding(server: Server) -> JsonObject:
+def _binding(server: Server, root: Path) -> JsonObject:
     """The server's own, with the user's sign-in if there is one for where the call goes."""
     binding = server.binding or {}
     if variable := reach.url_variable(server.alias):
         endpoint = Endpoint(os.environ[variable])
     elif "endpoint" in binding:
         endpoint = Endpoint(binding["endpoint"], binding.get("headers", {}))
-    elif "command" in binding:
+    elif found := endpoint_of(server.source, root):
+        endpoint = found
+    elif "command" in binding or isinstance(server.source, ConfigEntry):
         return binding
     else:
         kind = "source code" if isinstance(server.source, PythonSource) else "contract file"

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from holon.tooling import SignInError, check_declared
+from holon.tooling import SignInError, check_declared, object_at, string_at, strings_at, words_at
 from holon_types.contract import JsonObject
 from holon_types.dependency import (
     Command,
+    ConfigEntry,
     RegistryEntry,
     Requirement,
     Source,
@@ -18,12 +19,11 @@ from holon_types.dependency import (
 )
 from holon_types.errors import InputError
 from holon_types.files import about, read_json
-from holon_types.project.fields import object_at, string_at, strings_at, words_at
 from holon_types.project.layout import Project
 
 _REQUIRES_PATH = ("_meta", "io.modelcontextprotocol.registry/publisher-provided", "sh.holon")
 _TABLE_KEYS = (
-    *("server", "url", "command", "args"),
+    *("server", "url", "command", "args", "config", "entry"),
     *("headers", "auth", "env", "env_file", "cwd", "import"),
 )
 
@@ -50,12 +50,15 @@ def _required(entry: object, root: Path) -> Source:
         raise InputError("must be a string or a table")
     if unknown := [key for key in entry if key not in _TABLE_KEYS]:
         raise InputError(f"unknown key {unknown[0]!r}; the keys are {', '.join(_TABLE_KEYS)}")
-    if len(entry.keys() & {"server", "url", "command"}) != 1:
-        raise InputError('needs exactly one of "server", "url" and "command"')
-    if "args" in entry and "command" not in entry:
-        raise InputError('"args" goes with "command"')
+    if len(entry.keys() & {"server", "url", "command", "config"}) != 1:
+        raise InputError('needs exactly one of "server", "url", "command" and "config"')
+    for key, partner in (("args", "command"), ("entry", "config")):
+        if key in entry and partner not in entry:
+            raise InputError(f'"{key}" goes with "{partner}"')
     if "command" in entry:
         source: Source = Command(string_at(entry, "command"), words_at(entry, "args"))
+    elif "config" in entry:
+        source = ConfigEntry(string_at(entry, "config"), string_at(entry, "entry"))
     else:
         source = parse_source(string_at(entry, "url" if "url" in entry else "server"), root, root)
     settings: JsonObject = {

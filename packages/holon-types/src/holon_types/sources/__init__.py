@@ -12,7 +12,7 @@ import anyio.to_thread
 
 from holon_types.contract import Contract
 from holon_types.dependency import (
-    Command,
+    Connection,
     ContractFile,
     Endpoint,
     PythonSource,
@@ -36,13 +36,13 @@ class Settings:
 @dataclass(frozen=True)
 class Fetched:
     contract: Contract
-    connection: Endpoint | Command | None = None
+    connection: Connection | None = None
     """How to call the server, where the source tells."""
     release: str | None = None
     warnings: tuple[str, ...] = ()
 
 
-Read: TypeAlias = Callable[[Endpoint | Command], Awaitable[Fetched]]
+Read: TypeAlias = Callable[[Connection], Awaitable[Fetched]]
 
 
 async def fetch(
@@ -54,7 +54,7 @@ async def fetch(
         InputError: It gave none. A subclass says that the run might do without.
     """
     # Each kind of source is imported when it is needed: the SDK alone takes most of a second.
-    if isinstance(source, Endpoint | Command):
+    if isinstance(source, Connection):
         return await read(source)
     if isinstance(source, RegistryEntry):
         from holon_types.sources import registry

@@ -13,11 +13,11 @@ from holon.binding import Binding
 from holon.client import BindingError, ConnectFailed, RateLimited, ServerError, Unauthorized
 from holon.tooling import list_pages, open_client
 from holon_types.contract import Contract, JsonObject
-from holon_types.dependency import Command, Endpoint, describe, settings_of
+from holon_types.dependency import Connection, describe, settings_of
 from holon_types.errors import InputError, Refused, Unavailable, Unreachable
 
 
-async def read(alias: str, source: Endpoint | Command, root: Path, timeout: float) -> Contract:
+async def read(alias: str, source: Connection, root: Path, timeout: float) -> Contract:
     lister = _Lister()
     try:
         with anyio.fail_after(timeout):

@@ -1,13 +1,18 @@
-"""The binding that a project declared: its variables, its env file and its folder."""
+"""The binding that a project declared: its variables, its files and its folder."""
 
 import os
 import re
 import sys
 from collections.abc import Mapping
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
+from holon._config.editors import EditorConfig
+from holon._config.files import InputError, about, read_text
+from holon._schema.spelling import variable_prefix
 from holon.client._errors import BindingError
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?\}")
@@ -44,6 +49,43 @@ def expand_variables(app: str, declared: Any, expanded: list[str]) -> Any:
     return expand(declared)
 
 
+def configured(app: str, declared: Mapping[str, Any], root: Path) -> dict[str, Any]:
+    """A declaration that names an `entry` of an editor's `config`, as that file has it now.
+
+    Raises:
+        BindingError: The file or the entry is missing or malformed.
+    """
+    own = dict(declared)
+    base = root if is_checkout(root) else Path.cwd()
+    file, name = base / os.path.expanduser(own.pop("config")), own.pop("entry")
+    try:
+        with about(file):
+            status = file.stat()
+        config = _editor_config(file, base, (status.st_mtime_ns, status.st_size))
+        with about(file):
+            return config.declaration(name) | own
+    except InputError as error:
+        raise BindingError(
+            f"{app}: {error}; put its entry {name!r} there, set {variable_prefix(app)}_MCP_URL, "
+            f"or pass a binding to create_apps({{{app!r}: {{'command': ...}}}})"
+        ) from None
+
+
+def private_values(app: str, declared: Mapping[str, Any], root: Path) -> list[str]:
+    """What a declaration takes from outside the project: from variables, and from files."""
+    values: list[str] = []
+    with suppress(BindingError):  # Then the server was not started with them.
+        is_configured = "config" in declared
+        declared = configured(app, declared, root) if is_configured else declared
+        binding = expand_variables(app, declared, values)
+        if is_configured:
+            values += [binding.get("endpoint", ""), *binding.get("args", ())]
+            values += [*binding.get("env", {}).values(), *binding.get("headers", {}).values()]
+        if env_file := binding.get("env_file"):
+            values += _read_env_file(app, root / env_file).values()
+    return values
+
+
 def locate_command(app: str, declared: Mapping[str, Any], root: Path) -> dict[str, Any]:
     """A declared command with its folder worked out, and its `env_file` read into `env`.
 
@@ -75,13 +117,17 @@ def is_checkout(root: Path) -> bool:
     )
 
 
+@lru_cache(maxsize=16)
+def _editor_config(file: Path, root: Path, revision: object) -> EditorConfig:
+    """Every call looks its binding up, so a file is parsed only when it has changed."""
+    return EditorConfig(file, root)
+
+
 def _read_env_file(app: str, path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:
-        with path.open(encoding="utf-8-sig") as stream:
-            values = dotenv_values(stream=stream, interpolate=False)
-    except (OSError, UnicodeDecodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise BindingError(f"{app}: can't read its env file {path}: {cause}") from None
+        values = dotenv_values(stream=StringIO(read_text(path)), interpolate=False)
+    except InputError as error:
+        raise BindingError(f"{app}: can't read its env file {error}") from None
     return {name: value for name, value in values.items() if value is not None}

@@ -7,7 +7,12 @@ from typing import Any
 
 from holon._schema.spelling import variable_prefix
 from holon.binding._default import default_binding
-from holon.client._binding.declaration import expand_variables, is_checkout, locate_command
+from holon.client._binding.declaration import (
+    configured,
+    expand_variables,
+    is_checkout,
+    locate_command,
+)
 from holon.client._binding.target import (
     POLICIES,
     Target,
@@ -33,7 +38,7 @@ def resolve(app: str, given: _Keys, declared: _Keys | None, root: Path) -> Targe
         return target_of(app, given)
 
     prefix = variable_prefix(app)
-    declared = check_keys(app, declared or {}, also=("env_file",))
+    declared = check_keys(app, declared or {}, also=("env_file", "config", "entry"))
     from_environment: dict[str, Any] = {}
     notes = []
     if url := os.environ.get(f"{prefix}_MCP_URL", "").strip():
@@ -47,6 +52,8 @@ def resolve(app: str, given: _Keys, declared: _Keys | None, root: Path) -> Targe
             )
         # Headers are secrets for the declared server. OAuth tokens are kept by URL.
         declared = {key: declared[key] for key in ("auth", *POLICIES) if key in declared}
+    elif "config" in declared:
+        declared = configured(app, declared, root)
     elif not names_server(declared) and "http_client" not in given:
         raise BindingError(
             f"{app} has no binding: set {prefix}_MCP_URL, pass one to create_apps"

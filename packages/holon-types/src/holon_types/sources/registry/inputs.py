@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 
-from holon_types.dependency import variable_name
+from holon.tooling import variable_name
 from holon_types.errors import Unavailable
 from holon_types.sources.registry.records import Input, Remote
 

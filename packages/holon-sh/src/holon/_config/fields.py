@@ -1,9 +1,10 @@
 """The fields of a JSON object or a TOML table, each checked for its type."""
 
-from __future__ import annotations
+from typing import Any, TypeAlias
 
-from holon_types.contract import JsonObject
-from holon_types.errors import InputError
+from holon._config.files import InputError
+
+JsonObject: TypeAlias = dict[str, Any]
 
 
 def object_at(value: object, *keys: str) -> JsonObject:

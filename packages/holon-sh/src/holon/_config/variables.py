@@ -1,15 +1,12 @@
 """Editors' variables as ours: a path where we know it, and `${VAR}` for what the user supplies."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from holon_types.dependency import variable_name
-from holon_types.errors import InputError
+from holon._config.files import InputError
 
 _HOME = "${USERPROFILE}" if os.name == "nt" else "${HOME}"
 # OpenCode writes `{env:NAME}` and `{file:PATH}`, with no `$`.
@@ -40,8 +37,6 @@ class Variables:
     input_defaults: Mapping[str, str]
     takes_bare_names: bool
     """Whether `$VAR` is a variable too, as in Gemini CLI."""
-    start: Path | None = None
-    """The folder that paths are relative to, which keeps a lock portable. None for absolute."""
     server_env: Mapping[str, str] = field(default_factory=dict)
     """The server's own `env`, from which a program such as mcp-remote fills in its arguments."""
 
@@ -63,9 +58,9 @@ class Variables:
             name.partition(":-")[0] in _WORKSPACE
             or name == f"workspaceFolder:{self.workspace.name}"
         ):
-            return self._folder(self.workspace, found)
+            return self.workspace.as_posix()
         if name in _FILES_FOLDER:
-            return self._folder(self.files_folder, found)
+            return self.files_folder.as_posix()
         match name.split(":", 1):
             case ["workspaceFolderBasename" | "workspaceRootFolderName"]:
                 return self.workspace.name
@@ -83,22 +78,18 @@ class Variables:
             return _with_default(name, value)
         return found[0]
 
-    def _folder(self, folder: Path, found: re.Match[str]) -> str:
-        is_in_url = re.search(r"://+$", found.string[: found.start()])
-        if self.start is None or is_in_url:
-            return folder.as_posix()
-        try:
-            # `..` leads out of where a link points, not out of where it stands.
-            return Path(os.path.relpath(folder.resolve(), self.start.resolve())).as_posix()
-        except ValueError:  # On another drive.
-            return folder.as_posix()
-
     def _input(self, input_: str) -> str:
         name = variable_name(input_)
         name = f"INPUT_{name}" if name in _SYSTEM_VARIABLES else name
         if (default := self.input_defaults.get(input_)) is None:
             return f"${{{name}}}"
         return _with_default(name, replace(self, input_defaults={}).text(default))
+
+
+def variable_name(*parts: str) -> str:
+    """An environment variable's name, made of these parts."""
+    name = re.sub(r"[^A-Z0-9]+", "_", "_".join(parts).upper()).strip("_")
+    return name if name[:1].isalpha() else f"_{name}"
 
 
 def _with_default(name: str, default: str) -> str:

@@ -1,0 +1,1 @@
+"""Reading the files that declare servers. The `holon` command and a call read them alike."""
