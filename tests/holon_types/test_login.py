@@ -17,11 +17,11 @@ from starlette.routing import Route
 from holon_types.dependency import Endpoint
 from holon_types.login import offer
 from support import signin_fixtures
-from support.issuer import call_over_http
+from support.issuer import DISCOVERY, call_over_http, local_issuer
 from support.programs import clean_environment
 from support.projects import Outcome, run_holon, write
 from support.servers import serve
-from support.signin import BROWSER, token_file
+from support.signin import BROWSER, age_tokens, token_file
 from support.warm import warm_python
 
 running, url, issuer = signin_fixtures.running, signin_fixtures.url, signin_fixtures.issuer
@@ -168,7 +168,7 @@ def test_a_registered_client_from_flags_or_from_the_project(
 ):
     issuer.clients["desk"] = "s3cret-value"
     flags = ["--client-id", "desk", "--issuer", issuer.url]
-    assert "check the client's ID and secret" in the_error(holon("login", url, *flags))
+    assert "HOLON_CLIENT_SECRET" in the_error(holon("login", url, *flags))
     monkeypatch.setenv("HOLON_CLIENT_SECRET", "s3cret-value")
     assert holon("login", url, *flags).status == 0
 
@@ -179,6 +179,70 @@ def test_a_registered_client_from_flags_or_from_the_project(
     monkeypatch.setenv("DESK", "s3cret-value")
     assert holon("login", url).out == "Signed in to orders (read)\n"
     assert "/register" not in issuer.requests
+
+
+def test_a_clients_options_are_remembered_for_refreshing_and_signing_in_again(
+    holon, issuer, url, monkeypatch
+):
+    tokens = os.environ["HOLON_TOKEN_DIR"]
+    issuer.clients |= {"desk": "s3cret-value", "kiosk": None}
+    assert "--client-id needs --issuer" in the_error(holon("login", url, "--client-id", "desk"))
+    with monkeypatch.context() as shell:
+        shell.setenv("HOLON_CLIENT_SECRET", "s3cret-value")
+        assert holon("login", url, "--client-id", "desk", "--issuer", issuer.url).status == 0
+    for _ in range(2):
+        age_tokens(tokens)
+        assert "alice" in holon("call", "-s", url, "whoami").out
+    assert issuer.grants.count("refresh_token") == 2
+    assert holon("login", url, "--scope", "refund").status == 0
+    assert "/register" not in issuer.requests
+
+    assert holon("login", url, "--client-id", "kiosk").status == 0  # It would refuse a secret.
+    assert b"s3cret" not in token_file(tokens).read_bytes()
+    assert holon("logout", url).err == ""
+    assert holon("login", url).status == 0
+    assert "/register" in issuer.requests
+
+
+def test_a_remembered_secret_goes_to_no_other_issuer(holon, issuer, url, monkeypatch):
+    issuer.clients["desk"] = "s3cret-value"
+    monkeypatch.setenv("HOLON_CLIENT_SECRET", "s3cret-value")
+    holon("login", url, "--client-id", "desk", "--issuer", issuer.url)
+    with local_issuer() as other:
+        assert holon("login", url, "--issuer", other.url).status == 0
+    assert "/register" in other.requests
+    assert b"s3cret" not in token_file(os.environ["HOLON_TOKEN_DIR"]).read_bytes()
+
+
+def test_a_client_given_in_place_of_the_projects_refreshes_too(holon, project, issuer, url):
+    issuer.clients |= {"desk": None, "mine": "s3cret-value"}
+    client = f'issuer = "{issuer.url}", client_id = "desk"'
+    declare(project, f'{{ url = "{url}", auth = {{ {client} }} }}')
+    with pytest.MonkeyPatch.context() as shell:
+        shell.setenv("HOLON_CLIENT_SECRET", "s3cret-value")
+        assert holon("login", "orders", "--client-id", "mine").status == 0
+    age_tokens(os.environ["HOLON_TOKEN_DIR"])
+    assert "alice" in holon("call", "orders.whoami").out
+
+
+@pytest.mark.parametrize(
+    ("quirk", "option"),
+    [
+        ({"issuer": "https://other-name.test"}, "--issuer"),
+        ({"code_challenge_methods_supported": None}, "--assume-pkce"),
+        ({"registration_endpoint": None}, "--client-id"),
+    ],
+)
+def test_each_refusal_names_the_option_that_helps(holon, issuer, url, quirk, option):
+    issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(**quirk))
+    refusal = the_error(holon("login", url))
+    assert option in refusal
+    assert "Settings" not in refusal
+    values = {"--issuer": [issuer.url], "--client-id": ["shop", "--issuer", issuer.url]}
+    assert holon("login", url, option, *values.get(option, ())).status == 0
+    age_tokens(os.environ["HOLON_TOKEN_DIR"])
+    assert "alice" in holon("call", "-s", url, "whoami").out
+    assert holon("login", url).status == 0
 
 
 def test_client_credentials_need_no_login(holon, project, issuer, url, monkeypatch):
@@ -200,7 +264,7 @@ def test_each_failure_is_one_line(holon, project, issuer, url):
     assert "did you mean 'orders'?" in the_error(holon("login", "order"))
     assert "is not reached by a URL" in the_error(holon("login", "orders"))
     declare(project, f'{{ url = "{url}", auth = {{ client_id = "desk" }} }}')
-    assert "auth.client_id needs an issuer" in the_error(holon("login", "orders"))
+    assert "auth.client_id needs auth.issuer" in the_error(holon("login", "orders"))
 
     declare(project, f'{{ url = "{url}", auth = "oauth" }}')
     abandoned = holon("login", "orders", "--no-browser", "--timeout", "0.1")

@@ -47,6 +47,8 @@ class LocalIssuer:
     def __init__(self):
         self.may_answer = threading.Event()
         self.was_asked = threading.Event()
+        self.may_send_tokens = threading.Event()
+        self.has_granted = threading.Event()
         self.reset()
 
     def reset(self):
@@ -69,6 +71,8 @@ class LocalIssuer:
         self._codes, self.refresh_tokens = {}, {}
         self.was_asked.clear()
         self.may_answer.set()
+        self.has_granted.clear()
+        self.may_send_tokens.set()
 
     def claims(self, **changes):
         """A valid token's claims; `None` leaves one out."""
@@ -100,6 +104,9 @@ class LocalIssuer:
             self.was_asked.set()
             await anyio.to_thread.run_sync(self.may_answer.wait)
             response = await self._respond(Request(scope, receive))
+            if scope["path"] == "/token":
+                self.has_granted.set()
+                await anyio.to_thread.run_sync(self.may_send_tokens.wait)
             await response(scope, receive, send)
 
     async def _respond(self, request):
@@ -176,6 +183,7 @@ def local_issuer():
             yield issuer
         finally:
             issuer.may_answer.set()
+            issuer.may_send_tokens.set()
 
 
 def call_over_http(client, url, tool, token=None, headers=()):

@@ -48,7 +48,7 @@ def test_equal_tables_give_equal_settings_however_they_are_spelled():
         ({"scope": ["read"]}, "no key 'scope'; did you mean 'scopes'?"),
         ({"scopes": [1]}, "auth.scopes must be a list of strings"),
         ({"scopes": ['a"b']}, "has a character that OAuth forbids"),
-        ({"client_id": "shop"}, "auth.client_id needs an issuer"),
+        ({"client_id": "shop"}, "auth.client_id needs auth.issuer"),
         ({**CLIENT, "client_id": 7}, "auth.client_id must be a string"),
         ({**CLIENT, "client_secret": " "}, "auth.client_secret is empty"),
         ({"client_secret": "s3cret-value"}, "auth.client_secret needs a client_id"),
@@ -58,7 +58,7 @@ def test_equal_tables_give_equal_settings_however_they_are_spelled():
         ({"grant": "client-credentials"}, "did you mean 'client_credentials'?"),
         ({"issuer": "login.test"}, "auth.issuer must be an http:// or https:// URL"),
         ({**CLIENT, "redirect_uri": "https://shop.test/back"}, "a loopback URL with a port"),
-        ({"redirect_uri": "http://127.0.0.1:8765/back"}, "auth.redirect_uri needs an issuer"),
+        ({"redirect_uri": "http://127.0.0.1:8765/back"}, "auth.redirect_uri needs auth.issuer"),
         ({"assume_pkce": "yes"}, "must be true or false"),
     ],
 )

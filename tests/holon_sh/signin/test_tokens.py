@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import stat
-import subprocess
 
 import anyio
 import httpx2
@@ -20,7 +19,6 @@ from support.data import ROOT
 from support.issuer import DISCOVERY, call_over_http, private_key
 from support.servers import free_port
 from support.signin import age_tokens, sign_in, token_file, visit
-from support.warm import warm_python
 
 pytestmark = pytest.mark.anyio
 
@@ -107,29 +105,6 @@ async def test_concurrent_calls_share_one_refresh(issuer, url, tokens):
     age_tokens(tokens)
     assert await asyncio.gather(*(call(url) for _ in range(10))) == ["alice"] * 10
     assert issuer.grants == ["authorization_code", "refresh_token"]
-
-
-async def test_processes_share_one_refresh(issuer, url, tokens):
-    code = """
-import anyio, sys
-from holon._signin import Settings, oauth
-auth = oauth._user_auth(sys.argv[1], Settings())
-print("ready", flush=True)
-sys.stdin.read()
-print(anyio.run(auth.get_access_token))
-"""
-    await sign_in(url)
-    age_tokens(tokens)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    children = [subprocess.Popen([warm_python(), "-c", code, url], **pipes) for _ in range(2)]
-    assert [child.stdout.readline() for child in children] == ["ready\n"] * 2
-    for child in children:
-        child.stdin.close()
-    for child in children:
-        with child:
-            assert child.stdout.read().strip() == issuer.issued[2]
-    assert issuer.grants == ["authorization_code", "refresh_token"]
-    assert await call(url) == "alice"
 
 
 async def test_a_refused_refresh_asks_for_a_new_sign_in(issuer, url, tokens):
@@ -224,6 +199,29 @@ async def test_the_sample_of_format_1_opens(tokens):
         assert (await client.post(url)).text == "Bearer sample-access-token"
 
 
+async def test_the_sample_with_options_refreshes_as_its_client(issuer, url, tokens):
+    [sample] = (ROOT / "tests/fixtures/formats/holon/tokens-with-options").iterdir()
+    text = sample.read_text(encoding="utf-8").replace("https://login.example.com", issuer.url)
+    await sign_in(url)
+    token_file(tokens).write_text(text.replace("https://orders.example.com/mcp", url), "utf-8")
+    issuer.clients["sample-client"] = "sample-secret"
+    issuer.refresh_tokens["sample-refresh-token"] = {"user": "bob", "scope": "read"}
+    assert await call(url) == "bob"
+
+
+async def test_a_metadata_document_at_an_issuer_that_does_not_advertise_iss(issuer, url):
+    document = "https://shop.test/client.json"
+    issuer.clients[document] = None
+    metadata = issuer.metadata(
+        registration_endpoint=None, client_id_metadata_document_supported=True
+    )
+    issuer.responses[DISCOVERY] = JSONResponse(metadata)
+    auth = {"client_metadata_url": document}
+    assert "auth.issuer" in await failure(sign_in(url, auth), SignInError)
+    await sign_in(url, auth := auth | {"issuer": issuer.url})
+    assert await call(url, auth=auth) == "alice"
+
+
 async def test_a_registered_client(issuer, url, tokens):
     issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(registration_endpoint=None))
     said = await failure(sign_in(url), SignInError)
@@ -244,14 +242,14 @@ async def test_a_registered_client(issuer, url, tokens):
     assert b"s3cret" not in token_file(tokens).read_bytes()
 
     said = await failure(sign_in(url, auth | {"client_secret": "wr0ng-value"}), SignInError)
-    assert said.endswith("'invalid_client'; check the client's ID and secret")
+    assert "auth.client_secret" in said
     assert "wr0ng" not in said
 
 
 async def test_an_issuer_that_does_not_advertise_pkce(issuer, url):
     issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(code_challenge_methods_supported=[]))
     said = await failure(sign_in(url), SignInError)
-    assert said.endswith("PKCE with S256; if it does support that, set auth.assume_pkce")
+    assert "auth.assume_pkce" in said
     await sign_in(url, {"assume_pkce": True})
     assert await call(url) == "alice"
 

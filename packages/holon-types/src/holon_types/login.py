@@ -36,6 +36,7 @@ from holon_types.reach import url_variable
 
 _TIMEOUT = 300
 _REGISTRY_TIMEOUT = 30
+_NOT_THE_CLIENTS = ("scopes", "issuer", "resource", "assume_pkce")
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,9 @@ class _Server:
     def name(self) -> str:
         return self.alias or describe(Endpoint(self.url))
 
-    def settings(self, **flags: object) -> tooling.Settings:
+    def settings(self) -> tooling.Settings:
         declared = self.auth if isinstance(self.auth, dict) else {}
-        given = {key: value for key, value in flags.items() if value}
-        if "client_id" in given:  # Another client's secret must not go with it.
-            declared = {key: declared[key] for key in ("scopes", "issuer") if key in declared}
-        return tooling.parse_settings({**_expanded(self.name, declared), **given})
+        return tooling.parse_settings(_expanded(self.name, declared))
 
 
 def login(
@@ -62,25 +60,21 @@ def login(
     folder: Path | None,
     *,
     scopes: Sequence[str] = (),
-    client_id: str | None = None,
-    issuer: str | None = None,
-    redirect_uri: str | None = None,
-    assume_pkce: bool = False,
     browser: bool = True,
     timeout: float = _TIMEOUT,
+    **flags: object,
 ) -> None:
-    """Sign in to a dependency of the project in `folder`, or to a URL."""
+    """Sign in to a URL, or a dependency of the project in `folder`. `flags` are keys of `auth`."""
     found = _find(server, folder)
-    secret = os.environ.get("HOLON_CLIENT_SECRET") if client_id else None
+    if flags.get("client_id"):
+        flags["client_secret"] = os.environ.get("HOLON_CLIENT_SECRET")
+        if isinstance(found.auth, dict):
+            # The declared client is not used, so its variables need not be set.
+            shared = {key: found.auth[key] for key in _NOT_THE_CLIENTS if key in found.auth}
+            found = replace(found, auth=shared or "oauth")
+    options = {key: value for key, value in flags.items() if value}
     with _about(found.name):
-        settings = found.settings(
-            client_id=client_id,
-            client_secret=secret,
-            issuer=issuer,
-            redirect_uri=redirect_uri,
-            assume_pkce=assume_pkce,
-        )
-        _sign_in(found, settings, scopes, browser=browser, timeout=timeout)
+        _sign_in(found, found.settings(), options, scopes, browser=browser, timeout=timeout)
     if found.alias and (variable := _token_variable(found.alias)):
         console.warn(f"{variable} is set, and is used in place of this sign-in")
     elif found.alias and not found.auth:
@@ -118,7 +112,7 @@ def offer(alias: str, source: Endpoint) -> bool:
         question = f"{alias} ({describe(Endpoint(server.url))}) needs a sign-in. Sign in now?"
         if not click.confirm(console.one_line(question), default=True, err=True):
             return False
-        _sign_in(server, settings)
+        _sign_in(server, settings, {})
     return True
 
 
@@ -206,13 +200,16 @@ def _expanded(name: str, declared: Any) -> Any:
 def _sign_in(
     server: _Server,
     settings: tooling.Settings,
+    options: JsonObject,
     scopes: Sequence[str] = (),
     *,
     browser: bool = True,
     timeout: float = _TIMEOUT,
 ) -> None:
     show = partial(_show_page, browser=browser and _has_browser())
-    run = partial(tooling.sign_in, show_url=show, more_scopes=scopes, timeout=timeout)
+    run = partial(
+        tooling.sign_in, show_url=show, options=options, more_scopes=scopes, timeout=timeout
+    )
     try:
         granted = anyio.run(run, server.url, settings)
     except KeyboardInterrupt:

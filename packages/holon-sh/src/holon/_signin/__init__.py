@@ -6,7 +6,7 @@ only when they are called.
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from holon._signin.errors import SignInError
@@ -51,12 +51,14 @@ async def sign_in(
     settings: Settings,
     *,
     show_url: Callable[[str], Awaitable[object]],
+    options: Mapping[str, object] | None = None,
     more_scopes: Sequence[str] = (),
     timeout: float = 300,
 ) -> tuple[str, ...]:
     """Sign the user in, store the tokens, and return the scopes that were granted.
 
     `show_url` is given the page for the user to open, and is cancelled when the sign-in ends.
+    `options` are those of `holon login`, as keys of `auth`; they are kept with the tokens.
     Client credentials need no user, so they are only tried.
 
     Raises:
@@ -64,7 +66,7 @@ async def sign_in(
     """
     from holon._signin import oauth
 
-    return await oauth.sign_in(url, settings, show_url, more_scopes, timeout)
+    return await oauth.sign_in(url, settings, options or {}, show_url, more_scopes, timeout)
 
 
 async def sign_out(url: str, settings: Settings) -> bool:

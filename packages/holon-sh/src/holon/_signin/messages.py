@@ -19,9 +19,12 @@ _WHY_SIGN_IN = {
 }
 _ADVICE = {
     "insecure_server_url": "OAuth needs https://, except on loopback",
-    "issuer_not_listed": "check auth.issuer",
-    "pkce_not_advertised": "if it does support that, set auth.assume_pkce",
-    "port_unavailable": "free that port, or change auth.redirect_uri",
+    "iss_mismatch": "give the name that the issuer uses as --issuer or auth.issuer",
+    "iss_not_advertised": "if you trust it, give its URL as auth.issuer or --issuer",
+    "issuer_mismatch": "if you trust the first, give it as --issuer or auth.issuer",
+    "metadata_not_found": "if you know the issuer, give its URL as --issuer or auth.issuer",
+    "pkce_not_advertised": "if it does support that, pass --assume-pkce or set auth.assume_pkce",
+    "port_unavailable": "free that port, or change --redirect-uri or auth.redirect_uri",
     "resource_mismatch": "check the URL, or set auth.resource",
 }
 _SDK_ADVICE = re.compile(r"\. (?:(?!\. ).)*ServerSettings.*")
@@ -47,12 +50,15 @@ def explain(error: OAuthError) -> str:
     if isinstance(error, PreRegistrationRequiredError):
         return (
             f"{error.issuer} takes only registered clients; register one there, and give its ID "
-            "and that URL as auth.client_id and auth.issuer, or as --client-id and --issuer"
+            "and that URL as --client-id and --issuer, or as auth.client_id and auth.issuer"
         )
     if error.reason == "access_denied":
         return "the sign-in was refused (access_denied)"
     text = _SDK_ADVICE.sub("", " ".join(str(error).split()))
     text = re.sub(r"^[A-Z](?=[a-z ])", lambda first: first[0].lower(), text)
     if error.error_code == "invalid_client":
-        return f"{text}; check the client's ID and secret"
+        return (
+            f"{text}; check the client's ID and secret: --client-id and HOLON_CLIENT_SECRET, "
+            "or auth.client_id and auth.client_secret"
+        )
     return f"{text}; {_ADVICE[error.reason]}" if error.reason in _ADVICE else text

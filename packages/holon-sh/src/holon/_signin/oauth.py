@@ -3,10 +3,10 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import httpx2
@@ -20,10 +20,13 @@ from mcp.client.oauth import (
     OAuthApp,
     OAuthError,
     OAuthSteps,
+    OAuthUnavailableError,
     PendingAuthorization,
+    PreRegistrationRequiredError,
     RegisteredClient,
     ServerSettings,
     StepContext,
+    Tokens,
     UserAuth,
     authorize_in_browser,
     client_credentials,
@@ -32,9 +35,10 @@ from mcp.client.oauth import (
 from holon._proxies import new_http_client
 from holon._signin.errors import DamagedFile, SignInError
 from holon._signin.messages import explain, explain_request
-from holon._signin.settings import Settings, checked_scopes
-from holon._signin.store import Store, read_tokens
-from holon._signin.token_file import TokenFile, normal_url
+from holon._signin.settings import Settings, checked_scopes, for_refresh, for_sign_in
+from holon._signin.store import Store, read_whole
+from holon._signin.token_file import Contents, TokenFile, normal_url
+from holon._signin.uninterrupted import run_uninterrupted
 
 _CLIENT_NAME = "Holon"
 _USER = "local"  # It is in the stored tokens, so changing it would sign everybody out.
@@ -60,7 +64,8 @@ class StoredAuth(httpx2.Auth):
 
     @cached_property
     def _auth(self) -> UserAuth:
-        return _user_auth(self._url, self._settings)
+        steps = _SharedRefresh(self._url, self._settings)
+        return _user_auth(self._url, self._settings, Store(TokenFile(self._url)), steps)
 
     async def async_auth_flow(
         self, request: httpx2.Request
@@ -83,33 +88,73 @@ class StoredAuth(httpx2.Auth):
 auth_for = lru_cache(maxsize=256)(StoredAuth)
 
 
+class _SharedRefresh(OAuthSteps):
+    """A refresh token may work only once, so its successor must reach the file."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._url = url
+        self._settings = settings
+
+    async def refresh(self, ctx: StepContext, tokens: Tokens, /, **params: str | None) -> Tokens:
+        try:
+            renewed = await run_uninterrupted(partial(self._refresh_in_file, ctx, tokens))
+        except SignInError as error:
+            raise OAuthUnavailableError(str(error)) from None
+        if renewed is None or renewed == tokens:
+            raise OAuthUnavailableError("the token could not be refreshed")
+        return renewed
+
+    async def _refresh_in_file(self, ctx: StepContext, old: Tokens) -> Tokens | None:
+        """If another process had the lock first, the SDK finds that there is nothing to do."""
+        file = TokenFile(self._url)
+        with file.locked():
+            before = read_whole(file)
+            store = Store(file)
+            auth = _user_auth(self._url, for_refresh(self._settings, before.options), store)
+            rejected = old.access_token if ctx.challenge else None
+            try:
+                await auth.get_access_token(rejected_token=rejected, challenge=ctx.challenge)
+            finally:
+                if store.tokens not in (None, before.tokens):
+                    file.write(replace(before, tokens=store.tokens))
+            return await auth.get_tokens()
+
+
 async def sign_in(
     url: str,
     settings: Settings,
+    options: Mapping[str, object],
     show_url: Callable[[str], Awaitable[object]],
     more_scopes: Sequence[str],
     timeout: float,
 ) -> tuple[str, ...]:
+    file = TokenFile(url)
+    store = Store(file)
     steps = _SignInSteps(checked_scopes(more_scopes))
     with _in_our_words(timeout):
-        auth = _user_auth(url, settings, steps)
+        if settings.needs_user or options:
+            with file.locked():
+                settings, options = for_sign_in(settings, _usable(file).options, options)
+        auth = _user_auth(url, settings, store, steps)
         if settings.needs_user:
-            file = TokenFile(url)
-            file.check_writable()  # Before the user goes to any trouble.
-            _discard_if_damaged(file)
             await authorize_in_browser(
                 auth, open_url=lambda _: show_url(steps.page), timeout=timeout
             )
+            with file.locked():
+                file.write(Contents(store.tokens, options))
         else:
             await auth.get_access_token()
         return (await auth.status()).scopes
 
 
 async def sign_out(url: str, settings: Settings) -> bool:
-    _discard_if_damaged(TokenFile(url))
-    with _in_our_words():
-        is_revoked = await _user_auth(url, settings).delete_tokens()
-    return is_revoked
+    file = TokenFile(url)
+    with _in_our_words(), file.locked():
+        auth = _user_auth(url, for_refresh(settings, _usable(file).options), Store(file))
+        try:
+            return await auth.delete_tokens()
+        finally:
+            file.write(Contents())
 
 
 class _SignInSteps(OAuthSteps):
@@ -127,18 +172,33 @@ class _SignInSteps(OAuthSteps):
         ctx = replace(ctx, additional_scopes=self._more_scopes)
         return await super().select_scopes(ctx, discovery)
 
+    async def get_client(
+        self, ctx: StepContext, discovery: Discovery, scopes: Sequence[str], /
+    ) -> RegisteredClient:
+        try:
+            return await super().get_client(ctx, discovery, scopes)
+        except PreRegistrationRequiredError:
+            server = discovery.authorization_server
+            if not (ctx.client_metadata_url and server.client_id_metadata_document_supported):
+                raise
+            # The SDK passed over the document, since it couldn't tell whose answer it would get.
+            message = f"{server.issuer} does not say that it sends `iss`, which is needed for "
+            raise OAuthError(f"{message}client_metadata_url", reason="iss_not_advertised") from None
+
     async def start_authorization(self, *args: Any, **params: str | None) -> PendingAuthorization:
         pending = await super().start_authorization(*args, **params)
         self.page = pending.url
         return pending
 
 
-def _user_auth(url: str, settings: Settings, steps: OAuthSteps | None = None) -> UserAuth:
+def _user_auth(
+    url: str, settings: Settings, store: Store, steps: OAuthSteps | None = None
+) -> UserAuth:
     url = normal_url(url)
     try:
         app = OAuthApp(
             _CLIENT_NAME,
-            store=Store(url),
+            store=store,
             client_metadata_url=settings.client_metadata_url,
             server_settings={url: _server_settings(settings)},
             steps=steps,
@@ -163,14 +223,20 @@ def _server_settings(settings: Settings) -> ServerSettings:
             client_secret=settings.client_secret,
             assertion_provider=_assertion_signer(settings.client_id, key) if key else None,
         )
-    shared = ServerSettings(client=client, issuer=settings.issuer, resource=settings.resource)
+    is_vouched_for = settings.issuer is not None
+    shared = ServerSettings(
+        client=client,
+        issuer=settings.issuer,
+        skip_issuer_metadata_validation=is_vouched_for,
+        resource=settings.resource,
+    )
     if not settings.needs_user:
         return replace(shared, grant=client_credentials, scopes=settings.scopes or ())
     return replace(
         shared,
         scopes=settings.scopes,
         redirect_uri=settings.redirect_uri or (_REGISTERED_REDIRECT_URI if client else None),
-        allow_fixed_redirect_uri=settings.issuer is not None,
+        allow_fixed_redirect_uri=is_vouched_for,
         assume_pkce_support=settings.assume_pkce,
     )
 
@@ -197,11 +263,13 @@ def _assertion_signer(client_id: str, pem: str) -> AssertionProvider:
     return sign
 
 
-def _discard_if_damaged(file: TokenFile) -> None:
+def _usable(file: TokenFile) -> Contents:
+    """What is in a locked file. A damaged one is deleted."""
     try:
-        read_tokens(file)
+        return read_whole(file)
     except DamagedFile:
-        file.delete()
+        file.write(Contents())
+        return Contents()
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypedDict
 from urllib.parse import urlsplit
 
@@ -17,7 +17,7 @@ class OAuth(TypedDict, total=False):
     scopes: Sequence[str]
     """The scopes to ask for, in place of those that the server suggests."""
     issuer: str
-    """The URL of the authorization server. The client's credentials go nowhere else."""
+    """The authorization server that you trust. The client's credentials go nowhere else."""
     client_id: str
     """A client that you registered with `issuer`. Without it, Holon registers its own."""
     client_secret: str
@@ -39,6 +39,7 @@ class OAuth(TypedDict, total=False):
 _KEYS = tuple(OAuth.__annotations__)
 _SECRETS = ("client_secret", "private_key")
 _URLS = ("issuer", "redirect_uri", "client_metadata_url")
+_CLIENT_KEYS = ("client_id", *_SECRETS, "redirect_uri", "client_metadata_url")
 _GRANTS = ("authorization_code", "client_credentials")
 _SCOPE = re.compile(r"[\x21\x23-\x5b\x5d-\x7e]+")
 _ONE_VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
@@ -87,6 +88,63 @@ def parse_settings(auth: object) -> Settings:
     return Settings(**table)
 
 
+def for_sign_in(
+    declared: Settings, remembered: Mapping[str, object], options: Mapping[str, object]
+) -> tuple[Settings, dict[str, object]]:
+    """The settings for `holon login` with these options, and the options to remember then.
+
+    Raises:
+        SignInError: An option is wrong, or needs another.
+    """
+    own = _table_of(declared)
+    table = _laid_over(_laid_over(remembered, own), options)
+    try:
+        settings = parse_settings(table)
+    except SignInError as error:
+        as_options = re.sub(r"auth\.(\w+)", lambda key: _option(key[1]), str(error))
+        raise SignInError(as_options) from None
+    given = {*remembered, *options}
+    # A project's own secret is never stored.
+    kept = {key for key in table if key in options or (key in given and key not in own)}
+    if kept & set(_CLIENT_KEYS):
+        kept |= {"issuer", "client_id"} & set(table)
+    return settings, {key: table[key] for key in sorted(kept)}
+
+
+def for_refresh(declared: Settings, remembered: Mapping[str, object]) -> Settings:
+    """The settings for stored tokens, which belong to the client that the user signed in with."""
+    own = _table_of(declared)
+    if _differ(remembered, own, "client_id") and not _differ(remembered, own, "issuer"):
+        return parse_settings(_laid_over(own, remembered))
+    return parse_settings(_laid_over(remembered, own))
+
+
+def _table_of(settings: Settings) -> dict[str, object]:
+    return {key: value for key, value in asdict(settings).items() if value not in (None, False)}
+
+
+def _laid_over(below: Mapping[str, object], above: Mapping[str, object]) -> dict[str, object]:
+    """One client's secret must not go with another's ID, or to another issuer."""
+    dropped: tuple[str, ...] = ()
+    if _differ(below, above, "issuer"):
+        dropped = (*_CLIENT_KEYS, "assume_pkce")
+    elif _differ(below, above, "client_id") or "client_metadata_url" in above:
+        dropped = _CLIENT_KEYS
+    elif any(key in above for key in _SECRETS):
+        dropped = _SECRETS
+    if "client_id" in above:
+        dropped += ("client_metadata_url",)
+    return {key: value for key, value in below.items() if key not in dropped} | dict(above)
+
+
+def _differ(one: Mapping[str, object], other: Mapping[str, object], key: str) -> bool:
+    return key in one and key in other and str(one[key]).rstrip("/") != str(other[key]).rstrip("/")
+
+
+def _option(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
+
+
 def check_declared(auth: object) -> str | dict[str, Any]:
     """An `auth` from a project's file as JSON data, with its variables left in it.
 
@@ -128,7 +186,9 @@ def login_command(
         scopes = [*(settings.scopes or ()), *scopes]
         for key in ("client_id", "issuer", "redirect_uri"):
             if value := getattr(settings, key):
-                words += [f"--{key.replace('_', '-')}", value]
+                words += [_option(key), value]
+        if settings.assume_pkce:
+            words.append("--assume-pkce")
     for scope in dict.fromkeys(scopes):
         words += ["--scope", scope]
     return shlex.join(words)
@@ -161,11 +221,11 @@ def _checked_table(auth: object) -> dict[str, Any]:
         raise SignInError(f"auth.{credentials[0]} needs a client_id")
     if "client_id" in table and "issuer" not in table:
         raise SignInError(
-            "auth.client_id needs an issuer: the URL of the authorization server that the client "
+            "auth.client_id needs auth.issuer: the URL of the authorization server that the client "
             "is registered with"
         )
     if "redirect_uri" in table and "issuer" not in table:
-        raise SignInError("auth.redirect_uri needs an issuer")
+        raise SignInError("auth.redirect_uri needs auth.issuer")
     if "client_id" in table and "client_metadata_url" in table:
         raise SignInError("auth takes client_id or client_metadata_url, not both")
     return table

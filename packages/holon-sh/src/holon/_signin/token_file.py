@@ -1,7 +1,7 @@
 """Where a user's tokens are kept: one private file for each server.
 
 Format 1 is a JSON object: `version`, the `server`'s URL, and as `tokens` the string that the SDK
-stores for it, which has a version of its own.
+stores for it, which has a version of its own. It may have the `options` of `holon login`.
 """
 
 import contextlib
@@ -11,7 +11,9 @@ import os
 import re
 import stat
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,8 +21,15 @@ from holon._signin.errors import DamagedFile, SignInError
 
 VERSION = 1
 
-# The lock is held only for one read and one write.
-_LOCK_SECONDS = 8
+# The lock is held for one refresh at most, which the SDK ends after 35 seconds.
+_LOCK_SECONDS = 40
+
+
+@dataclass(frozen=True)
+class Contents:
+    tokens: str | None = field(default=None, repr=False)
+    options: Mapping[str, object] = field(default_factory=dict, repr=False)
+    """What the user signed in with, as keys of an `auth` table."""
 
 
 def token_folder() -> Path:
@@ -58,8 +67,8 @@ class TokenFile:
     def exists(self) -> bool:
         return os.path.exists(self.path)
 
-    def read(self) -> str | None:
-        """The stored tokens. It takes no lock, since a write replaces the whole file at once."""
+    def read(self) -> Contents:
+        """It takes no lock, since a write replaces the whole file at once."""
         try:
             with self.path.open("rb") as file:
                 if os.name == "posix" and stat.S_IMODE(os.fstat(file.fileno()).st_mode) & 0o077:
@@ -67,7 +76,7 @@ class TokenFile:
                         os.fchmod(file.fileno(), 0o600)
                 document = json.loads(file.read())
         except FileNotFoundError:
-            return None
+            return Contents()
         except OSError as error:
             raise SignInError(f"can't read {self.path}: {error.strerror}") from None
         except (ValueError, RecursionError):
@@ -76,32 +85,39 @@ class TokenFile:
             case {"version": int(version)} if version > VERSION:
                 raise SignInError(f"a later release wrote {self.path}; upgrade holon-sh")
             case {"version": 1, "server": self._url, "tokens": str(tokens)}:
-                return tokens
+                if isinstance(options := document.get("options", {}), dict):
+                    return Contents(tokens, options)
         raise self.damaged()
 
     def damaged(self) -> DamagedFile:
         return DamagedFile(f"the token file {self.path} is damaged")
 
-    def replace(self, expected: str | None, tokens: str | None) -> bool:
-        """Store `tokens`, or delete with `None`, unless the file no longer holds `expected`."""
-        with self._locked():
-            if self.read() != expected:
-                return False
-            if tokens is None:
-                self.path.unlink()
-            else:
-                self._write({"version": VERSION, "server": self._url, "tokens": tokens})
-            return True
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer. The system lets go of the lock if this process dies.
 
-    def delete(self) -> None:
-        with self._locked():
+        It fails at once if the folder can't be written, before a token is spent or a user asked.
+        """
+        from filelock import FileLock
+
+        folder = self.path.parent
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o600):
+                yield
+        except OSError as error:
+            reason = error.strerror or "another process holds its lock"
+            raise SignInError(f"can't write tokens to {folder}: {reason}") from None
+
+    def write(self, contents: Contents) -> None:
+        """Replace the file, or with no tokens delete it. Call it inside `locked`."""
+        if contents.tokens is None:
             self.path.unlink(missing_ok=True)
-
-    def check_writable(self) -> None:
-        with self._locked(), tempfile.TemporaryFile(dir=self.path.parent):
-            pass
-
-    def _write(self, document: object) -> None:
+            return
+        document = {"version": VERSION, "server": self._url, "tokens": contents.tokens}
+        if contents.options:
+            document["options"] = dict(contents.options)
         # Only its owner can read what `mkstemp` makes.
         descriptor, name = tempfile.mkstemp(dir=self.path.parent, prefix=".", suffix=".tmp")
         try:
@@ -109,19 +125,10 @@ class TokenFile:
                 file.write(json.dumps(document, indent=2) + "\n")
                 file.flush()
                 os.fsync(descriptor)  # The refresh token that this replaces may be spent.
+            for _ in range(100):  # Windows refuses while another process is reading the file.
+                with contextlib.suppress(PermissionError):
+                    return os.replace(name, self.path)
+                time.sleep(0.02)
             os.replace(name, self.path)
         finally:
             Path(name).unlink(missing_ok=True)
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        from filelock import FileLock
-
-        folder = self.path.parent
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(folder / ".lock", timeout=_LOCK_SECONDS, mode=0o600):
-                yield
-        except OSError as error:
-            reason = error.strerror or "another process holds its lock"
-            raise SignInError(f"can't write tokens to {folder}: {reason}") from None

@@ -23,6 +23,7 @@ from holon.auth._gate import add_gates
 from holon.auth._metadata import Metadata
 from holon.auth._policy import CALL_TOOL, Policy
 from holon.auth._scopes import check_caller, scopes_of
+from holon.binding._caller import during_request
 
 logger = logging.getLogger("holon.auth")
 
@@ -125,4 +126,5 @@ class _Checks(Middleware):
             raise AuthorizationError(str(slip)) from None
         except AccessDenied as denied:
             raise AuthorizationError(str(denied)) from None
-        return await call_next(context)
+        with during_request():
+            return await call_next(context)

@@ -78,14 +78,16 @@ def call(
     help="A client that you registered with the issuer. "
     "Its secret, if any, is read from HOLON_CLIENT_SECRET.",
 )  # fmt: skip
-@click.option(
-    "--issuer", metavar="URL", help="The authorization server that the client is registered with."
-)
+@click.option("--issuer", metavar="URL", help="The authorization server that you trust for it.")
 @click.option("--redirect-uri", metavar="URL", help="The client's registered redirect URI.")
+@click.option("--assume-pkce", is_flag=True, help="The issuer supports PKCE without listing it.")
 @click.option("--no-browser", is_flag=True, help="Only print the URL to open.")
 @timeout_option(300, "the sign-in")
 def login(server: str, project: Path | None, no_browser: bool, **settings: Any) -> int:
-    """Sign in to a server that uses OAuth."""
+    """Sign in to a server that uses OAuth.
+
+    The options about the client and the issuer are remembered until you sign out.
+    """
     signing_in.login(server, project, browser=not no_browser, **settings)
     return 0
 

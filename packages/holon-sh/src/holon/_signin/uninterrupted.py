@@ -1,0 +1,37 @@
+"""Work that must end once it has begun, whatever becomes of its caller."""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+
+async def run_uninterrupted(work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
+    """Run `work` on a loop of its own, in a thread that Python waits for before it exits."""
+    outcome: Future[_T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        with contextlib.closing(asyncio.new_event_loop()) as loop:
+            loop.set_default_executor(_InThisThread())
+            try:
+                outcome.set_result(loop.run_until_complete(work()))
+            except Exception as error:
+                outcome.set_exception(error)
+            loop.run_until_complete(loop.shutdown_asyncgens())
+
+    threading.Thread(target=run, name="holon-refresh", daemon=False).start()
+    return await asyncio.wrap_future(outcome)
+
+
+class _InThisThread(ThreadPoolExecutor):
+    """A loop looks up hosts in a pool, and no pool takes work once Python has begun to exit."""
+
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        done: Future[Any] = Future()
+        done.set_result(work(*args, **kwargs))
+        return done

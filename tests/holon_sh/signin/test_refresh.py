@@ -1,0 +1,95 @@
+"""Programs that refresh one single-use token, and are interrupted while they do."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support.signin import age_tokens, sign_in, token_file
+
+PROGRAM = """
+import asyncio, pathlib, signal, sys
+from holon.client.generated import AppSpec, Catalog, create_apps, create_sync_apps
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+url, way = sys.argv[1:]
+catalog = Catalog(call_style="mapping", root=pathlib.Path(), apps=[AppSpec("orders", "orders")])
+bindings = {"orders": {"endpoint": url, "auth": "oauth"}}
+
+async def call():
+    return await create_apps(catalog, bindings).orders.call_tool("whoami", {})
+
+async def give_up():
+    task = asyncio.create_task(call())
+    await asyncio.to_thread(sys.stdin.readline)
+    task.cancel()
+
+try:
+    if way == "sync":
+        result = create_sync_apps(catalog, bindings).orders.call_tool("whoami", {})
+    else:
+        result = asyncio.run(call() if way == "async" else give_up())
+    print(result and result.content[0].text, flush=True)
+except KeyboardInterrupt:
+    print(None, flush=True)
+"""
+
+
+@pytest.fixture(autouse=True)
+def expired(issuer, url, tokens):
+    asyncio.run(sign_in(url))
+    age_tokens(tokens)
+    issuer.has_granted.clear()
+
+
+@contextlib.contextmanager
+def program(url, way="sync"):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", PROGRAM, url, way], **pipes) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def said_by_a_new_program(url):
+    with program(url) as child:
+        return child.communicate(timeout=60)[0]  # The SDK's own lock would hold for 75 seconds.
+
+
+def test_processes_share_one_refresh(issuer, url):
+    with program(url) as first, program(url, "async") as second:
+        assert [first.communicate()[0], second.communicate()[0]] == ["alice\n"] * 2
+    assert issuer.grants == ["authorization_code", "refresh_token"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
+@pytest.mark.parametrize("way", ["sync", "async", "timeout"])
+def test_a_program_that_gives_up_and_exits_still_saves_the_new_token(issuer, url, tokens, way):
+    issuer.may_send_tokens.clear()
+    with program(url, way) as child:
+        assert issuer.has_granted.wait(60)
+        if way == "timeout":
+            print(file=child.stdin, flush=True)
+        else:
+            child.send_signal(signal.SIGINT)
+        assert child.stdout.readline() == "None\n"
+        with pytest.raises(subprocess.TimeoutExpired):
+            child.wait(0.2)
+        issuer.may_send_tokens.set()
+        assert child.wait(60) == 0
+    assert issuer.issued[-1] in token_file(tokens).read_text(encoding="utf-8")
+
+
+def test_a_dead_processs_lock_is_taken_at_once(issuer, url):
+    issuer.may_send_tokens.clear()
+    unspent = dict(issuer.refresh_tokens)
+    with program(url):
+        assert issuer.has_granted.wait(60)
+    issuer.refresh_tokens |= unspent  # As at an issuer that allows a token to be used again.
+    issuer.may_send_tokens.set()
+    assert said_by_a_new_program(url) == "alice\n"
