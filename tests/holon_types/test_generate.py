@@ -175,7 +175,9 @@ def test_a_command_line_that_the_next_run_would_undo_says_so(tmp_path):
     source = "from mcp.server import MCPServer\napp = MCPServer('s')\napp.add_tool(lambda: 0, 't')"
     table = "[tool.holon.requires]\nown = 'own.py'"
     write(tmp_path, {"own.py": source, "shop.json": SHOP, "pyproject.toml": table})
-    assert "goes back to [tool.holon.requires]" in holon(tmp_path, "generate", "shop.json").err
+    outcome = holon(tmp_path, "generate", "shop.json")
+    assert "holon add" in outcome.err and "own (1 tool), shop (1 tool)" in outcome.out
+    assert holon(tmp_path, "generate", "own.py").out.endswith(": own (1 tool)\n")
     assert "import = true" in holon(tmp_path, "generate", "--import").err
     assert holon(tmp_path, "generate").err == ""
 

@@ -19,7 +19,7 @@ def calling(arguments):
 @pytest.mark.parametrize("package", ["app", "src/app"])
 def test_an_unconfigured_project_is_checked_whole(tmp_path, package):
     write(tmp_path, SHOP | {f"{package}/__init__.py": calling("sku='tea'")})
-    write(tmp_path, {"tests/test_it.py": "import app\napp.main()", "build/lib/x.py": "x: int = ''"})
+    write(tmp_path, {"tests/use_it.py": "import app\napp.main()", "build/lib/x.py": "x: int = ''"})
     assert holon(tmp_path, "check", "shop.json").status == 0
     write(tmp_path, {"scripts/run.py": calling("skew='tea'")})
     outcome = holon(tmp_path, "check")
@@ -98,3 +98,58 @@ def test_mypy_comes_from_the_projects_environment(tmp_path, site_packages):
     theirs = {"mypy/__init__.py": "", "mypy/__main__.py": "print('their mypy')"}
     write(site_packages, {"ours.pth": ours, **theirs})
     assert holon(tmp_path, "check", "shop.json").out.endswith("their mypy\n")
+
+
+def test_a_stale_client_fails_a_locked_check_and_stays(tmp_path):
+    write(tmp_path, SHOP)
+    holon(tmp_path, "generate", "shop.json")
+    module = tmp_path / "holon/apps/__init__.py"
+    fresh = module.read_bytes()
+    module.write_bytes(fresh.replace(b"buy", b"sell"))
+    outcome = holon(tmp_path, "check", "--offline", "--locked")
+    assert (outcome.status, module.read_bytes()) == (1, fresh.replace(b"buy", b"sell"))
+    assert "holon/apps/__init__.py" in outcome.err
+    module.write_bytes(fresh.replace(b"\n", b"\r\n"))  # As git may check it out.
+    assert holon(tmp_path, "generate", "--offline", "--locked").status == 0
+    assert b"\r\n" in module.read_bytes()
+    module.unlink()  # A project that doesn't commit its client.
+    assert holon(tmp_path, "generate", "--offline", "--locked").status == 0
+    assert module.read_bytes() == fresh
+
+
+OWN_SERVER = (
+    "from mcp.server import MCPServer\napp = MCPServer('own')\napp.add_tool(lambda: 0, 't')\n"
+)
+
+
+@pytest.mark.parametrize("declares", [True, False])
+def test_a_path_is_checked_as_mypy_would_and_the_servers_stay(tmp_path, declares):
+    write(tmp_path, SHOP | {"server.py": OWN_SERVER + calling("sku=7"), "bad.py": "x: int = ''"})
+    write(
+        tmp_path, {"pyproject.toml": 'tool.holon.requires.shop = "shop.json"'} if declares else {}
+    )
+    holon(tmp_path, "generate", "shop.json")
+    lock = (tmp_path / "holon.lock").read_bytes()
+    outcome = holon(tmp_path, "check", "server.py")
+    assert (outcome.status, (tmp_path / "holon.lock").read_bytes()) == (1, lock)
+    assert "server.py:6: error" in outcome.out and "bad.py" not in outcome.out
+    assert "own (1 tool), shop (1 tool)" in holon(tmp_path, "check", "-s", "server.py").out
+
+
+@pytest.mark.parametrize(
+    ("files", "setting"),
+    [
+        ({}, 'pythonpath = ["."] under [tool.pytest.ini_options]'),
+        ({"pytest.ini": "[pytest]"}, "pythonpath = . in pytest.ini"),
+        ({"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]'}, None),
+        ({"conftest.py": ""}, None),
+        ({"tests/__init__.py": ""}, None),
+    ],
+)
+def test_the_setting_that_a_bare_pytest_needs_is_shown(tmp_path, files, setting):
+    write(tmp_path, SHOP | files | {"tests/test_a.py": "import holon.apps\ndef test_it(): pass"})
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert setting in outcome.err if setting else outcome.err == ""
+    bare = [sys.executable, "-P", "-m", "pytest", "--disable-plugin-autoload"]
+    done = subprocess.run(bare, cwd=tmp_path, capture_output=True)
+    assert bool(done.returncode) == bool(setting)

@@ -175,3 +175,78 @@ def test_two_real_releases(tmp_path):
     downgrade = holon(tmp_path, "diff", old)
     assert downgrade.status == 1
     assert "breaking    git.git_diff input.context_lines: removed" in downgrade.out
+
+
+def changed(folder, old, new, *flags):
+    write(folder, {"s.json": old})
+    holon(folder, "generate", "s.json")
+    write(folder, {"s.json": new})
+    outcome = holon(folder, "diff", "--json", *flags)
+    return outcome.status, json.loads(outcome.out)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ({"readOnlyHint": True, "idempotentHint": True}, {"destructiveHint": True}, 1),
+        ({"readOnlyHint": True}, {}, 1),
+        ({"readOnlyHint": True}, {"idempotentHint": True, "destructiveHint": False}, 1),
+        ({"idempotentHint": True}, {"idempotentHint": False}, 1),
+        ({"destructiveHint": False}, {}, 1),
+        ({"idempotentHint": True}, {"readOnlyHint": True}, 0),
+        ({}, {"readOnlyHint": False, "destructiveHint": True, "title": "T"}, 0),
+    ],
+)
+def test_a_promise_of_safety_that_is_taken_back_breaks(tmp_path, old, new, status):
+    found, report = changed(tmp_path, [tool("t", annotations=old)], [tool("t", annotations=new)])
+    assert (found, bool(report["changes"])) == (status, True)
+
+
+def test_a_new_default_breaks_the_calls_that_leave_it_out(tmp_path):
+    def purge(dry):
+        flag = {"type": "boolean", "default": dry}
+        rules = {"type": "array", "items": record(required=False, keep=flag)}
+        return [tool("purge", {"dry_run": flag, "rules": rules})]
+
+    program = """\
+        from typing import Any
+        from holon.apps import sync_apps
+        given: Any = {}
+        sync_apps.s.tools.purge()
+        sync_apps.s.tools.purge(dry_run=True)
+        sync_apps.s.tools.purge(**given)
+        sync_apps.s.tools.purge(dry_run=True, rules=[{"keep": True}])
+        sync_apps.s.tools.purge(dry_run=True, rules=[{"keep": True}, {}])
+        sync_apps.s.tools.purge(dry_run=True, rules=given)
+    """
+    write(tmp_path, {"main.py": program})
+    status, report = changed(tmp_path, purge(True), purge(False))
+    lines = {line["line"]: line["certain"] for line in report["lines"]}
+    assert (status, lines) == (1, {4: True, 6: False, 8: True, 9: False})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        (tool("t", {"a": {"default": 1}}), tool("t", {"a": {}}), "unknown"),
+        (tool("t", {"a": {"default": None}}), tool("t", {"a": {"default": 1}}), "breaking"),
+        (tool("t", {"a": {"default": 1}}, ["a"]), tool("t", {"a": {"default": 2}}), "compatible"),
+        (
+            tool("t", output=record(required=False, a={"default": 1})),
+            tool("t", output=record(required=False, a={"default": 2})),
+            "compatible",
+        ),
+    ],
+)
+def test_other_changes_of_a_default(tmp_path, old, new, kind):
+    changes = changed(tmp_path, [old], [new])[1]["changes"]
+    assert [c["class"] for c in changes if "default" in c["message"]] == [kind]
+
+
+@pytest.mark.parametrize(
+    "new",
+    [{"tools": [tool("t", description="New.")]}, {"tools": [tool("t")], "instructions": "New."}],
+)
+def test_fail_on_adds_a_kind(tmp_path, new):
+    for flags, status in ([], 0), (["--fail-on", "unknown"], 0), (["--fail-on", "description"], 1):
+        assert changed(tmp_path, [tool("t")], new, *flags)[0] == status

@@ -33,8 +33,12 @@ class Policy:
     offline: bool = False
 
 
-def generate(selection: Selection, policy: Policy) -> bool:
-    """Write the lock and the module. False, with nothing written, if `--locked` is not met."""
+def generate(selection: Selection, policy: Policy, *, keeps_locked: bool = False) -> bool:
+    """Write the lock and the module. False, with nothing written, if `--locked` is not met.
+
+    Servers on the command line join those that the project's files declare. They replace those
+    that only the lock has, unless `keeps_locked`.
+    """
     project = selection.project
     check_ours(project)
     old = Lock.read(project.lock)
@@ -42,6 +46,9 @@ def generate(selection: Selection, policy: Policy) -> bool:
     for dependency in dependencies:
         if dependency.is_named and locked_alias(dependency, old) is None:
             check_storable(dependency.source)
+    if selection.names_servers:
+        kept = old if keeps_locked else Lock({})
+        dependencies = selection.beside_the_projects(dependencies, kept)
     resolved = _resolve(dependencies, old, selection, policy)
     entries = {r.alias: r.entry for r in resolved}
     dropped = [a for a, entry in old.entries.items() if a not in entries and entry.contract]
@@ -54,6 +61,9 @@ def generate(selection: Selection, policy: Policy) -> bool:
         console.error(f"holon.lock would change ({', '.join(changed)}); see `holon types diff`")
         return False
     text, warnings = render(project, new)
+    if policy.locked and project.module.exists() and read_text(project.module) != text:
+        console.error(f"{shown(project.module)} is stale; run `holon types generate --offline`")
+        return False
     for warning in [
         *(line for r in resolved for line in explain(r, selection.settings)),
         *warnings,
@@ -66,7 +76,8 @@ def generate(selection: Selection, policy: Policy) -> bool:
     for name in {DEFAULT_MODULE, old.module or DEFAULT_MODULE} - {project.module_name}:
         if _is_generated(earlier := replace(project, module_option=name).module):
             console.note(f"{shown(earlier)} is no longer generated; delete it")
-    write_text(project.module, text)
+    if not (policy.locked and project.module.exists()):
+        write_text(project.module, text)
     if not policy.locked:
         write_text(project.lock, new.text())
     console.say(f"Generated {shown(project.module)}: {_summary(entries)}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from holon_types.dependency import PythonSource, Requirement, parse_dependency
+from holon_types.dependency import PythonSource, Requirement, Source, parse_dependency, settings_of
 from holon_types.errors import InputError
 from holon_types.project.declared import project_dependencies
 from holon_types.project.editors import config_dependencies
@@ -54,12 +54,18 @@ class Selection:
         ]
         return list(map(self._with_options, found))
 
+    def beside_the_projects(self, named: Sequence[Requirement], lock: Lock) -> list[Requirement]:
+        """Those of the command line, and the project's own that they don't stand for."""
+        own = self.declared(lock)
+        new = [n for n in named if n.alias or not any(_is_same(n.source, o.source) for o in own)]
+        return [*(o for o in own if all(o.alias != n.alias for n in new)), *new]
+
     def passing_choice(self) -> str | None:
         """What of this command line the next run will undo, as the project's files decide then."""
         if "requires" not in self.project.settings:
             return None
         if self.names_servers:
-            return "the next run goes back to [tool.holon.requires]; add a server there to keep it"
+            return "the next run goes back to [tool.holon.requires]; `holon add` keeps a server"
         declared = project_dependencies(self.project) if self.import_sources else []
         if any(self._with_options(each) != each for each in declared):
             return (
@@ -72,3 +78,10 @@ class Selection:
         if not (self.import_sources and isinstance(dependency.source, PythonSource)):
             return dependency
         return replace(dependency, source=replace(dependency.source, imported=True))
+
+
+def _is_same(named: Source, declared: Source) -> bool:
+    """Whether the command line names a declared server, perhaps without its settings."""
+    given = settings_of(named)
+    more = settings_of(declared).keys() - given.keys()
+    return "args" not in more and given.items() <= settings_of(declared).items()

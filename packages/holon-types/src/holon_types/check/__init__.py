@@ -2,34 +2,61 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import click
 
 from holon_types import console
-from holon_types.check import mypy, namespace, wheel
+from holon_types.check import mypy, namespace, pytest_path, wheel
 from holon_types.check.calls import Call, calls_in
 from holon_types.check.environment import Environment
 from holon_types.check.keys import wrong_keys
+from holon_types.dependency import PythonSource
 from holon_types.errors import InputError
 from holon_types.files import read_text, shown
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
+from holon_types.selection import Selection
 
 
-def check(project: Project) -> bool:
+def told_apart(selection: Selection, words: Sequence[str]) -> tuple[Selection, list[Path]]:
+    """The selection with the words that are servers, and the paths that are code to check.
+
+    Once a project has dependencies, a path in it is its own code, unless a dependency is there.
+    """
+    project = selection.project
+    sources = [dependency.source for dependency in selection.declared(Lock.read(project.lock))]
+    taken = {(project.root / s.path).resolve() for s in sources if isinstance(s, PythonSource)}
+    may_be_code = bool(sources) and not selection.import_sources
+    servers, paths = [], []
+    for word in words:
+        path = Path(os.path.realpath(word))
+        is_code = os.path.isdir(path) or (path.suffix in (".py", ".pyi") and os.path.isfile(path))
+        if may_be_code and is_code and path.is_relative_to(project.root) and path not in taken:
+            paths.append(path)
+        else:
+            servers.append(word)
+    return replace(selection, servers=[*servers, *selection.servers]), paths
+
+
+def check(project: Project, paths: Sequence[Path] = ()) -> bool:
     """Print mypy's report. True if it found no error."""
     if not project.module.is_file():
         raise InputError(f"{shown(project.module)} is missing; run `holon types generate`")
     environment = Environment.of(project)
     namespace.check_not_shared(project, environment)
-    report = mypy.run(project, environment, colour=sys.stdout.isatty())
+    report = mypy.run(project, environment, paths=paths, colour=sys.stdout.isatty())
     click.echo(report.text, nl=False)
     if calls := list(_failed_calls(project, report.errors)):
         _point_to_call_style(project, calls)
         _name_wrong_keys(project, calls)
     if problem := wheel.omission(project):
+        console.warn(problem)
+    if problem := pytest_path.omission(project, environment):
         console.warn(problem)
     return report.passed
 

@@ -39,6 +39,7 @@ def run(
     project: Project,
     environment: Environment,
     *,
+    paths: Sequence[Path] = (),
     colour: bool = False,
     flags: Sequence[str] = (),
     search_first: Sequence[Path] = (),
@@ -54,7 +55,7 @@ def run(
     if colour:
         env["MYPY_FORCE_COLOR"] = "1"
     done = subprocess.run(
-        [*command, *flags, *_arguments(project)],
+        [*command, *flags, *_arguments(project, paths)],
         cwd=project.root,
         env=env,
         stdout=subprocess.PIPE,
@@ -69,15 +70,15 @@ def run(
     return Report(done.returncode == 0, done.stdout, tuple(errors))
 
 
-def _arguments(project: Project) -> list[str]:
+def _arguments(project: Project, paths: Sequence[Path]) -> list[str]:
     settings = _configured(project)
     # Without these, the generated module is found twice: as `apps` and as `holon.apps`.
     arguments = ["--explicit-package-bases", "--namespace-packages"]
     if "check_untyped_defs" not in settings:
         arguments.append("--check-untyped-defs")  # Else a call in a bare `def main():` passes.
-    if settings.isdisjoint({"files", "packages", "modules"}):
+    if paths or settings.isdisjoint({"files", "packages", "modules"}):
         arguments += [f"--exclude=^{re.escape(name)}/" for name in project.foreign_folders()]
-        arguments.append(".")
+        arguments += ["--", *([os.path.relpath(path, project.root) for path in paths] or ["."])]
     return arguments
 
 

@@ -27,6 +27,7 @@ from holon_types.generate import Policy
 from holon_types.project.layout import Project
 from holon_types.selection import Selection
 
+_KINDS = ("breaking", "unknown", "description", "compatible")
 _timeout_option = timeout_option(30, "each server")
 
 
@@ -39,7 +40,7 @@ def _takes_policy(command: Command) -> Command:
         help="The call form that the types describe.  [default: keywords]",
     )  # fmt: skip
     @click.option("--strict", is_flag=True, help="Exit 2 unless every contract is fresh and whole.")
-    @click.option("--locked", is_flag=True, help="Exit 1 if holon.lock would change.")
+    @click.option("--locked", is_flag=True, help="Exit 1 if holon.lock or the client is stale.")
     @click.option("--offline", is_flag=True, help="Read contracts from holon.lock only.")
     @functools.wraps(command)
     def run(
@@ -86,20 +87,27 @@ def generate(
 
 
 @types.command(epilog=SERVER_HELP)
-@servers_argument
+@click.argument("words", nargs=-1, metavar="[PATH|SERVER]...")
 @takes_selection()
 @_timeout_option
 @_takes_policy
 @click.option("--no-generate", is_flag=True, help="Check against the module as it is.")
-def check(selection: Selection, policy: Policy, no_generate: bool) -> int:
-    """Generate, then run mypy over the project."""
+def check(selection: Selection, policy: Policy, words: tuple[str, ...], no_generate: bool) -> int:
+    """Generate, then run mypy over the project, or over each PATH in it."""
     from holon_types import check as checking
 
+    selection, paths = checking.told_apart(selection, words)
+    if selection.names_servers and not click.get_current_context().params["project"]:
+        # As for `generate`, servers that are named are for the project in this very folder.
+        here = replace(Project.find(Path()), module_option=selection.project.module_option)
+        selection = replace(
+            selection, project=here, settings=replace(selection.settings, root=here.root)
+        )
     if no_generate and (selection.names_servers or policy.locked):
         raise InputError("--no-generate reads no server, so it takes none, and no --locked")
-    if not (no_generate or generating.generate(selection, policy)):
+    if not (no_generate or generating.generate(selection, policy, keeps_locked=True)):
         return 1
-    return 0 if checking.check(selection.project) else 1
+    return 0 if checking.check(selection.project, paths) else 1
 
 
 @types.command(epilog=SERVER_HELP)
@@ -107,7 +115,11 @@ def check(selection: Selection, policy: Policy, no_generate: bool) -> int:
 @takes_selection(looks_upwards=True)
 @_timeout_option
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-def diff(selection: Selection, as_json: bool) -> int:
+@click.option(
+    "--fail-on", multiple=True, type=click.Choice(_KINDS), metavar="KIND",
+    help=f"Exit 1 on this kind of change too: {', '.join(_KINDS[1:])}.",
+)  # fmt: skip
+def diff(selection: Selection, as_json: bool, fail_on: tuple[str, ...]) -> int:
     """Compare holon.lock with the servers now, and name the lines that break."""
     from holon_types import drift
 
@@ -119,7 +131,7 @@ def diff(selection: Selection, as_json: bool) -> int:
             console.say(line)
     for alias, why in report.failures.items():
         console.error(f"{alias}: {why}")
-    return 1 if report.is_breaking else 2 if report.failures else 0
+    return 1 if report.is_breaking or report.has(fail_on) else 2 if report.failures else 0
 
 
 @types.command()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from holon.tooling import schema_problem
@@ -110,10 +110,20 @@ def _tool(old: Tool, new: Tool) -> Iterator[Finding]:
         yield Finding("compatible", text, ("output",))
     if new.condition and not old.condition:
         yield Finding("unknown", f"is now registered only when `{new.condition}`", is_typed=False)
+    lost = _promises(old) - _promises(new)
     for hint in sorted({*old.annotations, *new.annotations}):
         before, after = (json.dumps(tool.annotations.get(hint)) for tool in (old, new))
         if before != after:
-            yield Finding("compatible", f"{hint} changed from {before} to {after}")
+            verdict: Verdict = "breaking" if hint in lost else "compatible"
+            text = f"{hint} changed from {before} to {after}"
+            yield Finding(verdict, text, ("annotations",), is_typed=False)
+
+
+def _promises(tool: Tool) -> set[str]:
+    """The hints that say a call is safe. Retries, `--read-only` and agents rely on them."""
+    safe = {"readOnlyHint": True, "idempotentHint": True, "destructiveHint": False}
+    given = {hint for hint, value in safe.items() if tool.annotations.get(hint) is value}
+    return set(safe) if "readOnlyHint" in given else given
 
 
 def _schemas(side: str, old: Any, new: Any) -> Iterator[Finding]:
@@ -125,8 +135,8 @@ def _schemas(side: str, old: Any, new: Any) -> Iterator[Finding]:
         if not isinstance(schema, dict | bool) or schema_problem(schema):
             yield Finding("unknown", f"changed, and the {age} schema is broken", (side,), False)
             return
-    for f in compare_schemas(old, new, is_input=side == "input"):
-        yield Finding(f.verdict, f.text, (side, *f.path), f.is_typed)
+    for finding in compare_schemas(old, new, is_input=side == "input"):
+        yield replace(finding, path=(side, *finding.path))
     if side == "input":
         for name, text in _displaced(*(Shape.of(Node.root(s)).declared() for s in (old, new))):
             yield Finding("breaking", text, (side, name), is_typed=False)

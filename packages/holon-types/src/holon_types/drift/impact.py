@@ -24,6 +24,7 @@ from holon_types.check.calls import Call, calls_in, keys_got
 from holon_types.check.environment import Environment
 from holon_types.codegen.text import identifier
 from holon_types.drift.contracts import Change
+from holon_types.drift.schemas import OTHER_KEYS
 from holon_types.errors import InputError
 from holon_types.files import write_text
 from holon_types.generate import call_style, render
@@ -118,7 +119,12 @@ def _trace(call: Call, changes: Sequence[Change], new: Lock) -> Iterator[Line]:
     for change in changes:
         finding = change.finding
         is_certain = finding.verdict == "breaking" and not finding.path
-        if len(finding.path) > 1 and finding.path[0] == "input" and finding.path[1] != "*":
+        if finding.is_default:
+            is_left_out = _leaves_out(call, finding.path[1:])
+            if is_left_out is False:
+                continue
+            is_certain = is_left_out is True and finding.verdict == "breaking"
+        elif len(finding.path) > 1 and finding.path[0] == "input" and finding.path[1] != "*":
             argument = finding.path[1]
             passed = call.mapping | call.keywords
             value = passed.get(argument) or passed.get(identifier(argument))
@@ -133,6 +139,28 @@ def _trace(call: Call, changes: Sequence[Change], new: Lock) -> Iterator[Line]:
                 continue
             is_certain = fits is False
         yield Line(call.file, call.lines[0], f"{change.where}: {finding.text}", is_certain)
+
+
+def _leaves_out(call: Call, path: Sequence[str]) -> bool | None:
+    """Whether a call leaves an argument, or a key inside one, to its default; None if it may."""
+    passed = call.mapping | call.keywords
+    value = passed.get(path[0]) or passed.get(identifier(path[0]))
+    if value is None:
+        return None if call.is_opaque else len(path) == 1
+    if len(path) == 1:
+        return False
+    try:
+        return _lacks(ast.literal_eval(value), path[1:])
+    except (ValueError, TypeError):
+        return None
+
+
+def _lacks(value: Any, path: Sequence[str]) -> bool:
+    if isinstance(value, dict) and path[0] != OTHER_KEYS:
+        return path[0] not in value if len(path) == 1 else _lacks(value.get(path[0]), path[1:])
+    items = value.values() if isinstance(value, dict) else value
+    is_container = isinstance(value, dict | list | tuple) and len(path) > 1
+    return is_container and any(_lacks(item, path[1:]) for item in items)
 
 
 def _concerning(call: Call, changes: Sequence[Change], lock: Lock) -> list[Change]:

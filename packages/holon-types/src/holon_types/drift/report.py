@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -25,8 +25,10 @@ class Report:
 
     @property
     def is_breaking(self) -> bool:
-        is_breaking = any(change.finding.verdict == "breaking" for change in self.changes)
-        return is_breaking or any(line.is_certain for line in self.lines)
+        return self.has(["breaking"]) or any(line.is_certain for line in self.lines)
+
+    def has(self, kinds: Container[str]) -> bool:
+        return any(change.finding.verdict in kinds for change in self.changes)
 
     def to_json(self) -> JsonObject:
         changes = [

@@ -45,6 +45,8 @@ class Finding:
     path: tuple[str, ...] = ()
     is_typed: bool = True
     """Whether the generated types show it, so that mypy can find the lines that it breaks."""
+    is_default: bool = False
+    """Whether it concerns only the calls that leave the value out."""
 
 
 @dataclass(frozen=True)
@@ -131,12 +133,16 @@ class _Comparison:
         old, new = self._ordered(source, target)
         return f"{what} changed from {old} to {new}"
 
-    def _nodes(self, step: str, source: list[Node], target: list[Node]) -> list[_Part]:
-        parts: list[_Part] = [_Inner(step, Shape.of(*source), Shape.of(*target))]
-        defaults = [json.dumps(nodes[0].get("default")) for nodes in (source, target) if nodes]
-        if len(set(defaults)) == 2:
-            parts.append(Finding("compatible", self._changed("default", *defaults), (step,)))
-        return parts
+    def _default(self, key: str, old: Shape, new: Shape) -> Iterator[Finding]:
+        before, after = _default_of(old, key), _default_of(new, key)
+        if (before or [None]) == (after or [None]):
+            return
+        verdict: Verdict = "breaking" if before and after else "unknown"
+        if self._arguments is None or key in old.required() | new.required():
+            verdict = "compatible"
+        texts = [json.dumps(stated[0]) if stated else "unstated" for stated in (before, after)]
+        text = f"default changed from {texts[0]} to {texts[1]}"
+        yield Finding(verdict, text, (key,), is_typed=False, is_default=True)
 
     def _shapes(self, source: Shape, target: Shape) -> list[_Part]:
         """Each pair of shapes is compared once, however many references lead to it."""
@@ -212,7 +218,7 @@ class _Comparison:
         prefix = max(source.prefix_length(), target.prefix_length())
         for index in range(int(min([prefix + 1, *source.values("maxItems")]))):
             step = ITEMS if index == prefix else f"[{index}]"
-            yield from self._nodes(step, source.item(index), target.item(index))
+            yield _inner(step, source.item(index), target.item(index))
 
     def _objects(self, source: Shape, target: Shape, is_root: bool) -> Iterator[_Part]:
         old, new = self._ordered(source, target)
@@ -229,7 +235,8 @@ class _Comparison:
                 if key in must_come:
                     change = "is now required" if self._forward else "is no longer required"
                     yield Finding("breaking", change, (key,), is_typed=self._forward)
-                yield from self._nodes(key, source.member(key), target.member(key))
+                yield _inner(key, source.member(key), target.member(key))
+                yield from self._default(key, old, new)
         for key in sorted(_ever_declared(old) - _ever_declared(new) - old.declared()):
             yield Finding("breaking", "removed", (key,))
         # The runtime refuses undeclared arguments unless the schema asks for them.
@@ -239,14 +246,14 @@ class _Comparison:
                     change = "no longer allows" if self._forward else "now allows"
                     yield Finding("breaking", f"{change} undeclared keys", is_typed=False)
             else:
-                yield from self._nodes(OTHER_KEYS, source_rest, target_rest)
+                yield _inner(OTHER_KEYS, source_rest, target_rest)
 
     def _added(self, key: str, source: Shape, target: Shape, is_map: bool) -> Finding:
         old, new = self._ordered(source, target)
         if self._arguments is not None and key in new.required() - old.required():
             return Finding("breaking", "added, and required", (key,))
         members = [shape.member(key) or _other_keys(shape, key) for shape in (source, target)]
-        if (is_map or not self._forward) and self._cost(self._nodes(key, *members))[0]:
+        if (is_map or not self._forward) and self._cost([_inner(key, *members)])[0]:
             return Finding("breaking", "added", (key,), is_typed=False)
         return Finding("compatible", "added", (key,))
 
@@ -254,6 +261,17 @@ class _Comparison:
         text = json.dumps(first)
         has_references = '"$ref"' in text or '"$dynamicRef"' in text
         return _same_json(first, second) and (self._same_definitions or not has_references)
+
+
+def _inner(step: str, source: list[Node], target: list[Node]) -> _Inner:
+    return _Inner(step, Shape.of(*source), Shape.of(*target))
+
+
+def _default_of(shape: Shape, key: str) -> list[Any]:
+    """A list of the property's default, or an empty one."""
+    nodes = shape.member(key)
+    own = [node.get("default") for node in nodes if node.get("default", ...) is not ...]
+    return (own or Shape.of(*nodes).values("default"))[:1]
 
 
 def _ever_declared(shape: Shape) -> set[str]:
