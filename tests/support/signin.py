@@ -10,8 +10,9 @@ import anyio.to_thread
 import httpx2
 from mcp.server import MCPServer
 
-from holon import _signin
+from holon import tooling
 from holon.auth import JWTVerifier, protect, require_scopes
+from holon.client.generated import AppSpec, Catalog, create_apps
 from holon.context import get_context
 from support.servers import free_port, serve
 
@@ -55,8 +56,14 @@ async def visit(page):
 
 
 async def sign_in(url, auth="oauth", **options):
-    settings = _signin.parse_settings(auth)
-    return await _signin.sign_in(url, settings, **{"show_url": visit, **options})
+    settings = tooling.parse_settings(auth)
+    return await tooling.sign_in(url, settings, **{"show_url": visit, **options})
+
+
+def orders_at(url, auth="oauth", **keys):
+    """The server as a program's dependency."""
+    catalog = Catalog(call_style="mapping", root=Path(), apps=[AppSpec("orders", "orders")])
+    return create_apps(catalog, {"orders": {"endpoint": url, "auth": auth, **keys}}).orders
 
 
 def token_file(folder):

@@ -1,23 +1,16 @@
 """What a program's calls do with `auth="oauth"`, and what their errors say."""
 
 import traceback
-from pathlib import Path
 
 import pytest
 from mcp import MCPError
 from starlette.responses import JSONResponse
 
 from holon.client import BindingError, ConnectFailed, Forbidden, Unauthorized
-from holon.client.generated import AppSpec, Catalog, create_apps
 from support.servers import free_port, serve
-from support.signin import age_tokens, new_server, sign_in, token_file
+from support.signin import age_tokens, new_server, orders_at, sign_in, token_file
 
 pytestmark = pytest.mark.anyio
-
-
-def orders_at(url, auth="oauth", **keys):
-    catalog = Catalog(call_style="mapping", root=Path(), apps=[AppSpec("orders", "orders")])
-    return create_apps(catalog, {"orders": {"endpoint": url, "auth": auth, **keys}}).orders
 
 
 async def whoami(orders):

@@ -4,14 +4,8 @@ from dataclasses import fields
 
 import pytest
 
-from holon._signin import (
-    OAuth,
-    Settings,
-    SignInError,
-    check_declared,
-    login_command,
-    parse_settings,
-)
+from holon.binding import OAuth
+from holon.tooling import Settings, SignInError, check_declared, login_command, parse_settings
 
 CLIENT = {"issuer": "https://login.test", "client_id": "shop"}
 
@@ -19,9 +13,9 @@ CLIENT = {"issuer": "https://login.test", "client_id": "shop"}
 def test_reading_settings_loads_no_sdk():
     code = """
 import sys
-from holon import _signin
-_signin.parse_settings(_signin.check_declared({"scopes": ["read"]}))
-_signin.is_signed_in("https://orders.test/mcp")
+from holon import tooling
+tooling.parse_settings(tooling.check_declared({"scopes": ["read"]}))
+tooling.is_signed_in("https://orders.test/mcp")
 print([name for name in ("mcp", "httpx2", "pydantic", "filelock") if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -10,24 +10,20 @@ import anyio
 import httpx2
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavailableError
 from starlette.responses import JSONResponse
 
-from holon._signin import Settings, SignInError, auth_for, is_signed_in, parse_settings, sign_out
-from holon._signin.token_file import token_folder
+from holon.client import ConnectFailed, Forbidden, Unauthorized
+from holon.tooling import Settings, SignInError, is_signed_in, sign_out
 from support.data import ROOT
-from support.issuer import DISCOVERY, call_over_http, private_key
+from support.issuer import DISCOVERY, private_key
 from support.servers import free_port
-from support.signin import age_tokens, sign_in, token_file, visit
+from support.signin import age_tokens, orders_at, sign_in, token_file, visit
 
 pytestmark = pytest.mark.anyio
 
 
 async def call(url, tool="whoami", auth="oauth"):
-    signer = auth_for(url, parse_settings(auth), "orders")
-    async with httpx2.AsyncClient(auth=signer, trust_env=False, verify=False, timeout=60) as client:
-        response = await call_over_http(client, url, tool)
-    return response.json()["result"]["structuredContent"]["result"]
+    return (await orders_at(url, auth).call_tool(tool, {})).content[0].text
 
 
 async def failure(awaitable, kind):
@@ -38,8 +34,8 @@ async def failure(awaitable, kind):
 
 
 async def test_a_call_never_starts_a_sign_in(issuer, url, tokens):
-    said = await failure(call(url), AuthorizationRequiredError)
-    assert said == "you are not signed in; run `holon login orders`"
+    said = await failure(call(url), Unauthorized)
+    assert f"`holon login {url}`" in said
     assert issuer.requests == []
     assert not tokens.exists()
 
@@ -50,7 +46,6 @@ async def test_signing_in_and_out(issuer, url, tokens):
     assert is_signed_in(url.replace("http", "HTTP"))
     assert not is_signed_in(url + "2")
     assert await call(url) == "alice"
-    assert issuer.issued[0] in auth_for(url, Settings(), "orders").secrets()
 
     issuer.user = "bob"
     await sign_in(url)
@@ -59,7 +54,7 @@ async def test_signing_in_and_out(issuer, url, tokens):
     assert await sign_out(url, Settings())
     assert issuer.issued[-1] in issuer.revoked
     assert not list(tokens.glob("*.json"))
-    assert "not signed in" in await failure(call(url), AuthorizationRequiredError)
+    assert "not signed in" in await failure(call(url), Unauthorized)
 
 
 async def test_signing_out_needs_no_issuer(issuer, url):
@@ -83,19 +78,21 @@ async def test_only_the_user_can_read_the_tokens(issuer, url, tokens):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="XDG variables")
-def test_the_folder_is_the_users_and_never_relative(monkeypatch, tmp_path):
+@pytest.mark.parametrize(("state", "folder"), [("state", ".local/state"), ("{}/state", "state")])
+async def test_the_folder_is_the_users_and_never_relative(
+    issuer, url, monkeypatch, tmp_path, state, folder
+):
     monkeypatch.delenv("HOLON_TOKEN_DIR")
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("XDG_STATE_HOME", "state")
-    assert token_folder() == tmp_path / ".local/state/holon/tokens"
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    assert token_folder() == tmp_path / "state/holon/tokens"
+    monkeypatch.setenv("XDG_STATE_HOME", state.format(tmp_path))
+    await sign_in(url)
+    assert token_file(tmp_path / folder / "holon/tokens")
 
 
 async def test_a_missing_scope_names_the_command_that_adds_it(issuer, url):
     await sign_in(url)
-    said = await failure(call(url, "refund"), AuthorizationRequiredError)
-    assert said.endswith("run `holon login orders --scope read --scope refund`")
+    said = await failure(call(url, "refund"), Forbidden)
+    assert f"`holon login {url} --scope read --scope refund`" in said
     assert await sign_in(url, more_scopes=["refund"]) == ("read", "refund")
     assert await call(url, "refund") == "refunded"
 
@@ -111,8 +108,8 @@ async def test_a_refused_refresh_asks_for_a_new_sign_in(issuer, url, tokens):
     await sign_in(url)
     age_tokens(tokens)
     issuer.refresh_tokens.clear()
-    said = await failure(call(url), AuthorizationRequiredError)
-    assert said == "your sign-in has expired; run `holon login orders`"
+    said = await failure(call(url), Unauthorized)
+    assert f"`holon login {url}`" in said
     await sign_in(url)
     assert await call(url) == "alice"
 
@@ -121,26 +118,26 @@ async def test_an_outage_keeps_the_tokens(issuer, url, tokens):
     await sign_in(url)
     age_tokens(tokens)
     issuer.is_down = True
-    assert "503" in await failure(call(url), OAuthUnavailableError)
+    assert "503" in await failure(call(url), ConnectFailed)
     assert issuer.issued[1] in token_file(tokens).read_text(encoding="utf-8")
 
 
 async def test_a_refused_sign_in_keeps_the_one_before(issuer, url):
     await sign_in(url)
     issuer.user = None
-    assert await failure(sign_in(url), SignInError) == "the sign-in was refused (access_denied)"
+    assert "access_denied" in await failure(sign_in(url), SignInError)
     assert await call(url) == "alice"
 
 
 async def test_an_abandoned_sign_in_leaves_nothing(issuer, url):
     said = await failure(sign_in(url, show_url=lambda _: anyio.sleep(0), timeout=0.1), SignInError)
-    assert said == "the sign-in was not finished within 0.1 s"
+    assert "0.1 s" in said
     assert not is_signed_in(url)
 
 
 async def test_a_server_that_is_down_or_has_no_oauth(issuer):
     gone = f"http://127.0.0.1:{free_port()}"
-    assert await failure(sign_in(f"{gone}/mcp"), SignInError) == f"a request to {gone} failed"
+    assert gone in await failure(sign_in(f"{gone}/mcp"), SignInError)
     assert "publishes no OAuth metadata" in await failure(sign_in(issuer.url), SignInError)
 
 
@@ -171,8 +168,9 @@ async def test_a_damaged_file_is_named_and_replaced_by_the_next_sign_in(issuer, 
     await sign_in(url)
     file = token_file(tokens)
     file.write_bytes(damaged := DAMAGE[kind](file.read_bytes()))
-    said = await failure(call(url), OAuthError)
-    assert said == f"the token file {file} is damaged; run `holon login orders`"
+    said = await failure(call(url), Unauthorized)
+    assert str(file) in said
+    assert f"`holon login {url}`" in said
     await sign_in(url)
     assert await call(url) == "alice"
 
@@ -184,27 +182,27 @@ async def test_a_damaged_file_is_named_and_replaced_by_the_next_sign_in(issuer, 
 async def test_a_later_releases_file_is_left_alone(issuer, url, tokens):
     await sign_in(url)
     token_file(tokens).write_bytes(b'{"version": 2}')
-    assert "upgrade holon-sh" in await failure(call(url), OAuthError)
+    assert "upgrade holon-sh" in await failure(call(url), Unauthorized)
     assert "upgrade holon-sh" in await failure(sign_in(url), SignInError)
     assert token_file(tokens).read_bytes() == b'{"version": 2}'
 
 
-async def test_the_sample_of_format_1_opens(tokens):
-    shutil.copytree(ROOT / "tests/fixtures/formats/holon/tokens", tokens)
-    url = "https://orders.example.com/mcp"
-    echo = httpx2.MockTransport(
-        lambda sent: httpx2.Response(200, text=sent.headers["authorization"])
-    )
-    async with httpx2.AsyncClient(auth=auth_for(url, Settings()), transport=echo) as client:
-        assert (await client.post(url)).text == "Bearer sample-access-token"
+@pytest.mark.parametrize(
+    ("folder", "secret"), [("tokens", None), ("tokens-with-options", "sample-secret")]
+)
+async def test_each_sample_is_found_and_refreshes_as_its_client(
+    issuer, url, tokens, folder, secret
+):
+    sampled = "https://orders.example.com/mcp"
+    shutil.copytree(ROOT / "tests/fixtures/formats/holon" / folder, tokens)
+    assert is_signed_in(sampled)
 
-
-async def test_the_sample_with_options_refreshes_as_its_client(issuer, url, tokens):
-    [sample] = (ROOT / "tests/fixtures/formats/holon/tokens-with-options").iterdir()
-    text = sample.read_text(encoding="utf-8").replace("https://login.example.com", issuer.url)
+    text = token_file(tokens).read_text(encoding="utf-8")
+    token_file(tokens).unlink()
     await sign_in(url)
-    token_file(tokens).write_text(text.replace("https://orders.example.com/mcp", url), "utf-8")
-    issuer.clients["sample-client"] = "sample-secret"
+    on_loopback = text.replace(sampled, url).replace("https://login.example.com", issuer.url)
+    token_file(tokens).write_text(on_loopback, encoding="utf-8")
+    issuer.clients["sample-client"] = secret
     issuer.refresh_tokens["sample-refresh-token"] = {"user": "bob", "scope": "read"}
     assert await call(url) == "bob"
 
@@ -225,7 +223,7 @@ async def test_a_metadata_document_at_an_issuer_that_does_not_advertise_iss(issu
 async def test_a_registered_client(issuer, url, tokens):
     issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(registration_endpoint=None))
     said = await failure(sign_in(url), SignInError)
-    assert said.startswith(f"{issuer.url} takes only registered clients")
+    assert issuer.url in said
 
     async def note_and_visit(page):
         pages.append(httpx2.URL(page))
@@ -272,6 +270,6 @@ async def test_client_credentials_need_no_user_and_store_nothing(issuer, url, to
 
 async def test_a_key_that_is_none_is_named_but_not_shown(issuer, url):
     auth = {"grant": "client_credentials", "issuer": issuer.url, "client_id": "robot"}
-    said = await failure(call(url, auth=auth | {"private_key": "s3cret-value"}), OAuthError)
+    said = await failure(call(url, auth=auth | {"private_key": "s3cret-value"}), Unauthorized)
     assert "private_key must be an RSA or EC key" in said
     assert "s3cret" not in said

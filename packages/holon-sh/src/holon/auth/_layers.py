@@ -33,8 +33,9 @@ def layers_of(
         yield from layers_of(handler.func, (*handler.args, *bound), outer)
     elif type(handler) is FunctionType:  # A proxy for a function passes `isinstance`.
         own = Layer(handler, bound)
-    elif isinstance(call := inspect.getattr_static(type(handler), "__call__"), FunctionType):
-        own = Layer(call, (handler, *bound))
+    elif callable(handler):
+        call = inspect.getattr_static(type(handler), "__call__")
+        own = Layer(call, (handler, *bound)) if isinstance(call, FunctionType) else None
     if own:
         yield own
 
