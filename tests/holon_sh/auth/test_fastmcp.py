@@ -24,7 +24,13 @@ def urls(running_issuer, tmp_path_factory):
         PYTHONPATH=os.pathsep.join([str(ROOT / "packages/holon-sh/src"), str(ROOT / "tests")]),
         FASTMCP_CHECK_FOR_UPDATES="off",
     )
-    command = [programs.python_with("fastmcp==4.1.6"), script, running_issuer.url, AUDIENCE, *ports]
+    command = [
+        programs.python_with("fastmcp==4.1.6", "psutil"),
+        script,
+        running_issuer.url,
+        AUDIENCE,
+        *ports,
+    ]
     with listening(command, ports[0], env=env, stderr=None):
         yield [f"http://127.0.0.1:{port}/mcp" for port in ports]
 

@@ -32,7 +32,11 @@ def framework(request):
 @pytest.fixture(scope="module")
 def start(framework, http, running_issuer, tmp_path_factory):
     """Starts one of the servers in `slips.py`, and returns its URL."""
-    python = programs.python_with("fastmcp==4.1.6") if framework == "fastmcp" else sys.executable
+    python = (
+        programs.python_with("fastmcp==4.1.6", "psutil")
+        if framework == "fastmcp"
+        else sys.executable
+    )
     env = programs.clean_environment(
         tmp_path_factory.mktemp("home"),
         PYTHONPATH=os.pathsep.join([str(ROOT / "packages/holon-sh/src"), str(ROOT / "tests")]),
