@@ -1,12 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
 from support.data import ROOT, shared_files
-from support.projects import holon, record, run_holon, tool, write
+from support.projects import holon, load_apps, record, run_holon, tool, write
 from support.servers import free_port, serve
+from support.warm import warm_environment, warm_python
 from support.wire import listing, wire_server
 
 FIND = tool(
@@ -127,3 +129,29 @@ def test_every_real_tool_has_a_signature_that_is_python(tmp_path, file):
     assert server["tools"]
     for listed in server["tools"]:
         compile(f"def {listed['signature']}: ...", listed["name"], "exec")
+
+
+def test_the_full_listing_is_enough_to_write_a_program(tmp_path, monkeypatch):
+    save = tool("save", {"rows": FIND["outputSchema"]["properties"]["rows"]}, ["rows"])
+    shop = SHOP | {"tools": [FIND, save], "instructions": "Find first.\n\nThen save."}
+    write(tmp_path, {"shop.json": shop, "bank.json": [FIND]})
+    holon(tmp_path, "generate", "shop.json", "bank.json")
+    shown = run_holon(tmp_path, "list", "shop", "--full").out
+    for fact in ("import sync_apps", "Then save.", "Newest", "from_: A date.", "id: int", "greet"):
+        assert fact in shown
+    assert "shop.tools.find_all(" in shown and "bank" not in shown
+    defined = set(re.findall(r"^class (\w+)", shown, re.MULTILINE))
+    assert defined == set(re.findall(r"\b(?:Shop|Bank)[A-Z]\w+", shown))
+    assert defined <= vars(load_apps(tmp_path, monkeypatch)).keys()
+
+
+@pytest.mark.parametrize("way", [["s.py"], ["--import", "s.py"], ["stdio:PYTHON s.py"]])
+def test_every_source_keeps_the_instructions(tmp_path, monkeypatch, way):
+    monkeypatch.setenv("VIRTUAL_ENV", warm_environment())
+    source = "from mcp.server import MCPServer\napp = MCPServer('s', instructions='Ask first.')\n"
+    source += "app.add_tool(lambda: 0, 't')\nif __name__ == '__main__': app.run()"
+    write(tmp_path, {"s.py": source})
+    holon(tmp_path, "generate", *(word.replace("PYTHON", warm_python()) for word in way))
+    [server] = json.loads(run_holon(tmp_path, "list", "--json").out)["servers"]
+    assert server["instructions"] == "Ask first."
+    assert "Ask first." in holon(tmp_path, "generate", "--offline", "--contract", "s").out

@@ -1,6 +1,7 @@
-"""What the command reports in one line, with exit status 2.
+"""What the command reports in one line.
 
-InputError
+Failed              exit status 1
+InputError          exit status 2
 └── Unavailable
     ├── Unreachable
     └── Refused
@@ -8,7 +9,11 @@ InputError
 
 from holon.tooling import InputError
 
-__all__ = ["InputError", "Refused", "Unavailable", "Unreachable"]
+__all__ = ["Failed", "InputError", "Refused", "Unavailable", "Unreachable"]
+
+
+class Failed(Exception):
+    """A request reached its server, or may have, and failed."""
 
 
 class Unavailable(InputError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast, get_args
@@ -80,7 +80,7 @@ def generate(selection: Selection, policy: Policy, *, keeps_locked: bool = False
         write_text(project.module, text)
     if not policy.locked:
         write_text(project.lock, new.text())
-    console.say(f"Generated {shown(project.module)}: {_summary(entries)}")
+    console.say(summary(project, new))
     return True
 
 
@@ -211,8 +211,9 @@ def _changes(old: Lock, new: Lock) -> list[str]:
     return changed + (["module"] if old.module != new.module else [])
 
 
-def _summary(entries: Mapping[str, Entry]) -> str:
-    return ", ".join(
+def summary(project: Project, lock: Lock) -> str:
+    sizes = ", ".join(
         f"{alias} ({console.count(len(e.contract.tools), 'tool') if e.contract else 'untyped'})"
-        for alias, e in sorted(entries.items())
+        for alias, e in sorted(lock.entries.items())
     )
+    return f"Generated {shown(project.module)}: {sizes or 'no dependencies'}"

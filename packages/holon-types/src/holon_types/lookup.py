@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from holon.tooling import hint, nearest
 from holon_types import console
 from holon_types.codegen import Learned
 from holon_types.codegen.text import identifier, identifiers
-from holon_types.contract import Contract, JsonObject, Tool
+from holon_types.contract import Contract, JsonObject, Prompt, Tool
 from holon_types.dependency import Requirement, Source, binding_of, default_alias
 from holon_types.errors import InputError
 from holon_types.fetching import fetch_all, locked_alias, working_alias
@@ -17,6 +18,8 @@ from holon_types.generate import learned_types
 from holon_types.project.lock import Lock
 from holon_types.resolve import as_stored
 from holon_types.selection import Selection
+
+_Entry = TypeVar("_Entry", Tool, Prompt)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def find_servers(selection: Selection, name: str | None) -> tuple[list[Server], 
     if not (known or unknown):
         raise InputError(
             "no server: name one, as in `-s 'stdio:uvx mcp-server-time'`, "
-            "or run `holon types generate` in a project"
+            "or add one to a project with `holon add`"
         )
     aliases = [*known, *(d.alias for d in unknown if d.alias)]
     if name and len(known) + len(unknown) > 1:
@@ -76,6 +79,14 @@ def find_servers(selection: Selection, name: str | None) -> tuple[list[Server], 
     return locked + asked, failures
 
 
+def servers_to_call(selection: Selection, name: str | None) -> list[Server]:
+    """As `find_servers`, where a server that gives no contract is an error."""
+    servers, failures = find_servers(selection, name)
+    if failures:
+        raise failures[0]
+    return servers
+
+
 def find_server(name: str, servers: Sequence[Server]) -> Server | None:
     """The server that `name` is the alias of."""
     return next((server for server in servers if _rest(name, server.name) == ""), None)
@@ -83,21 +94,31 @@ def find_server(name: str, servers: Sequence[Server]) -> Server | None:
 
 def find_tool(name: str, servers: Sequence[Server]) -> tuple[Server, Tool]:
     """By its name or its Python name. With one server, `ALIAS.` may be left out."""
+    return _find("tool", name, servers, lambda contract: contract.tools)
+
+
+def find_prompt(name: str, servers: Sequence[Server]) -> tuple[Server, Prompt]:
+    return _find("prompt", name, servers, lambda contract: contract.prompts)
+
+
+def _find(
+    noun: str, name: str, servers: Sequence[Server], listed: Callable[[Contract], Sequence[_Entry]]
+) -> tuple[Server, _Entry]:
     spellings = [(server, _rest(name, server.name)) for server in servers]
     spellings += [(servers[0], name)] if len(servers) == 1 else []
     for server, spelling in spellings:
-        tools = {tool.name: tool for tool in reversed(server.contract.tools)}
-        methods = {method: tools[wire] for wire, method in identifiers(tools).items()}
-        if tool := tools.get(spelling or "") or methods.get(spelling or ""):
-            return server, tool
-    every = {t.name: f"{s.name}.{t.name}" for s in servers for t in s.contract.tools}
+        entries = {entry.name: entry for entry in reversed(listed(server.contract))}
+        methods = {method: entries[wire] for wire, method in identifiers(entries).items()}
+        if entry := entries.get(spelling or "") or methods.get(spelling or ""):
+            return server, entry
+    every = {e.name: f"{s.name}.{e.name}" for s in servers for e in listed(s.contract)}
     typed = next((spelling for _, spelling in spellings if spelling), name).rpartition(".")[2]
     if not find_server(name, servers) and (near := nearest(typed, every)):
         advice = f"did you mean {every[near]}?"
     else:
-        advice = "write ALIAS.TOOL, as `holon list` shows them"
+        advice = f"write ALIAS.{noun.upper()}, as `holon list` shows them"
     is_locked = all(server.is_locked for server in servers)
-    raise InputError(f"{'holon.lock has' if is_locked else 'there is'} no tool {name}; {advice}")
+    raise InputError(f"{'holon.lock has' if is_locked else 'there is'} no {noun} {name}; {advice}")
 
 
 def _rest(name: str, alias: str) -> str | None:

@@ -37,7 +37,7 @@ class Resolved:
 
 def resolve(dependencies: Sequence[Requirement], lock: Lock, settings: Settings) -> list[Resolved]:
     """An entry for each dependency, from its source if that answers."""
-    _check_distinct([(d.alias, d.source) for d in dependencies if d.alias])
+    check_distinct([(d.alias, d.source) for d in dependencies if d.alias])
     resolved = [
         _fresh(dependency, outcome, lock, settings.root)
         if isinstance(outcome, Fetched)
@@ -46,7 +46,7 @@ def resolve(dependencies: Sequence[Requirement], lock: Lock, settings: Settings)
             dependencies, fetch_all(dependencies, lock, settings), strict=True
         )
     ]
-    _check_distinct([(r.alias, r.entry.source) for r in resolved if not r.is_fatal])
+    check_distinct([(r.alias, r.entry.source) for r in resolved if not r.is_fatal])
     return resolved
 
 
@@ -59,7 +59,7 @@ def resolve_offline(dependencies: Sequence[Requirement], lock: Lock) -> list[Res
                 f"{name}: not in holon.lock as it is declared; run once without --offline"
             )
         resolved.append(Resolved(dependency.alias or alias, lock.entries[alias]))
-    _check_distinct([(r.alias, r.entry.source) for r in resolved])
+    check_distinct([(r.alias, r.entry.source) for r in resolved])
     return resolved
 
 
@@ -96,7 +96,7 @@ def as_stored(contract: Contract, source: Source, alias: str, root: Path) -> Con
     return Contract.from_json(stored["contract"], stored["identity"]).in_order()
 
 
-def _check_distinct(pairs: Sequence[tuple[str, Source]]) -> None:
+def check_distinct(pairs: Sequence[tuple[str, Source]]) -> None:
     # Aliases that differ only in case or punctuation would share one <ALIAS>_MCP_URL.
     seen: dict[str, tuple[str, Source]] = {}
     for alias, source in pairs:

@@ -29,14 +29,15 @@ class Selection:
     def names_servers(self) -> bool:
         return bool(self.servers or self.configs)
 
+    def in_project(self, project: Project) -> Selection:
+        project = replace(project, module_option=self.project.module_option)
+        return replace(self, project=project, settings=replace(self.settings, root=project.root))
+
     def dependencies(self, lock: Lock, *, strict: bool = False) -> list[Requirement]:
         """Raises `InputError` if there is none."""
         if found := self.named(strict=strict) if self.names_servers else self.declared(lock):
             return found
-        raise InputError(
-            "no dependency: name a server, as in `holon types generate ../orders`, "
-            "or list some under [tool.holon.requires] in pyproject.toml"
-        )
+        raise InputError("no dependency: name a server, as in `holon add ../orders`")
 
     def named(self, *, strict: bool = False) -> list[Requirement]:
         """Those of the command line."""
@@ -48,21 +49,23 @@ class Selection:
 
     def declared(self, lock: Lock) -> list[Requirement]:
         """Those of the project's files, or else of its lock."""
-        found = project_dependencies(self.project) or [
-            Requirement(alias, entry.source, is_optional=entry.contract is None)
-            for alias, entry in lock.entries.items()
-        ]
-        return list(map(self._with_options, found))
+        return list(map(self._with_options, self._own(lock)))
 
     def beside_the_projects(self, named: Sequence[Requirement], lock: Lock) -> list[Requirement]:
         """Those of the command line, and the project's own that they don't stand for."""
-        own = self.declared(lock)
-        new = [n for n in named if n.alias or not any(_is_same(n.source, o.source) for o in own)]
-        return [*(o for o in own if all(o.alias != n.alias for n in new)), *new]
+        own = {found.alias: found for found in self._own(lock)}
+        new = []
+        for given in named:
+            same = [o for o in own.values() if _is_same(given.source, o.source)]
+            if same and given.alias in (None, same[0].alias):
+                given = replace(self._with_options(same[0]), is_named=True)
+            own.pop(given.alias, None)
+            new.append(given)
+        return [*own.values(), *new]
 
     def passing_choice(self) -> str | None:
         """What of this command line the next run will undo, as the project's files decide then."""
-        if "requires" not in self.project.settings:
+        if not self.project.settings.get("requires"):
             return None
         if self.names_servers:
             return "the next run goes back to [tool.holon.requires]; `holon add` keeps a server"
@@ -74,6 +77,12 @@ class Selection:
             )
         return None
 
+    def _own(self, lock: Lock) -> list[Requirement]:
+        return project_dependencies(self.project) or [
+            Requirement(alias, entry.source, is_optional=entry.contract is None)
+            for alias, entry in lock.entries.items()
+        ]
+
     def _with_options(self, dependency: Requirement) -> Requirement:
         if not (self.import_sources and isinstance(dependency.source, PythonSource)):
             return dependency
@@ -82,6 +91,6 @@ class Selection:
 
 def _is_same(named: Source, declared: Source) -> bool:
     """Whether the command line names a declared server, perhaps without its settings."""
-    given = settings_of(named)
-    more = settings_of(declared).keys() - given.keys()
-    return "args" not in more and given.items() <= settings_of(declared).items()
+    given, known = settings_of(named), settings_of(declared)
+    keys = {*given, "args", "cwd"} - {"imported"}
+    return all(given.get(key) == known.get(key) for key in keys)

@@ -15,6 +15,7 @@ from holon.client._call.call import Call, Sender
 from holon.client._call.delivery import Delivery
 from holon.client._call.request import Request, Round
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
+from holon.client._check.allowed import check_allowed
 from holon.client._check.contract import ToolContract, check_prompt, json_object, not_in_contract
 from holon.client._check.signature import Signature, option_problem
 from holon.client._errors import BindingError, CallFormError, ToolCallError
@@ -116,6 +117,7 @@ class Dependency:
         self, tool: "_Tool", reading: tuple[Any, Mapping[str, Any]], conclude: Conclude
     ) -> Prepared:
         contract, spec = tool.contract, tool.contract.spec
+        check_allowed(self._app, spec.name)
         arguments = contract.check_arguments(reading[0])
         request = Request(
             self._app,

@@ -51,9 +51,7 @@ def check(project: Project, paths: Sequence[Path] = ()) -> bool:
     namespace.check_not_shared(project, environment)
     report = mypy.run(project, environment, paths=paths, colour=sys.stdout.isatty())
     click.echo(report.text, nl=False)
-    if calls := list(_failed_calls(project, report.errors)):
-        _point_to_call_style(project, calls)
-        _name_wrong_keys(project, calls)
+    explain_errors(project, project.root, report.errors)
     if problem := wheel.omission(project):
         console.warn(problem)
     if problem := pytest_path.omission(project, environment):
@@ -61,12 +59,17 @@ def check(project: Project, paths: Sequence[Path] = ()) -> bool:
     return report.passed
 
 
-def _failed_calls(project: Project, errors: Sequence[mypy.Error]) -> Iterator[Call]:
+def explain_errors(project: Project, folder: Path, errors: Sequence[mypy.Error]) -> None:
+    """Add what mypy doesn't say of the calls that failed. Their files are given from `folder`."""
+    if calls := list(_failed_calls(folder, errors)):
+        _point_to_call_style(project, calls)
+        _name_wrong_keys(project, calls)
+
+
+def _failed_calls(folder: Path, errors: Sequence[mypy.Error]) -> Iterator[Call]:
     for file in dict.fromkeys(error.file for error in errors):
         lines = {error.line for error in errors if error.file == file}
-        yield from (
-            call for call in calls_in(project.root, file) if not lines.isdisjoint(call.lines)
-        )
+        yield from (call for call in calls_in(folder, file) if not lines.isdisjoint(call.lines))
 
 
 def _point_to_call_style(project: Project, calls: Sequence[Call]) -> None:

@@ -45,7 +45,7 @@ class Environment:
                         f"{shown(folder / name)} hides the runtime, since `holon` is a namespace "
                         "package; remove it"
                     )
-        python = _find_python(project)
+        python = find_python(project)
         try:
             answer = subprocess.run([python, "-c", _PROBE], capture_output=True, check=True).stdout
             has_mypy, has_runtime, origin, clients = json.loads(answer.splitlines()[-1])
@@ -64,7 +64,7 @@ class Environment:
         return cls(python, has_mypy, tuple(dict.fromkeys(Path(file).resolve() for file in clients)))
 
 
-def _find_python(project: Project) -> str:
+def find_python(project: Project) -> str:
     root = project.root
     folders = [
         root / name for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), ".venv", "venv") if name

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import configparser
+import contextlib
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +21,13 @@ from holon_types.errors import InputError
 from holon_types.files import read_text, shown
 from holon_types.project.layout import Project
 
-_ERROR = re.compile(r"^(.+?\.pyi?):(\d+)(?::\d+)*: error: (.*)$", re.MULTILINE)
+_ERROR = re.compile(r"^(.+?):(\d+)(?::\d+)*: error: (.*)$", re.MULTILINE)
+_FOR_ONE_FILE = (
+    *("--config-file=", "--explicit-package-bases", "--check-untyped-defs"),
+    *("--follow-imports=silent", "--show-absolute-path", "--no-error-summary"),
+    # A library without stubs, or a bare `rows = []`, is no reason to refuse a program.
+    *("--disable-error-code=import-untyped", "--disable-error-code=var-annotated"),
+)
 
 
 @dataclass(frozen=True)
@@ -63,11 +72,34 @@ def run(
         encoding="utf-8",
         errors="replace",
     )
-    plain = click.unstyle(done.stdout).replace("\x1b(B", "")
+    return _report(done.stdout, done.returncode)
+
+
+def run_on_file(project: Project, python: str, file: Path) -> Report:
+    """Check one program for what would go wrong, without the project's own rules of style.
+
+    mypy runs in this process, which spares a start of Python before every program.
+    """
+    from mypy import api
+
+    cache = project.root / os.environ.get("MYPY_CACHE_DIR", ".mypy_cache") / "run"
+    # The cache goes by a file's path, size and second, so would miss a quick edit of the original.
+    with tempfile.TemporaryDirectory() as scratch:
+        program = shutil.copyfile(file, Path(scratch, "__main__.py"))
+        search = [scratch, str(file.resolve().parent), str(project.source_root)]
+        os.environ["MYPYPATH"] = os.pathsep.join(search)
+        flags = [*_FOR_ONE_FILE, f"--cache-dir={cache}", f"--python-executable={python}"]
+        with contextlib.chdir(project.root):
+            out, err, status = api.run([*flags, str(program)])
+    return _report((out + err).replace(str(program), str(file)), status)
+
+
+def _report(text: str, status: int) -> Report:
+    plain = click.unstyle(text).replace("\x1b(B", "")
     errors = [Error(Path(f).as_posix(), int(n), text) for f, n, text in _ERROR.findall(plain)]
-    if done.returncode and not errors:
+    if status and not errors:
         raise InputError(f"mypy could not check the project: {plain.strip()}")
-    return Report(done.returncode == 0, done.stdout, tuple(errors))
+    return Report(status == 0, text, tuple(errors))
 
 
 def _arguments(project: Project, paths: Sequence[Path]) -> list[str]:

@@ -11,15 +11,16 @@ import sys
 import click
 
 from holon_types import console
-from holon_types.cli.servers import call, list_, login, logout
+from holon_types.cli.projects import add, remove, run
+from holon_types.cli.servers import call, list_, login, logout, prompt, read
 from holon_types.cli.typed import types
-from holon_types.errors import InputError
+from holon_types.errors import Failed, InputError
 
 __all__ = ["holon", "main", "types"]
 
 
 @click.group(
-    commands=[list_, call, login, logout, types],
+    commands=[list_, call, read, prompt, add, remove, run, login, logout, types],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="holon-types")
@@ -36,9 +37,9 @@ def main(arguments: list[str] | None = None) -> int:
         with console.showing_logs():
             status = holon.main(arguments, prog_name="holon", standalone_mode=False, obj=typed)
             return int(status or 0)
-    except (InputError, OSError) as error:
+    except (Failed, InputError, OSError) as error:
         console.error(str(error))
-        return 2
+        return 1 if isinstance(error, Failed) else 2
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2

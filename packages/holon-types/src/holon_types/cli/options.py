@@ -20,7 +20,7 @@ from holon_types.sources import Settings
 Command = Callable[..., int]
 PATH = click.Path(path_type=Path)
 
-SERVER_HELP = """
+SERVER_FORMS = """
 \b
 SERVER is [ALIAS=] and one of:
   an MCP endpoint                https://orders.example.com/mcp
@@ -28,7 +28,8 @@ SERVER is [ALIAS=] and one of:
   a Python file or its folder    ../orders
   a contract file                orders.json
   a registry version URL         https://REGISTRY/v0.1/servers/NAME/versions/1.0.0
-
+"""
+SERVER_HELP = f"""{SERVER_FORMS}
 With none, the project's are used: those in pyproject.toml and server.json, or in holon.lock.
 """
 
@@ -50,11 +51,13 @@ def timeout_option(default: int, what: str) -> Callable[[Command], Command]:
     )  # fmt: skip
 
 
-def takes_selection(*, looks_upwards: bool = False) -> Callable[[Command], Command]:
+def takes_selection(
+    *, looks_upwards: bool = False, takes_any: bool = False
+) -> Callable[[Command], Command]:
     """Add the options that choose servers, and hand them on, with `--timeout`, as a `Selection`.
 
     Naming servers replaces a project's dependencies, so a project in a folder above is used for
-    named servers only if `looks_upwards`.
+    named servers only if `looks_upwards`. `takes_any` is as for `Project.find`.
     """
 
     def decorate(command: Command) -> Command:
@@ -88,7 +91,7 @@ def takes_selection(*, looks_upwards: bool = False) -> Callable[[Command], Comma
             **others: Any,
         ) -> int:
             is_here = (servers or more or configs) and not looks_upwards
-            found = Project.find(project or (Path() if is_here else None))
+            found = Project.find(project or (Path() if is_here else None), takes_any=takes_any)
             settings = Settings(found.root, timeout, registry, run_packages, _with_import())
             return command(
                 Selection(found, settings, servers + more, configs, import_sources), **others

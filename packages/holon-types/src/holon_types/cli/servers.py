@@ -1,4 +1,4 @@
-"""The commands that need no project: `list`, `call`, `login` and `logout`."""
+"""The commands that need no project: `list`, `call`, `read`, `prompt`, `login` and `logout`."""
 
 from __future__ import annotations
 
@@ -28,7 +28,8 @@ A VALUE is read as the type that the tool's schema gives it:
 @takes_selection()
 @timeout_option(30, "each server")
 @click.option("--json", "as_json", is_flag=True, help="Print the schemas too, as JSON.")
-def list_(selection: Selection, name: str | None, as_json: bool) -> int:
+@click.option("--full", is_flag=True, help="Print all that is needed to write a program.")
+def list_(selection: Selection, name: str | None, as_json: bool, full: bool) -> int:
     """Show tools as Python signatures, with prompts and resources.
 
     A server that is in holon.lock is not contacted. ALIAS.TOOL shows one tool in full.
@@ -37,7 +38,7 @@ def list_(selection: Selection, name: str | None, as_json: bool) -> int:
 
     if name and _is_address(name):
         selection, name = replace(selection, servers=[name, *selection.servers]), None
-    return 0 if listing.show(selection, name, as_json=as_json) else 2
+    return 0 if listing.show(selection, name, as_json=as_json, in_full=full) else 2
 
 
 @click.command(epilog=_VALUE_HELP + SERVER_HELP)
@@ -66,7 +67,38 @@ def call(
     if _is_address(name):
         raise InputError("a server goes after -s: holon call -s SERVER TOOL NAME=VALUE...")
     options = calling.Options(as_json=as_json, learns=learn, validates=not no_validate)
-    return 0 if calling.call(selection, name, pairs, options) else 1
+    calling.call(selection, name, pairs, options)
+    return 0
+
+
+@click.command(epilog=SERVER_HELP)
+@click.argument("words", nargs=-1, required=True, metavar="[ALIAS] URI")
+@takes_selection()
+@timeout_option(300, "the request")
+@click.option("--json", "as_json", is_flag=True, help="Print the whole MCP result, as JSON.")
+def read(selection: Selection, words: tuple[str, ...], as_json: bool) -> int:
+    """Print a resource. With one server, ALIAS may be left out."""
+    from holon_types import read as reading
+
+    if len(words) > 2:
+        raise InputError("write one resource: holon read ALIAS URI")
+    alias = words[0] if len(words) == 2 else None
+    reading.read(selection, alias, words[-1], as_json=as_json)
+    return 0
+
+
+@click.command(epilog=SERVER_HELP)
+@click.argument("name", metavar="ALIAS.PROMPT")
+@click.argument("pairs", nargs=-1, metavar="[NAME=VALUE]...")
+@takes_selection()
+@timeout_option(300, "the request")
+@click.option("--json", "as_json", is_flag=True, help="Print the whole MCP result, as JSON.")
+def prompt(selection: Selection, name: str, pairs: tuple[str, ...], as_json: bool) -> int:
+    """Fill in a prompt, and print its messages. A VALUE of @FILE is that file's text."""
+    from holon_types import read as reading
+
+    reading.prompt(selection, name, pairs, as_json=as_json)
+    return 0
 
 
 @click.command()

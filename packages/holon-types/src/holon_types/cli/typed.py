@@ -99,10 +99,7 @@ def check(selection: Selection, policy: Policy, words: tuple[str, ...], no_gener
     selection, paths = checking.told_apart(selection, words)
     if selection.names_servers and not click.get_current_context().params["project"]:
         # As for `generate`, servers that are named are for the project in this very folder.
-        here = replace(Project.find(Path()), module_option=selection.project.module_option)
-        selection = replace(
-            selection, project=here, settings=replace(selection.settings, root=here.root)
-        )
+        selection = selection.in_project(Project.find(Path()))
     if no_generate and (selection.names_servers or policy.locked):
         raise InputError("--no-generate reads no server, so it takes none, and no --locked")
     if not (no_generate or generating.generate(selection, policy, keeps_locked=True)):

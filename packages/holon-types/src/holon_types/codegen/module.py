@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from holon_types.codegen.api import Client, Method, ServerSpec, describe
+from holon_types.codegen.api import Api, Client, Method, ServerSpec, describe
 from holon_types.codegen.catalog import render_catalog
 from holon_types.codegen.definitions import render_definitions
 from holon_types.codegen.model import ANY, Generic, Type
@@ -50,12 +50,7 @@ def render_module(
     `depth` counts the folders between the project's root and the file.
     """
     api = describe(apps)
-    methods = [method for client in api.clients for method in client.methods]
-    # A type must not share a name with a class member, which would hide it.
-    taken = {*MODULE_OF, *_FIXED_NAMES, *(m.name for m in methods)}
-    taken.update(client.attribute for client in api.clients)
-    roots = [root for method in methods for root in (method.input, method.output) if root]
-    speller = Speller(Table.of(api.definitions, roots, taken), taken)
+    speller = speller_of(api)
     whole_result = Generic("ToolSuccess", (ANY,))
     blocks = [
         *render_definitions(speller),
@@ -69,6 +64,16 @@ def render_module(
         speller.name(name)
     body = "\n\n\n".join("\n".join(block) for block in [speller.imports(), *blocks])
     return f"{_OPENING}\n{body}\n", list(api.warnings)
+
+
+def speller_of(api: Api) -> Speller:
+    """It names types as the module does."""
+    methods = [method for client in api.clients for method in client.methods]
+    # A type must not share a name with a class member, which would hide it.
+    taken = {*MODULE_OF, *_FIXED_NAMES, *(m.name for m in methods)}
+    taken.update(client.attribute for client in api.clients)
+    roots = [root for method in methods for root in (method.input, method.output) if root]
+    return Speller(Table.of(api.definitions, roots, taken), taken)
 
 
 def _namespace(

@@ -30,8 +30,11 @@ class Project:
     """`--module`, which outranks the setting."""
 
     @classmethod
-    def find(cls, folder: Path | None) -> Project:
-        """The project in this folder; else the Holon project that we are in, or a new one here."""
+    def find(cls, folder: Path | None, *, takes_any: bool = False) -> Project:
+        """The project in this folder; else the Holon project that we are in, or a new one here.
+
+        With `takes_any`, a Python project that has yet to use Holon will do.
+        """
         if folder is not None:
             if not os.path.isdir(folder):
                 raise InputError(f"--project: no such folder: {folder}")
@@ -41,7 +44,7 @@ class Project:
             if (candidate / "holon.lock").is_file():
                 return cls._at(candidate)
             if (candidate / "pyproject.toml").is_file():
-                if (project := cls._at(candidate)).settings:
+                if (project := cls._at(candidate)).settings or takes_any:
                     return project
                 break
         return cls._at(here)
