@@ -343,8 +343,10 @@ def test_mistakes_in_setting_up_are_errors():
     server = MCPServer("orders", log_level=None)
     with pytest.raises(ValueError, match="resource must be an https:// URL, got 'orders'"):
         protect(server, **settings | {"resource": "orders"})
-    with pytest.raises(TypeError, match=r"write scopes=\['a', 'b'\]"):
+    with pytest.raises(TypeError, match=r"scopes.*\['a', 'b'\]"):
         protect(server, **settings, scopes="a b")
+    with pytest.raises(TypeError, match=r"tool_scopes\['refund'\]"):
+        protect(server, **settings, tool_scopes={"refund": "a"})
     for flag in ("allow_anonymous", "roles_as_scopes"):
         with pytest.raises(TypeError, match=f"{flag} .*'false'"):
             protect(server, **settings, **{flag: "false"})

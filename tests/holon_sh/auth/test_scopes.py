@@ -246,6 +246,13 @@ async def test_at_the_top_of_a_module_any_wrapper_is_seen_through_with_no_source
     assert "lacks the scope a" in await text_of(server, "refund", [])
 
 
+def test_a_test_may_define_a_tool_while_it_plays_another_caller():
+    with as_principal("bob"):
+        refund = require_scopes("refund")(lambda: "done")
+    with as_principal("alice", scopes=["refund"]):
+        assert refund() == "done"
+
+
 @pytest.mark.parametrize("handler", [len, dict, MCPServer])
 def test_what_cannot_be_guarded_is_refused(handler):
     with pytest.raises(TypeError, match="Python function"):

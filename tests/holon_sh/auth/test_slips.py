@@ -95,6 +95,18 @@ def test_what_has_no_guard_stays_open(http, issuer, start, server):
     assert "public" in ask(http, start(server), "tools/call", "open_to_all", issuer.token()).text
 
 
+@pytest.mark.parametrize("request_", [("tools/call", "as_a_statement"), ("GET", "/statement")])
+@pytest.mark.parametrize("server", ["under_protect", "without_protect"])
+def test_called_in_a_handlers_body_it_checks_the_caller(http, issuer, start, server, request_):
+    def is_served(token):
+        return "secret" in ask(http, start(server), *request_, token).text
+
+    assert is_served(issuer.token(scope="admin"))
+    assert not is_served(issuer.token())
+    if (server, request_[0]) != ("without_protect", "GET"):  # Nothing there shows it is a request.
+        assert not is_served(None)
+
+
 def test_tool_scopes_hold_when_another_tool_makes_the_call(http, issuer, start):
     url = f"{start('by_name')}/mcp"
     assert "secret" in call_over_http(http, url, "indirectly", issuer.token(scope="admin")).text

@@ -22,8 +22,7 @@ from holon.auth._errors import AccessDenied, SetupError
 from holon.auth._gate import add_gates
 from holon.auth._metadata import Metadata
 from holon.auth._policy import CALL_TOOL, Policy
-from holon.auth._scopes import check_caller, scopes_of
-from holon.binding._caller import during_request
+from holon.auth._scopes import check_caller, scopes_of, serving_request
 
 logger = logging.getLogger("holon.auth")
 
@@ -126,5 +125,5 @@ class _Checks(Middleware):
             raise AuthorizationError(str(slip)) from None
         except AccessDenied as denied:
             raise AuthorizationError(str(denied)) from None
-        with during_request():
+        with serving_request():
             return await call_next(context)

@@ -21,7 +21,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from holon.auth._errors import SetupError
 from holon.auth._metadata import Metadata
 from holon.auth._policy import ADMITTED_BY, Policy
-from holon.auth._scopes import scopes_of
+from holon.auth._scopes import scopes_of, serving_request
 from holon.auth._verifier import delegated_scopes
 
 
@@ -69,7 +69,8 @@ class _Gate:
     ) -> None:
         if (needed := scopes_of(endpoint)) is not None:
             app = self._requiring(needed, app, scope)
-        await app(scope, receive, send)
+        with serving_request():
+            await app(scope, receive, send)
 
     def _requiring(self, needed: list[str], app: ASGIApp, scope: Scope) -> ASGIApp:
         """`app` if the caller's token has these scopes and the server's own, or else a refusal."""

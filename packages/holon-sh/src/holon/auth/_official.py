@@ -19,8 +19,7 @@ from holon.auth import _sdk
 from holon.auth._errors import AccessDenied, SetupError
 from holon.auth._gate import add_gates
 from holon.auth._policy import CALL_TOOL, Policy
-from holon.auth._scopes import check_caller, scopes_of
-from holon.binding._caller import during_request
+from holon.auth._scopes import check_caller, scopes_of, serving_request
 
 logger = logging.getLogger("holon.auth")
 
@@ -153,7 +152,7 @@ class _Checks:
             if ctx.request_id is not None and ctx.method not in _HANDSHAKE:
                 await self.policy.check_names(partial(self.server.listed_tools, ctx, call_next))
             check_caller(await self.policy.needed_by(ctx.method, ctx.params))
-            with during_request():
+            with serving_request():
                 return await call_next(ctx)  # A low-level handler lets `AccessDenied` through.
         except SetupError as slip:
             logger.error("Refused a request: %s", slip)

@@ -88,7 +88,7 @@ class Policy:
         if "user" not in request.scope:
             raise SetupError(
                 "this app checks no tokens: call protect() on the server that you serve, before "
-                "it builds its HTTP app, and serve that app"
+                "its streamable_http_app() or http_app(), and serve that app"
             )
         if self.allow_anonymous and "authorization" not in request.headers:
             return

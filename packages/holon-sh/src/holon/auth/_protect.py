@@ -79,9 +79,9 @@ def protect(
         ignored = "roles_as_scopes" if audience is None else "audience"
         raise ValueError(f"{ignored} would be ignored: give it to the verifier instead")
     if framework.has_auth:
-        raise ValueError("this server already has auth settings")
+        raise ValueError("this server already has auth settings: give them all to one protect()")
 
-    required = checked_scopes(scopes)
+    required = checked_scopes("scopes", scopes)
     if required and allow_anonymous:
         raise ValueError(
             "allow_anonymous=True would let anybody past scopes= by sending no token. Put those "
@@ -101,8 +101,11 @@ def protect(
         settings=AuthSettings.model_validate(settings),
         verifier=verifier,
         served=framework,
-        tool_scopes={name: checked_scopes(own) for name, own in (tool_scopes or {}).items()},
-        sign_in_scopes=checked_scopes(sign_in_scopes),
+        tool_scopes={
+            name: checked_scopes(f"tool_scopes[{name!r}]", own)
+            for name, own in (tool_scopes or {}).items()
+        },
+        sign_in_scopes=checked_scopes("sign_in_scopes", sign_in_scopes),
         scope_prefix=scope_prefix,
         allow_anonymous=allow_anonymous,
     )

@@ -3,7 +3,9 @@
 import functools
 import inspect
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -12,10 +14,12 @@ from holon._signin.settings import is_scope
 from holon.auth._errors import AccessDenied
 from holon.auth._intercept import intercept
 from holon.auth._layers import Layer, layers_of
-from holon.context import get_context
+from holon.binding._caller import during_request
+from holon.context._principal import get_context, has_real_token
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 _GUARD = "_holon_guard"
+_is_in_request = ContextVar("holon.is_in_request", default=False)
 
 
 @dataclass
@@ -56,10 +60,15 @@ def require_scopes(*scopes: str) -> Callable[[_Handler], _Handler]:
     it is registered, before or after.
 
     Raises:
+        AccessDenied: If it is called while serving a request whose caller lacks the scopes.
         TypeError: If a scope is not a string, or what is decorated is not a Python function.
         ValueError: If a scope is empty or holds a space, a quote or a backslash.
     """
-    required = checked_scopes(scopes)
+    if scopes and callable(scopes[0]):
+        raise TypeError('require_scopes needs its parentheses: write @require_scopes("a", "b")')
+    required = checked_scopes("require_scopes", scopes)
+    if _is_in_request.get() or has_real_token():
+        check_caller(required)  # In a tool's body it reads as a check, and must not just pass.
 
     def decorate(handler: _Handler) -> _Handler:
         layers = [] if inspect.isclass(handler) else list(layers_of(handler))
@@ -116,6 +125,16 @@ def scopes_of(handler: object) -> list[str] | None:
     )
 
 
+@contextmanager
+def serving_request() -> Iterator[None]:
+    mark = _is_in_request.set(True)
+    try:
+        with during_request():
+            yield
+    finally:
+        _is_in_request.reset(mark)
+
+
 def joined(requirements: Iterable[list[str] | None]) -> list[str] | None:
     """All of them. `None` admits anybody, and `[]` any signed-in caller."""
     present = [scopes for scopes in requirements if scopes is not None]
@@ -133,13 +152,13 @@ def check_caller(required: list[str] | None) -> None:
         raise AccessDenied(f"the caller's token lacks the scope {' and '.join(missing)}")
 
 
-def checked_scopes(scopes: Iterable[str]) -> list[str]:
+def checked_scopes(argument: str, scopes: Iterable[str]) -> list[str]:
     if isinstance(scopes, str):
-        raise TypeError(f"scopes must be a list: write scopes={scopes.split()!r}")
+        raise TypeError(f"{argument} must be a list: write {scopes.split()!r}")
     checked = list(scopes)
     for scope in checked:
         if not isinstance(scope, str):
-            raise TypeError(f'a scope is a string, as in require_scopes("a", "b"); got {scope!r}')
+            raise TypeError(f"{argument}: each scope is a string of its own; got {scope!r}")
         if not is_scope(scope):
             raise ValueError(
                 f"{scope!r} is not one scope: give each by itself, in ASCII, "

@@ -6,6 +6,9 @@ from mcp.server.auth.middleware.auth_context import get_access_token
 
 from holon.context._claims import Claims, typed_claims
 
+TEST_TOKEN = "test-token"
+"""What `as_principal` puts in place of one."""
+
 
 @dataclass(frozen=True)
 class Principal:
@@ -32,6 +35,12 @@ class RequestContext:
 
     principal: Principal | None
     """The caller, or `None` for an anonymous request."""
+
+
+def has_real_token() -> bool:
+    """Whether a signed-in caller's request is being served, as opposed to a test being run."""
+    token = get_access_token()
+    return token is not None and token.token != TEST_TOKEN
 
 
 def get_context() -> RequestContext:

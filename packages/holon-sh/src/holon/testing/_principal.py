@@ -8,6 +8,7 @@ from mcp.server.auth.provider import AccessToken
 
 from holon.client._sdk import user_variable
 from holon.context import Principal, get_context
+from holon.context._principal import TEST_TOKEN
 
 
 @contextmanager
@@ -71,7 +72,7 @@ def _user(
 ) -> AuthenticatedUser:
     identity = {"iss": issuer, "sub": subject}
     token = AccessToken(
-        token="test-token",
+        token=TEST_TOKEN,
         client_id=client_id,
         scopes=list(scopes),
         subject=subject,
