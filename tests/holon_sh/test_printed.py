@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from holon.tooling import text_data
+from support.printed_values import PRINTED_VALUES
 
 NOON = dt.datetime(2026, 7, 1, 12)
 
@@ -42,23 +43,7 @@ def test_a_printed_value(value, data):
     assert text_data(repr([{"v": value}])) == [{"v": data}]
 
 
-@pytest.mark.parametrize(
-    ("printed", "data"),
-    [
-        ("datetime.datetime(2026, 7, 1, 0, 0, tzinfo=<UTC>)", "2026-07-01T00:00:00+00:00"),
-        (
-            "datetime.datetime(2026, 7, 1, 0, 0, tzinfo=<DstTzInfo 'CET' CEST+2:00:00 DST>)",
-            "2026-07-01T00:00:00+02:00",
-        ),
-        (
-            "datetime.time(1, 0, tzinfo=psycopg2.tz.FixedOffsetTimezone(offset=60, name=None))",
-            "01:00:00+01:00",
-        ),
-        ("Timestamp('2026-07-01 00:00:00+0000', tz='UTC')", "2026-07-01T00:00:00+00:00"),
-        ("ObjectId('65a1')", "65a1"),
-        ("np.int64(7), np.True_, NaT", 7),
-    ],
-)
+@pytest.mark.parametrize(("printed", "data"), PRINTED_VALUES.items())
 def test_the_values_of_other_libraries(printed, data):
     assert text_data(f"[({printed},)]")[0][0] == data
 
@@ -69,7 +54,6 @@ def test_the_values_of_other_libraries(printed, data):
         "print('x')",
         "open('x').read()",
         "datetime.date(2026, 13, 1)",
-        "Decimal('Infinity')",
         "{**{}}",
         "<memory at 0x7f>",
         "1 + 1",

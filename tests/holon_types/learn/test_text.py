@@ -30,7 +30,7 @@ def test_text_is_json_a_literal_or_prose(text, data):
 
 @pytest.mark.parametrize(
     "text",
-    ['[{"a": 1}, {"a"', "[1, 2, ", "[{'at': date(2026, 1, 99)}]", "[{'a': inf}]", "[" * 9999],
+    ['[{"a": 1}, {"a"', "[1, 2, ", "[{'at': date(2026, 1, 99)}]", "[{'a': nothing}]", "[" * 9999],
 )
 def test_broken_data_is_never_taken_for_prose(text):
     with pytest.raises(ValueError, match="not JSON"):

@@ -5,7 +5,10 @@ The text is parsed and never run: nothing is called but the constructors listed 
 
 import ast
 import base64
+import builtins
+import contextlib
 import datetime
+import inspect
 import json
 import re
 from collections.abc import Callable
@@ -20,14 +23,17 @@ def _fixed_offset(offset: int | datetime.timedelta, name: object = None) -> date
     return datetime.timezone(offset)
 
 
-def _decimal(digits: str) -> int | float | None:
+def _decimal(digits: str) -> int | float | str | None:
     if digits.lstrip("-").isdecimal():
         return int(digits)
+    if digits.endswith("Infinity"):
+        return digits
     return None if digits == "NaN" else float(digits)
 
 
-def _timestamp(text: str, tz: object = None) -> datetime.datetime:
-    return datetime.datetime.fromisoformat(text)
+def _timestamp(text: str, tz: object = None) -> str:
+    """pandas prints more digits than a `datetime` holds."""
+    return re.sub(r"([+-]\d\d)(\d\d)$", r"\1:\2", text.replace(" ", "T"))
 
 
 # By the last part of the name, so that `datetime.date` and `date` are one.
@@ -43,12 +49,18 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     "Timestamp": _timestamp,
     "Decimal": _decimal,
     "Decimal128": _decimal,
-    "bytearray": lambda value: value,
-    "set": set,
-    "frozenset": frozenset,
+    "set": list,
+    "frozenset": list,
+    "dict": dict,
+    "Counter": dict,
     "OrderedDict": dict,
     "RealDictRow": dict,
 }
+_WRAPPER = re.compile(
+    r"UUID|ObjectId|(?:Pure)?(?:Posix|Windows)?Path|IPv[46](?:Address|Network|Interface)|Int64"
+    r"|deque|bytearray|array|u?int\d+|float\d+|str_|bool_"
+)
+"""The calls whose one argument is their value."""
 _CONSTANTS = {
     "utc": datetime.UTC,
     "UTC": datetime.UTC,
@@ -56,6 +68,7 @@ _CONSTANTS = {
     "False_": False,
     "nan": None,
     "NaT": None,
+    "inf": "Infinity",
 }
 # Strings are matched only so that they are skipped.
 _PYTZ_ZONE = re.compile(
@@ -89,18 +102,18 @@ def _value(node: ast.expr) -> Any:
     match node:
         case ast.Constant(value):
             return value
-        case ast.List(items):
+        case ast.List(items) | ast.Tuple(items):
             return [_value(item) for item in items]
-        case ast.Tuple(items):
-            return tuple(_value(item) for item in items)
         case ast.Set(items):
-            return {_value(item) for item in items}
+            return sorted(map(_value, items), key=repr)
+        case ast.UnaryOp(ast.USub(), ast.Name("inf")):
+            return "-Infinity"
         case ast.Dict(keys, values):
             return {_key(key): _value(item) for key, item in zip(keys, values, strict=True)}
         case ast.Name(name) | ast.Attribute(_, name):
             return _CONSTANTS[name]
         case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
-            return _constructed(name, node)
+            return _call(name, node)
     return ast.literal_eval(node)
 
 
@@ -109,25 +122,29 @@ def _key(node: ast.expr | None) -> Any:
     return key if key is None or isinstance(key, str | int | float) else _json(key)
 
 
-def _constructed(name: str, call: ast.Call) -> Any:
-    args = [_value(arg) for arg in call.args]
-    fields = {keyword.arg or "": _value(keyword.value) for keyword in call.keywords}
-    if name in _CONSTRUCTORS:
-        return _CONSTRUCTORS[name](*args, **fields)
-    if name[0].isupper() or ast.unparse(call.func).startswith("np."):
-        if len(args) == 1 and not fields:  # UUID('...'), ObjectId('...'), np.int64(7)
-            return args[0]
+def _call(name: str, call: ast.Call) -> Any:
+    """The value of a call that we know, and the text of any other."""
+    if isinstance(call.func, ast.Name) and inspect.isbuiltin(getattr(builtins, name, None)):
+        raise ValueError(f"{name}(...) is no data")
+    if not all(part.isidentifier() for part in ast.unparse(call.func).split(".")):
+        raise ValueError("a method's result is no data")
+    with contextlib.suppress(TypeError, KeyError):
+        fields = {keyword.arg or "": keyword.value for keyword in call.keywords}
+        args = [_value(arg) for arg in call.args]
+        if name in _CONSTRUCTORS:
+            return _CONSTRUCTORS[name](*args, **{key: _value(fields[key]) for key in fields})
         if fields and not args:  # Row(id=7), or any named tuple or dataclass
-            return fields
-    raise ValueError(f"{name}(...) is no data")
+            return {key: _value(fields[key]) for key in fields}
+        is_wrapper = _WRAPPER.fullmatch(name) and len(args) == 1
+        if is_wrapper and (name != "array" or isinstance(args[0], list)):
+            return args[0]
+    return ast.unparse(call)
 
 
 def _json(value: object) -> Any:
     """What stands for a value that JSON lacks."""
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, datetime.timedelta):
