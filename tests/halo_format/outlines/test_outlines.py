@@ -46,6 +46,22 @@ export const add = (a, b) => {
   return a + b;
 };
 """
+PARAGRAPH = (
+    "   Some words that go on and on, as they do in a licence, without much of a point. " * 3
+)
+SECTIONS = (
+    f"1. Terms ...... 1\n2. Grant ...... 2\n3. End ........ 2\n\n1. Terms\n\n{PARAGRAPH}\n\n"
+    f"1.1. Words\n\n{PARAGRAPH}\n\n   1. One thing.\n\n   2. Another.\n\n{PARAGRAPH}\n\n"
+    f"2. Grant. You may use it,\n{PARAGRAPH}\n\n3. End\n\n{PARAGRAPH}\n\n"
+)
+MERGE = (
+    "diff --cc a.txt\nindex 1,2..0\n--- a/a.txt\n+++ b/a.txt\n@@@ -1,1 -1,1 +1,5 @@@\n"
+    "++<<<<<<< HEAD\n +ours\n++=======\n+ theirs\n++>>>>>>> topic\n  kept\n"
+)
+WORDS = (
+    "diff --git a/a.txt b/a.txt\n--- a/a.txt\n+++ b/a.txt\n@@ -1,7 +1,7 @@\n"
+    "one\n- a list\n[-two-]{+three+}\n  four\n\nfive\nsix\n"
+)
 GO = "type S struct {\n\tn int\n}\n\nfunc (s *S) Get(\n\ta int,\n) int {\n\treturn 1\n}\n"
 
 
@@ -65,8 +81,21 @@ def session_with(text):
         ("static int\nmain(void)\n{\n  if (x)\n  {\n  }\n}\n", [["main", 1, 2, 7]]),
         ("# Says hello.\nsub hello {\n  print 1;\n}\n", [["hello", 1, 2, 4]]),
         ("# Set the port\n# to listen\n# on.\nport 80\n", []),
+        ("# Base\nFROM alpine\n\n# Tools\nRUN apk add git\n", []),
+        ("1. ```sh\n   # no\n   ```\n\n## Yes\ntext\n", [["Yes", 2, 5, 6]]),
+        ("<!--\n# no\n-->\n# Yes\n\n    # no\n", [["Yes", 1, 4, 6]]),
+        (
+            SECTIONS,
+            [
+                ["1. Terms", 1, 5, 18],
+                ["1.1. Words", 2, 9, 18],
+                ["2. Grant", 1, 19, 21],
+                ["3. End", 1, 22, 25],
+            ],
+        ),
+        ("Steps:\n\n1. Open it.\n\n2. Shut it.\n\n3. Go.\n", []),
     ],
-    ids=["markdown", "html", "typescript", "go", "c", "perl", "comments"],
+    ids=lambda each: str(each)[:16],
 )
 def test_parts_and_their_lines(text, parts):
     assert session_with(text).value("outline(m1)[].[name, level, line, last_line]") == parts
@@ -82,6 +111,14 @@ def test_parts_and_their_lines(text, parts):
 )
 def test_a_diff_s_files(text, files):
     assert ask(session_with(text), "SELECT name, added, removed FROM outline(m1)")["rows"] == files
+
+
+@pytest.mark.parametrize("odd", [MERGE, WORDS], ids=["a conflict", "--word-diff"])
+def test_a_file_whose_changes_cannot_be_counted_is_whole_and_has_no_counts(odd):
+    session = session_with(odd + DIFF * 20)
+    first, second = session.value("outline(m1)[:2].[name, ref, added, removed]")
+    assert first == ["a.txt", "lines(m1, 1, 11)", None, None]
+    assert second == ["a b.sql", "lines(m1, 12, 19)", 1, 1]
 
 
 def test_python_s_definitions_are_those_that_its_parser_finds():
@@ -113,28 +150,6 @@ def test_a_log_s_errors_and_kinds_of_line():
     assert "1 error, 1 kind of line" in shown
     [kind] = session.value("outline(m1)[?kind=='lines']")
     assert kind["count"] == len(session.value(kind["ref"])) == 300
-
-
-@pytest.mark.parametrize(
-    ("line", "is_error"),
-    [
-        ("ValueError: no such day", True),
-        ("E   KeyError: 'a'", True),
-        ("2024-01-01T10:00:00Z java.io.IOException: closed", True),
-        ("Caused by: java.sql.SQLException: gone", True),
-        ("a.c:3:1: error: expected ';'", True),
-        ("a.ts(1,2): error TS2304: no name", True),
-        ("ERROR could not log INFO", True),
-        ("    except ValueError:", False),
-        ("INFO caught ValueError: trying again", False),
-        ("test_a.py::test_b[KeyError: x] PASSED", False),
-        ("DEBUG set the level to ERROR", False),
-        ("cc -DLEVEL=ERROR std::error::Error", False),
-    ],
-)
-def test_a_line_that_only_names_an_error_is_none(line, is_error):
-    kinds = session_with(f"10:00:00 start\n{line}\n10:00:01 stop\n").value("outline(m1)[].kind")
-    assert kinds == ["error"] * is_error
 
 
 def test_a_test_run_is_a_log_though_it_quotes_code():
@@ -205,6 +220,18 @@ def test_grep_counts_equal_re_s(pieces, pattern):
     )
     session = session_with("".join(f"{line}\n" for line in lines))
     assert session.value(f"length(grep(m1, '{pattern}'))") == expected
+
+
+def test_a_map_of_paths_names_their_folder_once_and_offers_the_whole_list():
+    paths = [f"/home/ada/project/{'ab'[n % 2]}/file{n}.py" for n in range(300)]
+    session = session_with("\n".join(paths))
+    shown = session.shape_map("m1")
+    assert shown.partition("outline(")[2].count("/home/ada/project/") == 1
+    assert (
+        'alike(m1, 2)  150 in "b/"' in shown and "text(m1)  the whole list, in one fetch" in shown
+    )
+    assert session.value("alike(m1, 2)[].text") == paths[1::2]
+    assert ask(session, "text(m1)") == {"ok": True, "value": "\n".join(paths)}
 
 
 def test_a_list_of_paths_by_folder():

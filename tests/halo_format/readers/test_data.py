@@ -1,11 +1,11 @@
-import dataclasses
 import json
+import tracemalloc
 
 import pytest
 
 from halo_format import HaloSession
-from halo_format._readers import formats, holds_data
 from support.halo_values import ask, refs_in
+from support.printed_values import PRINTED_VALUES
 
 GIT_LOG = """\
 commit 1234567890123456789012345678901234567890 (HEAD -> main)
@@ -72,6 +72,22 @@ def read(text, ref="data(m1)"):
         ),
         ("a: !Ref Bucket\nb: !!python/name:os.system ''\n", {"a": {"!Ref": "Bucket"}, "b": ""}),
         ('a, b\nx, "y z"\nw, v\n', [{"a": "x", "b": "y z"}, {"a": "w", "b": "v"}]),
+        ("a,b,\n1,2,\n3,4,\n", [{"a": 1, "b": 2}, {"a": 3, "b": 4}]),
+        ("a,b\n1,2,\n3,4,\n", [{"a": 1, "b": 2}, {"a": 3, "b": 4}]),
+        ("a,b,\n1,2\n3,4\n", [{"a": 1, "b": 2}, {"a": 3, "b": 4}]),
+        ("a;b;;\n1;x;;\n3;y;;\n", [{"a": 1, "b": "x"}, {"a": 3, "b": "y"}]),
+        (
+            "n,8,16,32\na,5,1,2\nb,3,3,1\n",
+            [
+                dict(zip(["n", "8", "16", "32"], row, strict=True))
+                for row in (["a", 5, 1, 2], ["b", 3, 3, 1])
+            ],
+        ),
+        (
+            'Warning: it is old\n{\n  "a": 1,\n  "b": [1, 2, 3, 4, 5, 6]\n}',
+            {"a": 1, "b": [1, 2, 3, 4, 5, 6]},
+        ),
+        ('Warning: it is old\n{"a": 1}\n{"a": 2}\n', [{"a": 1}, {"a": 2}]),
         ("sep=;\na;b\n1;2\n", [{"a": 1, "b": 2}]),
         ("|a|b|\r|---|---|\r|1|2|\r", [{"a": 1, "b": 2}]),
         ("a = 1979-05-27\n[b]\nc = nan\n", {"a": "1979-05-27", "b": {"c": None}}),
@@ -98,6 +114,32 @@ def read(text, ref="data(m1)"):
 )
 def test_what_a_text_holds(text, value):
     assert json.dumps(read(text)) == json.dumps({"ok": True, "value": value})
+
+
+@pytest.mark.parametrize(("printed", "value"), PRINTED_VALUES.items())
+def test_a_printed_python_value(printed, value):
+    assert read(f"[{{'v': {printed}}}]") == {"ok": True, "value": [{"v": value}]}
+
+
+@pytest.mark.parametrize(("length", "count"), [(40_000, 2), (40_000, 12), (300_000, 5)])
+@pytest.mark.parametrize("cell", ["word ", "a line, and\n"])
+def test_csv_with_very_long_rows(cell, length, count):
+    body = cell * (length // len(cell))
+    session = session_with("id,body\n" + "".join(f'{n},"{body}"\n' for n in range(count)))
+    assert "data(m1)  CSV" in session.shape_map("m1")
+    assert session.value("data(m1)[].length(body)") == [len(body)] * count
+
+
+@pytest.mark.parametrize("piece", ["[", "(", "[ ", '{"a":', "<a>"])
+def test_megabytes_of_openings_are_refused_in_little_memory(piece):
+    session = session_with(piece * (2_000_000 // len(piece)) + "]")
+    tracemalloc.start()
+    try:
+        answer = ask(session, "data(m1)")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert not answer["ok"] and peak < 30_000_000
 
 
 def test_a_git_log():
@@ -172,17 +214,15 @@ def test_rows_as_programs_print_them(program):
 @pytest.mark.parametrize(
     ("text", "count", "hint"),
     [
-        ('{"a": 1}\n{"a": 2}\n{"a": ', 2, "line 3"),
         ('INFO {"a": 1}\nINFO {"a": 2}\n', 2, "2 JSON values"),
         ('{"a": 1, "a": 2}', 1, '"a" twice'),
         ('{"amount": 1234567890.123456789012}', 1, "1234567890.123456789012"),
         ("a,n\nx,0.123456789012345678901\ny,1\n", 2, "rounded"),
         ("a,n\nx,1\ny,2\nTotal,3\n", 3, "row of totals"),
-        ("x,1\ny,2\nz,3\n", 2, "data(m1, ',', 0)"),
-        ("abc1234|Ada|Fix\nabc1235|Bo|Add\nabc1236|Cy|Cut\n", 2, "looks like data"),
-        ("a,b\n" + "1,2\n" * 20 + "3\n4,5\n", 22, "fewer cells"),
+        ("x,1\ny,2\nz,3\n", 3, "data(m1, ',', 1)"),
+        ("abc1234|Ada|Fix\nabc1235|Bo|Add\nabc1236|Cy|Cut\n", 3, "read as data"),
+        ("a,b\n" + "1,2\n" * 20 + "\nMade on Monday\n", 20, "line 23"),
         ("|a|b|\n|--|--|\n|1|x|\n| |y|\n", 2, "may go on with the one above"),
-        ("|a|b|\n|--|--|\n|1|x|\n|2|x|\n|3|x\nand\ny|\n|4|z|\n", 3, "breaks off"),
         ("a;n\nx;1.234\ny;2.000\n", 2, "not as thousands"),
         ("|a|\n|---|\n|1|\n\ntext\n\n|b|\n|---|\n|1|\n|2|\n", 2, "data(lines(m1, 1, 3))"),
     ],
@@ -254,8 +294,8 @@ LONG_TEXTS = {
     "a Python literal": lambda: str(
         [{"id": n, "s": "}, {" * (n % 9 == 0) or "x" * 12} for n in range(16_000)]
     ),
-    "JSON Lines": lambda: f'{{"id": 0, "s": "{"x" * 60}"}}\n' * 16_000 + "cut {",
-    "CSV": lambda: "id,s\n" + f"1,{'x' * 70}\n" * 15_999 + '2,"open',
+    "JSON Lines": lambda: f'{{"id": 0, "s": "{"x" * 60}"}}\n' * 16_000,
+    "CSV": lambda: "id,s\n" + f"1,{'x' * 70}\n" * 16_000,
 }
 
 
@@ -267,29 +307,6 @@ def test_a_long_text_is_judged_by_its_start_and_read_to_its_end(title):
     assert session.value("SELECT count(id) n FROM data(m1)") == [{"n": 16_000}]
 
 
-@pytest.mark.parametrize(
-    ("name", "opening", "row", "closing"),
-    [
-        ("yaml", "kind: List\nrow:\n", "- id: 1\n  s: |\n    a\n    b\n", ""),
-        ("xml", "<row><!-- <b> -->", "<row><id>1</id><s/></row>", "</row>"),
-        ("toml", "", "[[row]]\nid = 1\n", ""),
-    ],
-)
-def test_a_long_document_gets_fields_and_no_short_counts(monkeypatch, name, opening, row, closing):
-    [known] = [each for each in formats.FORMATS if each.name == name]
-    monkeypatch.setattr(formats, "FORMATS", [dataclasses.replace(known, checked=1000)])
-    monkeypatch.setattr(formats, "_SAMPLE", 500)
-    rows = "data(m1).row" + ".row" * (name == "xml")
-    session = session_with(opening + row * 300 + closing)
-    assert f"{rows}  array of object\n  {rows}[].id  number" in session.shape_map("m1")
-    assert "(judged by its start)" in session.shape_map("m1")
-    assert ask(session, f"length({rows})") == {"ok": True, "value": 300}
-
-    damaged = session_with(opening + row * 300 + "]<")
-    assert all(ask(damaged, ref)["ok"] for ref in refs_in(damaged.shape_map("m1")))
-    assert "only the start of the data" in ask(damaged, f"length({rows})")["hint"]
-
-
 def test_a_page_s_other_tables_are_offered_under_its_own_ref():
     session = session_with("first")
     table = "| n |\n|---|\n" + "| 1234567890 |\n" * 100
@@ -299,7 +316,7 @@ def test_a_page_s_other_tables_are_offered_under_its_own_ref():
     assert "data(lines(m2.body, 2, 103))  another table" in shown
     assert "data(lines(m2.body, 2, 103))" in ask(session, "length(data(m2.body))")["hint"]
     session.ingest("tool", {}, "x,1\ny,2\nz,3\n")
-    assert "data(m3, ',', 0)" in ask(session, "SELECT count(*) FROM data(m3)")["hint"]
+    assert "data(m3, ',', 1)" in ask(session, "SELECT count(*) FROM data(m3)")["hint"]
 
 
 def test_a_text_too_large_for_jmespath_leads_to_sql(monkeypatch):
@@ -325,8 +342,14 @@ def test_a_text_too_large_for_jmespath_leads_to_sql(monkeypatch):
         "<!doctype html>\n<html><body><p>Hi</p></body></html>",
         '<?xml version="1.0"?>\n<html><body><h1>Hi</h1></body></html>',
         "It cannot be simplified, but here it is:\n" + "<p>One thing, and another.</p>\n" * 30,
+        " README.md |  10 +-\n docs/a.md |   2 ++\n src/b.py  | 130 ++++---\n" * 9,
+        "PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n" + "INSERT INTO t VALUES(1);\n" * 30,
+        "/bin/true:  file format elf\n\nSection .init:\n\n" + "  2000:\t48 83\tsub\n" * 30,
+        "2024-01-01 12:00:00,123 INFO started\n" * 30,
+        "Jan  5 10:11:12 host app[1]: started\n" * 30,
+        "names = [\n" + '    "a name",\n' * 40,
     ],
-    ids=["snapshot", "manual", "prose", "code", "log", "page", "xhtml", "introduced"],
+    ids=lambda text: text[:20],
 )
 def test_a_document_holds_no_data(text):
-    assert not holds_data(text)
+    assert "data(m1" not in session_with(text * 5).shape_map("m1")

@@ -92,3 +92,22 @@ def test_the_fields_named_as_left_out_are_those_that_have_no_line():
         listed = re.search(r"more \((.*)\) not shown", shown)
         named = listed[1].split(", ") if listed else []
         assert named == [key for key in value if f"m1.{key}  " not in shown]
+
+
+def test_every_key_is_named_before_any_url_is_shown_whole():
+    def person(n):
+        return {f"{word}_url": f"https://example.com/{word}/{n:040}" for word in "abcdefghijklmnop"}
+
+    rows = [
+        {f"link{k}": f"https://example.com/{n:060}" for k in range(40)}
+        | {"user": person(n), "owner": person(n), "review": {"by": {"team_slug": "x"}}}
+        for n in range(30)
+    ]
+    shown = shape_of({"items": rows})
+    assert all(key in shown for key in [*rows[0], *person(0), "team_slug"])
+    assert "00000" not in shown and shown.count("p_url") == 1
+
+
+def test_a_map_has_room_for_a_long_id():
+    shown = shape_of([{f"k{n}": {"a": {"b": row}} for n in range(200)} for row in range(9)])
+    assert len(shown.replace("m1", "m7kq2x9fh4").encode()) <= 3000

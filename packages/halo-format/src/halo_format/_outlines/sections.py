@@ -33,7 +33,10 @@ def parts(document: Document) -> list[Part]:
     """The best run of numbers, which leaves out a table of contents and lists within sections."""
     best: dict[Number, _Chain] = {}
     """For each number, the best chain that it may continue."""
-    for number, heading, weight in _candidates(document):
+    candidates = list(_candidates(document))
+    margin = min((_indent(document, heading) for _, heading, _ in candidates), default=0)
+    for number, heading, looks in candidates:
+        weight = looks + 3 * (_indent(document, heading) <= margin + 1)
         before = best.get(number)
         if before is None and number[-1] > 1:
             continue
@@ -72,6 +75,11 @@ def _candidates(document: Document) -> Iterator[tuple[Number, Part, int]]:
         if not above or (len(line) < 60 and not is_listed):
             heading = Part("heading", f"{name} {title.strip()}".strip(), at, at, len(number))
             yield number, heading, weight
+
+
+def _indent(document: Document, heading: Part) -> int:
+    line = document.line(heading.line)
+    return len(line) - len(line.lstrip())
 
 
 def _from_roman(numeral: str) -> int:

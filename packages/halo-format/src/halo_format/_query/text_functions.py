@@ -12,14 +12,14 @@ from halo_format._query.ranking import best_matches
 from halo_format._query.search import Grep, Pattern
 from halo_format._query.signatures import function
 from halo_format._readers.grid import Grid
-from halo_format._readers.reading import Reading, Unreadable
+from halo_format._readers.reading import PARTIAL, Reading, Unreadable
 from halo_format._values.colour import without_colour
 from halo_format._values.plain import compact, split_lines
 from halo_format._values.stored import Window, kind, load
 
 DATA_OR_GRID = "_data_or_grid"
 """What SQL calls in place of `data`. No ref can."""
-_DATA = "data(m1), or data(m1, 'csv')", "string", "*", "string?", "number?"
+_DATA = "data(m1), or data(m1, 'csv')", "string", "*", "string?", "number|string?", "string?"
 _MAX_CONTEXT = 200
 _MAX_MATCHES = 100
 
@@ -122,8 +122,8 @@ class TextFunctions:
         ]
 
     @function(*_DATA, lazy=True)
-    def data_(self, where: str, value: Any, format: Any = None, header: Any = None) -> Any:
-        found = self._data_or_grid_(where, value, format, header)
+    def data_(self, where: str, value: Any, *options: Any) -> Any:
+        found = self._data_or_grid_(where, value, *options)
         if not isinstance(found, Grid):
             return found
         objects = found.objects()
@@ -131,13 +131,14 @@ class TextFunctions:
         return objects
 
     @function(*_DATA, lazy=True)
-    def _data_or_grid_(self, where: str, value: Any, format: Any = None, header: Any = None) -> Any:
+    def _data_or_grid_(self, where: str, value: Any, *options: Any) -> Any:
         """The data in a text or in an array of its lines. What is data already stays as it is."""
         from halo_format._readers.formats import find_data, read_as
 
+        format, header, is_partial = _options([*map(load, options)])
         if (exact := self._maps.exact_text(value)) is not None:
             try:
-                return self._data_or_grid_(where, exact, format, header)
+                return self._data_or_grid_(where, exact, *options)
             except Unreadable:
                 if format is not None:
                     raise
@@ -147,9 +148,9 @@ class TextFunctions:
             return value
         self._budget.build(len(text := load(value)))
         if format is None:
-            found = find_data(text, self._budget.build, where)
+            found = find_data(text, self._budget.build, where, is_partial=is_partial)
         else:
-            found = read_as(text, load(format), self._budget.build, _line_number(header), where)
+            found = read_as(text, format, self._budget.build, header, where, is_partial=is_partial)
         self._note(*found.reading.notes)
         return found.value
 
@@ -185,10 +186,8 @@ class TextFunctions:
         if delimiter is not None and not isinstance(delimiter, str):
             delimiter, header = None, delimiter
         self._budget.build(len(value))
-        reading = Reading(self._budget.build, subject=where)
-        rows = csv.read_cells(
-            value.removeprefix("\ufeff"), reading, delimiter, _line_number(header)
-        )
+        reading = Reading(self._budget.build, subject=where, options=f", {delimiter or 'csv'!r}")
+        rows = csv.read_cells(value, reading, delimiter, _line_number(header))
         self._note(*reading.notes)
         return rows
 
@@ -203,6 +202,14 @@ def bounds(length: int, start: float, stop: float | None) -> tuple[int, int]:
         raise InvalidRef("Positions must be whole numbers.")
     first, last, _ = slice(int(start), None if stop is None else int(stop)).indices(length)
     return first, max(first, last)
+
+
+def _options(given: list[Any]) -> tuple[str | None, int | None, bool]:
+    """The format, the header's line, and whether damage is to be left out."""
+    format, header, *others = [*(each for each in given if each != PARTIAL), None, None]
+    if any(others) or not isinstance(format, str | None):
+        raise InvalidRef(f"Write data(m1, 'csv'), data(m1, 'csv', 3) or data(m1, '{PARTIAL}').")
+    return format, _line_number(header), PARTIAL in given
 
 
 def _line_number(header: Any) -> int | None:

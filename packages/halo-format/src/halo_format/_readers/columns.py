@@ -27,7 +27,9 @@ def looks_like(text: str) -> bool:
 
 
 def read(text: str, reading: Reading) -> Grid:
-    header, *lines = [line.rstrip() for line in text.split("\n") if line.strip()] or [""]
+    every = enumerate(text.split("\n"), reading.first_line)
+    numbered = {number: line.rstrip() for number, line in every if line.strip()}
+    header, *lines = numbered.values() or [""]
     if len(header) > _MAX_HEADER:
         raise Unreadable("the first line is too long to be a row of headings")
     if lines and is_summary(lines[-1]):
@@ -36,7 +38,8 @@ def read(text: str, reading: Reading) -> Grid:
     headings, *rows = _rows([header, *lines], rule, reading)
     if len(headings) < 2 and not rule:
         raise Unreadable("the first line is not a row of headings with spaces between them")
-    return printed_grid(headings, rows, reading, "<none>", "NaN")
+    numbers = list(numbered)[1 + bool(rule) :]
+    return printed_grid(headings, dict(zip(numbers, rows, strict=False)), reading, "<none>", "NaN")
 
 
 def _rows(lines: list[str], rule: str, reading: Reading) -> list[Row]:

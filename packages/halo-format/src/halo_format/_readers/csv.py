@@ -1,12 +1,10 @@
 """CSV and its relatives, with a comma, tab, semicolon or bar."""
 
-import contextlib
 import csv
-import io
 import re
-import threading
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain, islice, repeat
 from operator import itemgetter
 from statistics import median_high
 from typing import Any
@@ -14,29 +12,46 @@ from typing import Any
 from halo_format._errors import InvalidRef
 from halo_format._readers.csv_header import (
     DELIMITERS,
-    FIGURE,
     SAMPLE_ROWS,
-    filled,
     guess_delimiter,
     is_table,
     sample_of,
 )
-from halo_format._readers.grid import Grid, ReadAgain, Row
-from halo_format._readers.reading import Reading, Unreadable
+from halo_format._readers.csv_lines import (
+    cells_of_any_length,
+    filled,
+    lines_of,
+    numbered_rows,
+    trimmed,
+)
+from halo_format._readers.grid import Grid, Row
+from halo_format._readers.printed import is_summary
+from halo_format._readers.reading import Reading
 from halo_format._values.names import preview
 
 _DECLARED = re.compile(r'"?sep=(.)"?\r?\n')
 _RULE = re.compile(r"[-:= ]*---[-:= ]*")
 _TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum)\s*:?\s*")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
-_ID_OR_TIME = re.compile(r"\b(?=[a-f]*[0-9])[0-9a-f]{7,40}\b|[0-9]{2}:[0-9]{2}:[0-9]{2}")
 _BATCH = 512
-_PIECE = 2**18
-_field_limit = threading.Lock()
+_LEAST_SHORT_ROWS = 3
 
 
 def looks_like(text: str) -> bool:
     return _DECLARED.match(text) is not None or is_table(text)
+
+
+def start_of(text: str, length: int) -> str:
+    """Its first rows, up to the end of a line that is not between quotes."""
+    stop, quotes = 0, 0
+    for start in chain([length], repeat(0, length)):
+        end = text.find("\n", stop + start, 5 * length) + 1
+        if not end:
+            break
+        quotes, stop = quotes + text.count('"', stop, end), end
+        if not quotes % 2:
+            break
+    return text[:stop]
 
 
 def read(
@@ -46,8 +61,6 @@ def read(
     table = _Table(text, reading, delimiter, header, "data")
     if table.delimiter == ";" and any(map(_THOUSANDS.fullmatch, chain(*table.first_rows))):
         reading.note("Figures such as 1.234 are read as decimals, not as thousands.")
-    if table.headings[1:] and all(name.startswith(" ") for name in table.headings[1:]):
-        table.skips_spaces = True
     return Grid([name.strip() for name in table.headings], table.batches, reading)
 
 
@@ -55,7 +68,7 @@ def read_cells(
     text: str, reading: Reading, delimiter: str | None = None, header: int | None = None
 ) -> list[dict[str, str | None]]:
     """Rows as objects of strings. Every cell gets a key, whatever the header is like."""
-    table = _Table(text, reading, delimiter, header, "csv")
+    table = _Table(text.removeprefix("\ufeff"), reading, delimiter, header, "csv")
     if any(name != name.strip() for name in table.headings):
         reading.note("The table has spaces around its column names, and csv() keeps them.")
     count, columns = Grid(table.headings, table.batches, reading).cells(lambda name: True)
@@ -81,74 +94,152 @@ class _Table:
         above = 0
         if declared := _DECLARED.match(text):
             above, delimiter = 1, delimiter or declared[1]
-        self._text = text
         if header:
             above = header - 1
-        rest = "".join(islice(_lines(text), above, above + 2000)) if above else text
+        rest = "".join(islice(lines_of(text), above, above + 2000)) if above else text
         self.delimiter = delimiter or guess_delimiter(rest)
-        if header is None and (sample := sample_of(rest, self.delimiter)).titles:
-            above += sample.lines[sample.titles]
+        sample = sample_of(lines_of(rest), self.delimiter)
+        titles = sample.titles if header is None else 0
+        if titles:
             title = preview(self.delimiter.join(sample.rows[0]), 40)
             reading.note(
-                f"{function}() skips {sample.titles} row(s) as a title above the header, starting"
+                f"{function}() skips {titles} row(s) as a title above the header, starting"
                 f" {title}. If that is the header, write {self._call(reading.first_line)}."
             )
-        self._above, self._has_header = above, header != 0
-        self._dialect: dict[str, Any] = {"strict": True}
+        rows = sample.rows[titles:]
+        self._text, self._above = text, above + (sample.lines[titles] if rows else 0)
+        self._has_header = sample.has_header if header is None else header != 0
+        if header is None and not self._has_header:
+            reading.note(
+                "The first row is like the others, so it is read as data. If it is the header,"
+                f" write {self._call(reading.first_line + self._above)}."
+            )
+        is_padded = bool(rows) and len(rows[0]) > 1 and all(c[:1] in " " for c in rows[0][1:])
+        self._dialect: dict[str, Any] = {
+            "delimiter": self.delimiter,
+            "strict": True,
+            "skipinitialspace": is_padded and function == "data",
+        }
+        if self.delimiter == "\t" and '"' in text and not self._has_sound_quotes():
+            # Many programs write tabs with no quoting.
+            self._dialect["quoting"] = csv.QUOTE_NONE
+            reading.note(f"A quote is stray, so {function}() reads each as part of its cell.")
+        with cells_of_any_length(len(text)):
+            self._find_widths(rows)
+
+    def _lines(self) -> Iterator[str]:
+        return islice(lines_of(self._text), self._above, None)
+
+    def _has_sound_quotes(self) -> bool:
+        with cells_of_any_length(len(self._text)):
+            return self._text.startswith('"') or all(
+                row is not None for _, row in numbered_rows(self._lines(), 1, **self._dialect)
+            )
+
+    def _find_widths(self, sample: list[Row]) -> None:
+        """Read the header. A delimiter at the end of each line makes no column."""
         self.headings: Row = []
-        self.skips_spaces = False
-        try:
-            self.first_rows = next(self._parse(), [])[:SAMPLE_ROWS]
-        except ReadAgain:
-            self.first_rows = next(self._parse(), [])[:SAMPLE_ROWS]
+        if self._has_header and sample:
+            lenient: dict[str, Any] = self._dialect | {"strict": False}
+            reader = csv.reader(self._lines(), **lenient)
+            self.headings = next(reader)
+            self._above += reader.line_num
+        self.first_rows = sample[self._has_header : SAMPLE_ROWS]
+        usual = median_high(map(len, self.first_rows or [[]]))
+        extents = [len(trimmed(row)) for row in self.first_rows]
+        self._most = max(
+            len(self.headings), median_high(extents or [0]), usual * (not self.headings)
+        )
+        named = len(trimmed(self.headings))
+        self._width = max([named, *(each for each in extents if each <= self._most)])
+        self._least = named or self._width
+        self.headings = self.headings[: self._width]
 
     def batches(self) -> Iterator[list[Row]]:
         """The rows beneath the header, without the empty ones. Doubts are noted at the end."""
-        count, widths, last = 0, {len(self.headings)}, []
+        count, width, last = 0, len(self.headings), []
         for rows in self._parse():
-            count, last = count + len(rows), rows[-1]
-            widths.update(map(len, rows))
-            yield rows
-        if self._function == "data" and min(widths) < len(self.headings):
-            self._reading.note("Some rows have fewer cells than the header: check with lines().")
-        for doubt in self._doubts(count, max(widths), last):
+            self._reading.spend(0)
+            if rows:
+                count, width, last = count + len(rows), max(width, len(rows[0])), rows[-1]
+                yield rows
+        for doubt in self._doubts(count, width, last):
             self._reading.note(doubt)
 
     def _parse(self) -> Iterator[list[Row]]:
-        lines = islice(_lines(self._text), self._above, None)
-        rows = csv.reader(
-            lines, delimiter=self.delimiter, skipinitialspace=self.skips_spaces, **self._dialect
-        )
-        is_header_next = self._has_header
+        """In batches at the parser's speed, until one has an odd row."""
+        reader = csv.reader(self._lines(), **self._dialect)
         while True:
+            done = reader.line_num
             try:
-                with _cells_of_any_length(len(self._text)):
-                    batch = list(islice(rows, _BATCH))
-            except csv.Error as error:
-                raise self._loosen(error) from None
+                with cells_of_any_length(len(self._text)):
+                    batch = list(islice(reader, _BATCH))
+            except csv.Error:
+                break
             if not batch:
                 return
-            self._reading.spend(0)
             if not (all(batch) and all(map(str.strip, map(itemgetter(0), batch)))):
                 batch = [row for row in batch if row and (row[0].strip() or filled(row))]
-            if is_header_next and batch:
-                self.headings, is_header_next = batch.pop(0), False
-            if batch:
-                yield batch
+            widths = set(map(len, batch))
+            if widths == {self._width + 1} and not any(map(itemgetter(-1), batch)):
+                batch = [row[:-1] for row in batch]
+            elif not widths <= {self._width}:
+                break
+            yield batch
+        rows = self._checked(done)
+        while True:
+            with cells_of_any_length(len(self._text)):
+                batch = list(islice(rows, _BATCH))
+            if not batch:
+                return
+            yield batch
 
-    def _loosen(self, error: csv.Error) -> Exception:
-        """Give up strict quoting, unless that is given up already."""
-        if "strict" not in self._dialect:
-            return Unreadable(f"the text is not CSV ({error})")
-        self._dialect, outcome = {}, "may have joined rows: check with lines()"
-        # Many programs write tabs with no quoting.
-        if self.delimiter == "\t" and not self._text.startswith('"'):
-            self._dialect["quoting"], outcome = (
-                csv.QUOTE_NONE,
-                "reads every quote as part of its cell",
-            )
-        self._reading.note(f"A quote is unclosed or stray, so {self._function}() {outcome}.")
-        return ReadAgain()
+    def _checked(self, done: int) -> Iterator[Row]:
+        """The rows after so many lines, one at a time, telling damage from a footer."""
+        first = self._reading.first_line + self._above + done
+        footer: list[int] = []
+        is_apart = False
+        for number, row in numbered_rows(islice(self._lines(), done, None), first, **self._dialect):
+            if not number % _BATCH:
+                self._reading.spend(0)
+            if row is None:
+                self._reading.damaged(number, "a quote is stray or not closed")
+            elif not filled(row):
+                is_apart = True
+            elif len(row) == 1 < self._least and (row[0].startswith("#") or is_summary(row[0])):
+                continue
+            elif len(row) == 1 < self._least and is_apart:
+                footer.append(number)
+            else:
+                for each in footer:
+                    self._reading.damaged(each, f"it has 1 cell, and not {self._least}")
+                footer, is_apart = [], False
+                row = row[: max(self._width, len(trimmed(row)))]
+                if self._is_sound(row):
+                    yield row
+                else:
+                    self._reading.damaged(number, f"it has {len(row)} cells, and not {self._least}")
+        if footer:
+            self._reading.note(f"The footer from line {footer[0]} is not a row.")
+
+    def _is_sound(self, row: Row) -> bool:
+        """`csv` shows any row as it is."""
+        if self._function == "csv" or self._least <= len(row) <= self._most:
+            return True
+        return len(row) < self._least and (self._drops_empty_ends or bool(_TOTAL.fullmatch(row[0])))
+
+    @cached_property
+    def _drops_empty_ends(self) -> bool:
+        """Some programs write no delimiters for the empty cells at the end of a row."""
+        short = 0
+        for number, row in numbered_rows(self._lines(), 0, **self._dialect):
+            if not number % _BATCH:
+                self._reading.spend(0)
+            if row and filled(row):
+                if not row[-1]:
+                    return False
+                short += 1 < len(row) < self._least
+        return short >= _LEAST_SHORT_ROWS
 
     def _call(self, header: int) -> str:
         return f"{self._function}({self._reading.subject}, {self.delimiter!r}, {header})"
@@ -158,13 +249,7 @@ class _Table:
         if self._has_header and (len(headings) < width or not all(headings)):
             yield (
                 f"{function}() found columns with no name in the header: is there a title above the"
-                " header, or a separator at the end of each line? The third argument is the"
-                f" header's line: {self._call(2)}."
-            )
-        elif headings and _looks_like_data(headings, rows):
-            yield (
-                f"{function}() takes the first row as the header, though it looks like data. If"
-                f" there is no header, write {self._call(0)}."
+                f" header? The third argument is the header's line: {self._call(2)}."
             )
         for delimiter in DELIMITERS if width == 1 and rows else "":
             if all(delimiter in row[0] for row in rows[len(rows) // 2 :]):
@@ -180,39 +265,3 @@ class _Table:
                     yield f"{function}() counts the mostly empty row at index {at} as data."
                 elif at and _TOTAL.fullmatch(row[0]):
                     yield f"{function}() counts the row of totals at index {at} as data."
-
-
-def _looks_like_data(headings: Row, rows: list[Row]) -> bool:
-    """Whether the header has an id, a value of its own column, or figures as the next row has."""
-    for at, name in enumerate(headings):
-        column = [row[at] for row in rows if at < len(row)]
-        is_id = _ID_OR_TIME.search(name) and all(map(_ID_OR_TIME.search, column))
-        if column and (is_id or (name in column and headings not in rows)):
-            return True
-    figures = [bool(FIGURE.fullmatch(name.strip())) for name in headings]
-    beneath = [bool(FIGURE.fullmatch(cell.strip())) for cell in rows[0]] if rows else []
-    return all(figures) or (any(figures) and figures == beneath)
-
-
-def _lines(text: str) -> Iterator[str]:
-    """A piece at a time, since `StringIO` takes four bytes for each character."""
-
-    def pieces() -> Iterator[io.StringIO]:
-        start = 0
-        while start < len(text):
-            stop = text.find("\n", start + _PIECE) + 1 or len(text)
-            yield io.StringIO(text[start:stop], newline="")
-            start = stop
-
-    return chain.from_iterable(pieces())
-
-
-@contextlib.contextmanager
-def _cells_of_any_length(length: int) -> Iterator[None]:
-    """The `csv` module has one limit for the whole process, so it is lifted only briefly."""
-    with _field_limit:
-        before = csv.field_size_limit(max(csv.field_size_limit(), length))
-        try:
-            yield
-        finally:
-            csv.field_size_limit(before)

@@ -1,23 +1,34 @@
 """What the first rows of delimited text show: its delimiter, and which row is the header."""
 
 import csv
-import io
 import re
-from itertools import islice
+from collections.abc import Iterable
+from itertools import islice, pairwise
 from statistics import median_high
 from typing import NamedTuple
 
+from halo_format._readers.csv_lines import cells_of_any_length, filled, lines_of, trimmed
 from halo_format._readers.grid import Row
 
 DELIMITERS = ",\t;|"
 SAMPLE_ROWS = 50
-# Data, and no heading. A year may well be a heading.
-FIGURE = re.compile(r"(?!(19|20)[0-9]{2}$)[-+$€£]?[0-9][0-9.,:/%TZ -]*")
 
+# Data, and no heading. A year may well be a heading.
+_FIGURE = re.compile(r"(?!(19|20)[0-9]{2}$)[-+$€£]?[0-9][0-9.,:/%TZ -]*")
+_MARKS_OF_DATA = [
+    re.compile(r"\b(?=[a-f]{0,39}[0-9])[0-9a-f]{7,40}\b"),
+    re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}"),
+    re.compile(r"^\.{0,2}/\S|\w/[\w./-]{1,200}\.\w+$|://|\w@\w"),
+]
+"""An id, a time, and a path or an address."""
+_DIGITS = re.compile(r"[0-9]+")
 _SAMPLE = 32_768
+_LONG_SAMPLE = 2_000_000
+_LEAST_ROWS = 5
 _MAX_TITLE_ROWS = 20
 _MAX_HEADING = 120
-_TIME_OF_DAY = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}")
+_DRAWING = re.compile(r" *:?--+:? *| +(?:\d+ [-+]+|Bin .*)| {2,}0")
+"""The rule beneath a table's header, or the bar of `git diff --stat`."""
 _CODE = re.compile(r"[{};]$|^\s*[\[{<(]|^\s*(import|from|def|class|return|INSERT) ")
 
 
@@ -30,57 +41,117 @@ class Sample(NamedTuple):
     titles: int
     """How many of the rows stand above the header."""
 
+    def fits(self, row: Row) -> bool:
+        """A delimiter at the end of a line adds no cell."""
+        header = self.rows[self.titles]
+        return len(trimmed(header)) <= len(row) and len(trimmed(row)) <= len(header)
+
     @property
     def is_regular(self) -> bool:
-        """The last row is let off, since it may be a footer."""
+        """One odd row is let off, and the last, since it may be a footer."""
         header, *body = self.rows[self.titles :] or [[]]
-        widths = [len(row) for row in body[: max(len(body) - 1, 2)]]
-        return len(body) > 1 and len(header) > 1 and widths.count(len(header)) >= 0.9 * len(widths)
+        judged = body[: max(len(body) - 1, 2)]
+        fitting = [row for row in judged if self.fits(row)]
+        has_columns = len(body) > 1 and any(len(trimmed(row)) > 1 for row in [header, *fitting])
+        return has_columns and len(judged) - len(fitting) <= max(len(judged) / 10, len(judged) > 3)
+
+    @property
+    def has_header(self) -> bool:
+        """Unless the first row is like those beneath it, and no column shows otherwise."""
+        first, *rows = self.rows[self.titles :] or [[]]
+        votes = {_heads(name.strip(), _column(rows, at)) for at, name in enumerate(first)}
+        # Headings may be figures too, such as sizes or days, but those rise from left to right.
+        is_series = _rises(first) and 3 * sum(map(_rises, rows)) < len(rows)
+        return True in votes or False not in votes or is_series
 
 
-def sample_of(text: str, delimiter: str) -> Sample:
-    reader = csv.reader(io.StringIO(text[:_SAMPLE], newline=""), delimiter=delimiter)
-    rows, lines, above = [], [], 0
-    try:
+def _rises(row: Row) -> bool:
+    figures = [[*map(int, _DIGITS.findall(cell))] for cell in row if _is_figure(cell)]
+    return len(figures) > 2 and all(a < b for a, b in pairwise(figures))
+
+
+def _column(rows: list[Row], at: int) -> list[str]:
+    return [cell for row in rows if at < len(row) and (cell := row[at].strip()[:200])]
+
+
+def _heads(name: str, cells: list[str]) -> bool | None:
+    """Whether this is a heading to these cells, or one like them. `None` if it could be either."""
+    if not (cells and name):
+        return None
+    if not _DIGITS.search(name) and all(map(_is_figure, cells)):
+        return True
+    for mark in _MARKS_OF_DATA:
+        if 2 * sum(bool(mark.search(cell)) for cell in cells) > len(cells):
+            return False if mark.search(name[:200]) else None
+    shapes = {_DIGITS.sub("0", cell.lstrip("-")) for cell in cells}
+    is_figure = _is_figure(name) and _DIGITS.sub("0", name.lstrip("-")) in shapes
+    return False if is_figure or 4 * cells.count(name) > max(len(cells), 4) else None
+
+
+def sample_of(lines: Iterable[str], delimiter: str) -> Sample:
+    """Enough rows to judge by, however long they are."""
+    length = 0
+
+    def some_lines() -> Iterable[str]:
+        nonlocal length
+        for line in lines:
+            length += len(line)
+            yield line[:_LONG_SAMPLE]
+            if length > _LONG_SAMPLE:
+                return
+
+    reader = csv.reader(some_lines(), delimiter=delimiter)
+    rows, starts, above = [], [], 0
+    with cells_of_any_length(2 * _LONG_SAMPLE):
         for row in islice(reader, 4 * SAMPLE_ROWS):
             if filled(row):
                 rows.append(row)
-                lines.append(above)
+                starts.append(above)
             above = reader.line_num
-            if len(rows) == SAMPLE_ROWS:
+            if len(rows) == SAMPLE_ROWS or (length > _SAMPLE and len(rows) >= _LEAST_ROWS):
                 break
-    except csv.Error:
-        return Sample([], [], 0)
-    if len(text) > _SAMPLE and 1 < len(rows) < SAMPLE_ROWS:
-        del rows[-1], lines[-1]
-    return Sample(rows, lines, _count_titles(rows, lines))
+    return Sample(rows, starts, _count_titles(rows, starts))
 
 
 def is_table(text: str) -> bool:
     """Whether the text starts as plainly a table, and not as prose, code or a log with commas."""
     if not _candidates(text):
         return False
-    sample = sample_of(text, guess_delimiter(text))
-    body = sample.rows[sample.titles :]
-    is_one_row = (
-        len(body) == 2 and 1 < len(body[0]) == len(body[1]) and any(map(_is_figure, body[1]))
-    )
+    delimiter = guess_delimiter(text)
+    sample = sample_of(lines_of(text), delimiter)
+    rows = sample.rows[sample.titles :]
+    is_one_row = len(rows) == 2 and 1 < len(rows[0]) == len(rows[1])
+    is_one_row = is_one_row and any(_is_figure(cell) or len(cell) > _SAMPLE for cell in rows[1])
     if not (sample.is_regular or is_one_row):
         return False
-    header = body[0]
-    is_odd = bool(_TIME_OF_DAY.search(header[0]) or _CODE.search("".join(header)))
-    is_sentence = header[-1].startswith(" ") and (
-        header[-1].endswith((".", ":")) or any(len(each.split()) > 4 for each in header)
+    first = rows[0]
+    if _CODE.search("".join(first)[:_SAMPLE]) or any(c.count("[") != c.count("]") for c in first):
+        return False
+    if not sample.has_header:
+        # With no names to go by, the cells must be bare, as a program writes them.
+        is_bare = all(cell == cell.strip() for row in rows for cell in row)
+        return is_bare and (delimiter == "\t" or not any(map(_is_logged, rows)))
+    is_sentence = first[-1].startswith(" ") and (
+        first[-1].endswith((".", ":")) or any(len(each.split()) > 4 for each in first)
     )
-    is_odd = is_odd or any(each.count("[") != each.count("]") for each in header)
-    return not (is_odd or is_sentence) and max(map(len, header)) <= _MAX_HEADING
+    is_drawn = delimiter == "|" and _DRAWING.fullmatch(trimmed(rows[1])[-1][:200])
+    return not (is_sentence or is_drawn) and max(map(len, first)) <= _MAX_HEADING
+
+
+def _is_logged(row: Row) -> bool:
+    """Whether its first comma is the one in a log's `10:00:00,123 INFO`."""
+    return (
+        len(row) > 1
+        and _is_figure(row[0].strip("["))
+        and re.match(r"\d{3}\]? ", row[1]) is not None
+    )
 
 
 def guess_delimiter(text: str) -> str:
     first_line = text[:_SAMPLE].lstrip().partition("\n")[0]
 
     def likelihood(delimiter: str) -> tuple[int, ...]:
-        sample = sample_of(text, delimiter)
+        sample = sample_of(lines_of(text), delimiter)
         rows, _, titles = sample
         fits_first_row = len(rows) > 1 and 1 < len(rows[0]) == median_high(map(len, rows))
         regularity = (1, -titles, len(rows[titles])) if sample.is_regular else (0, 0, 0)
@@ -90,10 +161,6 @@ def guess_delimiter(text: str) -> str:
     if len(candidates) == 1 and candidates[0] in first_line:
         return candidates[0]
     return max([",", *candidates], key=likelihood)
-
-
-def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
 
 
 def _candidates(text: str) -> list[str]:
@@ -108,11 +175,14 @@ def _candidates(text: str) -> list[str]:
 
 
 def _is_figure(cell: str) -> bool:
-    return FIGURE.fullmatch(cell.strip()) is not None
+    return len(cell) < 80 and _FIGURE.fullmatch(cell.strip()) is not None
 
 
 def _count_titles(rows: list[Row], lines: list[int]) -> int:
     """How many mostly empty rows stand above one that is plainly the header."""
+    # Columns at the end that are empty throughout say nothing.
+    used = max((len(trimmed(row)) for row in rows), default=0)
+    rows = [row[:used] for row in rows]
     width = median_high(map(len, rows)) if rows else 0
     for at, row in enumerate(rows[: min(_MAX_TITLE_ROWS + 1, len(rows) - 1)]):
         is_comment = row[0].startswith("#") and len(row) != width

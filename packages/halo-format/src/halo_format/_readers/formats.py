@@ -1,4 +1,10 @@
-"""Telling which format a text is in, and reading it."""
+"""Telling which format a text is in, and reading it. The choice is made here alone.
+
+The formats of `known` are tried in order, on each region of the text. One claims the text only if
+its start bears the format out (`looks_like`) and it can then be read. From there on the data is
+read whole or is an error: damage never hands the text to a looser format. A table or JSON that is
+a small part of the text counts only if nothing else fits.
+"""
 
 import contextlib
 import functools
@@ -10,14 +16,11 @@ from halo_format._errors import HaloError, InvalidRef, LimitExceeded
 from halo_format._readers import csv
 from halo_format._readers.grid import Grid
 from halo_format._readers.known import FORMATS, NAMES, SYNONYMS, Format
-from halo_format._readers.reading import MOST_OF_IT, Reading, Spend, Unreadable
+from halo_format._readers.reading import MOST_OF_IT, BreaksOff, Reading, Spend, Unreadable
 from halo_format._readers.regions import Region, regions_of
 from halo_format._values.names import preview
 
 _SAMPLE = 200_000
-# Where a text fails as one of these documents, what a looser format finds may be a piece of it.
-_DOCUMENTS = ("xml", "toml", "yaml")
-_FOUND_IN_ANYTHING = ("csv", "json")
 _FOUND_IN_PARTS = ("table", "json")
 
 
@@ -33,31 +36,45 @@ class Found:
     is_log: bool = False
 
 
-def find_data(text: str, spend: Spend, subject: str) -> Found:
+def find_data(text: str, spend: Spend, subject: str, *, is_partial: bool = False) -> Found:
     """The data in the text that the ref `subject` gives, in the first format that fits it.
 
     Raises:
         Unreadable: None does.
+        Damaged: Some of it can't be read.
     """
-    return _first_fit(text, _Attempts(subject, spend).whole_or_start)
+    return _first_fit(text, _Attempts(spend, subject=subject, is_partial=is_partial))
 
 
 def glance(text: str, spend: Spend) -> Found | None:
-    """What `find_data` will give, if that is sure and soon known. Its value is plain."""
+    """What a partial `find_data` will give, if that is sure and soon known. Its value is plain."""
     with contextlib.suppress(HaloError):
-        return _first_fit(text, _Attempts("", spend).glance)
+        found = _first_fit(text, _Attempts(spend, is_glance=True, is_partial=True))
+        if isinstance(found.value, Grid):
+            found = replace(found, value=found.value.objects())
+        damaged = len(found.reading.damaged_lines)
+        if not damaged or (found.share >= MOST_OF_IT and damaged <= len(found.value)):
+            return found
     return None
 
 
 def read_as(
-    text: str, name: str, spend: Spend, header: int | None = None, subject: str = "m1"
+    text: str,
+    name: str,
+    spend: Spend,
+    header: int | None = None,
+    subject: str = "m1",
+    *,
+    is_partial: bool = False,
 ) -> Found:
     """The data in a text of this format, or with this delimiter.
 
     Raises:
         InvalidRef: There is no such format.
         Unreadable: The text is not in it.
+        Damaged: Some of it can't be read.
     """
+    options = f", {name!r}" + ("" if header is None else f", {header}")
     name = SYNONYMS.get(name.lower(), name.lower())
     delimiter = name if len(name) == 1 or name == r"\t" else None
     formats = [each for each in FORMATS if each.name == ("csv" if delimiter else name)]
@@ -68,84 +85,88 @@ def read_as(
         read = functools.partial(csv.read, delimiter=delimiter, header=header)
     elif header is not None:
         raise InvalidRef("Only CSV takes the line of its header, as in data(m1, 'csv', 3).")
+    attempts = _Attempts(
+        spend, subject=subject, is_named=True, is_partial=is_partial, options=options
+    )
     # The header's line is counted in the whole text.
     regions = list(regions_of(text))[0 if header is None else -1 :]
     likely = [(each, at) for each in formats for at in regions if each.reader.looks_like(at.text)]
-    faults: dict[Format, str] = {}
     for each, region in dict.fromkeys([*likely, *((each, regions[-1]) for each in formats)]):
-        try:
-            return _Attempts(subject, spend).whole(each, region, read)
-        except Unreadable as error:
-            faults.setdefault(each, str(error))
-    raise Unreadable(f"It cannot be read so: {faults[formats[0]]}. Try grep or lines.")
+        with contextlib.suppress(Unreadable):
+            return attempts.read(each, region, read)
+    found = attempts.before_the_break()
+    if found is None:
+        fault = attempts.faults[formats[0]]
+        raise Unreadable(f"It cannot be read so: {fault}. Try grep or lines.")
+    return found
 
 
-def _first_fit(text: str, read: Callable[[Format, Region], Found]) -> Found:
-    """A table or JSON that is a small part of the text counts only if nothing else fits."""
-    faults: dict[str, str] = {}
+def _first_fit(text: str, attempts: "_Attempts") -> Found:
     minor: list[Found] = []
     for region in regions_of(text):
         for each in (each for each in FORMATS if each.reader.looks_like(region.text)):
-            try:
-                found = read(each, region)
-            except Unreadable as error:
-                faults.setdefault(each.name, f"As {each.title}, {error}.")
-                continue
-            if each.name in _FOUND_IN_ANYTHING:
-                found.reading.notes.extend(faults[name] for name in _DOCUMENTS if name in faults)
-            if found.share >= MOST_OF_IT or each.name not in _FOUND_IN_PARTS:
-                return found
-            minor.append(found)
-    if minor and faults.keys().isdisjoint(_DOCUMENTS):
+            with contextlib.suppress(Unreadable):
+                found = attempts.read(each, region)
+                if found.share >= MOST_OF_IT or each.name not in _FOUND_IN_PARTS:
+                    return found
+                minor.append(found)
+    # Where a document breaks off, what a looser format finds may be a piece of it.
+    if minor and not attempts.breaks:
         return max(minor, key=lambda found: found.share)
+    if start := attempts.before_the_break():
+        return start
+    faults = [f"As {each.title}, {fault}." for each, fault in attempts.faults.items()]
     raise Unreadable(
-        " ".join(["No data was found in the text.", *list(faults.values())[:1]])
+        " ".join(["No data was found in the text.", *faults[:1]])
         + f" Try outline, grep or lines, or name its format, as in data(m1, 'csv'): {NAMES}."
     )
 
 
-@dataclass(frozen=True)
 class _Attempts:
-    """The ways to read a region in one format. Each raises `Unreadable`."""
+    """The attempts to read one text, and why they failed."""
 
-    subject: str
-    spend: Spend
+    def __init__(self, spend: Spend, *, is_glance: bool = False, **asked: Any) -> None:
+        """`asked` are the fields of `Reading` that the ref decides."""
+        self._begin = functools.partial(Reading, spend, **asked)
+        self._is_glance = is_glance
+        self.faults: dict[Format, str] = {}
+        self.breaks: list[tuple[Format, Region, BreaksOff]] = []
 
-    def whole(
+    def read(
         self, each: Format, region: Region, read: Callable[[str, Reading], Any] | None = None
     ) -> Found:
-        reading = Reading(self.spend, subject=self.subject, first_line=region.first_line)
-        self.spend(0)
+        """A glance judges a long text by its start. Raises `Unreadable`."""
+        is_sample = self._is_glance and len(region.text) > each.checked
+        if is_sample:
+            start = each.start_of(region.text, _SAMPLE) if len(region.text) <= each.sampled else ""
+            if not start:
+                raise LimitExceeded("the text, or its first line, is too long")
+            region = replace(region, text=start)
+        reading = self._begin(first_line=region.first_line)
+        reading.spend(0)
         try:
             value = (read or each.reader.read)(region.text, reading)
-        except RecursionError:
-            raise Unreadable("the text is nested too deeply") from None
-        return Found(each.title, value, reading, region.share * reading.share)
+        except (Unreadable, RecursionError) as error:
+            is_deep = isinstance(error, RecursionError)
+            self.faults.setdefault(each, "the text is nested too deeply" if is_deep else str(error))
+            if isinstance(error, BreaksOff):
+                self.breaks.append((each, region, error))
+            raise Unreadable from None
+        share = region.share * reading.share
+        return Found(each.title, value, reading, share, is_sample, each.is_log)
 
-    def start(self, each: Format, region: Region) -> Found:
-        if not (start := each.start_of(region.text, _SAMPLE)):
-            raise LimitExceeded("the text's first line is too long")
-        return replace(self.whole(each, replace(region, text=start)), is_sample=True)
-
-    def whole_or_start(self, each: Format, region: Region) -> Found:
-        """A map that judged a text by its start has promised that it can be read."""
-        try:
-            return self.whole(each, region)
-        except Unreadable as error:
-            if not each.checked < len(region.text) <= each.sampled:
-                raise
-            try:
-                found = self.start(each, region)
-            except (Unreadable, LimitExceeded):
-                raise error from None
-            found.reading.note(
-                f"This is only the start of the data, since {error}. Mind that counts are short."
-            )
-            return found
-
-    def glance(self, each: Format, region: Region) -> Found:
-        if len(region.text) > max(each.checked, each.sampled):
-            raise LimitExceeded("the text is too long")
-        found = (self.whole if len(region.text) <= each.checked else self.start)(each, region)
-        value = found.value
-        return replace(found, value=value.objects() if isinstance(value, Grid) else value)
+    def before_the_break(self) -> Found | None:
+        """The start of a document that breaks off, if it has one. Raises `Damaged` if so."""
+        for each, region, error in self.breaks[:1]:
+            rest = region.text.split("\n", error.line - region.first_line)[-1]
+            stop = len(region.text) - len(rest) + error.column
+            start = each.start_of(region.text[:stop], stop)
+            with contextlib.suppress(Unreadable):
+                found = self.read(each, replace(region, text=start))
+                if found.value and not isinstance(found.value, str):
+                    last = region.first_line + start.rstrip().count("\n")
+                    found.reading.damaged(
+                        error.line, f"{error.problem}; it is sound up to line {last}"
+                    )
+                    return replace(found, share=region.share * len(start) / len(region.text))
+        return None

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 
 from halo_format._readers.grid import Grid, grid_of_records
-from halo_format._readers.reading import Reading, Unreadable
+from halo_format._readers.reading import Reading
+from halo_format._readers.records import Record, Records
 
 _COMMIT = re.compile(r"^([*|\\/ ]{0,80}\*[| ]{1,80})?commit ([0-9a-f]{7,64})\b(.*)", re.MULTILINE)
 """It may have the lines of `--graph` before it."""
@@ -23,23 +24,19 @@ def looks_like(text: str) -> bool:
 
 
 def read(text: str, reading: Reading) -> Grid:
-    records = list(_commits(text, reading) if _COMMIT.match(text) else _subjects(text, reading))
-    if not records:
-        raise Unreadable("the text has no commits or `Key: value` lines")
+    if not _COMMIT.match(text):
+        return Records(_subject).read(text, reading)
+    records = list(_commits(text, reading))
     # A patch is a document, which a map should outline.
     patches = (each["changes"] for each in records if "diff --" in each.get("changes", ""))
     reading.share = 1 - sum(map(len, patches)) / len(text)
     return grid_of_records(records, reading)
 
 
-def _subjects(text: str, reading: Reading) -> Iterator[dict[str, str]]:
-    """As `--oneline` prints them."""
-    for line in text.splitlines():
-        reading.spend(0)
-        if match := _ONE_LINE.fullmatch(line):
-            yield {"commit": match[1], "message": match[2]}
-        elif line.strip():
-            reading.note("Lines that don't start with a commit are left out.")
+def _subject(line: str) -> Record | None:
+    """As `--oneline` prints it."""
+    match = _ONE_LINE.fullmatch(line)
+    return {"commit": match[1], "message": match[2]} if match else None
 
 
 def _commits(text: str, reading: Reading) -> Iterator[dict[str, str]]:

@@ -19,6 +19,9 @@ def looks_like(text: str) -> bool:
 def read(text: str, reading: Reading) -> Any:
     try:
         return decoder(reading).decode(text)
+    except json.JSONDecodeError as error:
+        line = reading.first_line + error.lineno - 1
+        raise Unreadable(f"the text is not JSON ({error.msg}) at line {line}") from None
     except ValueError as error:
         raise Unreadable(f"the text is not JSON ({error})") from None
 

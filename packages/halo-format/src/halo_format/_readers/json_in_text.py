@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from halo_format._readers.json import decoder
-from halo_format._readers.reading import Reading, Unreadable, line_at
+from halo_format._readers.reading import LEAST_SHARE, Reading, Unreadable, line_at
 
 # Not `[1]`, which is a footnote, nor the `["key"]` of a subscript.
 _OPENING = re.compile(r'\{\s*"|(?<![\w\])])\[\s*(?:[\[{"]|-?[0-9.]+\s*,)')
@@ -27,13 +27,21 @@ def looks_like(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> Any:
     """The value that outweighs the others together, or else an array of them all."""
-    found = list(_values(text, reading))
+    broken: list[int] = []
+    found = list(_values(text, reading, broken))
+    if sum(each.size for each in found) < LEAST_SHARE * len(text) and not reading.is_named:
+        # Source code and prose have scraps that pass for JSON.
+        found = [each for each in found if _stands_alone(text, each)]
     if not found:
-        raise Unreadable("the text has no JSON object or array in it")
+        raise Unreadable("the text has no JSON object or array of its own")
     largest, total = max(found, key=lambda each: each.size), sum(each.size for each in found)
     is_alone = largest.size > 2 * (total - largest.size)
     reading.share = (largest.size if is_alone else total) / len(text)
     if not is_alone:
+        line, counted = reading.first_line, 0
+        for start in broken if reading.share >= LEAST_SHARE else ():
+            line, counted = line + text.count("\n", counted, start), start
+            reading.damaged(line, "its JSON is broken")
         reading.note(f"The text has {len(found)} JSON values, and this is an array of them.")
         return [each.value for each in found]
     if len(found) > 1:
@@ -42,7 +50,14 @@ def read(text: str, reading: Reading) -> Any:
     return largest.value
 
 
-def _values(text: str, reading: Reading) -> Iterator[_Value]:
+def _stands_alone(text: str, value: _Value) -> bool:
+    start, stop = value.start, value.start + value.size
+    opens_line = not start or text[start - 1] == "\n"
+    return opens_line and text[stop : stop + 1] in ("", "\r", "\n")
+
+
+def _values(text: str, reading: Reading, broken: list[int]) -> Iterator[_Value]:
+    """`broken` gains the start of each object that can't be read."""
     decode = decoder(reading).raw_decode
     at = 0
     while opening := _OPENING.search(text, at):
@@ -61,7 +76,9 @@ def _values(text: str, reading: Reading) -> Iterator[_Value]:
                 if error.pos > _BROKEN_AFTER:
                     line = line_at(text, start + error.pos, reading)
                     raise Unreadable(f"its JSON breaks off at line {line} ({error.msg})") from None
-                at = start + max(error.pos, 1)
+                broken += [start] * piece.startswith("{")
+                # A string that is not closed runs on into the next line's value.
+                at = start + (piece.rfind("\n", 0, error.pos) + 1 or max(error.pos, 1))
             except ValueError as error:
                 raise Unreadable(f"its JSON cannot be read ({error})") from None
             else:

@@ -28,15 +28,20 @@ def joined(lines: list[Row]) -> Row:
     return ["\n".join(cells).strip() for cells in zip(*lines, strict=False)]
 
 
-def printed_grid(headings: Row, rows: list[Row], reading: Reading, *nulls: str) -> Grid:
-    """Owns up to what the printing left out or made unclear."""
-    kept = [row for row in rows if not _ELLIPSES.issuperset(row)]
-    if len(kept) < len(rows):
-        reading.note("The table as printed leaves out some rows.")
+def printed_grid(
+    headings: Row, rows: dict[int, Row], reading: Reading, *nulls: str, may_be_short: bool = False
+) -> Grid:
+    """The rows are under their lines' numbers. One that stands for rows left out is damage."""
+    kept = []
+    for number, row in rows.items():
+        if _ELLIPSES.issuperset(row):
+            reading.damaged(number, "the table as printed leaves out some rows")
+        elif any(row[len(headings) :]) or (len(row) < len(headings) and not may_be_short):
+            reading.damaged(number, f"it has {len(row)} cells, and the header {len(headings)}")
+        else:
+            kept.append(row[: len(headings)])
     if not _ELLIPSES.isdisjoint(headings):
         reading.note("The table as printed leaves out some columns.")
-    if set(map(len, kept)) - {len(headings)}:
-        reading.note("Some rows have more or fewer cells than the header: check with lines().")
     for at, row in enumerate(kept):
         if at and not row[0] and 2 * row.count("") >= len(row):
             reading.note(

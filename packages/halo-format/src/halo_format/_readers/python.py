@@ -1,39 +1,55 @@
 """Python literals, as `str(rows)` prints them. The text is parsed, and never evaluated."""
 
 import ast
+import builtins
+import contextlib
 import datetime
+import inspect
 import math
 import re
 import warnings
 from collections.abc import Callable
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from halo_format._errors import HaloError
-from halo_format._readers.reading import Reading, Unreadable
+from halo_format._readers.reading import Reading, Unreadable, line_at
 from halo_format._values.names import preview
 from halo_format._values.plain import compact, convert
 
 _OPENING = re.compile(
-    r"""\s*(?:[\[(]\s*)*(?:\{\s*['"0-9]|[\[(]\s*(?:['"0-9-]|None|[A-Za-z_][\w.]*\())"""
+    r"""\s*(?:[\[(]\s*){0,200}(?:\{\s*['"0-9]|[\[(]\s*(?:['"0-9-]|None|[A-Za-z_][\w.]*\())"""
 )
 _ROW_ENDS = re.compile(r"[})\]],\s*(?=[{(\[]|[A-Z]\w*\()")
 _PIECE = 2**16
 _TRIES = 12
 _MAX_WHOLE = 2_000_000
 """Parsing cannot be interrupted, and takes a hundred times the text's size in memory."""
-_NAMES = {"nan": None, "inf": "Infinity", "null": None, "true": True, "false": False}
+_NAMES = {
+    "nan": None, "NaT": None, "null": None, "inf": "Infinity",
+    "true": True, "True_": True, "false": False, "False_": False,
+}  # fmt: skip
 _TIMES: dict[str, Callable[..., Any]] = {
     "date": datetime.date,
     "time": datetime.time,
     "datetime": datetime.datetime,
     "timedelta": datetime.timedelta,
     "timezone": datetime.timezone,
+    "tzutc": lambda: datetime.timezone.utc,
+    "ZoneInfo": ZoneInfo,
+    "FixedOffsetTimezone": lambda offset, name=None: datetime.timezone(
+        datetime.timedelta(minutes=offset) if isinstance(offset, int) else offset
+    ),
 }
-_WRAPPERS = {
-    "UUID", "ObjectId", "Timestamp", "PosixPath", "WindowsPath", "Path", "IPv4Address",
-    "IPv6Address", "set", "frozenset", "bytearray", "float", "float32", "float64", "int32", "int64",
-    "Int64", "str_", "array",
-}  # fmt: skip
+_WRAPPER = re.compile(
+    r"UUID|ObjectId|(?:Pure)?(?:Posix|Windows)?Path|IPv[46](?:Address|Network|Interface)|Int64"
+    r"|set|frozenset|deque|bytearray|array|u?int\d+|float\d+|str_|bool_"
+)
+"""The calls whose one argument is their value."""
+# Strings are matched only so that they are skipped.
+_PYTZ_ZONE = re.compile(
+    r"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|"""
+    r"""tzinfo=<(UTC|\w+TzInfo '([^']+)'[^>]{0,60})>"""
+)
 _MAPPINGS = frozenset(["dict", "OrderedDict", "RealDictRow", "Counter"])
 
 
@@ -49,8 +65,14 @@ def read(text: str, reading: Reading) -> Any:
 
 
 def start_of(text: str, length: int) -> str:
-    """The first rows of a long list, as a list. The last piece of it may not parse."""
-    return text.strip()[:length] + text[-100:].rstrip()[-1:]
+    """The first rows of a long list, as a list. A cut inside a row does not parse."""
+    start, closing = text.strip()[:length], text[-100:].rstrip()[-1:]
+    ends = [cut.start() + 1 for cut in _ROW_ENDS.finditer(start, length // 2)]
+    for end in reversed(ends[-_TRIES:]):
+        with contextlib.suppress(SyntaxError, ValueError, MemoryError, RecursionError):
+            _parse(start[:end] + closing)
+            return start[:end] + closing
+    return ""
 
 
 def _read_in_pieces(text: str, reading: Reading) -> Any:
@@ -69,9 +91,8 @@ def _read_in_pieces(text: str, reading: Reading) -> Any:
                     continue
                 if not items:
                     return _read_whole(text, reading)
-                reading.note(
-                    f"Only the first {len(items)} items are read: after character {start}, {error}."
-                )
+                problem = f"after its first {len(items)} items, {error}"
+                reading.damaged(line_at(text, start, reading), problem)
                 return items
             break
         start = stop
@@ -90,10 +111,19 @@ def _read_whole(text: str, reading: Reading) -> Any:
 
 
 def _parse(text: str) -> ast.expr:
+    if "tzinfo=<" in text:
+        text = _PYTZ_ZONE.sub(_as_python, text)
     # Python warns of a bad escape, on the program's own standard error.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(text, mode="eval").body
+
+
+def _as_python(match: re.Match[str]) -> str:
+    """pytz prints a time zone in angle brackets."""
+    if match[1] is None:
+        return match[0]
+    return f"tzinfo=ZoneInfo({match[2]!r})" if match[2] else "tzinfo=UTC"
 
 
 class _Literal:
@@ -107,10 +137,12 @@ class _Literal:
             return node.value if is_plain else convert(node.value)
         if type(node) is ast.Dict:
             return self._object([*map(self.value, node.keys)], [*map(self.value, node.values)])
-        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+        if isinstance(node, ast.List | ast.Tuple):
             return [*map(self.value, node.elts)]
-        if isinstance(node, ast.Name) and node.id in _NAMES:
-            return _NAMES[node.id]
+        if isinstance(node, ast.Set):
+            return sorted(map(self.value, node.elts), key=repr)
+        if isinstance(node, ast.Name | ast.Attribute) and _name(node) in _NAMES:
+            return _NAMES[_name(node)]
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
             operand = self.value(node.operand)
             if type(operand) in (int, float) or operand == "Infinity":
@@ -127,47 +159,38 @@ class _Literal:
         return members
 
     def _call(self, node: ast.Call) -> Any:
+        """The value of a call that we know, and the text of any other."""
         name = _name(node.func)
-        if name in _TIMES:
-            return self._time(node)
-        arguments = [*map(self.value, node.args)]
-        if name == "Decimal" and len(arguments) == 1:
-            digits = str(arguments[0])
-            return None if math.isnan(float(digits)) else self._reading.number(digits)
-        if name in _MAPPINGS and len(arguments) == 1:
-            members = arguments[0]
-            if isinstance(members, dict):
-                return members
-            if isinstance(members, list) and all(type(p) is list and len(p) == 2 for p in members):
-                return self._object([key for key, _ in members], [each for _, each in members])
-        if name in _WRAPPERS:
-            return arguments[0] if arguments else []
-        if node.keywords and not arguments:
+        if inspect.isbuiltin(getattr(builtins, getattr(node.func, "id", ""), None)):
+            raise ValueError(f"it holds a call of {preview(name, 40)}")
+        with contextlib.suppress(TypeError, ValueError, KeyError, OSError, OverflowError):
+            return convert(self._time(node)) if name in _TIMES else self._constructed(name, node)
+        return ast.unparse(node)
+
+    def _constructed(self, name: str, node: ast.Call) -> Any:
+        if not node.args and name in ("set", "frozenset"):
+            return []
+        if not node.args and node.keywords:
             # A named tuple or a dataclass.
             values = [self.value(each.value) for each in node.keywords]
             return self._object([each.arg for each in node.keywords], values)
-        if name[0].isupper():
-            return ast.unparse(node)
-        raise ValueError(f"it holds a call of {preview(name, 40)}")
+        [argument] = map(self.value, node.args)
+        if name in ("Decimal", "Decimal128"):
+            return None if math.isnan(float(argument)) else self._reading.number(str(argument))
+        if name == "Timestamp" and isinstance(argument, str):
+            return re.sub(r"([+-]\d\d)(\d\d)$", r"\1:\2", argument.replace(" ", "T"))
+        if name in _MAPPINGS:
+            members = dict(argument)
+            return self._object([*members], [*members.values()])
+        if _WRAPPER.fullmatch(name) and (name != "array" or isinstance(argument, list)):
+            return argument
+        raise ValueError(name)
 
-    def _time(self, node: ast.Call) -> Any:
-        """ISO 8601 text, or the call as it is written if we don't know its time zone."""
-
-        def build(part: ast.expr) -> Any:
-            if isinstance(part, ast.Call) and _name(part.func) in _TIMES:
-                keywords = {str(each.arg): build(each.value) for each in part.keywords}
-                return _TIMES[_name(part.func)](*map(build, part.args), **keywords)
-            called = part.func if isinstance(part, ast.Call) else part
-            return (
-                datetime.timezone.utc
-                if _name(called).lower() in ("utc", "tzutc")
-                else self.value(part)
-            )
-
-        try:
-            return convert(build(node))
-        except (TypeError, ValueError, OverflowError, HaloError):
-            return ast.unparse(node)
+    def _time(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Call) and _name(node.func) in _TIMES:
+            keywords = {str(each.arg): self._time(each.value) for each in node.keywords}
+            return _TIMES[_name(node.func)](*map(self._time, node.args), **keywords)
+        return datetime.timezone.utc if _name(node).lower() == "utc" else self.value(node)
 
 
 def _name(node: ast.expr) -> str:

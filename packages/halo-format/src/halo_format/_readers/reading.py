@@ -16,12 +16,27 @@ Spend = Callable[[int], None]
 GLANCE_SECONDS = 0.6
 """The time that readers may add to a map."""
 MOST_OF_IT = 0.5
+LEAST_SHARE = 0.1
+"""Data that is less of a text than this is only quoted in it."""
+PARTIAL = "partial"
 EXACT_LENGTH = 15
 """A float holds any number of this many characters exactly, unless its exponent is huge."""
 
 
 class Unreadable(WrongKind):
     """The text is not in the reader's format. The message says where it differs."""
+
+
+class BreaksOff(Unreadable):
+    """A document can't be read from some place on. It may be in another format, or damaged."""
+
+    def __init__(self, problem: str, line: int, column: int = 0) -> None:
+        super().__init__(f"{problem} at line {line}")
+        self.problem, self.line, self.column = problem, line, column
+
+
+class Damaged(WrongKind):
+    """The text is in the reader's format, but a part of it can't be read."""
 
 
 @dataclass
@@ -40,7 +55,34 @@ class Reading:
     """How much of what the reader was given is the data."""
     others: list[tuple[int, int]] = field(default_factory=list)
     """The first and last lines of any further data, which the reader passed over."""
+    is_named: bool = False
+    """Whether the ref names the format, so that the text need not bear it out."""
+    is_partial: bool = False
+    """Whether the ref asks for what can be read of a damaged text."""
+    options: str = ""
+    """The ref's further arguments, each after a comma."""
+    damaged_lines: dict[int, None] = field(default_factory=dict)
     _has_rounded: bool = False
+    _damage_note: str = ""
+
+    def damaged(self, line: int, problem: str) -> None:
+        """A reader calls this for whatever it leaves out, so that no answer is short unawares.
+
+        Raises:
+            Damaged: Unless the ref asks for a partial reading.
+        """
+        if not self.is_partial:
+            raise Damaged(
+                f"The data is damaged at line {line}: {problem}. See it with"
+                f" {self.lines((max(line - 1, 1), line + 1))}. To read what is sound, write"
+                f" data({self.subject}{self.options}, '{PARTIAL}')."
+            )
+        if not self.damaged_lines:
+            self._damage_note = f"the first is line {line}: {problem}"
+            self.notes.insert(0, "")
+        self.damaged_lines[line] = None
+        count = len(self.damaged_lines)
+        self.notes[0] = f"Counts are short: {count} place(s) are left out; {self._damage_note}."
 
     def lines(self, span: tuple[int, int]) -> str:
         return f"lines({self.subject}, {span[0]}, {span[1]})"

@@ -64,8 +64,9 @@ def read(text: str, reading: Reading) -> Grid:
     for run in runs:
         is_next = 0 < run.first - table.span[1] < 10 and not run.has_header
         if is_next and any(line.startswith(tuple(_BARS)) for line in run.lines):
-            reading.note(f"The table breaks off, and the rows from line {run.first} are left out.")
-    return _grid(table.lines, reading)
+            problem = f"the table breaks off, and the rows from line {run.first} have no header"
+            reading.damaged(table.span[1] + 1, problem)
+    return _grid(table, reading)
 
 
 def _is_rule(line: str) -> bool:
@@ -85,7 +86,8 @@ def _runs(lines: list[str], reading: Reading) -> Iterator[_Drawn]:
             run = []
 
 
-def _grid(lines: list[str], reading: Reading) -> Grid:
+def _grid(table: _Drawn, reading: Reading) -> Grid:
+    lines = table.lines
     first = next(at for at, line in enumerate(lines) if not _is_rule(line))
     rule_at = next(at for at in range(first, len(lines)) if _is_rule(lines[at]))
     is_markdown = not first and not any(joint in lines[rule_at] for joint in _JOINTS)
@@ -96,31 +98,35 @@ def _grid(lines: list[str], reading: Reading) -> Grid:
     header[1:] = takewhile(lambda row: row[0] != "---", header[1:])
     header[1:] = [row for row in header[1:] if not all(map(_TYPE.fullmatch, filter(None, row)))]
     headings = [name.replace("\n", " ") for name in joined(header)]
-    groups = _groups(lines[rule_at + 1 :], splitter, len(headings), reading)
+    groups = _groups(
+        _Drawn(table.first + rule_at + 1, lines[rule_at + 1 :]), splitter, len(headings), reading
+    )
     # With a rule beneath every row, the lines between two rules are one row.
     is_ruled = 2 * sum(len(group) == 1 for group in groups) > len(groups)
-    if is_ruled and all("" in row for group in groups for row in group[1:]):
-        groups = [[joined(group)] for group in groups]
-    rows = [row for group in groups for row in group]
-    return printed_grid(headings, rows, reading, *["null"] * is_polars)
+    if is_ruled and all("" in row for group in groups for row in [*group.values()][1:]):
+        groups = [{min(group): joined([*group.values()])} for group in groups]
+    rows = {number: row for group in groups for number, row in group.items()}
+    # Markdown lets a row end early, but not in the middle of a cell.
+    may_be_short = is_markdown and all(line.rstrip().endswith("|") for line in lines)
+    return printed_grid(headings, rows, reading, *["null"] * is_polars, may_be_short=may_be_short)
 
 
 def _groups(
-    lines: list[str], splitter: "_Splitter", width: int, reading: Reading
-) -> list[list[Row]]:
-    """The rows between each two rules."""
-    groups: list[list[Row]] = [[]]
+    body: _Drawn, splitter: "_Splitter", width: int, reading: Reading
+) -> list[dict[int, Row]]:
+    """The rows between each two rules, under their lines' numbers."""
+    groups: list[dict[int, Row]] = [{}]
     unended: list[Row] = []
-    for at, line in enumerate(lines):
+    for at, line in enumerate(body.lines, body.first):
         if not at % 256:
             reading.spend(0)
         # In Markdown, a row of dashes is data.
         if not splitter.is_markdown and _is_rule(line) and not line.lstrip().startswith("| "):
-            groups.append([])
+            groups.append({})
         elif ended := splitter.runs_on(line):
             unended.append(splitter.cells(ended))
         elif len(cells := splitter.cells(line)) >= width or not is_summary(cells[0]):
-            groups[-1].append(joined([*unended, cells]) if unended else cells)
+            groups[-1][at] = joined([*unended, cells]) if unended else cells
             unended = []
     return [group for group in groups if group]
 

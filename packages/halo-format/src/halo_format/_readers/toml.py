@@ -4,7 +4,7 @@ import re
 import sys
 from typing import Any
 
-from halo_format._readers.reading import Reading, Unreadable
+from halo_format._readers.reading import BreaksOff, Reading, Unreadable
 from halo_format._values.plain import convert
 
 _KEY = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
@@ -13,6 +13,7 @@ _OPENING = re.compile(
 )
 # The parser's time and memory grow with the square of a key's parts.
 _LONG_KEY = re.compile(rf"^[ \t\[]*(?:{_KEY}[ \t]*\.[ \t]*){{100}}", re.MULTILINE)
+_LINE = re.compile(r"line (\d+)")
 _MAX_LENGTH = 8_000_000
 
 
@@ -44,4 +45,8 @@ def read(text: str, reading: Reading) -> Any:
     try:
         return convert(tomllib.loads(text, parse_float=number))
     except ValueError as error:
-        raise Unreadable(f"the text is not TOML ({error})") from None
+        problem, _, place = str(error).rpartition(" (at ")
+        line = _LINE.match(place)
+        above = int(line[1]) - 1 if line else text.rstrip().count("\n")
+        problem = f"the text is not TOML ({problem or error})"
+        raise BreaksOff(problem, reading.first_line + above) from None

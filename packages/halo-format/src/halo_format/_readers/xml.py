@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from halo_format._readers.grid import typed
-from halo_format._readers.reading import Reading, Unreadable
+from halo_format._readers.reading import BreaksOff, Reading, Unreadable, line_at
 from halo_format._values.limits import MAX_NESTING
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ _TAG = re.compile(
     re.DOTALL,
 )
 _PIECE = 2**18
+_MAX_DEPTH = MAX_NESTING // 2 - 1
+"""An element may become an array and an object."""
 
 
 def looks_like(text: str) -> bool:
@@ -36,7 +38,7 @@ def looks_like(text: str) -> bool:
 
 
 def read(text: str, reading: Reading) -> dict[str, Any]:
-    return _Converter(reading).convert(_parse(text.lstrip(), reading))
+    return _Converter(reading).convert(_parse(text, reading))
 
 
 def start_of(text: str, length: int) -> str:
@@ -49,7 +51,7 @@ def start_of(text: str, length: int) -> str:
         elif tag["name"] and not tag[0].endswith("/>"):
             unclosed.append(tag["name"])
             continue
-        if tag.end() > length // 2 and (left_open is None or len(unclosed) < len(left_open)):
+        if tag.end() > length // 2 and (left_open is None or len(unclosed) <= len(left_open)):
             stop, left_open = tag.end(), list(unclosed)
     return text[:stop] + "".join(f"</{name}>" for name in reversed(left_open or []))
 
@@ -62,16 +64,35 @@ def _parse(text: str, reading: Reading) -> "Element":
         raise Unreadable("the XML declares or uses entities or defaults, which are never expanded")
 
     builder, parser = TreeBuilder(), expat.ParserCreate()
+    depth = 0
+
+    def open_element(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        if depth > _MAX_DEPTH:
+            raise Unreadable(f"the XML is nested more than {_MAX_DEPTH} levels deep")
+        builder.start(tag, attributes)
+
+    def close_element(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag)
+
     parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.StartElementHandler, parser.EndElementHandler = open_element, close_element
     parser.CharacterDataHandler = builder.data
     parser.EntityDeclHandler = parser.SkippedEntityHandler = parser.AttlistDeclHandler = refuse
+    first = len(text) - len(text.lstrip())
     try:
-        for start in range(0, len(text), _PIECE):
+        for start in range(first, len(text), _PIECE):
             reading.spend(_PIECE)
             parser.Parse(text[start : start + _PIECE], False)
         parser.Parse("", True)
-    except (expat.ExpatError, ValueError) as error:
+    except expat.ExpatError as error:
+        line = line_at(text, first, reading) + error.lineno - 1
+        problem = f"the text is not XML ({expat.ErrorString(error.code)})"
+        raise BreaksOff(problem, line, error.offset) from None
+    except ValueError as error:
         raise Unreadable(f"the text is not XML ({error})") from None
     return builder.close()
 
@@ -94,7 +115,7 @@ class _Converter:
                 tags = Counter(child.tag for child in parent)
                 self._repeated.update((parent.tag, tag) for tag in tags if tags[tag] > 1)
                 self._compound.update((parent.tag, c.tag) for c in parent if len(c) or c.attrib)
-        document = {root.tag: self._object(root, 0)}
+        document = {root.tag: self._object(root)}
         for cells in self._cells.values():
             values = typed([holder[key] for holder, key in cells], self._reading, frozenset())
             for (holder, key), value in zip(cells, values, strict=True):
@@ -106,10 +127,8 @@ class _Converter:
         if not self._count % 1024:
             self._reading.spend(0)
 
-    def _object(self, element: "Element", depth: int) -> dict[str, Any]:
+    def _object(self, element: "Element") -> dict[str, Any]:
         self._tick()
-        if depth > MAX_NESTING // 2 - 2:
-            raise Unreadable(f"the XML is nested more than {MAX_NESTING // 2 - 2} levels deep")
         members: dict[str, Any] = {}
         tag, tags = element.tag, {child.tag for child in element}
         for name, text in element.attrib.items():
@@ -123,7 +142,7 @@ class _Converter:
                 key = len(holder)
                 holder.append(None)
             if place in self._compound:
-                holder[key] = self._object(child, depth + 1)
+                holder[key] = self._object(child)
             else:
                 self._keep(holder, key, child.text or "", place)
         if any(part and part.strip() for part in [element.text, *(c.tail for c in element)]):

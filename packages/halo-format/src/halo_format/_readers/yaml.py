@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from halo_format._readers.reading import Reading, Unreadable
+from halo_format._readers.reading import MOST_OF_IT, BreaksOff, Reading, Unreadable, line_at
 from halo_format._values.limits import MAX_NESTING
 from halo_format._values.names import preview
 from halo_format._values.plain import compact
 
 _KEY = r"""(?:[\w$@/][\w$@./{}<>-]*|"[^"\n]*"|'[^'\n]*'|<<)"""
-_ENTRY = re.compile(rf"\s*(?:- +)*{_KEY}:(?:\s|$)")
+_ENTRY = re.compile(rf"\s*(?:- +)*{_KEY}:(?: |\r?$)")
 _OTHER_KEY = re.compile(r"\s*(?:- +)*[^#'\"\n]*:\s*$")
 _MARKER = re.compile(r"\s*(#|---|\.\.\.|%YAML|$)")
 _LINES_JUDGED = 60
@@ -44,21 +44,28 @@ def read(text: str, reading: Reading) -> Any:
     import yaml
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    builder = _Builder(yaml.parse(text, loader), len(text), reading)
     try:
-        documents = _Builder(yaml.parse(text, loader), len(text), reading).documents()
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + reading.first_line}" if mark else ""
-        fault = getattr(error, "problem", None) or getattr(error, "reason", "")
-        raise Unreadable(f"the text is not YAML{where} ({fault})") from None
+        documents = builder.documents()
+    except yaml.MarkedYAMLError as error:
+        # A quote or a bracket that is not closed is noticed far from where it opens.
+        is_unclosed = "block" not in (error.context or "block")
+        mark = error.context_mark if is_unclosed else error.problem_mark
+        line = reading.first_line + (mark.line if mark else 0)
+        raise BreaksOff(f"the text is not YAML ({error.problem})", line) from None
+    except yaml.reader.ReaderError as error:
+        line = line_at(text, text.find(chr(int(error.character))), reading)
+        raise BreaksOff(f"the text is not YAML ({error.reason})", line) from None
+    if builder.run_on > MOST_OF_IT * len(text) and not reading.is_named:
+        raise Unreadable("most of the text is not keys and values")
     return documents[0] if len(documents) == 1 else documents
 
 
 def start_of(text: str, length: int) -> str:
-    """Its first lines, up to one that is indented least, and so is not inside a value."""
+    """Its first lines, up to a late one that is indented least, and so is not inside a value."""
     lines = text[:length].split("\n")[:-1]
     later = [at for at in range(len(lines) // 2, len(lines)) if lines[at].strip()]
-    stop = min(later, key=lambda at: _depth(lines[at]), default=0)
+    stop = min(reversed(later), key=lambda at: _depth(lines[at]), default=0)
     return "".join(f"{line}\n" for line in lines[:stop])
 
 
@@ -72,6 +79,8 @@ class _Builder:
         self._anchors: dict[str, tuple[Any, int]] = {}
         """Each anchor's value, and its size with every alias in it written out."""
         self._size = self._count = 0
+        self.run_on = 0
+        """The length of its bare words that take several lines, as any indented text would."""
         self._most = 10 * length + _ALIAS_ALLOWANCE
 
     def documents(self) -> list[Any]:
@@ -98,6 +107,8 @@ class _Builder:
         value: Any
         if kind == "ScalarEvent":
             self._size += len(event.value)
+            if not event.style and event.end_mark.line > event.start_mark.line + 1:
+                self.run_on += len(event.value)
             value = self._scalar(event)
         elif kind == "SequenceStartEvent":
             value = [self._value(each, depth + 1) for each in self._until("SequenceEndEvent")]
@@ -115,7 +126,8 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise Unreadable(f"the YAML alias {preview(event.anchor, 40)} has no anchor before it")
+            problem = f"the YAML alias {preview(event.anchor, 40)} has no anchor before it"
+            raise BreaksOff(problem, event.start_mark.line + self._reading.first_line)
         value, size = self._anchors[event.anchor]
         self._size += size
         if self._size > self._most:
@@ -145,7 +157,7 @@ class _Builder:
                     merged |= source
             elif key in members:
                 line = event.start_mark.line + self._reading.first_line
-                raise Unreadable(f"the YAML repeats the key {preview(key, 40)} at line {line}")
+                raise BreaksOff(f"the YAML repeats the key {preview(key, 40)}", line)
             else:
                 members[key] = value
         return merged | members if merged else members

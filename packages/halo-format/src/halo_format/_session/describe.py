@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
 from halo_format._outlines import LINES, Outline, failures_of, outline_of
-from halo_format._readers.reading import GLANCE_SECONDS, MOST_OF_IT, Spend, time_limit
+from halo_format._readers.reading import (
+    GLANCE_SECONDS,
+    LEAST_SHARE,
+    MOST_OF_IT,
+    PARTIAL,
+    Spend,
+    time_limit,
+)
 from halo_format._session.answers import wire_size
 from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
 from halo_format._session.outline_lines import outline_line
@@ -30,7 +37,6 @@ _ONE_FETCH = 31_000
 _MIN_OUTLINED_MEMBER = 2000
 _MAX_FOR_JMESPATH = 20_000_000
 """The rows of a longer text take too long to build as objects, so its map leads to SQL."""
-_LEAST_SHARE = 0.1
 _NEARLY_ALL = 0.9
 _MAX_OTHER_TABLES = 4
 
@@ -145,8 +151,11 @@ class _Describer:
 
     def _data(self, subject: str, found: "Found", length: int) -> Line:
         ref, title, value = f"data({subject})", found.title, found.value
+        if damaged := found.reading.damaged_lines:
+            ref = f"data({subject}, '{PARTIAL}')"
+            title += f", without what is damaged (first at line {next(iter(damaged))})"
         if others := found.reading.others:
-            title = f"the largest of {len(others) + 1} tables"
+            title = title.replace(found.title, f"the largest of {len(others) + 1} tables")
         elif found.share < MOST_OF_IT:
             title += " in part of the text"
         remark = ""
@@ -169,6 +178,6 @@ def _glance(text: str, spend: Spend) -> "Found | None":
     from halo_format._readers.formats import glance
 
     found = glance(text, spend)
-    if found is None or found.share < _LEAST_SHARE:
+    if found is None or found.share < LEAST_SHARE:
         return None
     return replace(found, value=plain_json(found.value))

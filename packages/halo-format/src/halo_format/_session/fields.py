@@ -127,7 +127,7 @@ def rows_for_sql(ref: str, items: Sequence[Any]) -> Line:
         )
         for key in keys
     )
-    return Line(f"SELECT count(*) FROM {ref}", lines, len(keys), f"chars({ref[5:-1]}, 0, 9000)")
+    return Line(f"SELECT count(*) FROM {ref}", lines, len(keys), f"SELECT * FROM {ref} LIMIT 1")
 
 
 def _are_tuples(items: Sequence[Any]) -> bool:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError, plain_json
-from halo_format.cli._config_file import BYTE_ORDER_MARKS
-from halo_format.cli._remarks import about_data, about_table, about_text
+from halo_format.cli._remarks import about_data, about_text
 
 FORMATS = ("json", "jsonl", "csv", "yaml", "toml", "xml", "text")
 
@@ -24,11 +23,6 @@ _FORMAT_OF_SUFFIX = {
     ".yml": "yaml",
     ".toml": "toml",
     ".xml": "xml",
-}
-_NOT_TEXT = {
-    b"\x1f\x8b": "is compressed with gzip: pipe it through `gunzip` to `halo encode -`",
-    b"PK\x03\x04": "is a zip file or a spreadsheet: unpack it, or export it as CSV",
-    b"%PDF-": "is a PDF: extract its text first",
 }
 _LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
 _SPACE = re.compile(r"[ \t\r\n\ufeff\x1e]*")
@@ -63,22 +57,16 @@ def read(file: str, format: str | None, encoding: str | None) -> Input:
 
 
 def _decoded(data: bytes, encoding: str | None) -> str:
-    for start, problem in _NOT_TEXT.items():
-        if data.startswith(start):
-            raise ValueError(problem)
-    marked = next((name for mark, name in BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
-    if not (encoding or marked) and b"\0" in data[:4]:
-        raise ValueError("is binary, or UTF-16 with no byte order mark: try --encoding utf-16-le")
-    encoding = encoding or marked or "utf-8"
+    encoding = encoding or json.detect_encoding(data)
     try:
-        text = data.decode(encoding).removeprefix("\ufeff")
+        text = data.decode(encoding)
     except LookupError:
         raise ValueError(f"cannot be read as {encoding!r}: there is no such encoding") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"is not {encoding} text (byte 0x{data[error.start]:02x} on line {line}):"
-            " name its encoding, as in --encoding cp1252"
+            " name its encoding, as in --encoding cp1252, or unpack or export it as text first"
         ) from None
     if not text.strip():
         raise ValueError("is empty")
@@ -86,9 +74,7 @@ def _decoded(data: bytes, encoding: str | None) -> str:
 
 
 def _value(text: str, format: str | None) -> tuple[Any, str | None]:
-    if format == "csv":
-        return text, about_table(text)
-    if format in ("yaml", "toml", "xml"):
+    if format in ("csv", "yaml", "toml", "xml"):
         return text, about_data(text, format)
     if format == "text" or (format is None and not text.lstrip().startswith(("{", "["))):
         return text, about_text(text)

@@ -1,8 +1,8 @@
 """What a user should know about a text that is stored exactly, but may not be read as meant."""
 
 from halo_format._errors import HaloError, LimitExceeded
-from halo_format._readers import csv
-from halo_format._readers.reading import GLANCE_SECONDS, Reading, time_limit
+from halo_format._readers.grid import Grid
+from halo_format._readers.reading import GLANCE_SECONDS, time_limit
 
 
 def about_text(text: str) -> str | None:
@@ -16,19 +16,12 @@ def about_data(text: str, format: str) -> str | None:
     from halo_format._readers.formats import read_as
 
     try:
-        read_as(text, format, time_limit(GLANCE_SECONDS))
+        found = read_as(text, format, time_limit(GLANCE_SECONDS))
+        if isinstance(found.value, Grid):
+            found.value.cells(lambda name: False)
     except LimitExceeded:
         return None
     except HaloError as error:
         return f"is stored as text, but data() cannot read it as {format.upper()}. {error}"
-    return None
-
-
-def about_table(text: str) -> str | None:
-    reading = Reading()
-    doubts = reading.notes
-    try:
-        csv.read_cells(text.removeprefix("\ufeff"), reading)
-    except HaloError as error:
-        return f"is stored as text. {error}"
+    doubts = found.reading.notes
     return f"is stored as it is. {' '.join(doubts)}" if doubts else None
