@@ -1,6 +1,7 @@
 """`view.tool` on each kind of server."""
 
 import json
+import os
 import subprocess
 from typing import Annotated
 
@@ -14,7 +15,6 @@ from pydantic import BaseModel, RootModel
 
 from holon.auth import protect, require_scopes
 from holon.view import app_view
-from holon.view._servers.mcpserver import advertise_apps
 from support.data import ROOT
 from support.issuer import call_over_http, local_issuer
 from support.programs import clean_environment, python_with
@@ -66,7 +66,7 @@ async def test_a_bare_low_level_server_gains_the_tool_the_view_and_the_extension
         assert "io.modelcontextprotocol/ui" in capabilities.extensions
         assert None not in (capabilities.tools, capabilities.resources)
         tool, _ = (await client.list_tools()).tools
-        assert tool.meta == {"ui": {"resourceUri": URI, "visibility": ["app"]}}
+        assert tool.meta["ui"] == {"resourceUri": URI, "visibility": ["app"]}
         assert (await client.call_tool("show", {"id": 7})).structured_content == {"tools/call": 7}
         assert not (await client.call_tool("numbers")).is_error
         assert "no such order" in (await client.call_tool("show", {"id": 0})).content[0].text
@@ -148,22 +148,26 @@ async def test_a_tool_on_a_low_level_server_asks_questions_with_sealed_state(bui
             await client.call_tool("greet", request_state="{}")
 
 
-async def test_a_handshake_of_an_unknown_shape_is_passed_on_with_a_warning(caplog):
-    class Handshake:
-        method = "initialize"
+async def test_a_handshake_of_an_unknown_shape_is_passed_on_with_a_warning(build, caplog):
+    async def as_a_model(ctx, call_next):
+        result = await call_next(ctx)
+        is_handshake = ctx.method == "initialize"
+        return types.InitializeResult.model_validate(result) if is_handshake else result
 
-    async def call_next(ctx):
-        return Handshake
-
-    assert await advertise_apps(Handshake, call_next) is Handshake
+    server = MCPServer("views", log_level=None)
+    build("<p>").tool(server, name="show")(lambda: "shown")
+    server.middleware.append(as_a_model)
+    async with Client(server, mode="legacy") as client:
+        assert (await client.call_tool("show")).content[0].text == "shown"
     assert "extensions=[Apps()]" in caplog.text
 
 
 FASTMCP = """
 import asyncio, json, sys
 from fastmcp import FastMCP
-from holon.view import app_view
-from holon.view._host.connection import connect
+from mcp import Client
+from holon.view import HostError, app_view, check
+from support.servers import serve
 
 server = FastMCP("fast")
 view = app_view("ui://test/index.html", "Test", sys.argv[1], connect_domains=["https://a.test"])
@@ -185,11 +189,16 @@ async def look(client):
         "results": [(await client.call_tool("pay", {"id": 7})).content[0].text, show(8)],
     }
 
-async def main():
-    async with connect(server, {}, 60) as connection:
-        print(json.dumps(await connection.ask(look)))
+async def main(url):
+    async with Client(url) as client:
+        return await look(client)
 
-asyncio.run(main())
+with serve(server.http_app(path="/mcp")) as url:
+    found = asyncio.run(main(f"{url}/mcp"))
+try:
+    check(server, tools=["no-such"])
+except HostError as error:
+    print(json.dumps(found | {"check found": str(error).rpartition(": ")[2]}))
 """
 
 
@@ -197,13 +206,15 @@ asyncio.run(main())
 def test_a_fastmcp_server(build, tmp_path):
     build('<script src="a.js"></script>', {"a.js": "go()"})
     command = [python_with("fastmcp==4.1.6"), "-c", FASTMCP, tmp_path / "dist" / "index.html"]
-    env = clean_environment(tmp_path, PYTHONPATH=str(ROOT / "packages" / "holon-view" / "src"))
+    folders = [ROOT / "packages" / "holon-view" / "src", ROOT / "tests"]
+    env = clean_environment(tmp_path, PYTHONPATH=os.pathsep.join(map(str, folders)))
     assert json.loads(subprocess.check_output(command, env=env)) == {
         "extensions": ["io.modelcontextprotocol/ui"],
         "tools": {"show": {"resourceUri": URI}, "pay": {"resourceUri": URI, "visibility": ["app"]}},
         "ui": [{"csp": {"connectDomains": ["https://a.test"]}}] * 2,
         "view": ["Test", "text/html;profile=mcp-app", "<script>go()</script>"],
         "results": ["7", 8],
+        "check found": "show, pay",
     }
 
 

@@ -56,11 +56,12 @@ async def test_one_decorator_adds_the_tool_the_view_and_the_extension(
 
     view.tool(server, name="pay", visibility=["app"], meta={"a": 1})(show)
 
+    older = {"ui/resourceUri": URI}
     async with Client(server, mode=mode) as client:
         assert "io.modelcontextprotocol/ui" in client.server_capabilities.extensions
         assert {tool.name: tool.meta for tool in (await client.list_tools()).tools} == {
-            "show": {"ui": {"resourceUri": URI}},
-            "pay": {"a": 1, "ui": {"resourceUri": URI, "visibility": ["app"]}},
+            "show": {"ui": {"resourceUri": URI}, **older},
+            "pay": {"a": 1, "ui": {"resourceUri": URI, "visibility": ["app"]}, **older},
         }
         assert (await client.read_resource(URI)).contents[0].text == "<p>"
         assert (await client.call_tool("show", {"id": "A7"})).content[0].text == "A7"
@@ -128,13 +129,18 @@ async def test_a_missing_file_is_a_clear_error_and_is_tried_again(
     ("page", "message"),
     [
         ("é".encode("latin-1"), "is not UTF-8"),
-        ("<p>".encode("utf-16"), "UTF-8"),
         ("\n", "is empty"),
     ],
 )
 async def test_a_file_that_is_no_page_is_an_error(build, page, message):
     with pytest.raises(ViewError, match=message):
         await build(page).read()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+async def test_files_as_windows_saves_them_give_the_same_page(build, encoding):
+    view = build('é<script src="a.js"></script>'.encode(encoding), {"a.js": "'ü'".encode(encoding)})
+    assert await view.read() == "é<script>'ü'</script>"
 
 
 def test_a_folder_or_a_page_outside_its_root_is_an_error(build, tmp_path):

@@ -69,12 +69,15 @@ class AppView(Resource):
         target = adapt(server)
         if visibility is not None and not set() < set(visibility) <= set(get_args(Visibility)):
             raise ValueError(f"visibility must list 'model', 'app' or both, got {visibility!r}")
-        if "ui" in (meta := options.pop("meta", None) or {}):
+        meta = options.pop("meta", None) or {}
+        if "ui" in meta:
             raise ValueError("meta must not hold 'ui', which the view fills in; pass visibility=")
         ui = {"resourceUri": self.uri, **({"visibility": list(visibility)} if visibility else {})}
+        # The flat key is for older hosts. The official helper, registerAppTool, sends it too.
+        links = {"ui": ui, "ui/resourceUri": self.uri}
 
         def register(handler: _Handler) -> _Handler:
-            target.add_tool(handler, meta={**meta, "ui": ui}, **options)
+            target.add_tool(handler, meta={**meta, **links}, **options)
             if server not in self._servers:
                 self._servers.add(server)
                 target.add_view(self)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import os
 from pathlib import Path
 from urllib.parse import unquote
@@ -88,9 +89,13 @@ class BuildFolder:
                 return
 
 
+def as_text(data: bytes) -> str:
+    """Unicode text, without a byte order mark and with its line ends as they are."""
+    return data.decode(json.detect_encoding(data))
+
+
 def read_text(file: Path) -> str:
-    """A file as UTF-8, without a byte order mark and with its line ends as they are."""
-    return file.read_bytes().decode("utf-8-sig")
+    return as_text(file.read_bytes())
 
 
 def data_url(file: Path) -> str:
