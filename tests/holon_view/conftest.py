@@ -2,6 +2,7 @@ import pytest
 
 from holon.view import app_view
 from support.plain_http import no_certificates  # noqa: F401
+from support.view_preview import browser, edited, tab  # noqa: F401
 
 
 @pytest.fixture

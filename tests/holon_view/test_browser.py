@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import random
 import runpy
 import struct
@@ -95,8 +94,6 @@ def test_checkout_shows_an_order_pays_it_and_reaches_only_its_declared_origin(
             assert host("connectedApp") == "Checkout"
             assert "2 × Espresso cup\t€17.00" in host("waitFor", "#lines")
             assert host("evaluate", "getComputedStyle(pay).borderRadius") == "6px"
-            # Set CHECKOUT_PICTURE to retake docs/images/checkout.png.
-            host("screenshot", os.environ.get("CHECKOUT_PICTURE", folder / "checkout.png"))
 
             assert not example["ORDERS"]["A7"].paid
             host("click", "#pay")

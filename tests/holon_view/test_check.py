@@ -1,6 +1,7 @@
 """`check`, in a real Chromium."""
 
 import select
+import shlex
 import socket
 import struct
 import subprocess
@@ -14,10 +15,10 @@ from holon.auth import require_scopes
 from holon.context import get_context
 from holon.testing import as_principal
 from holon.view import HostError, check
-from holon.view._cli import main
 from support.programs import clean_environment, loopback_only, node, node_packages, program
 from support.servers import serve
 from support.view_pages import origin, page, server_of
+from support.view_preview import main
 
 pytestmark = pytest.mark.outside
 
@@ -229,33 +230,84 @@ def test_the_command_calls_what_it_may_and_saves_pictures(build, browser, tmp_pa
         calls.append(size)
 
     tool("given", order)
-    tool("needs", order)
-    tool(
-        "../wipe", lambda: calls.append("wipe"), annotations=ToolAnnotations(destructive_hint=True)
-    )
-    tool("defaults", sized)
+    tool("needs", order, annotations=ToolAnnotations(read_only_hint=True))
+    tool("../wipe", lambda: calls.append("wipe"))
+    tool("adds", lambda: calls.append("add"), annotations=ToolAnnotations(destructive_hint=False))
+    tool("defaults", sized, annotations=ToolAnnotations(read_only_hint=True))
     with serve(server.streamable_http_app()) as url:
         command = ["check", f"{url}/mcp", "--browser", browser, "--wait=0", f"--timeout={TIMEOUT}"]
         options = ["--arguments", "given", '{"id": 7}', "--ignore", "Error: exp*", "--width", "400"]
         assert main([*command, *options, "--screenshot", str(tmp_path / "shots")]) == 0
         assert calls == [7, "M"]
-        lines = [line for line in capsys.readouterr().out.splitlines() if "saved" not in line]
-        assert lines == [
+        lines = capsys.readouterr().out.splitlines()
+        assert [line for line in lines if "note:" not in line] == [
             "ok   ui://plain (plain)",
             "ok   ui://given (given)",
             "ok   ui://needs",
-            "     note: shown without a result: pass --arguments needs JSON",
             "ok   ui://../wipe",
-            "     note: shown without a result: pass --arguments ../wipe JSON",
+            "ok   ui://adds",
             "ok   ui://defaults (defaults)",
-            "5 views, no problems",
+            "6 views, no problems",
         ]
-        assert main([*command, "--tool", "needs"]) == 1
+        flags = [shlex.split(line[line.index("--arg") :]) for line in lines if "--arg" in line]
+        assert [flag[1:] for flag in flags] == [
+            ["needs", '{"id": ...}'],
+            ["../wipe", "{}"],
+            ["adds", "{}"],
+        ]
+        assert main([*command, "--tool", "needs", "--tool", "adds"]) == 1
         assert "FAIL ui://needs (needs)\n     the tool needs failed" in capsys.readouterr().out
+        assert calls[2:] == ["add"]
 
     pictures = sorted((tmp_path / "shots").iterdir())
-    assert [file.stem for file in pictures] == ["defaults", "given", "needs", "plain", "wipe"]
+    assert [file.stem for file in pictures] == [
+        "adds",
+        "defaults",
+        "given",
+        "needs",
+        "plain",
+        "wipe",
+    ]
     assert struct.unpack(">I", pictures[0].read_bytes()[16:20]) == (400,)
+
+
+CRASHING = """
+from mcp.server import MCPServer
+from holon.view import app_view
+
+server = MCPServer("crashing")
+view = app_view("ui://a", "A", "index.html", connect_domains=["https://kept.test"])
+view.tool(server, name="divide")(lambda: 1 / 0)
+server.run()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it takes a user namespace to be each user")
+@pytest.mark.parametrize("user", ["1000", "0"])
+def test_the_sandbox_is_kept_if_it_can_be_and_the_notes_give_the_way_out(user, browser, tmp_path):
+    fetches = "for (const name of 'ab') fetch(`https://${name}.test`).catch(() => {})"
+    (tmp_path / "index.html").write_text(page(fetches), encoding="utf-8")
+    (tmp_path / "server.py").write_text(CRASHING, encoding="utf-8")
+    spy, launch = tmp_path / "spy", tmp_path / "launch"
+    spy.write_text(f'#!/bin/sh\necho "$@" >{launch}\nexec {browser} "$@"', encoding="utf-8")
+    spy.chmod(0o755)
+    env = clean_environment(tmp_path)
+    del env["TMPDIR"]
+    server = f"stdio:{shlex.join([sys.executable, str(tmp_path / 'server.py')])}"
+    command = [sys.executable, "-m", "holon.view", "check", server, "--browser", spy]
+    options = ["--tool", "divide", f"--timeout={TIMEOUT}"]
+    as_user = ["unshare", f"--map-user={user}", f"--map-group={user}"]
+    done = subprocess.run(
+        loopback_only(*as_user, *command, *options), env=env, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 1, done
+    is_root = user == "0"
+    assert ("--no-sandbox" in launch.read_text(encoding="utf-8")) == is_root
+    assert ("without its sandbox" in done.stdout) == is_root
+    assert "ZeroDivisionError" in done.stdout
+    assert (
+        "connect_domains=['https://kept.test', 'https://a.test', 'https://b.test']" in done.stdout
+    )
 
 
 OFFICIAL = {

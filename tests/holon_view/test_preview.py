@@ -1,61 +1,27 @@
 """`holon-view preview`, as a user runs it, in a real Chromium."""
 
-import contextlib
 import json
 import os
 import re
 import runpy
 import shlex
 import signal
-import subprocess
 import sys
 from typing import Literal
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pydantic import BaseModel, Field
 
-from holon.view._host.browser import flags
 from support.app_host import built_checkout
-from support.programs import clean_environment, program
 from support.servers import serve
 from support.view_pages import origin, page, server_of
+from support.view_preview import preview
 
 pytestmark = pytest.mark.outside
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
-PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=60_000)
-    path = program("chromium", "google-chrome")
-    args = [*flags(None), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=args)
-
-
-@contextlib.contextmanager
-def preview(server, home):
-    """The command's process and its URL. It gets no PATH, and so no Node.js."""
-    command = [sys.executable, "-m", "holon.view", "preview", server, "--no-open"]
-    with subprocess.Popen(command, env=clean_environment(home, PATH=""), **PIPES) as process:
-        try:
-            yield process, process.stdout.readline().split()[-1]
-        finally:
-            process.terminate()
-
-
-@pytest.fixture
-def tab(browser):
-    with browser.new_context(viewport={"width": 1280, "height": 640}) as context:
-        context.set_default_timeout(60_000)
-        tab, errors = context.new_page(), []
-        tab.on("pageerror", lambda error: errors.append(error.message))
-        yield tab
-    assert [error for error in errors if "expected" not in error] == []
 
 
 def test_checkout_is_called_clicked_and_has_a_blocked_request_named(tab, tmp_path):
@@ -81,8 +47,8 @@ def test_checkout_is_called_clicked_and_has_a_blocked_request_named(tab, tmp_pat
         expect(tab.locator("#problems li")).to_have_count(0)
 
         tab.frames[1].evaluate("fetch('https://rates.example.com/eur').catch(console.error)")
-        expect(tab.locator("#problems code")).to_have_text(
-            "connect_domains=['https://rates.example.com']"
+        expect(tab.locator("#snippet")).to_have_text(
+            'connect_domains=["https://shop.example.com", "https://rates.example.com"],'
         )
         expect(tab.locator("#console")).to_contain_text("Failed to fetch")
         # Set PREVIEW_PICTURE to retake docs/images/preview.png.
@@ -181,7 +147,15 @@ def url(tmp_path_factory):
         await ask({json.dumps(MARKUP)});
         throw new Error("expected");"""
     anywhere = {"csp": {"connectDomains": ["http://127.0.0.1:*"]}}
-    server = server_of({"noisy": page(noisy), "reaching": (page(), anywhere), "mute": "<p>"})
+    both = "{ availableDisplayModes: ['inline', 'fullscreen'] }"
+    views = {
+        "noisy": page(noisy),
+        "reaching": (page(), anywhere),
+        "mute": "<p>",
+        "large": page(body="<button>One</button><button>Two</button>", capabilities=both),
+        "small": (page(capabilities=both), {"availableDisplayModes": ["inline"]}),
+    }
+    server = server_of(views)
     server.add_tool(order, description=MARKUP)
     with (
         serve(server.streamable_http_app()) as server_url,
@@ -244,15 +218,40 @@ def test_a_view_is_kept_from_the_hosts_page_its_api_and_other_local_servers_cook
         view.evaluate(f"void fetch('{host}/api/call', {{method: 'POST', mode: 'no-cors'}})")
     assert response.value.status == 403
 
-    view.evaluate("ask('ui/request-display-mode', { mode: 'fullscreen' })")
-    expect(tab.locator("iframe")).to_have_js_property("clientWidth", 1260)
-    tab.get_by_role("button", name="Leave full screen").press("Escape")
-    view.wait_for_function("() => context.displayMode === 'inline'")
-
     with origin() as (elsewhere, reached):
         view.evaluate(f"void setTimeout(() => location.href = '{elsewhere}/a')")
         expect(tab.locator("#problems")).to_contain_text(f"tried to leave for {elsewhere}")
     assert reached == []
+
+
+FULL_SCREEN = "ask('ui/request-display-mode', { mode: 'fullscreen' }).then((it) => it.result.mode)"
+
+
+def test_tab_stays_within_a_full_screen_view_and_escape_leaves_it(tab, url):
+    call(tab, url, "large")
+    expect(tab.locator("#status")).to_contain_text("Connected")
+    view = tab.frames[1]
+    assert view.evaluate(FULL_SCREEN) == "fullscreen"
+    expect(tab.locator("iframe")).to_have_js_property("clientWidth", 1260)
+    leave, reload, two = tab.locator("#leave-fullscreen"), tab.locator("#reload"), "text=Two"
+    expect(leave).to_be_focused()
+    for stop in [reload, view.locator("text=One"), view.locator(two), leave]:
+        tab.keyboard.press("Tab")
+        expect(stop).to_be_focused()
+    tab.keyboard.press("Shift+Tab")
+    expect(tab.locator("iframe")).to_be_focused()
+    view.locator(two).press("Escape")
+    view.wait_for_function("() => context.displayMode === 'inline'")
+    expect(reload).to_be_focused()
+
+
+@pytest.mark.parametrize("name", ["reaching", "small"])
+def test_a_display_mode_that_the_view_did_not_declare_is_refused(tab, url, name):
+    call(tab, url, name)
+    expect(tab.locator("#status")).to_contain_text("Connected")
+    assert tab.frames[1].evaluate(FULL_SCREEN) == "inline"
+    expect(tab.locator("#console")).to_contain_text("availableDisplayModes")
+    expect(tab.locator("#leave-fullscreen")).to_be_hidden()
 
 
 def test_a_page_without_a_handshake_or_a_url_without_its_secret_says_so(tab, url):

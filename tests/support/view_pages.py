@@ -5,6 +5,7 @@ import contextlib
 from mcp.server import MCPServer
 from mcp.server.apps import APP_MIME_TYPE
 from mcp.server.mcpserver.resources import TextResource
+from mcp.types import ToolAnnotations
 from starlette.responses import PlainTextResponse, RedirectResponse
 
 from support.servers import serve
@@ -32,14 +33,15 @@ ask("ui/initialize", greeting).then((reply) => {
 """
 
 
-def page(on_result="", body=""):
+def page(on_result="", body="", capabilities="{}"):
     """A view that greets its host, and runs `on_result` with the tool's `result`."""
-    script = f"{_BRIDGE}async function onResult(result) {{ {on_result} }}"
+    bridge = _BRIDGE.replace("appCapabilities: {}", f"appCapabilities: {capabilities}")
+    script = f"{bridge}async function onResult(result) {{ {on_result} }}"
     return f"<!doctype html><body>{body}<script>{script}</script></body>"
 
 
 def server_of(views):
-    """A server with a view and a tool of each name. A view is its HTML, or that and its `ui`."""
+    """A server with a view and a read-only tool of each name. A view is HTML, or that and `ui`."""
     server = MCPServer("views", log_level=None)
     for name, view in views.items():
         html, ui = (view, {}) if isinstance(view, str) else view
@@ -47,7 +49,8 @@ def server_of(views):
         server.add_resource(
             TextResource(uri=uri, name=name, mime_type=APP_MIME_TYPE, text=html, meta={"ui": ui})
         )
-        server.add_tool(lambda: "shown", name=name, meta={"ui": {"resourceUri": uri}})
+        link, hints = {"ui": {"resourceUri": uri}}, ToolAnnotations(read_only_hint=True)
+        server.add_tool(lambda: "shown", name=name, meta=link, annotations=hints)
     return server
 
 

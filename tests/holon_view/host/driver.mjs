@@ -59,9 +59,6 @@ const commands = {
   async evaluate(expression) {
     return frame.evaluate(expression);
   },
-  async screenshot(path) {
-    await page.screenshot({ path });
-  },
 };
 
 for await (const line of createInterface({ input: process.stdin })) {

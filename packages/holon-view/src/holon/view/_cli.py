@@ -45,7 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return asyncio.run(command)
     except HostError as error:
-        _say(f"holon-view: {error}", sys.stderr)
+        for line in f"holon-view: {error}".split("\n"):
+            _say(line, sys.stderr)
         return 2
     except (KeyboardInterrupt, asyncio.CancelledError):
         return 0 if args.command == "preview" else 130
@@ -64,7 +65,8 @@ async def _preview(args: argparse.Namespace) -> int:
             if args.open:
                 _open(site.url())
             while True:
-                for line in connection.new_output().splitlines():
+                output = connection.program.new_output() if connection.program else ""
+                for line in output.splitlines():
                     _say(line, sys.stderr)
                 await asyncio.sleep(0.25)
 
@@ -190,7 +192,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command("check", "run each view headless, and report its problems", 30).add_argument
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add("--arguments", nargs=2, metavar=("TOOL", "JSON"), help="call this tool so", **repeated)
-    add("--tool", metavar="TOOL", help="check only this tool's view", **repeated)
+    add("--tool", metavar="TOOL", help="call this tool, and check only its view", **repeated)
     add("--no-call", dest="call", action="store_false", help="call only tools with --arguments")
     add("--ignore", metavar="TARGET", help="pass over problems with this target", **repeated)
     add("--online", action="store_true", help="let views reach the origins that they declare")

@@ -13,4 +13,4 @@ class ViewError(ResourceError):
 
 
 class HostError(Exception):
-    """The server cannot be reached or has no views, or there is no browser. One line says which."""
+    """The server cannot be reached or has no views, or there is no browser."""

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from holon.view._errors import HostError
@@ -31,9 +33,11 @@ _QUIET = (
     "--disable-component-update",
     "--disable-sync",
 )
+# What Chromium says as root, and in a container or a distribution that forbids user namespaces.
+_NO_SANDBOX = re.compile(r"sandboxing failed|SUID sandbox|move to new namespace")
 
 
-def flags(reachable: Sequence[str] | None) -> list[str]:
+def _flags(reachable: Sequence[str] | None) -> list[str]:
     """Chromium's flags, to reach these origins alone; with `None`, any."""
     if reachable is None:
         return list(_QUIET)
@@ -50,8 +54,10 @@ def flags(reachable: Sequence[str] | None) -> list[str]:
 
 
 @contextlib.asynccontextmanager
-async def chromium(path: str | None, reachable: Sequence[str] | None) -> AsyncIterator["Browser"]:
-    """A headless browser: the one at `path`, or else the first that is installed.
+async def chromium(
+    path: str | None, reachable: Sequence[str] | None
+) -> AsyncIterator[tuple["Browser", bool]]:
+    """The headless browser at `path`, or the first that is installed, and whether it is sandboxed.
 
     Raises:
         HostError: If Playwright or the browser is missing, or the browser does not start.
@@ -71,10 +77,16 @@ async def chromium(path: str | None, reachable: Sequence[str] | None) -> AsyncIt
                 if path
                 else "no Chromium, Chrome or Edge was found: install one, or pass --browser PATH"
             )
+        launch = partial(playwright.chromium.launch, executable_path=found, args=_flags(reachable))
         try:
-            browser = await playwright.chromium.launch(executable_path=found, args=flags(reachable))
+            try:
+                browser, is_sandboxed = await launch(chromium_sandbox=True), True
+            except Error as error:
+                if not _NO_SANDBOX.search(error.message):
+                    raise
+                browser, is_sandboxed = await launch(chromium_sandbox=False), False
         except Error as error:
             reason = error.message.partition("\n")[0].removeprefix("BrowserType.launch: ")
             raise HostError(f"{found} did not start as Chromium: {reason}") from error
         async with browser:
-            yield browser
+            yield browser, is_sandboxed

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from holon.view._errors import HostError
 from holon.view._host.connection import Connection
+from holon.view._inline.folder import as_text
 
 Json = dict[str, Any]
 
@@ -32,6 +33,10 @@ class Catalog:
     tools: list[Tool]
     views: list[str]
 
+    @property
+    def version(self) -> str:
+        return _digest([self.server, [tool.definition for tool in self.tools], self.views])
+
 
 @dataclass(frozen=True)
 class View:
@@ -42,7 +47,11 @@ class View:
 
     @property
     def version(self) -> str:
-        return hashlib.sha256(json.dumps([self.html, self.ui]).encode()).hexdigest()
+        return _digest([self.html, self.ui])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 def on_the_wire(model: BaseModel) -> Json:
@@ -70,7 +79,7 @@ async def read_catalog(connection: Connection) -> Catalog:
 
 async def read_tools(connection: Connection) -> list[Tool]:
     tools = []
-    for tool in await _listed(connection, Client.list_tools, "tools"):
+    for tool in await _listed(connection, Client.list_tools, "tools", "name"):
         ui = _ui(tool)
         # The flat key is from before the specification, and hosts still read it.
         view = ui.get("resourceUri") or (tool.meta or {}).get("ui/resourceUri")
@@ -100,7 +109,7 @@ async def read_view(connection: Connection, uri: str) -> View:
         html = contents.text
     else:
         try:
-            html = base64.b64decode(contents.blob).decode("utf-8")
+            html = as_text(base64.b64decode(contents.blob))
         except ValueError:
             raise MCPError(types.INTERNAL_ERROR, f"{uri} is not UTF-8 in base64") from None
     ui = _ui(contents)
@@ -120,23 +129,23 @@ async def _title(client: Client) -> str | None:
 
 
 async def _resources(connection: Connection) -> list[types.Resource]:
-    return await _listed(connection, Client.list_resources, "resources")
+    return await _listed(connection, Client.list_resources, "resources", "uri")
 
 
 async def _listed(
-    connection: Connection, request: Callable[..., Awaitable[Any]], field: str
+    connection: Connection, request: Callable[..., Awaitable[Any]], field: str, key: str
 ) -> list[Any]:
     """Every page of a list. A server need not have the list at all."""
-    items: list[Any] = []
+    items: dict[str, Any] = {}
     cursors: list[str | None] = [None]
     while True:
         try:
             page = await connection.ask(partial(request, cursor=cursors[-1]))
         except MCPError as error:
             if error.code == types.METHOD_NOT_FOUND:
-                return items
+                return [*items.values()]
             raise HostError(f"{connection.name} cannot list its {field}: {error}") from error
-        items += [item for item in getattr(page, field) if item not in items]
+        items |= {getattr(item, key): item for item in getattr(page, field)}
         if page.next_cursor in cursors:
-            return items
+            return [*items.values()]
         cursors.append(page.next_cursor)

@@ -23,6 +23,11 @@ from holon.view._problems import Ignored, Problem
 
 logger = logging.getLogger("holon.view")
 
+_HIDDEN = "the server hid an exception, whose traceback is in its log"
+_UNSANDBOXED = (
+    "Chromium runs without its sandbox, which it cannot have as this user on this machine"
+)
+
 
 @dataclass(frozen=True)
 class Options:
@@ -62,8 +67,8 @@ def check(
     Args:
         server: A URL, `"stdio:COMMAND"`, an `MCPServer`, a low-level `Server` or a `FastMCP`.
         arguments: Tools to call, each with its arguments: `{"checkout": {"id": "A7"}}`.
-        tools: Check only these tools' views.
-        call: Whether to call, for each other view, a tool that needs no arguments.
+        tools: Check only these tools' views, and call the tools.
+        call: Whether to call, for each other view, a read-only tool that needs no arguments.
         ignore: The `target` of each problem to pass over. `*` is any text.
         online: Let the views reach the origins that they declare.
         screenshot: A folder for a picture of each view, or a `.png` file.
@@ -114,11 +119,30 @@ async def reports(server: object, options: Options) -> AsyncIterator[Report]:
         cases = _cases(await read_catalog(connection), options)
         async with open_site(connection) as site:
             reachable = None if options.online else [site.origin, site.view_origin]
-            async with chromium(options.browser, reachable) as browser:
+            async with chromium(options.browser, reachable) as (browser, is_sandboxed):
+                notes = [] if is_sandboxed else [_UNSANDBOXED]
                 for case, picture in zip(cases, _pictures(cases, options.screenshot), strict=True):
                     report = await visit(browser, site, case, options.viewing, picture, reachable)
                     kept = [each for each in report.problems if each not in options.ignored]
-                    yield _without_secrets(replace(report, problems=kept), connection.secrets)
+                    notes += [*report.notes, *_remedy(kept, report.declared)]
+                    output = connection.program.new_output() if connection.program else ""
+                    if report.has_hidden_exception:
+                        notes += [_HIDDEN, *output.splitlines()]
+                    yield _without_secrets(Report(case, kept, notes), connection.secrets)
+                    notes = []
+
+
+def _remedy(found: list[Problem], declared: Mapping[str, list[str]]) -> list[str]:
+    """The domain lists to paste, where no single problem's own remedy is all of them."""
+    lists: dict[str, list[str]] = {}
+    for problem in found:
+        if problem.argument:
+            kept = declared.get(problem.argument, [])
+            lists.setdefault(problem.argument, [*kept]).append(problem.target)
+    if sum(map(len, lists.values())) < 2:
+        return []
+    snippet = ", ".join(f"{argument}={entries}" for argument, entries in lists.items())
+    return [f"to allow what was blocked, give app_view {snippet}"]
 
 
 def _without_secrets(report: Report, secrets: Secrets) -> Report:
@@ -130,7 +154,7 @@ def _without_secrets(report: Report, secrets: Secrets) -> Report:
 
 
 def _cases(catalog: Catalog, options: Options) -> list[Case]:
-    """Each view with the tools that the user named, or else with one that is safe to call."""
+    """Each view with the tools that the user named, or else with one that only reads."""
     tools = {tool.name: tool for tool in catalog.tools if tool.view}
     named = [*options.arguments, *options.tools]
     for name in named:
@@ -171,11 +195,11 @@ def _defaults(tool: Tool) -> dict[str, Any]:
 
 
 def _may_call_unasked(tool: Tool) -> bool:
-    hints = tool.definition.get("annotations", {})
+    """By the specification, a tool that says nothing of itself may be destructive."""
     return (
         "model" in tool.visibility
         and not tool.definition["inputSchema"].get("required")
-        and hints.get("readOnlyHint", not hints.get("destructiveHint"))
+        and tool.definition.get("annotations", {}).get("readOnlyHint") is True
     )
 
 

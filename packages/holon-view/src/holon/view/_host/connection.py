@@ -7,6 +7,7 @@ import re
 import shlex
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -19,8 +20,6 @@ from mcp import (
     MCPError,
     RequestTimeoutError,
     SessionNotFoundError,
-    StdioServerParameters,
-    stdio_client,
 )
 from mcp.client import Transport, advertise
 from mcp.client.oauth import OAuthError
@@ -31,12 +30,12 @@ from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from holon.view._errors import HostError
 from holon.view._host.secrets import Secrets
 from holon.view._host.serving import listen, origin_of, serving
+from holon.view._host.stdio import Program
 from holon.view._origins import is_loopback
 from holon.view._servers.fastmcp import is_fastmcp
-from holon.view._view import RELOAD_VARIABLE
 
 _Result = TypeVar("_Result")
-_Reachable = str | StdioServerParameters | MCPServer[Any] | Server[Any]
+_Reachable = str | Program | MCPServer[Any] | Server[Any]
 _FINE = httpx2.Response(200)
 
 
@@ -56,10 +55,8 @@ async def connect(
             app = server.http_app(path="/mcp")  # type: ignore[attr-defined]
             await stack.enter_async_context(serving(app, listener))
             server = f"{origin_of(listener)}/mcp"
-        target, name = _target(server)
         log = Path(stack.enter_context(tempfile.TemporaryDirectory()), "stderr")
-        log.touch()
-        connection = Connection(target, name, headers, auth, timeout, log)
+        connection = Connection(*_target(server, log), headers, auth, timeout)
         stack.push_async_callback(connection.close)
         try:
             yield connection
@@ -67,7 +64,7 @@ async def connect(
             raise HostError(connection.secrets.hide(str(error))) from None
 
 
-def _target(server: object) -> tuple[_Reachable, str]:
+def _target(server: object, log: Path) -> tuple[_Reachable, str]:
     """What to connect to, and its name in messages, which leaves out what may be a secret."""
     if isinstance(server, MCPServer | Server):
         return server, server.name
@@ -77,8 +74,8 @@ def _target(server: object) -> tuple[_Reachable, str]:
         if server.startswith("stdio:"):
             line = server.removeprefix("stdio:")
             command, *args = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
-            env = {**os.environ, RELOAD_VARIABLE: "1"}
-            return StdioServerParameters(command=command, args=args, env=env), f"stdio:{command}"
+            program = Program([command, *args], log)
+            return program, program.name
         url = urlsplit(server)
         if url.scheme in ("http", "https") and url.hostname and url.port != 0:
             return server, f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
@@ -91,6 +88,24 @@ def _target(server: object) -> tuple[_Reachable, str]:
     )
 
 
+@dataclass
+class _Session:
+    """One client, from its opening to its end. The SDK needs one task to enter and leave it."""
+
+    client: asyncio.Future[Client] = field(default_factory=asyncio.Future)
+    ending: asyncio.Event = field(default_factory=asyncio.Event)
+    owner: asyncio.Task[None] = field(init=False)
+    fate: str | None = None
+    """Why a stdio server stopped answering, once that is known."""
+
+    async def end(self) -> None:
+        if not self.ending.is_set() and not self.client.done():
+            self.owner.cancel()
+        self.ending.set()
+        await asyncio.wait([self.owner])
+        self.client.cancel()  # In case its owner never began.
+
+
 class Connection:
     def __init__(
         self,
@@ -99,7 +114,6 @@ class Connection:
         headers: Mapping[str, str],
         auth: httpx2.Auth | None,
         timeout: float,
-        log: Path,
     ) -> None:
         self.name = name
         self.secrets = Secrets()
@@ -109,13 +123,10 @@ class Connection:
         self._headers = {name: value.strip() for name, value in headers.items()}
         self._auth = auth
         self._timeout = timeout
-        self._log = log
-        self._log_read = 0
+        self.program = target if isinstance(target, Program) else None
         self._answer = _FINE
         """To the last POST. The SDK's errors leave out its status and headers."""
-        self._owner: asyncio.Task[None] | None = None
-        self._client: asyncio.Future[Client]
-        self._closing: asyncio.Event
+        self._session: _Session | None = None
 
     async def ask(self, request: Callable[[Client], Awaitable[_Result]]) -> _Result:
         """Make a request, connecting first if need be.
@@ -124,18 +135,20 @@ class Connection:
             MCPError: If that is the server's answer.
             HostError: If there is no answer that can be used.
         """
+        session = await self._open()
         try:
             try:
-                return await request(await self._connected())
+                return await request(await asyncio.shield(session.client))
             except SessionNotFoundError:
                 # The server has restarted, and did not run the request.
-                await self.close()
-                return await request(await self._connected())
+                await session.end()
+                session = await self._open()
+                return await request(await asyncio.shield(session.client))
         except RequestTimeoutError as error:
             raise HostError(self._explain(error)) from error
         except (ConnectionClosedError, SessionNotFoundError) as error:
-            await self.close()
-            raise HostError(self._explain(error)) from error
+            await session.end()
+            raise HostError(session.fate or self._explain(error)) from error
         except MCPError as error:
             if self._answer.status_code in (401, 403):
                 raise HostError(self._explain(error)) from error
@@ -144,34 +157,25 @@ class Connection:
             raise HostError(self._explain(error)) from error
 
     async def close(self) -> None:
-        owner, self._owner = self._owner, None
-        if owner:
-            self._closing.set()
-            if not self._client.done():
-                owner.cancel()
-            await asyncio.wait([owner])
+        """End the session, and a stdio server with it. The next request opens another."""
+        if self._session:
+            await self._session.end()
 
-    def new_output(self) -> str:
-        """What a stdio server has written to its stderr since this was last called."""
-        with self._log.open("rb") as log:
-            log.seek(self._log_read)
-            data = log.read()
-        self._log_read += len(data)
-        return data.decode("utf-8", "replace")
+    async def _open(self) -> _Session:
+        # Two runs of a server never overlap, since it may hold a port or a lock.
+        while self._session and self._session.ending.is_set() and not self._session.owner.done():
+            await self._session.end()
+        if self._session is None or self._session.owner.done():
+            self._session = _Session()
+            self._session.owner = asyncio.create_task(self._own(self._session))
+        return self._session
 
-    async def _connected(self) -> Client:
-        if self._owner is None or self._owner.done():
-            self._client = asyncio.get_running_loop().create_future()
-            self._closing = asyncio.Event()
-            self._owner = asyncio.create_task(self._own(self._client, self._closing))
-        return await asyncio.shield(self._client)
-
-    async def _own(self, opened: asyncio.Future[Client], closing: asyncio.Event) -> None:
-        """Hold a client open. The SDK needs one task to both enter and leave it."""
+    async def _own(self, session: _Session) -> None:
+        failure: Exception | None = None
         try:
             async with contextlib.AsyncExitStack() as stack:
                 client = Client(
-                    await self._transport(stack),
+                    await self._transport(stack, session),
                     client_info=Implementation(name="holon-view", version="1"),
                     extensions=[advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})],
                     read_timeout_seconds=self._timeout,
@@ -180,20 +184,29 @@ class Connection:
                 )
                 async with asyncio.timeout(self._timeout):
                     await stack.enter_async_context(client)
-                opened.set_result(client)
-                await closing.wait()
+                if self.program:
+                    self.program.note_answer()
+                session.client.set_result(client)
+                await session.ending.wait()
         except Exception as error:
-            if not opened.done():
-                opened.set_exception(HostError(self._explain(error)))
+            failure = error
         finally:
-            opened.cancel()
+            session.fate = self._fate(failure)
+            if not session.client.done():
+                session.client.set_exception(HostError(session.fate or f"{self.name} was closed"))
+
+    def _fate(self, failure: Exception | None) -> str | None:
+        if self.program and self.program.death and not isinstance(failure, OSError):
+            return str(self.program.death)
+        if failure:
+            return self._explain(failure)
+        return f"{self.name} was restarted before it answered" if self.program else None
 
     async def _transport(
-        self, stack: contextlib.AsyncExitStack
+        self, stack: contextlib.AsyncExitStack, session: _Session
     ) -> Transport | MCPServer[Any] | Server[Any]:
-        if isinstance(self._target, StdioServerParameters):
-            log = stack.enter_context(self._log.open("a", encoding="utf-8"))
-            return stdio_client(self._target, log)
+        if isinstance(self._target, Program):
+            return self._target.run(session.ending)
         if not isinstance(self._target, str):
             return self._target
         self._answer = _FINE
@@ -230,13 +243,10 @@ class Connection:
             return f"{self.name} {_refusal(self._answer)}"
         if is_late:
             return f"{self.name} did not answer within {self._timeout:g} s"
-        if isinstance(self._target, StdioServerParameters):
-            if isinstance(error, OSError):
-                return f"cannot start {self.name}: {error.strerror}"
-            if isinstance(error, ConnectionClosedError):
-                said = self._log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-                return f"{self.name} ended" + (f": {said.strip()}" if said else " without a word")
-        if isinstance(cause := error.__cause__ or error, httpx2.TransportError):
+        if self.program and isinstance(error, OSError):
+            return f"cannot start {self.name}: {error.strerror}"
+        cause = error.__cause__ or error
+        if isinstance(cause, httpx2.TransportError):
             return f"cannot reach {self.name} ({cause or type(cause).__name__}): is it running?"
         if status >= 300:
             return f"{self.name} answered HTTP {status}: is that the MCP endpoint?"

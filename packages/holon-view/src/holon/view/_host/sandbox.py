@@ -53,7 +53,8 @@ class Sandbox:
         if (view.mime_type or "").replace(" ", "") != APP_MIME_TYPE:
             found.append(problems.wrong_mime_type(view.mime_type, APP_MIME_TYPE))
         sources: dict[DomainList, list[str]] | None = None
-        if isinstance(csp := view.ui.get("csp"), dict):
+        csp = view.ui.get("csp")
+        if isinstance(csp, dict):
             sources = {argument: [] for argument in get_args(DomainList)}
             for argument, kept in sources.items():
                 entries = csp.get(to_camel(argument)) or []

@@ -22,6 +22,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from holon.view._errors import HostError
+from holon.view._host.calls import call
 from holon.view._host.catalog import Json, View, on_the_wire, read_catalog, read_tools, read_view
 from holon.view._host.connection import Connection
 from holon.view._host.sandbox import Sandbox, with_probe
@@ -30,7 +31,6 @@ from holon.view._host.serving import listen, origin_of, serving
 _STATIC = files("holon.view._host") / "static"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-_VIEWS_KEPT = 8
 _REPORT_KEYS = {
     "url": "blocked-uri",
     "directive": "effective-directive",
@@ -48,6 +48,7 @@ _LISTS: dict[str, Callable[..., Awaitable[Any]]] = {
 class _Opened:
     view: View
     sandbox: Sandbox
+    origin: str
     violations: deque[Json] = field(default_factory=lambda: deque(maxlen=200))
     """What the browser has reported, and the page has not yet collected."""
 
@@ -64,9 +65,13 @@ class Site:
     def __init__(self, connection: Connection, origin: str, view_origin: str) -> None:
         self.origin = origin
         self.view_origin = view_origin
+        # Cookies ignore ports. Under another name a view is a third party, and browsers keep
+        # the cookies of other local servers from it.
+        self._third_party = view_origin.replace("127.0.0.1", "localhost")
         self._connection = connection
         self._secret = secrets.token_urlsafe(24)
         self._opened: dict[str, _Opened] = {}
+        """The views that are showing, in any tab. Each page closes its own."""
 
     def url(self, page: str = "") -> str:
         return f"{self.origin}/{page}#{self._secret}"
@@ -84,7 +89,7 @@ class Site:
         if not _is_for(request, self.origin) or name not in (f.name for f in _STATIC.iterdir()):
             return PlainTextResponse("Open the URL that holon-view printed.", 404)
         policy = (
-            f"default-src 'self'; img-src data:; frame-src {self.view_origin}; "
+            f"default-src 'self'; img-src data:; frame-src {self.view_origin} {self._third_party}; "
             "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
         )
         return _file(name, {"Content-Security-Policy": policy, "Referrer-Policy": "no-referrer"})
@@ -93,10 +98,10 @@ class Site:
         name = request.path_params["name"]
         if name == "probe.js":
             return _file(name, {})
-        if not _is_for(request, self.view_origin) or name not in self._opened:
+        opened = self._opened.get(name)
+        if opened is None or not _is_for(request, opened.origin):
             return PlainTextResponse("A view has no server behind it.", 404)
-        opened = self._opened[name]
-        policy = f"{opened.sandbox.header}; report-uri {self.view_origin}/{name}/report"
+        policy = f"{opened.sandbox.header}; report-uri {opened.origin}/{name}/report"
         return Response(
             with_probe(opened.view.html).encode("utf-8", "replace"),
             headers={**_HEADERS, "Content-Security-Policy": policy},
@@ -124,11 +129,14 @@ class Site:
             return _error(types.INVALID_REQUEST, "Open the URL that holon-view printed.", 403)
         actions: dict[str, Callable[..., Awaitable[Any]]] = {
             "catalog": self._catalog,
+            "status": self._status,
+            "restart": self._connection.close,
             "open": self._open,
+            "close": self._close,
             "version": self._version,
             "violations": self._violations,
             "explain": self._explain,
-            "call": self._call,
+            "call": partial(call, self._connection),
             "relay": self._relay,
         }
         try:
@@ -141,22 +149,38 @@ class Site:
             return _error(types.INVALID_PARAMS, f"the request is malformed: {error!r}")
         return _json({"result": result})
 
-    async def _catalog(self) -> Json:
-        return asdict(await read_catalog(self._connection))
+    async def _catalog(self, known: str | None = None) -> Json | None:
+        """The tools and views, unless they are still those of the version `known`."""
+        catalog = await read_catalog(self._connection)
+        version = catalog.version
+        return None if version == known else {**asdict(catalog), "version": version}
 
-    async def _open(self, uri: str) -> Json:
+    async def _status(self) -> Json:
+        program = self._connection.program
+        if program is None:
+            return {"isOurs": False}
+        death = program.death and asdict(program.death)
+        return {"isOurs": True, "startedAt": program.started_at, "death": death}
+
+    async def _open(self, uri: str, credentialless: bool = True) -> Json:
+        """`credentialless` is whether the browser has frames of that kind, which get no cookies."""
         view = await read_view(self._connection, uri)
+        origin = self.view_origin if credentialless else self._third_party
         sandbox, name = Sandbox.of(view), secrets.token_urlsafe(16)
-        self._opened = dict([*self._opened.items(), (name, _Opened(view, sandbox))][-_VIEWS_KEPT:])
+        self._opened[name] = _Opened(view, sandbox, origin)
         return {
             "name": name,
-            "url": f"{self.view_origin}/{name}",
+            "url": f"{origin}/{name}",
             "version": view.version,
             "ui": view.ui,
             "policy": sandbox.header,
             "allow": sandbox.allow,
+            "declared": sandbox.sources or {},
             "problems": [asdict(problem) for problem in sandbox.problems],
         }
+
+    async def _close(self, name: str) -> None:
+        self._opened.pop(name, None)
 
     async def _version(self, uri: str) -> str:
         return (await read_view(self._connection, uri)).version
@@ -166,15 +190,13 @@ class Site:
         return [waiting.popleft() for _ in range(len(waiting))]
 
     async def _explain(self, name: str, report: Json) -> list[Json]:
-        sandbox = self._opened[name].sandbox
-        return [asdict(problem) for problem in sandbox.explain(dict(report), self.view_origin)]
-
-    async def _call(self, name: str, arguments: Json | None) -> Json:
-        return on_the_wire(await self._connection.ask(lambda to: to.call_tool(name, arguments)))
+        opened = self._opened[name]
+        return [asdict(problem) for problem in opened.sandbox.explain(dict(report), opened.origin)]
 
     async def _relay(self, method: str, params: Json) -> Json:
         """A request of the view's own, which may do only what a host lets a view do."""
         params = dict(params)
+        request: Callable[[Client], Awaitable[Any]]
         if method in ("tools/call", "tools/list"):
             tools = await read_tools(self._connection)
             if method == "tools/list":
@@ -183,9 +205,8 @@ class Site:
             if any(tool.name == name and "app" not in tool.visibility for tool in tools):
                 message = f"the tool {name} is not visible to views"
                 raise MCPError(types.INVALID_PARAMS, message, {"hiddenTool": name})
-            return await self._call(name, params.get("arguments"))
-        request: Callable[[Client], Awaitable[Any]]
-        if method == "resources/read":
+            request = partial(Client.call_tool, name=name, arguments=params.get("arguments"))
+        elif method == "resources/read":
             request = partial(Client.read_resource, uri=params["uri"])
         elif method in _LISTS:
             request = partial(_LISTS[method], cursor=params.get("cursor"))

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import re
+import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -51,6 +52,9 @@ class Report:
     case: Case
     problems: list[Problem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    declared: dict[str, list[str]] = field(default_factory=dict)
+    """The view's domain lists."""
+    has_hidden_exception: bool = False
 
 
 async def visit(
@@ -70,8 +74,10 @@ async def visit(
         page = await context.new_page()
         watcher = _Watcher(page, reachable)
         await page.goto(site.url("check.html"))
+        text = None if case.arguments is None else json.dumps(case.arguments)
+        plan = asdict(case) | asdict(viewing) | {"text": text}
         try:
-            outcome = await _run(page, asdict(case) | asdict(viewing), viewing.timeout)
+            outcome = await _run(page, plan, viewing.timeout)
             async with asyncio.timeout(viewing.timeout):
                 image = await page.screenshot(full_page=True) if picture else b""
         except (TimeoutError, Error):
@@ -97,6 +103,12 @@ async def _run(page: "Page", plan: dict[str, Any], timeout: float) -> dict[str, 
         return outcome
     finally:
         running.cancel()
+
+
+def _flag_to_call(tool: Tool) -> str:
+    required = tool.definition["inputSchema"].get("required")
+    members = [f"{json.dumps(name)}: ..." for name in required or ()]
+    return shlex.join(["--arguments", tool.name, f"{{{', '.join(members)}}}"])
 
 
 class _Watcher:
@@ -130,14 +142,17 @@ class _Watcher:
         found += [problems.uncaught(error) for error in self._errors]
         notes = [f"console.error: {text[:300]}" for text in outcome["console"][:_CONSOLE_NOTES]]
         if case.tool and case.arguments is None:
-            notes.append(f"shown without a result: pass --arguments {case.tool.name} JSON")
-        if case.tool and outcome["toolError"] is not None:
-            failure = problems.failed_tool(case.tool.name, outcome["toolError"])
+            notes.append(
+                f"shown without a result; to call the tool, add {_flag_to_call(case.tool)}"
+            )
+        if case.tool and outcome["failure"] is not None:
+            failure = problems.failed_tool(case.tool.name, outcome["failure"])
             if case.is_named:
                 found.append(failure)
             else:
                 notes.append(failure.message)
-        report = Report(case, [*dict.fromkeys(found)], [*dict.fromkeys(notes)])
+        found, notes = [*dict.fromkeys(found)], [*dict.fromkeys(notes)]
+        report = Report(case, found, notes, outcome["declared"], outcome["isHidden"])
         return self._allowing_for_network(report)
 
     def _allowing_for_network(self, report: Report) -> Report:
@@ -156,4 +171,4 @@ class _Watcher:
             found += map(problems.not_contacted, scripts)
         notes = [*report.notes, f"not contacted without --online: {', '.join(held_back)}"]
         notes += [problem.message for problem in ours if problem.target != "handshake"]
-        return Report(report.case, found, notes)
+        return replace(report, problems=found, notes=notes)

@@ -1,8 +1,8 @@
 // The page that `holon-view check` drives: it shows one view, and returns what went wrong.
-import { api, callTool, failureOf } from "./api.js";
+import { api, callTool } from "./api.js";
 import { ViewFrame, sleep } from "./frame.js";
 
-window.run = async ({ uri, tool, arguments: input, theme, wait, timeout }) => {
+window.run = async ({ uri, tool, text, theme, wait, timeout }) => {
   document.documentElement.style.colorScheme = theme;
   let view;
   try {
@@ -13,7 +13,7 @@ window.run = async ({ uri, tool, arguments: input, theme, wait, timeout }) => {
   const problems = [];
   const errors = new Set();
   let isConnected = false;
-  const call = input && { input, outcome: callTool(tool.name, input) };
+  const call = text && callTool(tool.name, text);
   const on = {
     problem: (problem) => problems.push(problem),
     console: (level, text) => level === "error" && errors.add(text.split("\n")[0]),
@@ -25,7 +25,7 @@ window.run = async ({ uri, tool, arguments: input, theme, wait, timeout }) => {
   // An image that never arrives holds back the load event for good.
   sleep(timeout).then(frame.loaded.resolve);
   await Promise.all([frame.loaded, frame.greeted]);
-  const toolError = call && failureOf(await call.outcome);
+  const { failure = null, isHidden = false } = (await call?.outcome) ?? {};
   // A view that keeps calling its server is never idle.
   const idle = () => Promise.race([frame.idle(), sleep(timeout / 2)]);
   await idle();
@@ -34,6 +34,8 @@ window.run = async ({ uri, tool, arguments: input, theme, wait, timeout }) => {
   return {
     problems: problems.filter(({ target }) => target !== "handshake" || !isConnected),
     console: [...errors],
-    toolError,
+    declared: view.declared,
+    failure,
+    isHidden,
   };
 };

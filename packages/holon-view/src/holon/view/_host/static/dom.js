@@ -8,15 +8,9 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
-/** JSON to read: indented, with very long strings cut short. */
-export function pretty(value) {
-  const shorten = (_, each) =>
-    typeof each === "string" && each.length > 2000
-      ? `${each.slice(0, 2000)}… (${each.length} characters)`
-      : each;
-  try {
-    return JSON.stringify(value, shorten, 2);
-  } catch (error) {
-    return `Not JSON: ${error.message}`;
-  }
+/** Change a text only if it differs, so that a selection stays and a screen reader is not roused. */
+export function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
 }
+
+export const clock = (time = Date.now()) => new Date(time).toLocaleTimeString();

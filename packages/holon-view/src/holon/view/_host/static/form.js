@@ -1,124 +1,141 @@
-// A form for a tool's arguments, made from its input schema.
+// Controls for a tool's `Arguments`. They hold nothing of their own: each edit goes straight there.
 import { element } from "./dom.js";
+import { faultOf, isNumber, textOf, valueOf } from "./json.js";
+import { kindOf, outline } from "./schema.js";
 
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+const MOST_ROWS = 8;
+const WHOLE_NUMBER = /^\s*-?(0|[1-9]\d*)\s*$/;
+// A text box would hide these, or turn them into line feeds.
+const CONTROL_CHARACTER = /[\0-\x08\x0b-\x1f]/;
+const STATES = new Map([["", "not sent"], ["null", "null"], ['""', "empty text"]]);
+
+export function controlsFor(args) {
+  if (args.isAsJson) return [editorFor(args)];
+  const nodes = args.fields.map((field, at) => labelled(args, field, `field-${at}`));
+  return nodes.length ? nodes : [element("p", { className: "help" }, "The schema names no arguments.")];
+}
+
+function editorFor(args) {
+  const editor = element("textarea", { id: "json", value: args.text, rows: MOST_ROWS, spellcheck: false });
+  editor.ariaLabel = "Arguments as JSON";
+  editor.oninput = () => {
+    args.text = editor.value;
+    editor.setCustomValidity(args.fault);
+  };
+  editor.setCustomValidity(args.fault);
+  return editor;
+}
+
+function labelled(args, { name, schema, isRequired, isExtra }, id) {
+  const { control, write, read, check, isJson } = controlFor(schema, args.schema, args.get(name));
+  Object.assign(control, { id, ariaRequired: String(Boolean(isRequired)) });
+  control.dataset.name = name;
+  const type = isExtra ? "not in the schema" : kindOf(schema, args.schema);
+  const kind = [type, isJson && "as JSON", isRequired && "required"].filter(Boolean).join(", ");
+  const note = element("span", { className: "kind" }, kind);
+  const label = element("label", { htmlFor: id }, element("code", {}, name), " ", note);
+
+  // An empty box can mean three things, so the field says which, and has a button for the others.
+  const state = element("span", { id: `${id}-state`, className: "state" });
+  const setter = (words, text) =>
+    element("button", { type: "button", className: "link", value: text, onclick: () => reset(text) }, words);
+  const setters = [];
+  if (schema.nullable && !control.options) setters.push(setter("Set null", "null"));
+  if (!isRequired && !control.options) setters.push(setter("Leave out", ""));
+
+  function describe() {
+    const text = args.get(name).trim();
+    state.textContent = text && control.value ? "" : (STATES.get(text) ?? "");
+    for (const button of setters) button.hidden = button.value === text || !text;
+    control.classList.toggle("unsent", !text);
+    control.setCustomValidity(text ? check(text) : isRequired ? "This argument is required." : "");
+    if (control.rows) {
+      const shown = (control.value || control.placeholder).split("\n");
+      const rows = shown.reduce((sum, line) => sum + Math.ceil((line.length || 1) / 32), 0);
+      control.rows = Math.min(rows, MOST_ROWS);
+    }
+  }
+  function reset(text) {
+    args.set(name, text);
+    write(text);
+    describe();
+    control.focus();
+  }
+  control.oninput = () => {
+    args.set(name, read());
+    describe();
+  };
+  write(args.get(name));
+  describe();
+
+  const node = element("div", { className: "field" }, label, control);
+  node.append(element("span", { className: "setters" }, state, ...setters));
+  if (typeof schema.description === "string") {
+    node.append(element("p", { id: `${id}-help`, className: "help" }, schema.description));
+  }
+  control.setAttribute("aria-describedby", `${id}-state ${id}-help`);
+  return node;
+}
 
 /**
- * Fields for `schema`, filled in from `values` or else the defaults. `read()` gives the arguments,
- * without optional ones that are left empty. A field whose text is wrong marks itself invalid.
+ * The plainest control that can show `text` exactly. `write(text)` and `read()` turn an argument's
+ * JSON text into the control's value and back, and `check(text)` says what is wrong with it.
  */
-export function fieldsFor(schema, values) {
-  const required = Array.isArray(schema.required) ? schema.required : [];
-  const properties = isObject(schema.properties) ? schema.properties : {};
-  const fields = Object.entries(properties).map(([name, property], index) => {
-    const plain = simplified(property, schema);
-    const value = values ? new Map(Object.entries(values)).get(name) : (plain.default ?? undefined);
-    const isRequired = required.includes(name);
-    return { name, ...labelled(`field-${index}`, name, plain, isRequired, value) };
-  });
-  // What the schema does not name can be given only as JSON, and is kept.
-  const others = Object.entries(values ?? {}).filter(([name]) => !Object.hasOwn(properties, name));
-  const entries = () => [...fields.map(({ name, read }) => [name, read()]), ...others];
+function controlFor(schema, root, text) {
+  const value = valueOf(text);
+  const isBlank = !text.trim() || (text === "null" && schema.nullable);
+  const options = Array.isArray(schema.enum) ? schema.enum : schema.type === "boolean" && [true, false];
+  if (options) {
+    const texts = new Set(["", ...options.map(textOf), ...(schema.nullable ? ["null"] : [])]);
+    if (texts.has(text)) return choice([...texts]);
+  } else if (schema.type === "string") {
+    if (isBlank || (typeof value === "string" && !CONTROL_CHARACTER.test(value))) return words(schema);
+  } else if (schema.type === "integer" || schema.type === "number") {
+    const control = number(schema);
+    const isUnfinished = value === undefined && !text.includes("\n");
+    if (isBlank || isUnfinished || !control.check(text)) return control;
+  }
+  const placeholder = JSON.stringify(outline(schema, root), null, 1)?.replace(/\n */g, " ") ?? "";
+  const control = element("textarea", { placeholder, spellcheck: false });
+  return { ...verbatim(control), check: faultOf, isJson: true };
+}
+
+function verbatim(control) {
+  return { control, write: (text) => (control.value = text), read: () => control.value };
+}
+
+function choice(texts) {
+  // A string keeps its quotes where it could be taken for another value.
+  const isPlain = (value) => typeof value === "string" && /^\S+( \S+)*$/.test(value) && faultOf(value);
+  const items = texts.map((text) => new Option(isPlain(valueOf(text)) ? valueOf(text) : text, text));
+  return { ...verbatim(element("select", {}, ...items)), check: () => "" };
+}
+
+function words({ format }) {
+  const control = element("textarea", { className: "words", spellcheck: false });
+  if (typeof format === "string") control.placeholder = format;
+  // While it has one line it acts as an <input>, which would drop the line breaks of a paste.
+  control.onkeydown = (event) => {
+    const isPlain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
+    if (event.key !== "Enter" || !isPlain || control.value.includes("\n")) return;
+    event.preventDefault();
+    if (!event.repeat) control.form.requestSubmit();
+  };
   return {
-    nodes: fields.map(({ node }) => node),
-    read: () => Object.fromEntries(entries().filter(([, value]) => value !== undefined)),
+    control,
+    write: (text) => (control.value = valueOf(text) ?? ""),
+    read: () => JSON.stringify(control.value),
+    check: () => "",
   };
 }
 
-/** All the arguments as one JSON object. */
-export function jsonFor(values) {
-  const { control, read } = json(values, isObject, "an object");
-  Object.assign(control, { ariaLabel: "Arguments as JSON", rows: 8 });
-  return { nodes: [control], read: () => read() ?? {} };
-}
-
-/** A schema with its `$ref` followed, and `T | null` read as `T`. */
-function simplified(schema, root, depth = 0) {
-  if (!isObject(schema) || depth > 16) return {};
-  const { $ref, anyOf, oneOf, allOf, ...own } = schema;
-  const choices = [anyOf ?? oneOf ?? allOf ?? []].flat();
-  const kept = choices.filter((choice) => choice?.type !== "null");
-  const types = [own.type ?? []].flat().filter((type) => type !== "null");
-  if (types.length === 1) own.type = types[0];
-  own.nullable ||= kept.length < choices.length || [schema.type].flat().includes("null");
-  if (typeof $ref === "string" && $ref.startsWith("#/")) {
-    const steps = $ref.split("/").slice(1).map((step) => step.replace(/~1/g, "/").replace(/~0/g, "~"));
-    return { ...simplified(steps.reduce((at, step) => at?.[step], root), root, depth + 1), ...own };
+function number({ type, nullable }) {
+  function check(text) {
+    if (nullable && text === "null") return "";
+    if (type === "integer") return WHOLE_NUMBER.test(text) ? "" : "Write a whole number, such as 12.";
+    return isNumber(valueOf(text)) ? "" : "Write a number, such as 12 or 0.5.";
   }
-  if (kept.length === 1) return { ...simplified(kept[0], root, depth + 1), ...own };
-  if (kept.length && kept.every((choice) => choice?.const !== undefined)) {
-    return { enum: kept.map((choice) => choice.const), ...own };
-  }
-  return own.const === undefined ? own : { enum: [own.const], ...own };
-}
-
-function labelled(id, name, schema, isRequired, value) {
-  const { control, read, kind } = controlFor(schema, value);
-  control.id = id;
-  // An empty field is "" or null where the tool needs the argument and takes that.
-  const isText = kind === "string" && !schema.minLength;
-  const blank = !isRequired ? undefined : schema.nullable ? null : isText ? "" : undefined;
-  control.required = isRequired && blank === undefined;
-  control.ariaRequired = String(isRequired);
-  const note = element("span", { className: "kind" }, isRequired ? `${kind}, required` : kind);
-  const label = element("label", { htmlFor: id }, element("code", {}, name), " ", note);
-  const node = element("div", { className: "field" }, label, control);
-  if (typeof schema.description === "string") {
-    node.append(element("p", { id: `${id}-help`, className: "help" }, schema.description));
-    control.setAttribute("aria-describedby", `${id}-help`);
-  }
-  return { node, read: () => (control.value === "" ? blank : read()) };
-}
-
-function controlFor(schema, value) {
-  const { type } = schema;
-  const options = Array.isArray(schema.enum) ? schema.enum : type === "boolean" && [true, false];
-  const fits = (test) => value === undefined || test;
-  if (options && fits(options.includes(value))) {
-    const label = (option) => (typeof option === "string" ? option : JSON.stringify(option));
-    const items = options.map((option, at) => new Option(label(option), at, false, option === value));
-    const control = element("select", {}, new Option("", ""), ...items);
-    return { control, kind: type === "boolean" ? type : "choice", read: () => options[control.value] };
-  }
-  if ((type === "number" || type === "integer") && fits(typeof value === "number")) {
-    const step = type === "integer" ? 1 : "any";
-    const control = element("input", { type: "number", step, value: value ?? "" });
-    return { control, kind: type, read: () => control.valueAsNumber };
-  }
-  if (type === "string" && fits(typeof value === "string")) {
-    const isLong = value?.includes("\n") || value?.length > 80;
-    const control = element(isLong ? "textarea" : "input", { value: value ?? "", spellcheck: false });
-    if (isLong) control.rows = 6;
-    if (typeof schema.format === "string") control.placeholder = schema.format;
-    return { control, kind: type, read: () => control.value };
-  }
-  const field = json(value, () => true, "JSON");
-  field.control.placeholder = JSON.stringify(outline(schema)) ?? "";
-  return { ...field, kind: typeof type === "string" ? `${type} as JSON` : "JSON" };
-}
-
-/** The shape of a value, to show in an empty field. */
-function outline({ type, properties }) {
-  if (type === "array") return [];
-  if (type !== "object") return undefined;
-  return Object.fromEntries(Object.keys(properties ?? {}).map((name) => [name, "…"]));
-}
-
-function json(value, isRight, wanted) {
-  const text = JSON.stringify(value, null, 2) ?? "";
-  const rows = Math.min(Math.max(text.split("\n").length, 2), 8);
-  const control = element("textarea", { value: text, rows, spellcheck: false });
-  function read() {
-    control.setCustomValidity("");
-    if (!control.value.trim()) return undefined;
-    try {
-      const parsed = JSON.parse(control.value);
-      if (isRight(parsed)) return parsed;
-      control.setCustomValidity(`This must be ${wanted}.`);
-    } catch (error) {
-      control.setCustomValidity(`This is not JSON: ${error.message}`);
-    }
-  }
-  control.oninput = read;
-  return { control, read };
+  // Not type="number", whose text is not its value, and which a scroll wheel changes.
+  const control = element("input", { spellcheck: false });
+  return { ...verbatim(control), check, write: (text) => (control.value = text === "null" ? "" : text) };
 }

@@ -1,5 +1,6 @@
 // A view in its sandboxed frame, and the host's half of the MCP Apps protocol.
 import { api } from "./api.js";
+import { isObject } from "./json.js";
 import { styleVariables } from "./styles.js";
 
 const PROTOCOL_VERSION = "2026-01-26";
@@ -8,7 +9,6 @@ const MAX_HEIGHT = 4000;
 const HANDSHAKE_SECONDS = 5;
 const CONTENT = { text: {}, image: {}, audio: {}, resource: {}, resourceLink: {} };
 
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 export const sleep = (seconds) => new Promise((done) => setTimeout(done, seconds * 1000));
 
 function deferred() {
@@ -29,6 +29,7 @@ export class ViewFrame {
   #context;
   #call;
   #appInfo;
+  #declaredModes = [];
   #listening = new AbortController();
   #handshake = "none"; // Then "asked", then "done".
   #fault = "the page sent no ui/initialize";
@@ -42,11 +43,11 @@ export class ViewFrame {
 
   /**
    * @param view What the API's "open" returned.
-   * @param call `{ input, outcome }`, where `outcome` is the promise from `callTool`; or null.
+   * @param call What `callTool` returned, or null.
    * @param patience Seconds to wait for a page that is busy.
    * @param on Listeners, each optional: `message(direction, message, method)`,
-   *   `problem(problem, url)`, `console(level, text)`, `connected(appInfo)`, `displayMode(mode)`
-   *   and `closeRequested()`.
+   *   `problem(problem, url)`, `console(level, text)`, `connected(appInfo)`, `displayMode(mode)`,
+   *   `key(key)` and `closeRequested()`.
    */
   constructor(parent, view, { tool, call, theme, patience = 15, on }) {
     this.#view = view;
@@ -85,12 +86,14 @@ export class ViewFrame {
       if (effectiveDirective === "frame-src") this.#report({ kind: "navigation", url });
     };
     addEventListener("securitypolicyviolation", onViolation, { signal });
+    addEventListener("pagehide", ({ persisted }) => persisted || this.#listening.abort(), { signal });
     const resizes = new ResizeObserver(() => this.#measure());
     resizes.observe(frame);
     const collecting = setInterval(() => document.hidden || this.#collectViolations(), 1000);
     signal.onabort = () => {
       resizes.disconnect();
       clearInterval(collecting);
+      api("close", { name: view.name }, { keepalive: true }).catch(() => {});
     };
 
     for (const problem of view.problems) on.problem?.(problem);
@@ -101,9 +104,10 @@ export class ViewFrame {
     this.#changeContext(themed(theme));
   }
 
+  /** The user can always leave full screen, but a view is told only of a mode that it declared. */
   setDisplayMode(mode) {
     this.#on.displayMode?.(mode);
-    this.#changeContext({ displayMode: mode });
+    if (this.#declaredModes.includes(mode)) this.#changeContext({ displayMode: mode });
     this.#measure();
   }
 
@@ -162,6 +166,8 @@ export class ViewFrame {
         return this.#flushes.shift()?.resolve();
       case "console":
         return this.#on.console?.(`${report.level}`, `${report.text}`);
+      case "key":
+        return this.#on.key?.(report.key);
       case "navigation":
         this.#left.resolve();
     }
@@ -201,8 +207,7 @@ export class ViewFrame {
       case "ui/initialize":
         return this.#initialize(params);
       case "ui/request-display-mode":
-        if (DISPLAY_MODES.includes(params.mode)) this.setDisplayMode(params.mode);
-        return { mode: this.#context.displayMode };
+        return this.#requestDisplayMode(params);
       // There is no conversation here, so these only appear among the messages.
       case "ui/message":
       case "ui/update-model-context":
@@ -213,6 +218,16 @@ export class ViewFrame {
       default:
         return api("relay", { method, params });
     }
+  }
+
+  #requestDisplayMode({ mode }) {
+    if (this.#declaredModes.includes(mode)) {
+      if (DISPLAY_MODES.includes(mode)) this.setDisplayMode(mode);
+    } else if (mode !== this.#context.displayMode) {
+      const remedy = "list it in availableDisplayModes, in the capabilities that you give new App()";
+      this.#on.console?.("warning", `The view has not declared the display mode ${mode}: ${remedy}`);
+    }
+    return { mode: this.#context.displayMode };
   }
 
   #initialize({ appInfo, appCapabilities, protocolVersion }) {
@@ -229,7 +244,8 @@ export class ViewFrame {
     this.#handshake = "asked";
     this.#fault = "the page sent ui/initialize, but then no ui/notifications/initialized";
     this.#appInfo = appInfo;
-    const { csp, permissions } = this.#view.ui;
+    const { csp, permissions, availableDisplayModes } = this.#view.ui;
+    this.#declaredModes = [availableDisplayModes ?? appCapabilities.availableDisplayModes ?? []].flat();
     return {
       protocolVersion: PROTOCOL_VERSION,
       hostInfo: { name: "holon-view", version: "1" },
@@ -262,11 +278,11 @@ export class ViewFrame {
     }
   }
 
-  async #deliver({ input, outcome }) {
-    this.#notify("tool-input", { arguments: input });
-    const { result, error } = await outcome;
+  async #deliver({ text, outcome }) {
+    this.#notify("tool-input", { arguments: JSON.parse(text) });
+    const { result, failure } = await outcome;
     if (result) this.#notify("tool-result", result);
-    else this.#notify("tool-cancelled", { reason: error });
+    else this.#notify("tool-cancelled", { reason: failure });
   }
 
   #measure() {
@@ -289,7 +305,8 @@ export class ViewFrame {
   }
 
   #send(fields, method = fields.method) {
-    const message = { jsonrpc: "2.0", ...fields };
+    // As in any host, a view gets JavaScript's own numbers.
+    const message = JSON.parse(JSON.stringify({ jsonrpc: "2.0", ...fields }));
     this.#on.message?.("to view", message, method);
     this.element.contentWindow?.postMessage(message, this.#origin);
   }

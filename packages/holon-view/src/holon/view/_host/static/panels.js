@@ -1,5 +1,6 @@
 // The three lists beside the view: problems, the console, and messages.
-import { byId, element, pretty } from "./dom.js";
+import { byId, element, setText } from "./dom.js";
+import { pretty } from "./json.js";
 
 const MOST_ROWS = 500;
 const MOST_URLS = 3;
@@ -44,6 +45,8 @@ class Panel {
 const problems = new Panel("problems");
 const consoleLines = new Panel("console");
 const messages = new Panel("messages");
+/** For each domain list that blocked something, all that it must hold. */
+const needed = new Map();
 
 // The messages follow the newest, unless the user has scrolled up or is reading one.
 let isFollowing = true;
@@ -58,20 +61,27 @@ new ResizeObserver(follow).observe(messages.list);
 
 export function clearPanels() {
   isFollowing = true;
+  needed.clear();
+  byId("remedy").hidden = true;
   for (const panel of [problems, consoleLines, messages]) panel.clear();
 }
 
-export function showProblem({ target, message, argument }, url) {
+/** @param declared The view's domain lists, which the remedy must keep. */
+export function showProblem({ target, message, argument }, url, declared) {
   const row = problems.row(target === "handshake" ? target : message, () => {
-    const remedy = `${argument}=['${target}']`;
-    const hasRemedy = argument && message.endsWith(remedy);
-    const words = hasRemedy ? message.slice(0, -remedy.length) : message;
+    const words = argument ? message.replace(`: add ${argument}=['${target}']`, "") : message;
     const sentence = words.replace(/^(the|no) /, (word) => word[0].toUpperCase() + word.slice(1));
-    return element("li", {}, element("p", {}, sentence, hasRemedy ? element("code", {}, remedy) : null));
+    return element("li", {}, element("p", {}, sentence));
   });
-  if (argument && `${url}`.includes("://") && row.children.length <= MOST_URLS) {
+  if (!argument) return;
+  const isNew = [...row.children].every(({ title }) => title !== url);
+  if (isNew && `${url}`.includes("://") && row.children.length <= MOST_URLS) {
     row.append(element("p", { className: "url", title: url }, url));
   }
+  needed.set(argument, (needed.get(argument) ?? new Set(declared[argument])).add(target));
+  const entries = (origins) => [...origins].map((origin) => JSON.stringify(origin)).join(", ");
+  setText("snippet", [...needed].map(([name, origins]) => `${name}=[${entries(origins)}],`).join("\n"));
+  byId("remedy").hidden = false;
 }
 
 export function withdrawHandshakeProblem() {

@@ -1,40 +1,50 @@
-// The preview's page: choose a tool, call it, and watch its view.
-import { api, callTool, failureOf } from "./api.js";
-import { byId, element, pretty } from "./dom.js";
-import { fieldsFor, jsonFor } from "./form.js";
-import { ViewFrame, sleep } from "./frame.js";
-import * as panels from "./panels.js";
+// The preview's page: choose a tool, call it, and follow the server as it changes.
+import { api, callTool } from "./api.js";
+import { Arguments } from "./arguments.js";
+import { byId, clock, element, setText } from "./dom.js";
+import { controlsFor } from "./form.js";
+import { sleep } from "./frame.js";
+import * as result from "./result.js";
+import * as stage from "./stage.js";
 
+const LIST_SECONDS = 2;
 const form = byId("call");
-const settings = byId("settings").elements;
+let catalog = {};
+let listedAt = -Infinity;
 /** What can be chosen: `{ key, tool, uri }`, with a tool or a view or both. */
 let choices = [];
-let editor;
-/** What was last entered for each choice. */
-const entered = new Map();
-/** The view on the stage: `{ uri, tool, call }`, and once it is read, its `version` and `frame`. */
-let shown = null;
-let lastCall = null;
+/** The chosen tool's `Arguments`. */
+let args;
+let canRestart = false;
+let restarts = 0;
+let dismissed = null;
 
-const chosen = () => choices.find(({ key }) => key === byId("tool").value);
-const say = (text) => (byId("status").textContent = text);
-
-function warn(text) {
-  if (byId("alert").textContent !== text) byId("alert").textContent = text;
+// The chosen tool and what was entered for each outlast a reload of this tab.
+const remembered = new Map();
+const recall = (key) => remembered.get(key) ?? JSON.parse(sessionStorage.getItem(key));
+function remember(key, value) {
+  remembered.set(key, value);
+  try {
+    sessionStorage.setItem(key, JSON.stringify(value));
+  } catch {
+    sessionStorage.removeItem(key); // It is too large, and an older one must not come back.
+  }
 }
 
+const chosen = () => choices.find(({ key }) => key === byId("tool").value);
+
 async function loadCatalog() {
-  const { server, tools, views } = await api("catalog");
+  const latest = await api("catalog", { known: catalog.version });
+  listedAt = performance.now();
+  if (!latest || latest.version === catalog.version) return;
+  const before = chosen();
+  const { server, tools, views } = (catalog = latest);
   const bare = views.filter((uri) => !tools.some((tool) => tool.view === uri));
-  const latest = [
+  choices = [
     ...tools.map((tool) => ({ key: tool.name, tool, uri: tool.view })),
     ...bare.map((uri) => ({ key: uri, uri })),
   ];
-  if (JSON.stringify(latest) === JSON.stringify(choices)) return;
-  const before = chosen();
-  if (before) entered.set(before.key, editor.read());
-  choices = latest;
-  byId("server").textContent = server;
+  setText("server", server);
   document.title = `${server} · holon-view`;
 
   const groupOf = ({ tool, uri }) => (!tool ? 3 : !tool.visibility.includes("model") ? 1 : uri ? 0 : 2);
@@ -42,151 +52,145 @@ async function loadCatalog() {
   const groups = labels.map((label) => element("optgroup", { label }));
   for (const choice of choices) groups[groupOf(choice)].append(new Option(choice.key, choice.key));
   byId("tool").replaceChildren(...groups.filter((group) => group.children.length));
-  if (choices.some(({ key }) => key === before?.key)) byId("tool").value = before.key;
-  showForm();
+  const wanted = before?.key ?? recall("chosen");
+  if (choices.some(({ key }) => key === wanted)) byId("tool").value = wanted;
+  if (JSON.stringify(chosen()) !== JSON.stringify(before)) showForm();
+  stage.follow(choices);
 }
 
 function showForm() {
   const { key, tool, uri } = chosen();
-  const fields = fieldsFor(tool?.definition.inputSchema ?? {}, entered.get(key));
-  editor = byId("as-json").checked ? jsonFor(fields.read()) : fields;
-  const none = element("p", { className: "help" }, "This tool takes no arguments.");
-  byId("fields").replaceChildren(...(editor.nodes.length ? editor.nodes : [none]));
-  byId("description").textContent = tool?.definition.description ?? "";
+  function save(draft) {
+    remember(`tool ${key}`, draft);
+    byId("defaults").hidden = !args.isEdited;
+  }
+  args = new Arguments(tool?.definition.inputSchema ?? {}, recall(`tool ${key}`), save);
+  const focused = byId("fields").contains(document.activeElement) && document.activeElement;
+  byId("fields").replaceChildren(...controlsFor(args));
+  const controls = [...byId("fields").querySelectorAll("input, select, textarea")];
+  if (focused) controls.find(({ dataset }) => dataset.name === focused.dataset.name)?.focus();
+  byId("as-json").checked = args.isAsJson;
+  byId("defaults").hidden = !args.isEdited;
+  setText("description", tool?.definition.description ?? "");
   byId("arguments").hidden = byId("submit").hidden = !tool;
   byId("open").hidden = !uri;
+  result.showFor(key);
 }
 
 async function call() {
-  const { tool, uri } = chosen();
-  const input = editor.read();
-  const current = (lastCall = { input, outcome: callTool(tool.name, input) });
-  byId("result").hidden = false;
-  Object.assign(byId("outcome"), { textContent: "running…", className: "kind" });
-  byId("result-body").textContent = "";
+  const { key, tool, uri } = chosen();
+  if (result.isPending(tool.name, args.text)) return;
+  const current = callTool(tool.name, args.text);
   // As in a host, the view loads while the tool runs.
-  if (uri) show({ uri, tool, call: current });
-
-  const outcome = await current.outcome;
-  if (lastCall !== current) return;
-  const failure = failureOf(outcome);
-  const hasFailed = failure !== null;
-  byId("outcome").textContent = hasFailed ? "error" : "ok";
-  byId("outcome").className = hasFailed ? "failed" : "kind";
-  byId("result-body").textContent = failure || pretty(outcome.result);
-  byId("result").open ||= hasFailed || !uri;
+  if (uri) stage.show({ key, uri, tool, call: current });
+  const terminal = `the terminal that runs ${canRestart ? "holon-view" : "the server"}`;
+  await result.follow(current, { hasView: Boolean(uri), terminal });
 }
 
-/** Put a view on the stage. Reloading gives it the same result, and calls nothing again. */
-async function show({ uri, tool, call }, { isRebuilt = false } = {}) {
-  const previous = shown;
-  const current = (shown = { uri, tool, call });
-  say("Loading…");
-  await previous?.frame?.close();
-  const view = await api("open", { uri }).catch((error) => error);
-  if (shown !== current) return;
-  panels.clearPanels();
-  byId("uri").textContent = uri;
-  byId("empty").hidden = true;
-  byId("reload").disabled = false;
-  setDisplayMode("inline");
-  if (view instanceof Error) {
-    current.version = null;
-    warn(view.message);
-    return say("The view cannot be read. It will appear when it can.");
+/** Catch up with the server. Resolves to whether it could be used. */
+async function refresh({ withList = true } = {}) {
+  const before = restarts;
+  let fault = "";
+  try {
+    if (withList) await loadCatalog();
+    await stage.reloadIfChanged();
+  } catch (error) {
+    fault = error.message;
   }
-  warn("");
-  say("Waiting for the handshake…");
-  byId("policy").hidden = false;
-  byId("policy-body").textContent = view.policy.replaceAll("; ", ";\n");
-  byId("frame").classList.toggle("bordered", view.ui.prefersBorder !== false);
-  const on = {
-    message: panels.showMessage,
-    console: panels.showConsole,
-    problem(problem, url) {
-      if (problem.target === "handshake") say("No handshake");
-      panels.showProblem(problem, url);
-    },
-    connected({ name }) {
-      const time = new Date().toLocaleTimeString();
-      say(`Connected to ${name}${isRebuilt ? `, rebuilt at ${time}` : ""}`);
-      panels.withdrawHandshakeProblem();
-    },
-    displayMode: setDisplayMode,
-    closeRequested: () => say("The view asked to be closed."),
+  const status = await api("status").catch(() => null);
+  if (restarts !== before || byId("restart").ariaDisabled) return true;
+  setText("alert", fault);
+  if (status) showStatus(status, fault);
+  return !fault;
+}
+
+function showStatus({ isOurs, startedAt, death }, fault) {
+  canRestart = isOurs;
+  byId("restart").hidden = !isOurs;
+  document.body.dataset.server = isOurs ? "ours" : "theirs";
+  if (isOurs) setText("started", startedAt ? `Started at ${clock(startedAt)}` : "Not running");
+  byId("death").hidden = !death || !startedAt || Boolean(fault) || death.at === dismissed;
+  if (byId("death").hidden) return;
+  setText("death-words", `${death.words} at ${clock(death.at)}, and was started again at ${clock(startedAt)}.`);
+  setText("death-lines", death.lines.join("\n"));
+  byId("death-log").hidden = !death.lines.length;
+  byId("dismiss").onclick = () => {
+    dismissed = death.at;
+    byId("death").hidden = true;
   };
-  const options = { tool: tool?.definition, call, theme: settings.theme.value, on };
-  current.version = view.version;
-  current.frame = new ViewFrame(byId("frame"), view, options);
 }
 
-function setDisplayMode(mode) {
-  byId("stage").classList.toggle("fullscreen", mode === "fullscreen");
-  byId("leave-fullscreen").hidden = mode !== "fullscreen";
+async function restart() {
+  const button = byId("restart");
+  if (button.ariaDisabled) return;
+  restarts += 1;
+  button.ariaDisabled = "true";
+  setText("started", "Restarting…");
+  await api("restart").then(loadCatalog).then(stage.reload, () => {});
+  button.ariaDisabled = null;
+  await refresh();
 }
 
-async function reloadWhenRebuilt() {
-  let lastSeen;
-  for (let pause = 1; ; ) {
+async function keepUp() {
+  for (let pause = 0; ; ) {
     await sleep(pause);
-    const watched = shown;
-    if (watched?.version === undefined || document.hidden) continue;
     const start = performance.now();
-    try {
-      const version = await api("version", { uri: watched.uri });
-      warn("");
-      // Seen twice, it is neither half of a build nor a page that differs on every read.
-      const isNew = version !== watched.version && version === lastSeen;
-      if (isNew && shown === watched) await show(watched, { isRebuilt: true });
-      lastSeen = version;
-      pause = Math.max(1, (performance.now() - start) / 1000);
-    } catch (error) {
-      warn(error.message);
-      pause = 2;
-    }
+    const withList = start - listedAt > LIST_SECONDS * 1000;
+    const isUp = (document.hidden && catalog.version) || (await refresh({ withList }));
+    // A slow server, or one that is down, is asked less often.
+    pause = Math.max(isUp ? 1 : 2, Math.min((performance.now() - start) / 1000, 5));
   }
 }
-
-function applySettings() {
-  document.documentElement.dataset.theme = settings.theme.value;
-  byId("frame").dataset.width = settings.width.value;
-}
-
-const refresh = () => loadCatalog().then(() => warn(""), (error) => warn(error.message));
 
 form.onsubmit = (event) => {
   event.preventDefault();
   if (chosen()?.tool) call();
 };
-byId("fields").addEventListener("input", () => entered.set(chosen().key, editor.read()));
-byId("tool").onchange = showForm;
+// A quick tool has answered before the second click of a double-click.
+byId("submit").onclick = (event) => {
+  if (event.detail > 1) event.preventDefault();
+};
+byId("tool").onchange = () => {
+  remember("chosen", chosen().key);
+  showForm();
+};
 byId("as-json").onchange = ({ target }) => {
-  // Text that is not JSON would be lost in the other form.
-  if ([...form.elements].some((control) => control.validity.customError)) {
-    target.checked = !target.checked;
-    form.reportValidity();
-  } else showForm();
+  // Unfinished text has no place in the other form.
+  const controls = byId("fields").querySelectorAll(":invalid:not(.unsent)");
+  if (controls.length) {
+    target.checked = args.isAsJson;
+    return controls[0].reportValidity();
+  }
+  args.isAsJson = target.checked;
+  showForm();
 };
-byId("open").onclick = () => show({ ...chosen(), call: null });
-byId("reload").onclick = () => show(shown);
-byId("leave-fullscreen").onclick = () => {
-  shown.frame.setDisplayMode("inline");
-  byId("reload").focus();
+byId("defaults").onclick = () => {
+  remember(`tool ${chosen().key}`, { isAsJson: args.isAsJson });
+  showForm();
+  byId("as-json").focus();
 };
-byId("settings").onchange = ({ target }) => {
-  applySettings();
-  if (target.name === "theme") shown?.frame?.setTheme(target.value);
+byId("open").onclick = () => {
+  result.clear();
+  stage.show({ ...chosen(), call: null });
 };
-addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
-  if (key === "Enter" && (ctrlKey || metaKey)) form.requestSubmit();
-  if (key === "Escape" && !byId("leave-fullscreen").hidden) byId("leave-fullscreen").click();
+byId("restart").onclick = restart;
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") stage.leaveFullScreen();
+  if (event.key !== "Enter") return;
+  // Otherwise the control that has the focus would act as well, or a held key would call again.
+  const isShortcut = event.ctrlKey || event.metaKey;
+  if (isShortcut || (event.repeat && event.target.localName !== "textarea")) event.preventDefault();
+  if (isShortcut && !event.repeat) form.requestSubmit();
 });
-// The server may have restarted with other tools while the user was in an editor.
-addEventListener("focus", refresh);
+addEventListener("keyinview", ({ detail: key }) => {
+  if (key === "Escape") stage.leaveFullScreen();
+  // A view could feign the keys, so they call no tool that it may not call itself.
+  else if (chosen()?.tool?.visibility.includes("app")) form.requestSubmit();
+  else byId("submit").focus();
+});
+// The user is back from an editor.
+addEventListener("focus", () => refresh());
 // A new run of the preview on the same port differs only in the fragment.
 addEventListener("hashchange", () => location.reload());
 
-settings.theme.value = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-applySettings();
-await refresh();
-reloadWhenRebuilt();
+keepUp();

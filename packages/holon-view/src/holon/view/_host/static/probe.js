@@ -71,6 +71,13 @@
     if (isLeaving && origin === location.origin) report({ kind: "navigation", url: pathname });
   });
 
+  // The host's own keys, unless the view has a use for them.
+  listen("keydown", (event) => {
+    const { key, ctrlKey, metaKey, repeat } = event;
+    if (repeat || !(key === "Escape" || (key === "Enter" && (ctrlKey || metaKey)))) return;
+    setTimeout(() => event.defaultPrevented || report({ kind: "key", key }));
+  });
+
   // Answered after the next paint, so that the host knows when all it sent has had its effect.
   listen("message", (event) => {
     if (event.source !== host || event.data !== "holonViewFlush") return;
