@@ -146,11 +146,12 @@ def test_a_rare_error_is_not_crowded_out_by_many_of_one_family():
     assert "Comma expected" in shown and "data(m1)  diagnostics" in shown
 
 
-def test_the_last_error_of_a_long_log_is_in_its_map():
-    text = f"10:00:00 INFO served {'x' * 200}\n" * 9000 + "10:00:01 ERROR disk full\n"
+@pytest.mark.parametrize(("count", "kind"), [(3000, "3000 like"), (20_000, "lines like")])
+def test_the_last_error_of_a_long_log_is_in_its_map(count, kind):
+    text = f"10:00:00 INFO served {'x' * 700}\n" * count + "10:00:01 ERROR disk full\n"
     shown = session_with(text).shape_map("m1")
-    assert 'lines(m1, 9001, 9001)  error "10:00:01 ERROR disk full"' in shown
-    assert "9000 like" in shown
+    assert f'{count + 1})  error "10:00:01 ERROR disk full"' in shown
+    assert kind in shown
 
 
 @pytest.mark.parametrize(

@@ -28,11 +28,12 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-_OUTLINE_SECONDS = 0.3
+_OUTLINE_SECONDS = 0.2
 """Outlines also get what the readers leave of their time."""
 _MAX_OUTLINED = 1_000_000
 _MAX_LOG = 12_000_000
 """A log is quicker to outline than a document, and its last errors matter as much as its first."""
+_END_OF_LOG = 250_000
 _ONE_FETCH = 31_000
 _MIN_OUTLINED_MEMBER = 2000
 _MAX_FOR_JMESPATH = 20_000_000
@@ -137,17 +138,17 @@ class _Describer:
     ) -> tuple[Outline | None, str]:
         """The outline of as much of a text as time allows, and a remark if that is not all."""
 
-        def of_start(length: int) -> Outline | None:
-            stop = text.rfind("\n", 0, length) + 1 if len(text) > length else 0
+        def of(part: str) -> Outline | None:
             seconds = GLANCE_SECONDS + _OUTLINE_SECONDS
-            return self._clock.run(lambda spend: outliner(text[: stop or length], spend), seconds)
+            return self._clock.run(lambda spend: outliner(part, spend), seconds)
 
-        start = of_start(_MAX_OUTLINED)
-        if start and start.title == LINES and _MAX_OUTLINED < len(text) <= _MAX_LOG:
-            whole = of_start(_MAX_LOG)
-            if whole:
-                return whole, ""
-        return start, "  (in its first megabyte)" if len(text) > _MAX_OUTLINED else ""
+        if len(text) <= _MAX_OUTLINED:
+            return of(text), ""
+        start = of(text[: text.rfind("\n", 0, _MAX_OUTLINED) + 1 or _MAX_OUTLINED])
+        if start and start.title == LINES and (ends := of(_ends_of(text))):
+            whole = of(text) if len(text) <= _MAX_LOG else None
+            return (whole, "") if whole else (ends, "  (in its start and end)")
+        return start, "  (in its first megabyte)"
 
     def _data(self, subject: str, found: "Found", length: int) -> Line:
         ref, title, value = f"data({subject})", found.title, found.value
@@ -168,6 +169,13 @@ class _Describer:
         line = Fields(self._readings, is_sample=found.is_sample).of_member(ref, value)
         shape = line.text.removeprefix(ref)
         return replace(line, text=f"{ref}  {title}{shape}{remark}", urgency=0.8)
+
+
+def _ends_of(text: str) -> str:
+    """The text with the lines in its middle left empty, so that the others keep their numbers."""
+    head = text[: text.rfind("\n", 0, _END_OF_LOG) + 1]
+    tail = text.find("\n", len(text) - _END_OF_LOG) + 1 or len(text)
+    return head + "\n" * text.count("\n", len(head), tail) + text[tail:]
 
 
 def _search_line(ref: str) -> Line:
