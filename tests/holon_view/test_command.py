@@ -167,6 +167,7 @@ def test_a_missing_extra_gives_one_line(error_of, protected, monkeypatch):
     [
         (["--arguments", "a", "[]"], "the arguments of a must be a JSON object"),
         (["--arguments", "a", '{"x": NaN}'], "must be a JSON object"),
+        (["--arguments", "a", '{"x": 1e400}'], "1e400"),
         (["-H", "Bearer good"], "write it as 'Name: value'"),
         (["--width", "0"], "width must be"),
         (["--headers=dummy"], "unknown option --headers\n"),

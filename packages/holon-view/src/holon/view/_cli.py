@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import json
 import logging
 import re
 import signal
@@ -19,6 +18,7 @@ from typing import Any, TextIO
 from mcp.client.oauth import BrowserAuth
 
 from holon.view._errors import HostError
+from holon.view._host.calls import exact_arguments
 from holon.view._host.catalog import read_catalog
 from holon.view._host.check import Options, reports
 from holon.view._host.connection import connect
@@ -135,13 +135,10 @@ def _options(args: argparse.Namespace) -> Options:
 
 def _json_object(tool: str, text: str) -> dict[str, Any]:
     try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)
-    except ValueError:
-        value = None
-    if not isinstance(value, dict):
-        raise ValueError(f"""the arguments of {tool} must be a JSON object, like '{{"id": 7}}'""")
-    return value
+        return exact_arguments(text)
+    except ValueError as error:
+        wanted = """a JSON object, like '{"id": 7}'"""
+        raise ValueError(f"the arguments of {tool} must be {wanted}: {error}") from None
 
 
 def _header(text: str) -> tuple[str, str]:

@@ -77,7 +77,8 @@ def declared_entry(argument: DomainList, entry: str) -> Origin | Scheme:
     Raises:
         ValueError: If it could widen or break the policy.
     """
-    if (scheme := scheme_of(entry)) and entry.lower() == str(scheme):
+    scheme = scheme_of(entry)
+    if scheme and entry.lower() == str(scheme):
         if argument != "resource_domains":
             raise ValueError("is allowed only in resource_domains")
         return scheme

@@ -23,9 +23,8 @@ async def call(connection: Connection, name: str, text: str) -> Json:
         MCPError: If that is the server's answer.
     """
     try:
-        arguments = json.loads(text, parse_float=_same_number, object_pairs_hook=_same_members)
-        json.dumps(arguments, ensure_ascii=False).encode()  # Raises for half of a surrogate pair.
-    except (ValueError, ArithmeticError, RecursionError) as error:
+        arguments = exact_arguments(text)
+    except ValueError as error:
         raise HostError(f"Nothing was sent: {error}") from error
     result = await connection.ask(lambda client: client.call_tool(name, arguments))
     words = " ".join(each.text for each in result.content if isinstance(each, types.TextContent))
@@ -34,6 +33,23 @@ async def call(connection: Connection, name: str, text: str) -> Json:
         "failure": words if result.is_error else None,
         "isHidden": bool(result.is_error and _HIDDEN.fullmatch(words)),
     }
+
+
+def exact_arguments(text: str) -> Json:
+    """The JSON object in `text`.
+
+    Raises:
+        ValueError: If it is none, or would not reach a server as it is written.
+    """
+    try:
+        arguments = json.loads(text, parse_float=_same_number, object_pairs_hook=_same_members)
+        # This raises for NaN, and for half of a surrogate pair.
+        json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
+    except (ArithmeticError, RecursionError) as error:
+        raise ValueError("it is too large or too deep") from error
+    if not isinstance(arguments, dict):
+        raise ValueError("it is another kind of value")
+    return arguments
 
 
 def _same_number(text: str) -> float:

@@ -103,7 +103,8 @@ class _Session:
             self.owner.cancel()
         self.ending.set()
         await asyncio.wait([self.owner])
-        self.client.cancel()  # In case its owner never began.
+        if not self.client.done():  # Its owner never began.
+            self.client.set_exception(HostError("the connection was closed as it opened"))
 
 
 class Connection:

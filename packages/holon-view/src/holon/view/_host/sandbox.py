@@ -128,7 +128,8 @@ class Sandbox:
         if url.startswith(f"{own_origin}/"):
             return [_local(url.removeprefix(own_origin))]
         argument = _ARGUMENTS.get(directive.partition("-")[0])
-        if (scheme := scheme_of(url)) and argument == "resource_domains":
+        scheme = scheme_of(url)
+        if scheme and argument == "resource_domains":
             return [problems.blocked(scheme, argument)]
         if directive == "object-src":
             return [problems.plugin(url)]

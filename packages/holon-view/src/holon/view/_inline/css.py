@@ -146,7 +146,8 @@ def _under(conditions: str, rules: str) -> str:
         rules = f"@layer {match['name'] or ''}{{{rules}}}"
     if match["supports"]:
         rules = f"@supports {match['supports']}{{{rules}}}"
-    if media := match["media"].strip():
+    media = match["media"].strip()
+    if media:
         rules = f"@media {media}{{{rules}}}"
     return rules
 

@@ -89,7 +89,8 @@ class Loader:
                 url = urljoin(self._base, url)
         if not is_absolute(url):
             return False
-        if origin := origin_of(url):
+        origin = origin_of(url)
+        if origin:
             for needed in lacking(self._policy, argument, origin):
                 self.report(problems.blocked(needed, argument))
         return True
@@ -101,7 +102,8 @@ class Loader:
         if not url or self.check_outside(url, "resource_domains"):
             return None
         self.build.learn_base(url)
-        if (file := self._require(url, folder, fatal=fatal)) is None:
+        file = self._require(url, folder, fatal=fatal)
+        if file is None:
             return None
         try:
             return file, read_text(file)

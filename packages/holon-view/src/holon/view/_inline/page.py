@@ -46,7 +46,8 @@ def assemble(source: str, loader: Loader) -> Page:
     rewriter = _Rewriter(loader)
     pieces, done = [], 0
     for element in elements_of(source):
-        if (replacement := rewriter.rewrite(element)) is not None:
+        replacement = rewriter.rewrite(element)
+        if replacement is not None:
             pieces += [source[done : element.start], replacement]
             done = element.end
 
@@ -165,7 +166,8 @@ class _Rewriter:
         if not is_absolute(url) and suffix_of(url) in _SOURCE_SUFFIXES:
             self._loader.report(problems.unbuilt(url), fatal=True)
             return None
-        if (found := self._loader.source(url, self._folder, fatal=True)) is None:
+        found = self._loader.source(url, self._folder, fatal=True)
+        if found is None:
             self._loader.loads_outside_code = True
             return None
         file, code = found
@@ -187,7 +189,8 @@ class _Rewriter:
     def _link(self, element: Element, url: str) -> str | None:
         relations = set(element.attributes.get("rel", "").lower().split())
         if "stylesheet" in relations and "alternate" not in relations:
-            if (found := self._loader.source(url, self._folder)) is None:
+            found = self._loader.source(url, self._folder)
+            if found is None:
                 return None
             file, css = found
             css = inline_css(css, file.parent, self._loader, file)

@@ -195,7 +195,8 @@ def _check_loads(code: str, loader: Loader) -> set[str]:
             loader.report(problems.local_request(url))
             seen.add(url)
     for match in _ELEMENT.finditer(code):
-        if is_absolute(url := _url_of(match, constants)):
+        url = _url_of(match, constants)
+        if is_absolute(url):
             loader.check_outside(url, _list_for(code[max(match.start() - 200, 0) : match.start()]))
     for match in _CSS_URL.finditer(code):
         loader.check_outside(match["url"], "resource_domains")

@@ -130,7 +130,8 @@ class _Front:
     async def _read_resource(
         self, own: _Handler | None, ctx: _Context, params: types.ReadResourceRequestParams
     ) -> HandlerResult:
-        if (view := self.views.get(params.uri)) is None:
+        view = self.views.get(params.uri)
+        if view is None:
             if own:
                 return await own(ctx, params)
             raise MCPError(types.INVALID_PARAMS, f"Unknown resource: {params.uri}")

@@ -25,7 +25,8 @@ class MCPServerTarget:
         if advertise_apps not in self.server.middleware:
             self.server.middleware.append(advertise_apps)
             # The SDK lets this be assigned, and a subclass may use the name for something else.
-            if isinstance(listed := self.server.extensions, MappingProxyType):
+            listed = self.server.extensions
+            if isinstance(listed, MappingProxyType):
                 self.server.extensions = MappingProxyType({EXTENSION_ID: {}, **listed})
 
 
