@@ -22,9 +22,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 from holon_extraction_servers import SERVERS, UNSEEN
 
-from holon_types.errors import InputError
-from holon_types.sources.python import read_source
-from support.listings import difference, live_list, shape
+from holon_source import SourceError
+from support.listings import difference, live_list, read_source, shape
 from support.programs import clean_environment, loopback_only, python_with
 
 HOLON = Path(sys.executable).with_name("holon")
@@ -65,7 +64,7 @@ def measure(server, options, home):
     try:
         contract = read_source(source)
         tools, gaps = contract.tools, contract.gaps
-    except InputError as error:
+    except SourceError as error:
         tools, gaps = (), (f"all is missing: {error}",)
     seconds = time.process_time() - started
 

@@ -4,10 +4,23 @@ import json
 import subprocess
 import threading
 
+from holon_source import list_server
+from holon_types.model.contract import Contract
+
 _WORDS = {"title", "description", "default", "examples", "$defs", "discriminator"}
 _MAPS = {"properties", "patternProperties"}
 _SCHEMAS = {"items", "additionalProperties", "propertyNames", "not", "contentSchema"}
 _LISTS = {"anyOf", "oneOf", "allOf", "prefixItems"}
+
+
+def read_source(path, **options):
+    """What `holon_source` lists, as a contract."""
+    listing = list_server(path, **options)
+    return Contract.from_json(listing, listing["identity"])
+
+
+def import_source(path, **options):
+    return read_source(path, imports=True, **options)
 
 
 def live_list(command, method="tools/list", *, timeout=180, **options):

@@ -9,7 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis_jsonschema import from_schema
 
 from holon_types.codegen.text import identifier, identifiers
-from holon_types.schema import Node, without_prose
+from holon_types.model.schema import Node, without_prose
 from support.data import shared
 from support.projects import holon, load_apps, mypy_errors, pyright_errors, write
 

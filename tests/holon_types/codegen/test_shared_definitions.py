@@ -6,8 +6,8 @@ import random
 import pytest
 
 from holon_types.codegen import ServerSpec, render_module
-from holon_types.contract import Contract
-from holon_types.drift.schemas import compare_schemas
+from holon_types.commands.diff.schemas import compare_schemas
+from holon_types.model.contract import Contract
 from support.projects import holon, load_apps, mypy_errors, record, write
 
 INTEGER = {"type": "integer"}

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from holon_types.codegen import ServerSpec, render_module
 from holon_types.codegen.text import identifiers
-from holon_types.contract import Contract
+from holon_types.model.contract import Contract
 from support.projects import holon, load_apps, record, tool, write
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}

@@ -2,8 +2,14 @@ import codecs
 
 import pytest
 
-from holon_types.dependency import Command, ContractFile, Endpoint, PythonSource, RegistryEntry
 from holon_types.errors import InputError
+from holon_types.model.dependency import (
+    Command,
+    ContractFile,
+    Endpoint,
+    PythonSource,
+    RegistryEntry,
+)
 from holon_types.project.declared import project_dependencies
 from holon_types.project.layout import Project
 from support.projects import holon, tool, write

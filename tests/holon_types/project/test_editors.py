@@ -4,8 +4,8 @@ import json
 import pytest
 
 from holon.tooling import EditorConfig
-from holon_types.dependency import Command, Endpoint
 from holon_types.errors import InputError
+from holon_types.model.dependency import Command, Endpoint
 from holon_types.project.editors import config_dependencies
 from holon_types.project.lock import Lock
 from support.data import ROOT

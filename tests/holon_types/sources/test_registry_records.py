@@ -2,8 +2,8 @@
 
 import pytest
 
-from holon_types.dependency import Endpoint, RegistryEntry
 from holon_types.errors import Unavailable
+from holon_types.model.dependency import Endpoint, RegistryEntry
 from holon_types.sources.registry import Record, connection
 from holon_types.sources.registry.records import Package, Remote
 

@@ -13,7 +13,7 @@ import click
 from holon_types import console
 from holon_types.cli.projects import add, remove, run
 from holon_types.cli.servers import call, list_, login, logout, prompt, read
-from holon_types.cli.typed import types
+from holon_types.cli.types import types
 from holon_types.errors import Failed, InputError
 
 __all__ = ["holon", "main", "types"]

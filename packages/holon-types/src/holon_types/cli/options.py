@@ -14,7 +14,7 @@ import click
 
 from holon_types.errors import InputError
 from holon_types.project.layout import Project
-from holon_types.selection import Selection
+from holon_types.servers.choosing import Selection
 from holon_types.sources import Settings
 
 Command = Callable[..., int]

@@ -16,7 +16,7 @@ from holon_types.cli.options import (
 )
 from holon_types.errors import InputError
 from holon_types.project.layout import Project
-from holon_types.selection import Selection
+from holon_types.servers.choosing import Selection
 
 
 @click.command(epilog=SERVER_FORMS)
@@ -25,7 +25,7 @@ from holon_types.selection import Selection
 @timeout_option(30, "each server")
 def add(selection: Selection) -> int:
     """Declare servers in pyproject.toml, and generate the client."""
-    from holon_types import add as adding
+    from holon_types.commands import add as adding
 
     if not selection.names_servers:
         raise InputError("name a server, as in `holon add 'time=stdio:uvx mcp-server-time'`")
@@ -38,9 +38,9 @@ def add(selection: Selection) -> int:
 @project_option
 def remove(aliases: tuple[str, ...], project: Path | None) -> int:
     """Take servers out of pyproject.toml, holon.lock and the client."""
-    from holon_types import add as adding
+    from holon_types.commands import remove as removing
 
-    adding.remove(Project.find(project), aliases)
+    removing.remove(Project.find(project), aliases)
     return 0
 
 
@@ -64,6 +64,6 @@ def run(
 
     This is no sandbox: the program can do all that you can. The options stop only mistaken calls.
     """
-    from holon_types import run as running
+    from holon_types.commands import run as running
 
     return running.run(Project.find(project), file, arguments, read_only=read_only, allow=allow)

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
-from holon_types import login as signing_in
 from holon_types.cli.options import SERVER_HELP, project_option, takes_selection, timeout_option
+from holon_types.commands import login as signing_in
 from holon_types.errors import InputError
-from holon_types.selection import Selection
+from holon_types.servers.choosing import Selection
 
 _VALUE_HELP = """
 \b
@@ -34,7 +34,7 @@ def list_(selection: Selection, name: str | None, as_json: bool, full: bool) -> 
 
     A server that is in holon.lock is not contacted. ALIAS.TOOL shows one tool in full.
     """
-    from holon_types import listing
+    from holon_types.commands import list as listing
 
     if name and _is_address(name):
         selection, name = replace(selection, servers=[name, *selection.servers]), None
@@ -62,7 +62,7 @@ def call(
     With one server, ALIAS. may be left out. The exit status is 1 if the tool fails, and 2 if the
     call is wrong or can't be made.
     """
-    from holon_types import call as calling
+    from holon_types.commands import call as calling
 
     if _is_address(name):
         raise InputError("a server goes after -s: holon call -s SERVER TOOL NAME=VALUE...")
@@ -78,7 +78,7 @@ def call(
 @click.option("--json", "as_json", is_flag=True, help="Print the whole MCP result, as JSON.")
 def read(selection: Selection, words: tuple[str, ...], as_json: bool) -> int:
     """Print a resource. With one server, ALIAS may be left out."""
-    from holon_types import read as reading
+    from holon_types.commands import read as reading
 
     if len(words) > 2:
         raise InputError("write one resource: holon read ALIAS URI")
@@ -95,9 +95,9 @@ def read(selection: Selection, words: tuple[str, ...], as_json: bool) -> int:
 @click.option("--json", "as_json", is_flag=True, help="Print the whole MCP result, as JSON.")
 def prompt(selection: Selection, name: str, pairs: tuple[str, ...], as_json: bool) -> int:
     """Fill in a prompt, and print its messages. A VALUE of @FILE is that file's text."""
-    from holon_types import read as reading
+    from holon_types.commands import prompt as prompting
 
-    reading.prompt(selection, name, pairs, as_json=as_json)
+    prompting.prompt(selection, name, pairs, as_json=as_json)
     return 0
 
 

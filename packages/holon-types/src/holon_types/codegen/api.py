@@ -10,7 +10,7 @@ from holon.tooling import schema_problem
 from holon_types.codegen import from_schema, model
 from holon_types.codegen.model import Definition, Named, Record
 from holon_types.codegen.text import identifier, identifiers, pascal
-from holon_types.contract import Contract, JsonObject, Tool
+from holon_types.model.contract import Contract, JsonObject, Tool
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from holon_types.codegen.api import Client, Method
 from holon_types.codegen.protocols import CallStyle, tool_doc
 from holon_types.codegen.table import Table
 from holon_types.codegen.text import INDENT, bracketed, identifiers, string
-from holon_types.contract import Prompt
+from holon_types.model.contract import Prompt
 
 
 def render_catalog(

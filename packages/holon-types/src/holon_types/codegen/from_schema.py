@@ -15,7 +15,7 @@ from typing import Any
 from holon_types.codegen import model
 from holon_types.codegen.model import ANY, NEVER, Definition, Field, Named, Plain, Record, Type
 from holon_types.codegen.text import pascal, singular, string
-from holon_types.schema import KEYWORDS_OF_KIND, Choice, Node, Shape
+from holon_types.model.schema import KEYWORDS_OF_KIND, Choice, Node, Shape
 
 _MAX_VARIANTS = 64
 _MAX_DEPTH = 96

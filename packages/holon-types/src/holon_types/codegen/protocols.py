@@ -14,7 +14,7 @@ from holon_types.codegen.model import ANY, STR, Constants, Generic, Plain, Recor
 from holon_types.codegen.spelling import Speller
 from holon_types.codegen.table import Table
 from holon_types.codegen.text import INDENT, bracketed, docstring, identifiers, string, unused
-from holon_types.contract import Prompt
+from holon_types.model.contract import Prompt
 
 CallStyle = Literal["keywords", "mapping"]
 

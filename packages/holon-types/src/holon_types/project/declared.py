@@ -5,8 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from holon.tooling import SignInError, check_declared, object_at, string_at, strings_at, words_at
-from holon_types.contract import JsonObject
-from holon_types.dependency import (
+from holon_types.errors import InputError
+from holon_types.files import about, read_json
+from holon_types.model.contract import JsonObject
+from holon_types.model.dependency import (
     Command,
     ConfigEntry,
     RegistryEntry,
@@ -17,8 +19,6 @@ from holon_types.dependency import (
     relative_folder,
     with_settings,
 )
-from holon_types.errors import InputError
-from holon_types.files import about, read_json
 from holon_types.project.layout import Project
 
 _REQUIRES_PATH = ("_meta", "io.modelcontextprotocol.registry/publisher-provided", "sh.holon")

@@ -12,10 +12,10 @@ from urllib.parse import quote
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from holon_types.contract import JsonObject
-from holon_types.dependency import Command, Endpoint, RegistryEntry, Source, settings_of
 from holon_types.errors import InputError
 from holon_types.files import read_text
+from holon_types.model.contract import JsonObject
+from holon_types.model.dependency import Command, Endpoint, RegistryEntry, Source, settings_of
 from holon_types.project.layout import Project
 
 _KEYS = {"endpoint": "url", "path": "server", "imported": "import"}

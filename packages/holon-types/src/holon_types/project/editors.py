@@ -11,7 +11,9 @@ from pathlib import Path
 
 from holon.tooling import EditorConfig
 from holon_types import console
-from holon_types.dependency import (
+from holon_types.errors import InputError
+from holon_types.files import shown
+from holon_types.model.dependency import (
     ConfigEntry,
     Endpoint,
     Requirement,
@@ -20,8 +22,6 @@ from holon_types.dependency import (
     relative_folder,
     slug,
 )
-from holon_types.errors import InputError
-from holon_types.files import shown
 
 _PLAIN_NAME = re.compile(r"\w[\w-]*")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from holon_types.contract import Tool
 from holon_types.errors import InputError
 from holon_types.files import about, check_version, json_text, read_json, write_text
+from holon_types.model.contract import Tool
 
 VERSION = 2
 """It adds `wrapper`. A file without one is written as version 1, which every release reads."""

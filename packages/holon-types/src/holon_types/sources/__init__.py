@@ -5,22 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 import anyio.to_thread
 
-from holon_types.contract import Contract
-from holon_types.dependency import (
-    Connection,
-    ContractFile,
-    Endpoint,
-    PythonSource,
-    RegistryEntry,
-    Source,
-)
-from holon_types.errors import Unavailable, Unreachable
-from holon_types.sources import file
+from holon_types.errors import Unavailable
+from holon_types.model.contract import Contract
+from holon_types.model.dependency import Connection, ContractFile, Endpoint, RegistryEntry, Source
+from holon_types.sources import file, python
 
 
 @dataclass(frozen=True)
@@ -68,28 +62,12 @@ async def fetch(
         raise Unavailable(f"no such file or folder: {source.path}")
     if isinstance(source, ContractFile):
         return Fetched(file.read(path))
-    return await anyio.to_thread.run_sync(_read_python, path, source, settings, report)
-
-
-def _read_python(
-    path: Path, source: PythonSource, settings: Settings, report: Callable[[str], None]
-) -> Fetched:
-    from holon_types.sources import python
-
-    if not source.imported:
-        return Fetched(python.read_source(path, way_out=settings.import_command, progress=report))
-
-    from holon.client import BindingError
-    from holon.tooling import expand_variables
-
-    try:
-        env = expand_variables(source.path, source.env, [])
-        said: list[str] = []
-        prints_contract = "--contract" in settings.import_command.split()
-        command = "holon types generate" + (" --contract" if prints_contract else "")
-        contract = python.import_source(
-            path, timeout=settings.timeout, env=env, warn=said.append, command=command
-        )
-        return Fetched(contract, warnings=tuple(said))
-    except (Unreachable, BindingError) as error:
-        raise Unavailable(str(error)) from error
+    if source.imported:
+        command = "holon types generate"
+        command += " --contract" if "--contract" in settings.import_command.split() else ""
+        run = partial(python.imported, path, source, command, settings.timeout)
+        contract, warnings = await anyio.to_thread.run_sync(run)
+        return Fetched(contract, warnings=warnings)
+    return Fetched(
+        await anyio.to_thread.run_sync(python.read, path, settings.import_command, report)
+    )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from holon_types.contract import Contract
 from holon_types.errors import InputError
 from holon_types.files import about, check_version, json_text, read_json
+from holon_types.model.contract import Contract
 
 VERSION = 1
 

@@ -12,9 +12,9 @@ from mcp.types import METHOD_NOT_FOUND
 from holon.binding import Binding
 from holon.client import BindingError, ConnectFailed, RateLimited, ServerError, Unauthorized
 from holon.tooling import list_pages, open_client
-from holon_types.contract import Contract, JsonObject
-from holon_types.dependency import Connection, describe, settings_of
 from holon_types.errors import InputError, Refused, Unavailable, Unreachable
+from holon_types.model.contract import Contract, JsonObject
+from holon_types.model.dependency import Connection, describe, settings_of
 
 
 async def read(alias: str, source: Connection, root: Path, timeout: float) -> Contract:

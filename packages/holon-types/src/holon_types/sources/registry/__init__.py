@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from holon_types.dependency import Command, Endpoint, RegistryEntry
 from holon_types.errors import Unavailable
+from holon_types.model.dependency import Command, Endpoint, RegistryEntry
 from holon_types.sources.registry import inputs, packages
 from holon_types.sources.registry.records import DEFAULT_REGISTRY, Record, look_up
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Mapping
 
-from holon_types.dependency import Command
 from holon_types.errors import Unavailable
+from holon_types.model.dependency import Command
 from holon_types.sources.registry import inputs
 from holon_types.sources.registry.records import Input, Package
 

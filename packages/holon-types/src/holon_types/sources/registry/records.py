@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from holon.tooling import new_http_client
-from holon_types.dependency import RegistryEntry
 from holon_types.errors import InputError, Unavailable, Unreachable
+from holon_types.model.dependency import RegistryEntry
 
 DEFAULT_REGISTRY = "https://registry.modelcontextprotocol.io"
 _OFFICIAL = "io.modelcontextprotocol.registry/official"

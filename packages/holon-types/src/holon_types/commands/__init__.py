@@ -1,0 +1,1 @@
+"""A module or a package for each command. `cli` reads the arguments, and calls one of these."""

@@ -1,0 +1,101 @@
+"""One request, made through a generated client as a program would make it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import types
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mcp import MCPError
+from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND
+
+from holon import client
+from holon.tooling import variable_prefix
+from holon_types.codegen import ServerSpec, render_module
+from holon_types.commands.call.terminal import Terminal, Unanswered
+from holon_types.errors import Failed, InputError
+from holon_types.model.contract import Contract, JsonObject
+from holon_types.model.dependency import ConfigEntry, Connection, Endpoint, PythonSource
+from holon_types.project.editors import endpoint_of
+from holon_types.servers import sign_in
+from holon_types.servers.by_name import Server
+from holon_types.servers.choosing import Selection
+from holon_types.servers.url_variables import as_named, url_variable
+
+_NOT_RUN = (client.ConnectFailed, client.Unauthorized, client.Forbidden, client.RateLimited)
+
+
+@contextlib.contextmanager
+def requesting(
+    selection: Selection, server: Server, part: Contract, label: str, *, validates: bool = True
+) -> Iterator[tuple[Any, JsonObject]]:
+    """The server's blocking client for this part of its contract, and the request's options.
+
+    Raises:
+        InputError: The request is wrong or can't be made, so the server did nothing.
+        Failed: It was sent, or may have been, and failed.
+    """
+    is_named = selection.names_servers and isinstance(server.source, Connection)
+    try:
+        with as_named([(server.alias, server.source)] if is_named else []):
+            module = _client_module(server, part, selection.project.root)
+            policy = {"reuse": False, "validate_output": validates}
+            app = module.create_sync_apps({server.alias: policy})[server.alias]
+            with Terminal(label) as terminal:
+                options = {"elicit": terminal.ask, "progress": terminal.show_progress}
+                yield app, {"timeout": selection.settings.timeout, **options}
+    except Unanswered as error:
+        raise Failed(f"{label} {error}") from error
+    except (client.ArgumentError, client.BindingError, MCPError) as error:
+        if _was_refused(error):
+            raise InputError(worded(error, server, is_named=selection.names_servers)) from error
+        raise Failed(worded(error, server)) from error
+
+
+def worded(error: Exception, server: Server, *, is_named: bool = False) -> str:
+    """The runtime's message, with the server called what the user knows it as."""
+    message = str(error)
+    if is_named:
+        message = sign_in.with_login_by_url(error, server.alias, server.source)
+    if message.startswith((f"{server.alias}.", f"{server.alias}:")):
+        return server.name + message.removeprefix(server.alias)
+    return f"{server.name}: {message}"
+
+
+def _client_module(server: Server, part: Contract, root: Path) -> types.ModuleType:
+    spec = ServerSpec(server.alias, part, _binding(server, root), server.learned)
+    text = render_module([spec], "mapping", depth=0)[0]
+    module = sys.modules["_holon_call"] = types.ModuleType("_holon_call")
+    module.__file__ = str(root / "call.py")
+    exec(compile(text, "holon call", "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _binding(server: Server, root: Path) -> JsonObject:
+    """The server's own, with the user's sign-in if there is one for where the call goes."""
+    binding = server.binding or {}
+    if variable := url_variable(server.alias):
+        endpoint = Endpoint(os.environ[variable])
+    elif "endpoint" in binding:
+        endpoint = Endpoint(binding["endpoint"], binding.get("headers", {}))
+    elif found := endpoint_of(server.source, root):
+        endpoint = found
+    elif "command" in binding or isinstance(server.source, ConfigEntry):
+        return binding
+    else:
+        kind = "source code" if isinstance(server.source, PythonSource) else "contract file"
+        raise InputError(
+            f"{server.name}: its {kind} doesn't say where it runs; set "
+            f"{variable_prefix(server.alias)}_MCP_URL, or name it with -s URL or -s 'stdio:COMMAND'"
+        )
+    return binding if sign_in.with_sign_in(endpoint) == endpoint else {"auth": "oauth"} | binding
+
+
+def _was_refused(error: Exception) -> bool:
+    if isinstance(error, MCPError):
+        return isinstance(error, _NOT_RUN) or error.code in (INVALID_PARAMS, METHOD_NOT_FOUND)
+    return True

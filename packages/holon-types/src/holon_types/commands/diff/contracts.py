@@ -1,0 +1,182 @@
+"""One contract against another, as a caller sees it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from holon.tooling import schema_problem
+from holon_types.codegen.text import identifiers
+from holon_types.commands.diff.schemas import Finding, Verdict, compare_schemas
+from holon_types.model.contract import Contract, Prompt, Resource, Tool
+from holon_types.model.schema import Node, Shape, without_prose
+
+
+@dataclass(frozen=True)
+class Change:
+    app: str
+    subject: str
+    """`server`, `tool`, `prompt` or `resource`."""
+    name: str
+    finding: Finding
+    """Its path starts with `input` or `output` where it is about a tool's schema."""
+    texts: tuple[str, str] | None = None
+    """The old and the new description."""
+
+    @property
+    def path(self) -> str:
+        return ".".join(self.finding.path).replace(".[", "[")
+
+    @property
+    def where(self) -> str:
+        owner = f"{self.app}.{self.name}" if self.subject == "tool" else self.app
+        entry = f"{self.subject} {self.name}" if self.subject in ("prompt", "resource") else ""
+        return " ".join(filter(None, [owner, entry, self.path]))
+
+
+def compare(app: str, old: Contract | None, new: Contract) -> list[Change]:
+    if old is None:
+        return [
+            Change(app, "server", "", Finding("compatible", "has no contract in holon.lock yet"))
+        ]
+    changes = []
+    if old.version != new.version:
+        text = f"version changed from {old.version or 'none'} to {new.version or 'none'}"
+        changes.append(Change(app, "server", "", Finding("compatible", text)))
+    if old.instructions != new.instructions:
+        finding = Finding("description", "instructions changed")
+        changes.append(Change(app, "server", "", finding, (old.instructions, new.instructions)))
+    # A partial contract may just have missed it, and a list of resources often follows the data.
+    gone: Verdict = "unknown" if new.gaps else "breaking"
+    groups: list[tuple[str, Verdict, dict[str, Any], dict[str, Any]]] = [
+        ("tool", gone, *_by_name(old.tools, new.tools)),
+        ("prompt", gone, *_by_name(old.prompts, new.prompts)),
+        ("resource", gone, *_by_name(old.resource_templates, new.resource_templates)),
+        ("resource", "unknown", *_by_name(old.resources, new.resources)),
+    ]
+    for subject, removal, before, after in groups:
+        for name in sorted(before | after):
+            if name not in after:
+                removed = Finding(removal, "removed", is_typed=subject != "resource")
+                changes.append(Change(app, subject, name, removed))
+            elif name not in before:
+                changes.append(Change(app, subject, name, Finding("compatible", "added")))
+            else:
+                changes += _changes(app, subject, name, before[name], after[name])
+    for name, text in _displaced({t.name for t in old.tools}, {t.name for t in new.tools}):
+        changes.append(Change(app, "tool", name, Finding("breaking", text, is_typed=False)))
+    return changes
+
+
+def _displaced(old: set[str], new: set[str]) -> Iterator[tuple[str, str]]:
+    """The wire names whose Python name changes, because a name that collides came or went."""
+    before, after = identifiers(old), identifiers(new)
+    for name in before:
+        if after.get(name, before[name]) != before[name]:
+            yield name, f"its Python name changes from {before[name]} to {after[name]}"
+
+
+def _by_name(old: tuple[Any, ...], new: tuple[Any, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
+    before, after = (
+        {e.uri if isinstance(e, Resource) else e.name: e for e in reversed(entries)}
+        for entries in (old, new)
+    )
+    return before, after
+
+
+def _changes(app: str, subject: str, name: str, old: Any, new: Any) -> Iterator[Change]:
+    findings: Iterable[Finding] = ()
+    if isinstance(old, Tool | Prompt):
+        findings = _tool(old, new) if isinstance(old, Tool) else _prompt(old, new)
+    for finding in findings:
+        yield Change(app, subject, name, finding)
+    before, after = dict(_descriptions(old)), dict(_descriptions(new))
+    for path in before:
+        if before[path] != after.get(path, before[path]):
+            finding = Finding("description", "description changed", path)
+            yield Change(app, subject, name, finding, (before[path], after[path]))
+
+
+def _tool(old: Tool, new: Tool) -> Iterator[Finding]:
+    yield from _schemas("input", old.input_schema, new.input_schema)
+    if old.output_schema is not None and new.output_schema is not None:
+        yield from _schemas("output", old.output_schema, new.output_schema)
+    elif old.output_schema is not None:
+        yield Finding("breaking", "the schema was removed", ("output",))
+    elif new.output_schema is not None:
+        text = "now has a schema, so the method will return the data and not the whole result"
+        yield Finding("compatible", text, ("output",))
+    if new.condition and not old.condition:
+        yield Finding("unknown", f"is now registered only when `{new.condition}`", is_typed=False)
+    lost = _promises(old) - _promises(new)
+    for hint in sorted({*old.annotations, *new.annotations}):
+        before, after = (json.dumps(tool.annotations.get(hint)) for tool in (old, new))
+        if before != after:
+            verdict: Verdict = "breaking" if hint in lost else "compatible"
+            text = f"{hint} changed from {before} to {after}"
+            yield Finding(verdict, text, ("annotations",), is_typed=False)
+
+
+def _promises(tool: Tool) -> set[str]:
+    """The hints that say a call is safe. Retries, `--read-only` and agents rely on them."""
+    safe = {"readOnlyHint": True, "idempotentHint": True, "destructiveHint": False}
+    given = {hint for hint, value in safe.items() if tool.annotations.get(hint) is value}
+    return set(safe) if "readOnlyHint" in given else given
+
+
+def _schemas(side: str, old: Any, new: Any) -> Iterator[Finding]:
+    if json.dumps(without_prose(old), sort_keys=True) == json.dumps(
+        without_prose(new), sort_keys=True
+    ):
+        return
+    for age, schema in (("old", old), ("new", new)):
+        if not isinstance(schema, dict | bool) or schema_problem(schema):
+            yield Finding("unknown", f"changed, and the {age} schema is broken", (side,), False)
+            return
+    for finding in compare_schemas(old, new, is_input=side == "input"):
+        yield replace(finding, path=(side, *finding.path))
+    if side == "input":
+        for name, text in _displaced(*(Shape.of(Node.root(s)).declared() for s in (old, new))):
+            yield Finding("breaking", text, (side, name), is_typed=False)
+
+
+def _prompt(old: Prompt, new: Prompt) -> Iterator[Finding]:
+    before, after = (
+        {
+            "properties": {argument.name: {} for argument in prompt.arguments},
+            "required": [argument.name for argument in prompt.arguments if argument.required],
+        }
+        for prompt in (old, new)
+    )
+    return iter(compare_schemas(before, after, is_input=True))
+
+
+def _descriptions(entry: Tool | Prompt | Resource) -> Iterator[tuple[tuple[str, ...], str]]:
+    yield (), entry.description
+    if isinstance(entry, Prompt):
+        yield from (((argument.name,), argument.description) for argument in entry.arguments)
+    elif isinstance(entry, Tool):
+        yield from _schema_descriptions(entry.input_schema, ("input",))
+        yield from _schema_descriptions(entry.output_schema, ("output",))
+
+
+def _schema_descriptions(
+    schema: Any, path: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(schema, list):
+        for index, part in enumerate(schema):
+            yield from _schema_descriptions(part, (*path, f"[{index}]"))
+    elif isinstance(schema, dict):
+        text = schema.get("description")
+        yield path, text if isinstance(text, str) else ""
+        for keyword, value in schema.items():
+            if keyword in ("properties", "$defs", "definitions") and isinstance(value, dict):
+                for name, part in value.items():
+                    steps = (name,) if keyword == "properties" else (keyword, name)
+                    yield from _schema_descriptions(part, (*path, *steps))
+            else:
+                yield from _schema_descriptions(
+                    value, (*path, "[]" if keyword == "items" else keyword)
+                )

@@ -1,0 +1,1 @@
+"""The data that passes between the other packages: contracts, dependencies and schemas."""

@@ -1,0 +1,155 @@
+import site
+import subprocess
+import sys
+import venv
+
+import pytest
+
+from holon.client._options import OPTIONS
+from holon_types.commands.check import calls
+from support.projects import holon, mypy_cache, record, tool, write
+
+SHOP = {"shop.json": [tool("buy", {"sku": {"type": "string"}}, ["sku"])]}
+
+
+def calling(arguments):
+    return f"from holon.apps import sync_apps as a\ndef main():\n  a.shop.tools.buy({arguments})"
+
+
+@pytest.mark.parametrize("package", ["app", "src/app"])
+def test_an_unconfigured_project_is_checked_whole(tmp_path, package):
+    write(tmp_path, SHOP | {f"{package}/__init__.py": calling("sku='tea'")})
+    write(tmp_path, {"tests/use_it.py": "import app\napp.main()", "build/lib/x.py": "x: int = ''"})
+    assert holon(tmp_path, "check", "shop.json").status == 0
+    write(tmp_path, {"scripts/run.py": calling("skew='tea'")})
+    outcome = holon(tmp_path, "check")
+    assert (outcome.status, outcome.err) == (1, "")
+    assert 'run.py:3: error: Unexpected keyword argument "skew" for "buy"' in outcome.out
+
+
+def test_the_projects_own_mypy_settings_hold(tmp_path, monkeypatch):
+    monkeypatch.setenv("MYPY_CACHE_DIR", mypy_cache("strict"))  # Other settings empty a cache.
+    settings = '[tool.mypy]\nstrict = true\nexclude = "^old/"'
+    write(tmp_path, SHOP | {"a.py": calling("sku='tea'"), "pyproject.toml": settings})
+    write(tmp_path, {"old/x.py": "x: int = ''", "dist/x.py": "x: int = ''"})
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert "[no-untyped-def]" in outcome.out
+    assert "Found 1 error" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("style", "arguments", "other"),
+    [("keywords", "{'sku': 'tea'}", "mapping"), ("mapping", "sku='tea'", "keywords")],
+)
+def test_the_other_call_form_points_to_the_setting(tmp_path, style, arguments, other):
+    write(tmp_path, SHOP | {"a.py": calling(arguments)})
+    outcome = holon(tmp_path, "check", "shop.json", "--call-style", style)
+    assert outcome.status == 1
+    assert f"a.py:3 is in the {other} form" in outcome.err
+    assert f'call-style = "{other}"' in outcome.err
+
+
+def test_the_options_that_tell_a_calls_form_are_the_runtimes():
+    assert OPTIONS.keys() == calls._OPTIONS
+
+
+def test_a_wrong_key_deep_in_an_argument_is_named(tmp_path):
+    lines = {"anyOf": [{"type": "array", "items": record(sku="string")}, {"type": "null"}]}
+    write(tmp_path, {"shop.json": [tool("buy", {"cart": record(lines=lines)})]})
+    write(tmp_path, {"a.py": calling("cart={'lines': [{'sku': 'a'}, {'skus': 'b'}]}")})
+    assert holon(tmp_path, "check", "shop.json").err.splitlines() == [
+        'note: a.py:3: cart.lines[1] has no key "skus"; did you mean "sku"?',
+        'note: a.py:3: cart.lines[1] needs the key "sku"',
+    ]
+
+
+def test_no_generate_needs_the_module(tmp_path):
+    outcome = holon(tmp_path, "check", "--no-generate")
+    assert (outcome.status, outcome.err.count("run `holon types generate`")) == (2, 1)
+
+
+def test_an_init_file_that_hides_the_runtime_is_named(tmp_path):
+    write(tmp_path, SHOP | {"holon/__init__.py": ""})
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert (outcome.status, outcome.err.count("holon/__init__.py hides the runtime")) == (2, 1)
+
+
+@pytest.fixture
+def site_packages(tmp_path):
+    """That of an empty environment in the project."""
+    venv.create(tmp_path / ".venv", symlinks=sys.platform != "win32")
+    [python] = (tmp_path / ".venv").glob(
+        "*/python.exe" if sys.platform == "win32" else "bin/python"
+    )
+    ask = [python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]
+    write(tmp_path, SHOP)
+    return subprocess.check_output(ask, encoding="utf-8").strip()
+
+
+def test_an_environment_without_the_runtime_is_named(tmp_path, site_packages):
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert (outcome.status, outcome.err.count("holon-sh is not installed")) == (2, 1)
+    write(site_packages, {"holon/__init__.py": ""})
+    assert "hides holon.apps" in holon(tmp_path, "check").err
+
+
+def test_mypy_comes_from_the_projects_environment(tmp_path, site_packages):
+    ours = f"import site; site.addsitedir({site.getsitepackages()[-1]!r})"
+    theirs = {"mypy/__init__.py": "", "mypy/__main__.py": "print('their mypy')"}
+    write(site_packages, {"ours.pth": ours, **theirs})
+    assert holon(tmp_path, "check", "shop.json").out.endswith("their mypy\n")
+
+
+def test_a_stale_client_fails_a_locked_check_and_stays(tmp_path):
+    write(tmp_path, SHOP)
+    holon(tmp_path, "generate", "shop.json")
+    module = tmp_path / "holon/apps/__init__.py"
+    fresh = module.read_bytes()
+    module.write_bytes(fresh.replace(b"buy", b"sell"))
+    outcome = holon(tmp_path, "check", "--offline", "--locked")
+    assert (outcome.status, module.read_bytes()) == (1, fresh.replace(b"buy", b"sell"))
+    assert "holon/apps/__init__.py" in outcome.err
+    module.write_bytes(fresh.replace(b"\n", b"\r\n"))  # As git may check it out.
+    assert holon(tmp_path, "generate", "--offline", "--locked").status == 0
+    assert b"\r\n" in module.read_bytes()
+    module.unlink()  # A project that doesn't commit its client.
+    assert holon(tmp_path, "generate", "--offline", "--locked").status == 0
+    assert module.read_bytes() == fresh
+
+
+OWN_SERVER = (
+    "from mcp.server import MCPServer\napp = MCPServer('own')\napp.add_tool(lambda: 0, 't')\n"
+)
+
+
+@pytest.mark.parametrize("declares", [True, False])
+def test_a_path_is_checked_as_mypy_would_and_the_servers_stay(tmp_path, declares):
+    write(tmp_path, SHOP | {"server.py": OWN_SERVER + calling("sku=7"), "bad.py": "x: int = ''"})
+    write(
+        tmp_path, {"pyproject.toml": 'tool.holon.requires.shop = "shop.json"'} if declares else {}
+    )
+    holon(tmp_path, "generate", "shop.json")
+    lock = (tmp_path / "holon.lock").read_bytes()
+    outcome = holon(tmp_path, "check", "server.py")
+    assert (outcome.status, (tmp_path / "holon.lock").read_bytes()) == (1, lock)
+    assert "server.py:6: error" in outcome.out and "bad.py" not in outcome.out
+    assert "own (1 tool), shop (1 tool)" in holon(tmp_path, "check", "-s", "server.py").out
+
+
+@pytest.mark.parametrize(
+    ("files", "setting"),
+    [
+        ({}, 'pythonpath = ["."] under [tool.pytest.ini_options]'),
+        ({"pytest.ini": "[pytest]"}, "pythonpath = . in pytest.ini"),
+        ({"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]'}, None),
+        ({"conftest.py": ""}, None),
+        ({"tests/__init__.py": ""}, None),
+    ],
+)
+def test_the_setting_that_a_bare_pytest_needs_is_shown(tmp_path, files, setting):
+    write(tmp_path, SHOP | files | {"tests/test_a.py": "import holon.apps\ndef test_it(): pass"})
+    outcome = holon(tmp_path, "check", "shop.json")
+    assert setting in outcome.err if setting else outcome.err == ""
+    bare = [sys.executable, "-P", "-m", "pytest", "--disable-plugin-autoload"]
+    done = subprocess.run(bare, cwd=tmp_path, capture_output=True)
+    assert bool(done.returncode) == bool(setting)
