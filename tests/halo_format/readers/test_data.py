@@ -347,6 +347,7 @@ def test_a_text_too_large_for_jmespath_leads_to_sql(monkeypatch):
         "/bin/true:  file format elf\n\nSection .init:\n\n" + "  2000:\t48 83\tsub\n" * 30,
         "2024-01-01 12:00:00,123 INFO started\n" * 30,
         "Jan  5 10:11:12 host app[1]: started\n" * 30,
+        "class A\n |  It translates:\n |  +----+----+\n |  | a  | b  |\n" + " |  More words.\n" * 9,
         "names = [\n" + '    "a name",\n' * 40,
     ],
     ids=lambda text: text[:20],

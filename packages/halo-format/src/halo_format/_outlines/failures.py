@@ -9,7 +9,7 @@ from halo_format._outlines.reports import CLUES, TIME, error_in, is_mild, is_sum
 
 _CLUES = [re.compile(f"{clue}.*") for clue in CLUES]
 _PLACE = re.compile(r"^[^\s:(]+(?::\d+|\(\d+,\d+\))[:\d]* ")
-_VARYING = re.compile(r"\b[0-9a-f][0-9a-f-]{6,}\b|\b0x\w+|\d+(?:[.,:]\d+)*")
+_VARYING = re.compile(r"\b[0-9a-f][0-9a-f-]{6,}\b|\b0x\w+|\d+(?:[.,:]\d+)*|\.{3,}")
 _DURATION = re.compile(r" *\(?[\d.]+ ?m?s\)?$| +\[ *\d+%\]$")
 _GOES_ON = re.compile(r"[-+>|^] |-{20}|E(?: |$)|\d+ *[|│]|\S+:\d+:(?: in| \w+$| *$)|goroutine ")
 _OPENS = re.compile(r"Traceback \(|=== RUN |_+ .* _+$| +\d+\) ")

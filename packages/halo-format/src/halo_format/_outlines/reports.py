@@ -15,7 +15,7 @@ CLUES = (
     "err", "fail", "fatal", "panic", "exception", "crit", "severe", "emerg", "not ok", "pass",
     "●", "×", "✕", "✗", "✘", "❌", r"\*\*\*", "undefined ref", "no such file", "denied",
     "not found", "segmentation", "exit ", " tests? in ", "problem", "success", r"\ne[ 0-9]",
-    r"\nok ", "z e ", "z ok ", "--> ", r':[0-9]+:[1-9][0-9]*: ', 'level": ?[56]0',
+    r"\nok ", "z e ", "z ok ", "--> ", r':[0-9]+:(?:0|[1-9][0-9]*): ', 'level": ?[56]0',
 )  # fmt: skip
 """In lower case, every line that reports something matches one, so no other need be looked at."""
 
@@ -23,13 +23,14 @@ TIME = re.compile(r"(?<![\d:])\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _RUNNER_S_TIME = re.compile(r"(?:[^\t]*\t[^\t]*\t)?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 
 _OPENS_MESSAGE = r"(?:^\s*|(?<=[:\]|\d\"-] )|(?<=[Ff]atal )|(?<=Uncaught ))"
-_IS_NO_CODE = r"(?!(?:null|None|nil)\b)(?!.*[,;{(]$)"
+_IS_NO_CODE = r"(?=.*\w)(?!(?:null|None|nil|false)$)(?!.*[,;{(]$)"
 _LABELS = [
     # A level, in capitals or brackets.
     r"(?<![\w./=\"'`-])(?:ERR(?:OR)?|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC|FAIL(?:ED|URE(?=[:!]))?)"
     r"(?![\w/=\"'`-]|\.\w)",
     r"(?<![\w\])])\[(?:\w*:)?(?:error|crit|emerg|fatal) *\]",
-    r"^E\d{4} ",
+    r"^E\d{4} |(?<===)ERROR:|\*\*\* ?Failed",
+    rf"{_OPENS_MESSAGE}Failed (?:to |example:)",
     # `error:`, `error[E0308]:`, `error TS2304:`, and an exception.
     rf"{_OPENS_MESSAGE}(?:[Ee]rror|[Ff]atal|panic)(?:\[\w+\]| [A-Z]+\d+)?:(?:$| +{_IS_NO_CODE}\S)",
     rf"{_OPENS_MESSAGE}[\w$.]{{1,120}}(?:Error|Exception)(?: \[\w+\])?: {_IS_NO_CODE}\S",
@@ -50,9 +51,11 @@ _VERDICT = re.compile(
 _PLACE = re.compile(r"\S*[^\s\d:]\.\w+:\d+:\d+: \S")
 _MILD = re.compile(
     r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN(?:ING)?|PASS(?:ED)?|XFAIL)\b"
-    r"|(?i:\b(?:warn(?:ing)?|note|info|debug|notice|help) ?[:\]])|^\s*[✓✔]|: +(?:required|in) "
+    r"|(?i:\b(?:warn(?:ing)?|note|info|debug|notice|help) ?[:\]])|^\s*[✓✔]|: [CRW]\d{3,4}\b"
 )
-_QUOTED_CODE = re.compile(r"[^\s:]+[:-]\d+[:-](?:\s\s|\t|[^\s\d])|\s*>? *\d+ *[|│]|\s*(?:#|//|\*) ")
+_QUOTED_CODE = re.compile(
+    r"[^\s:]+[:-]\d+[:-](?:\d+:)?(?:\s\s|\t|[^\s\d])|\s*>? *\d+ *[|│]|\s*(?:#|//|\*) "
+)
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d]+,?(?!\S)")
 _WORDS_BEFORE_A_LABEL = 3
 
@@ -60,7 +63,7 @@ _OUTCOMES = r"(?:passed|failed|passing|failing|errors?|problems?|failures?)\b"
 _SUMMARY = re.compile(
     rf"(?:\[\w+\] )?[\s=✖ℹ#]*(?:(?:Found |(?:Tests?|Test \w+|test result:|FAILED|ok)[:.|]? +)*"
     rf"(?:\d+ (?:tests?|examples|warnings?)(?:,| and) )?\d+ (?:tests? )?{_OUTCOMES}"
-    r"(?:\.?$|[,;:]| [|(]| in | generated| found)"
+    r"(?:\.?$|[,;:]| [|(]| in | and \d| generated| found)"
     r"|Ran \d+ tests? in |FAILED \((?:failures|errors)=|Tests run: \d|BUILD (?:FAIL|SUCCESS)"
     r"|(?<=[#ℹ] )(?:pass|fail) \d+$|\d+% tests passed|Result: (?:FAIL|PASS)$)"
     r"|(?:ok|FAIL) *\t\S+|FAIL$|(?:Error: )?Exit code [1-9]\d*$|error: could not compile "

@@ -16,11 +16,20 @@ from halo_format._errors import HaloError, InvalidRef, LimitExceeded
 from halo_format._readers import csv
 from halo_format._readers.grid import Grid
 from halo_format._readers.known import FORMATS, NAMES, SYNONYMS, Format
-from halo_format._readers.reading import MOST_OF_IT, BreaksOff, Reading, Spend, Unreadable
+from halo_format._readers.reading import (
+    LEAST_SHARE,
+    MOST_OF_IT,
+    BreaksOff,
+    Reading,
+    Spend,
+    Unreadable,
+)
 from halo_format._readers.regions import Region, regions_of
 from halo_format._values.names import preview
 
 _SAMPLE = 200_000
+_BORNE_OUT = 300
+"""A document that breaks off sooner may never have been one."""
 _FOUND_IN_PARTS = ("table", "json")
 
 
@@ -161,6 +170,8 @@ class _Attempts:
             rest = region.text.split("\n", error.line - region.first_line)[-1]
             stop = len(region.text) - len(rest) + error.column
             start = each.start_of(region.text[:stop], stop)
+            if len(start) < min(LEAST_SHARE * len(region.text), _BORNE_OUT):
+                continue
             with contextlib.suppress(Unreadable):
                 found = self.read(each, replace(region, text=start))
                 if found.value and not isinstance(found.value, str):

@@ -38,7 +38,10 @@ class _Drawn(NamedTuple):
     @property
     def has_header(self) -> bool:
         rules = [_is_rule(line) for line in self.lines[:8]]
-        return False in rules and True in rules[rules.index(False) :]
+        if False not in rules or True not in rules[rules.index(False) :]:
+            return False
+        # A bar at the start alone is a margin, as in Python's help.
+        return _BAR.search(self.lines[rules.index(False)].strip(), 1) is not None
 
 
 def looks_like(text: str) -> bool:
