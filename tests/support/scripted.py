@@ -9,6 +9,8 @@ import os
 import sys
 import time
 
+NO_ID = b'{"jsonrpc": "2.0", "id": null, "error": {"code": %d, "message": "out of cheese"}}'
+
 
 class Script:
     """Answers messages with lines of JSON. `on[method]` gives a result, or `None` for silence."""
@@ -33,6 +35,8 @@ class Script:
         self.seen.append(message)
         if "id" not in message or "method" not in message:
             return []
+        if message.get("params", {}).get("name") == "anonymous":
+            return [NO_ID % -32603]
         unknown = {"error": {"code": -32601, "message": "Method not found"}}
         result = self.on.get(message["method"], lambda params: unknown)(message.get("params", {}))
         if result is None:
@@ -120,7 +124,13 @@ def main(quirks):
     script, out = Script("2026" if "2026" in quirks else "2025"), sys.stdout.buffer
     if "silent" in quirks:
         script.on["server/discover"] = lambda params: None
+    contents = [{"uri": "board://note", "text": str(os.getpid())}]
+    script.on["tools/list"] = lambda params: {"tools": [{"name": "pid"}]}
+    script.on["resources/subscribe"] = lambda params: {}
+    script.on["resources/read"] = lambda params: {"contents": contents}
     for line in sys.stdin:
+        if "answers notices" in quirks and "id" not in json.loads(line):
+            out.write(NO_ID % int(quirks[-1]) + b"\n")
         if "noisy" in quirks:
             out.write(b"\xef\xbb\xbf** Welcome \xff **\r\n\n" * 32)
             out.write(b'{"level": 30, "got": %s}\ngot %s' % (line.strip().encode(), line.encode()))

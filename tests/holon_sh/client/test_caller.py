@@ -2,6 +2,8 @@ import asyncio
 import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 import httpx2
 import pytest
@@ -12,9 +14,8 @@ from mcp.server import MCPServer
 from mcp.server.auth.middleware.auth_context import get_access_token
 
 from holon.auth import protect
-from holon.binding import as_caller
+from holon.binding import as_caller, set_default_binding
 from holon.binding._caller import current_caller
-from holon.binding._serving import why_serving
 from holon.client.generated import create_apps, create_sync_apps
 from holon.context import get_context
 from holon.testing import as_principal
@@ -25,12 +26,6 @@ from support.servers import serve
 from support.shop import make_shop
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture
-def serving(monkeypatch):
-    """Undoes `_only_a_client`."""
-    monkeypatch.setattr("holon.binding._caller.why_serving", why_serving)
 
 
 def sessions(gateway):
@@ -146,6 +141,7 @@ def child_pid(tmp_path):
 @pytest.mark.usefixtures("serving")
 def test_work_that_lost_its_request_shares_no_child(child_pid):
     server = MCPServer("front", log_level=None)
+    jobs, workers = asyncio.Queue(), []
 
     def as_user(user):
         with as_caller(user):
@@ -164,6 +160,16 @@ def test_work_that_lost_its_request_shares_no_child(child_pid):
     async def carried() -> int:
         return await asyncio.to_thread(child_pid)
 
+    @server.tool()
+    async def queued() -> int:
+        workers[:] = workers or [asyncio.create_task(work())]
+        jobs.put_nowait(done := asyncio.Future())
+        return await done
+
+    async def work():
+        while True:
+            (await jobs.get()).set_result(await asyncio.to_thread(child_pid))
+
     def pids(tool):
         tokens = [issuer.token(sub=user) for user in ("ada", "bob", "ada")]
         replies = [call_over_http(http, f"{url}/mcp", tool, token).json() for token in tokens]
@@ -177,7 +183,8 @@ def test_work_that_lost_its_request_shares_no_child(child_pid):
         protect(server, issuer=issuer.url, resource=AUDIENCE)
         own = child_pid()
         with serve(server.streamable_http_app()) as url:
-            assert len({own, *pids("lost")}) == 4
+            for tool in ("lost", "queued"):
+                assert len({own, *pids(tool)}) == 4
             for tool in ("named", "carried"):
                 ada, bob, ada_again = pids(tool)
                 assert ada == ada_again and len({ada, bob, own}) == 3
@@ -206,8 +213,41 @@ async def test_the_innermost_statement_of_the_caller_counts(shop, gateway):
             await shop.tools.lookup(id="A7")
     assert sessions(gateway)[0] == sessions(gateway)[2]
     assert len(set(sessions(gateway))) == 4
-    with pytest.raises(TypeError, match="a hashable key"), as_caller({"id": 7}):
+
+
+@pytest.mark.parametrize("key", [{"id": 7}, sessions, dict, ContextVar("user"), "ada".upper])
+def test_what_is_no_users_key_is_refused(key):
+    with pytest.raises(TypeError, match="user's id"), as_caller(key):
         pass
+
+
+@dataclass(frozen=True)
+class Guest:
+    is_authenticated = False
+
+
+@pytest.mark.parametrize("key", [None, "", Guest()])
+def test_guests_are_not_one_caller(child_pid, key):
+    with as_caller(key):
+        assert child_pid() != child_pid()
+
+
+async def test_a_binding_is_copied_when_it_is_given(bind, gateway):
+    headers = {"Authorization": "Bearer ada's"}
+    shop = bind(endpoint=gateway.url, headers=headers)
+    headers["Authorization"] = "Bearer bob's"
+    await shop.tools.lookup(id="A7")
+    assert gateway.calls()[0].headers["authorization"] == "Bearer ada's"
+
+
+@pytest.mark.usefixtures("serving", "gateway")
+def test_a_service_does_not_replace_its_default_binding_for_each_user():
+    set_default_binding({"shop": {"headers": {"Authorization": "ada's"}}}.get)
+    try:
+        with pytest.raises(RuntimeError, match="whole process"):
+            set_default_binding({"shop": {"headers": {"Authorization": "bob's"}}}.get)
+    finally:
+        set_default_binding(None)
 
 
 @pytest.mark.usefixtures("serving")

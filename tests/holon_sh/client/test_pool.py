@@ -85,11 +85,11 @@ time.sleep(100)
 
 PROGRAM = """
 import asyncio, gc, os, sys, warnings
-import holon.client._connect.http, mcp.client.stdio
+import holon.client._connect.child, holon.client._connect.http
 from holon.client.generated import create_apps, create_sync_apps
 from support.catalogs import catalog_of
 
-mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT = 0.1
+holon.client._connect.child.EXIT_SECONDS = 0.1
 holon.client._connect.http._GOODBYE_SECONDS = 60
 child = {"command": sys.executable, "args": ["-S", "-c", sys.argv[2]]}
 bindings = [{"shop": {"endpoint": sys.argv[1]}}, {"shop": child}]

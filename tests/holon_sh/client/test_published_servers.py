@@ -1,4 +1,4 @@
-"""HTTP+SSE and both forms of task, against servers that we did not write."""
+"""HTTP+SSE, tasks, roots, sampling and updates, against servers that we did not write."""
 
 import json
 import subprocess
@@ -82,3 +82,54 @@ def test_the_tasks_extension_of_fastmcp(tmp_path):
     server = [python_with("fastmcp[tasks]==4.1.4"), "-c", FASTMCP]
     _, task = drive(tmp_path, server, "mcp", ("research", {}))
     assert (task["text"], task["questions"]) == ("True programming", ["Which?"])
+
+
+EVERY_TOOL = """
+import asyncio, json, sys
+from mcp import Client, StdioServerParameters
+from holon.client import connect
+
+command, *args = sys.argv[1:]
+ARGUMENTS = {
+    "echo": {"message": "hi"},
+    "get-annotated-message": {"messageType": "success"},
+    "get-structured-content": {"location": "Chicago"},
+    "get-sum": {"a": 1, "b": 2},
+    "gzip-file-as-resource": {"data": "data:text/plain,hi"},
+    "simulate-research-query": {"topic": "python"},
+    "trigger-long-running-operation": {"duration": 0.1},
+    "trigger-sampling-request": {"prompt": "hi"},
+    "trigger-url-elicitation": {"url": "http://127.0.0.1:1/"},
+}
+
+async def roots(context):
+    return {"roots": []}
+
+async def main():
+    callbacks = {f"{name}_callback": roots for name in ("list_roots", "sampling", "elicitation")}
+    async with Client(StdioServerParameters(command=command, args=args), **callbacks) as client:
+        offered = [tool.name for tool in (await client.list_tools()).tools]
+
+    binding = {"command": command, "args": args}
+    app = await connect(binding, roots=["/srv/reports"], sampling=lambda request: "a sample")
+    updates = app.watch_resource("demo://resource/dynamic/text/1")
+    await anext(updates)
+    options, texts = {"elicit": lambda question: {"action": "decline"}}, {}
+    for name in app.tools:
+        result = await app.call_tool(name, options, **ARGUMENTS.get(name, {}))
+        texts[name] = None if result.is_error else result.text
+    await asyncio.wait_for(anext(updates), 20)  # One of the tools has turned updates on.
+    print(json.dumps([offered, texts]))
+
+asyncio.run(main())
+"""
+
+
+def test_every_tool_that_server_everything_offers_the_sdk_can_be_called(tmp_path):
+    modules = node_packages("@modelcontextprotocol/server-everything@2026.8.31")
+    server = [node(), modules / "@modelcontextprotocol/server-everything/dist/index.js"]
+    confined = loopback_only(sys.executable, "-c", EVERY_TOOL, *server)
+    offered, texts = json.loads(subprocess.check_output(confined, env=clean_environment(tmp_path)))
+    assert sorted(offered) == sorted(name for name in texts if texts[name] is not None)
+    assert "file:///srv/reports" in texts["get-roots-list"]
+    assert "a sample" in texts["trigger-sampling-request"]

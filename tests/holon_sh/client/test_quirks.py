@@ -11,7 +11,7 @@ import psutil
 import pytest
 from mcp import MCPError
 
-from holon.client import CallTimeout, ConnectFailed, OutputError
+from holon.client import ArgumentError, CallTimeout, ConnectFailed, OutputError, connect
 from holon.client.generated import ToolSpec, create_apps
 from holon.tooling import open_client
 from support.catalogs import catalog_of
@@ -180,7 +180,7 @@ def test_and_its_silence_outlives_the_loop(reach, site, monkeypatch):
 def test_a_child_is_replaced_only_if_it_answers_nothing(
     reach, site, time_out, tmp_path, monkeypatch, generation, caplog
 ):
-    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
+    monkeypatch.setattr("holon.client._connect.child.EXIT_SECONDS", 0.1)
     monkeypatch.setattr("holon.client._connect.connection.PING_SECONDS", 50)
     shop = reach("stdio", generation)
 
@@ -201,7 +201,7 @@ def test_a_child_is_replaced_only_if_it_answers_nothing(
 
 
 def test_a_hung_child_is_replaced_even_if_its_input_is_full(reach, site, tmp_path, monkeypatch):
-    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
+    monkeypatch.setattr("holon.client._connect.child.EXIT_SECONDS", 0.1)
     monkeypatch.setattr("holon.client._connect.connection.PING_SECONDS", 0.2)
     monkeypatch.setattr("holon.client._call.call._UNWIND_SECONDS", 0.01)
     shop = reach("stdio")
@@ -267,3 +267,32 @@ async def test_an_unusable_proxy_matters_only_where_it_is_needed(reach, site, mo
         await pid(reach("json"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     assert await pid(reach("json"))
+
+
+@pytest.mark.parametrize("transport", ["stdio", "json", "stream", "sse"])
+async def test_an_error_with_no_id_reaches_its_call(reach, transport):
+    shop, soon = reach(transport), {"timeout": 30}
+    for _ in range(2):
+        with pytest.raises(MCPError, match="out of cheese"):
+            await shop.call_tool("anonymous", soon)
+    calls = [shop.call_tool(name, soon) for name in ("pid", "anonymous", "pid")]
+    outcomes = await asyncio.gather(*calls, return_exceptions=True)
+    assert ["out of cheese" in str(outcome) for outcome in outcomes] == [False, True, False]
+
+
+@pytest.mark.parametrize("code", ["-32600", "-32601"])
+async def test_but_one_that_answers_a_notification_fails_no_call(reach, code):
+    assert await pid(reach("stdio", "answers notices", code))
+
+
+@pytest.mark.parametrize("generation", ["2025", "2026"])
+async def test_an_empty_list_may_stand_for_an_empty_object(site, generation):
+    site.script = Script(generation, {"tools": [], "logging": [], "experimental": {"a": []}})
+    schema = {"type": "object", "properties": [], "additionalProperties": False}
+    tools = [{"name": "reset", "inputSchema": schema, "outputSchema": schema}]
+    site.script.on["tools/list"] = lambda params: {"tools": tools}
+    site.script.on["tools/call"] = lambda params: {"structuredContent": [], "_meta": []}
+    app = await connect(f"{site.origin}/json/php/{generation}")
+    assert await app.tools.reset() == {}
+    with pytest.raises(ArgumentError):
+        await app.tools.reset(all=True)

@@ -90,11 +90,6 @@ async def test_a_result_arrives_even_if_its_request_left_its_context(reach, tran
         assert (await reach(transport).call_tool("say", hex=text.encode().hex())).text == text
 
 
-async def test_and_even_if_a_childs_output_is_not_filtered(reach, monkeypatch):
-    monkeypatch.setattr("holon.client._connect.stdout.ENCODING", "utf-8")
-    assert (await reach("stdio").call_tool("say", hex="78")).text == "x"
-
-
 async def test_a_cancel_scope_gives_a_message():
     with anyio.move_on_after(0), pytest.raises(asyncio.CancelledError) as caught:
         await asyncio.sleep(60)

@@ -10,6 +10,7 @@ _SCHEMAS_BY_NAME = {
     "patternProperties",
     "properties",
 }
+_OBJECTS = {*_SCHEMAS_BY_NAME, "additionalProperties", "items"}
 _DATA = {"const", "default", "enum", "example", "examples"}
 # The keywords that can refuse a null. The others stay in place, where a `$ref` may point at them.
 _OF_ANY_TYPE = ("type", "enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not")
@@ -23,8 +24,14 @@ def allow_nulls(schema: Any) -> Any:
         return schema
     copy: dict[str, Any] = {}
     for keyword, value in schema.items():
-        if keyword in _SCHEMAS_BY_NAME and isinstance(value, dict):
-            copy[keyword] = {name: allow_nulls(item) for name, item in value.items()}
+        if value == [] and keyword in _OBJECTS:  # As PHP writes an empty object.
+            copy[keyword] = {}
+        elif keyword in _SCHEMAS_BY_NAME and isinstance(value, dict):
+            is_schema = keyword != "dependencies"
+            copy[keyword] = {
+                name: {} if is_schema and item == [] else allow_nulls(item)
+                for name, item in value.items()
+            }
         else:
             copy[keyword] = value if keyword in _DATA else allow_nulls(value)
     if copy.get("nullable") is True:

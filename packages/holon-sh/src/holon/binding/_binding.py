@@ -4,8 +4,11 @@ from typing import Any, Literal, TypedDict
 
 import httpx2
 from mcp.server import MCPServer, Server
+from mcp.types import CreateMessageRequestParams, CreateMessageResult
 
 from holon._signin import OAuth
+
+_Sample = str | CreateMessageResult
 
 
 class Binding(TypedDict, total=False):
@@ -34,6 +37,11 @@ class Binding(TypedDict, total=False):
 
     server: MCPServer[Any] | Server[Any]
     """A server object, called in this process."""
+
+    roots: Sequence[str | os.PathLike[str]]
+    """The folders that the server may work in, as paths or `file://` URIs."""
+    sampling: Callable[[CreateMessageRequestParams], _Sample | Awaitable[_Sample]]
+    """Answers the server's requests to a model. A plain function runs in a thread."""
 
     reuse: bool
     """`False` gives every call its own connection. `True` has unknown callers share one."""

@@ -1,11 +1,13 @@
 """On whose behalf a call is made, so that sessions and child processes are kept apart."""
 
 import hashlib
+import inspect
 import os
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
 
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken
@@ -42,10 +44,10 @@ def as_caller(key: Hashable) -> Iterator[None]:
     """Make the calls inside the block on behalf of `key`, such as a user's id.
 
     Calls with equal keys share a stdio child or a 2025 session, and share it with no others. With
-    `None` or `""`, for a caller who is not known, each call gets its own.
+    `None`, `""` or a framework's guest, for a caller who is not known, each call gets its own.
 
     Raises:
-        TypeError: `key` is not hashable.
+        TypeError: `key` is not hashable, or is a function, a class or a context variable.
     """
     with _stating(caller_named(key)):
         yield
@@ -69,14 +71,20 @@ def _stating(caller: Hashable) -> Iterator[None]:
             _stated.reset(mark)
 
 
-def caller_named(key: Hashable) -> Named | None:
+def caller_named(key: Any) -> Named | None:
+    if hasattr(type(key), "_get_current_object"):  # Flask's proxies are one object for all users.
+        key = key._get_current_object()
+    # Django's guests are all equal. Flask-Login and Starlette mark theirs in the same way.
+    if key is None or key == "" or getattr(key, "is_authenticated", True) is False:
+        return UNKNOWN
+    problem = f"a caller is a hashable key, such as a user's id; got a {type(key).__name__}"
+    if inspect.isroutine(key) or isinstance(key, type | ContextVar):
+        raise TypeError(f"{problem}, which is the same for every user")
     try:
         hash(key)
     except TypeError:
-        raise TypeError(
-            f"a caller is a hashable key, such as a user's id; got a {type(key).__name__}"
-        ) from None
-    return UNKNOWN if key is None or key == "" else Named(key)
+        raise TypeError(problem) from None
+    return Named(key)
 
 
 def current_caller() -> Hashable:

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from holon.binding._binding import Binding
+from holon.binding._serving import why_serving
 
 _resolver: Callable[[str], Binding | None] | None = None
 
@@ -13,12 +14,19 @@ def set_default_binding(resolver: Callable[[str], Binding | None] | None) -> Non
 
     Raises:
         TypeError: `resolver` is neither a function nor `None`.
+        RuntimeError: It would replace another function, in a process that serves requests.
     """
     global _resolver
     if resolver is not None and not callable(resolver):
         raise TypeError(
             "set_default_binding takes a function from an alias to a binding, such as "
             f"{{'orders': binding}}.get; got a {type(resolver).__name__}"
+        )
+    if resolver and _resolver and resolver != _resolver and why_serving():
+        raise RuntimeError(
+            "set_default_binding holds for the whole process, so replacing it would give one "
+            "user's binding to another's request. Set one function, which reads the user from a "
+            "context variable; or to replace it on purpose, call set_default_binding(None) first"
         )
     _resolver = resolver
 

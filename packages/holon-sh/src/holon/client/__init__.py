@@ -1,4 +1,4 @@
-"""The options, results and errors of calls made through a generated `holon.apps`."""
+"""The options, results and errors of calls; and `connect`, for calls with nothing generated."""
 
 from holon.client._errors import (
     ArgumentError,
@@ -15,6 +15,7 @@ from holon.client._errors import (
 )
 from holon.client._options import Options, SyncOptions
 from holon.client._results import InputRequired, ToolFailure, ToolResult, ToolSuccess
+from holon.client._ungenerated import connect, connect_sync
 
 __all__ = [
     "ArgumentError",
@@ -34,4 +35,6 @@ __all__ = [
     "ToolResult",
     "ToolSuccess",
     "Unauthorized",
+    "connect",
+    "connect_sync",
 ]

@@ -4,7 +4,7 @@ An alias or a tool may have any name that doesn't start with two underscores, so
 hold them keep their own state under a name that does.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from holon.client._help import overview, own_doc, signature_of
 if TYPE_CHECKING:
     from holon.client._dependency import Dependency
 
-_METHODS = ("call_tool", "list_resources", "read_resource", "get_prompt")
+_METHODS = ("call_tool", "list_resources", "read_resource", "watch_resource", "get_prompt")
 
 
 def create_apps(catalog: Catalog, bindings: Mapping[str, Binding] | None = None) -> Any:
@@ -149,6 +149,12 @@ class AsyncApp(App):
         """Read a resource."""
         return await self._dependency.read_resource(uri, options).run()
 
+    def watch_resource(
+        self, uri: str, options: Mapping[str, Any] | None = None
+    ) -> AsyncIterator[Any]:
+        """A resource as it is now, and again after each change."""
+        return self._dependency.read_resource(uri, options, watch=True).follow()
+
     async def get_prompt(self, /, *positional: Any, **arguments: Any) -> Any:
         """Get a prompt by its name."""
         return await self._dependency.get_prompt(positional, arguments).run()
@@ -174,6 +180,10 @@ class SyncApp(App):
     def read_resource(self, uri: str, options: Mapping[str, Any] | None = None) -> Any:
         """Read a resource."""
         return self._dependency.read_resource(uri, options).run_blocking()
+
+    def watch_resource(self, uri: str, options: Mapping[str, Any] | None = None) -> Iterator[Any]:
+        """A resource as it is now, and again after each change."""
+        return self._dependency.read_resource(uri, options, watch=True).follow_blocking()
 
     def get_prompt(self, /, *positional: Any, **arguments: Any) -> Any:
         """Get a prompt by its name."""

@@ -1,6 +1,6 @@
 """The path of every call: check the arguments, find the binding, send, check the result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +12,8 @@ from holon.client._binding.resolve import over_default, resolve
 from holon.client._binding.target import Target
 from holon.client._call.blocking import run_blocking
 from holon.client._call.call import Call, Sender
-from holon.client._call.delivery import Delivery
 from holon.client._call.request import Request, Round
+from holon.client._call.watch import Watch, sender_for
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._check.allowed import check_allowed
 from holon.client._check.contract import ToolContract, check_prompt, json_object, not_in_contract
@@ -45,6 +45,17 @@ class Prepared:
     def run_blocking(self) -> Any:
         return self.conclude(run_blocking(self._start, self.options), self.validate_output)
 
+    def follow(self) -> AsyncIterator[Any]:
+        assert isinstance(self.sender, Watch)
+        return self.sender.follow(self._read, self.options)
+
+    def follow_blocking(self) -> Iterator[Any]:
+        assert isinstance(self.sender, Watch)
+        return self.sender.follow_blocking(self._read, self.options)
+
+    async def _read(self, options: Mapping[str, Any]) -> Any:
+        return self.conclude(await self._start(options), self.validate_output)
+
     async def _start(self, options: Mapping[str, Any]) -> Any:
         return await Call(self.request, self.sender, options).run(self.first)
 
@@ -65,8 +76,14 @@ class Dependency:
         tool = self._tool(self._name("call_tool", "a tool's name", positional))
         return self._tool_call(tool, tool.by_name.read(positional[1:], keywords), tool.result)
 
-    def read_resource(self, uri: object, options: Mapping[str, Any] | None) -> Prepared:
-        request = Request(self._app, "resources/read", str(uri))
+    def listing(self, timeout: float | None) -> Prepared:
+        request = Request(self._app, "*/list", "")
+        return self._prepare(request, {"timeout": timeout}, lambda listing, _: listing)
+
+    def read_resource(
+        self, uri: object, options: Mapping[str, Any] | None, *, watch: bool = False
+    ) -> Prepared:
+        request = Request(self._app, "resources/read", str(uri), is_watched=watch)
         return self._prepare(request, options, lambda result, _: _answered(request, result))
 
     def list_resources(self, options: Mapping[str, Any] | None) -> Prepared:
@@ -139,7 +156,7 @@ class Dependency:
             sender, validate = faked[-1](request, self), self._binding.get("validate_output", True)
         else:
             target = self._target()
-            sender, validate = Delivery(target, request), target.validate_output
+            sender, validate = sender_for(target, request), target.validate_output
         return Prepared(request, first, options or {}, sender, conclude, validate)
 
 

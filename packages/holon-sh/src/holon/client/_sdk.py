@@ -3,12 +3,9 @@
 Each part gives its reason, and what happens if it stops fitting. `test_sdk.py` has a test for
 each that fails when the library changes, and pyproject.toml caps the versions.
 
-Two habits of the SDK are relied on with no code of their own here:
-
-- It sends an HTTP request in the context of the task that asked, which is how `Exchange` learns its
-  status. Without that, errors say less and no call is sent again, but results still arrive.
-- It reads a child's stdout with the named encoding's incremental decoder, which is how `stdout.py`
-  skips banners. Without that, the SDK logs each such line and goes on.
+One habit of the SDK is relied on with no code of its own here: it sends an HTTP request in the
+context of the task that asked, which is how `Exchange` learns its status. Without that, errors say
+less and no call is sent again, but results still arrive.
 """
 
 import asyncio

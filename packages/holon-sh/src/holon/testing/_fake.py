@@ -12,10 +12,11 @@ from mcp.server import MCPServer, Server
 from holon._schema.spelling import hint
 from holon.binding._caller import UNKNOWN, Named, current_caller
 from holon.client._apps import App
+from holon.client._binding.offers import OFFERS
 from holon.client._binding.target import target_of
 from holon.client._call.call import Sender
-from holon.client._call.delivery import Delivery
 from holon.client._call.request import Request
+from holon.client._call.watch import sender_for
 from holon.client._catalog import AppSpec
 from holon.client._dependency import Dependency, stand_ins
 from holon.context import get_context
@@ -97,9 +98,12 @@ class _StandIn:
             self._target = target_of(spec.alias, {"server": server})
 
     def __call__(self, request: Request, dependency: Dependency) -> Sender:
-        self.record.calls.append(_recorded(request, dependency))
+        call = _recorded(request, dependency)
+        self.record.calls.append(call)
         if self._target is not None:
-            return Delivery(self._target, request)
+            real = {} if isinstance(call._binding, Exception) else call._binding
+            binding = {key: real[key] for key in OFFERS if key in real}
+            return sender_for(target_of(request.app, {**binding, **self._target.binding}), request)
         function = self._functions.get(request.name) if request.method == "tools/call" else None
         if function is None:
             raise AssertionError(f"{request.label} was called, but its fake has no such function")
@@ -112,8 +116,7 @@ def _recorded(request: Request, dependency: Dependency) -> RecordedCall:
     if caller is not UNKNOWN:
         call.caller = caller.key if isinstance(caller, Named) else get_context().principal
     try:
-        binding = dependency.binding()
-        call._binding = {k: dict(v) if isinstance(v, Mapping) else v for k, v in binding.items()}
+        call._binding = dependency.binding()
     except Exception as error:  # A test that doesn't look at bindings need not set them up.
         call._binding = error
     return call

@@ -8,6 +8,7 @@ from typing import Any
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ContentBlock, InputRequiredResult, TextContent
 
+from holon.client._binding.offers import Offers
 from holon.client._binding.token import hide_token
 from holon.client._call.request import Request, Round
 from holon.client._catalog import ToolSpec
@@ -18,6 +19,7 @@ class FunctionSender:
     """Calls the function. Its errors reach the test as they are, but for the SDK's `ToolError`."""
 
     fate = "it may have run"
+    offers = Offers()
 
     def __init__(self, function: Callable[..., Any], spec: ToolSpec | None, request: Request):
         self._function = function

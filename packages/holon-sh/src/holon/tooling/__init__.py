@@ -12,7 +12,7 @@ from holon._config.fields import object_at, string_at, strings_at, words_at
 from holon._config.files import InputError, about, decode, parse_json, read_json, read_text, shown
 from holon._config.variables import variable_name
 from holon._schema.learned import result_data, text_data
-from holon._schema.spelling import hint, nearest, variable_prefix
+from holon._schema.spelling import hint, identifier, identifiers, nearest, unused, variable_prefix
 from holon._schema.validator import Validator, schema_problem
 from holon._signin import (
     Settings,
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from holon.client._binding.declaration import expand_variables, private_values
     from holon.client._connect.connector import open_client
     from holon.client._connect.wire import list_pages
+    from holon.client._live import prepare_listing
 
 __all__ = [
     "EditorConfig",
@@ -42,6 +43,8 @@ __all__ = [
     "decode",
     "expand_variables",
     "hint",
+    "identifier",
+    "identifiers",
     "is_signed_in",
     "list_pages",
     "login_command",
@@ -51,6 +54,7 @@ __all__ = [
     "open_client",
     "parse_json",
     "parse_settings",
+    "prepare_listing",
     "private_values",
     "read_json",
     "read_text",
@@ -62,6 +66,7 @@ __all__ = [
     "string_at",
     "strings_at",
     "text_data",
+    "unused",
     "variable_name",
     "variable_prefix",
     "words_at",
@@ -72,6 +77,7 @@ _SLOW_TO_IMPORT = {
     "list_pages": "holon.client._connect.wire",
     "new_http_client": "holon._proxies",
     "open_client": "holon.client._connect.connector",
+    "prepare_listing": "holon.client._live",
     "private_values": "holon.client._binding.declaration",
 }
 

@@ -93,6 +93,7 @@ class Protocols:
             self._method("call_tool", calls or [self._call_tool(None)], speller),
             self._method("list_resources", [self._list_resources()], speller),
             self._method("read_resource", [self._read_resource(client)], speller),
+            _functions("def watch_resource", [self._watch_resource(client)], speller),
             self._method("get_prompt", get_prompts or [self._get_prompt(None)], speller),
         ]
 
@@ -127,6 +128,12 @@ class Protocols:
         ]
         doc = describe_fields("Resources", dict(sorted(docs.items())))
         return _Signature(parameters, self.speller.name("ReadResourceResult"), doc)
+
+    def _watch_resource(self, client: Client) -> _Signature:
+        read = self._read_resource(client)
+        iterator = self.speller.name("Iterator" if self.is_sync else "AsyncIterator")
+        returns = f"{iterator}[{read.returns}]"
+        return _Signature(read.parameters, returns, "A resource now, and after each change.")
 
     def _get_prompt(self, prompt: Prompt | None) -> _Signature:
         speller = self.speller

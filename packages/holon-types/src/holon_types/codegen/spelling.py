@@ -11,7 +11,7 @@ from holon_types.codegen.text import bracketed, unused
 
 _IMPORTS = {
     "builtins": ("bool", "dict", "float", "int", "list", "str", "tuple", "property"),
-    "collections.abc": ("Mapping", "Sequence"),
+    "collections.abc": ("AsyncIterator", "Iterator", "Mapping", "Sequence"),
     "datetime": ("date", "datetime", "time", "timedelta"),
     "enum": ("Enum",),
     "pathlib": ("Path", "PurePath"),

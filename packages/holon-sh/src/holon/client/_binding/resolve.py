@@ -51,7 +51,7 @@ def resolve(app: str, given: _Keys, declared: _Keys | None, root: Path) -> Targe
                 f"that URL gets only {prefix}_MCP_TOKEN and a binding's own headers"
             )
         # Headers are secrets for the declared server. OAuth tokens are kept by URL.
-        declared = {key: declared[key] for key in ("auth", *POLICIES) if key in declared}
+        declared = {key: declared[key] for key in ("auth", "roots", *POLICIES) if key in declared}
     elif "config" in declared:
         declared = configured(app, declared, root)
     elif not names_server(declared) and "http_client" not in given:

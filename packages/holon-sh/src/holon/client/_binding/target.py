@@ -15,6 +15,7 @@ from mcp.server import MCPServer, Server
 from holon._schema.spelling import hint
 from holon._signin import SignInError, auth_for, login_command, parse_settings
 from holon.client._binding.declaration import expand_variables
+from holon.client._binding.offers import OFFERS, Offers, offers_of
 from holon.client._errors import BindingError
 
 _KEYS = {
@@ -23,7 +24,7 @@ _KEYS = {
     "server": ("server",),
 }
 POLICIES = ("reuse", "retry_idempotent", "validate_output")
-_ALL_KEYS = (*(key for keys in _KEYS.values() for key in keys), *POLICIES)
+_ALL_KEYS = (*(key for keys in _KEYS.values() for key in keys), *POLICIES, *OFFERS)
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -101,6 +102,7 @@ AnyServer = Endpoint | Command | InProcess
 class Target:
     app: str
     server: AnyServer
+    offers: Offers
     reuse: bool
     shares_on_purpose: bool
     """Whether `reuse: True` is written out, so that unknown callers share a connection."""
@@ -139,10 +141,10 @@ def redacted(text: str, secrets: Iterable[str]) -> str:
 
 
 def check_keys(app: str, binding: object, also: Sequence[str] = ()) -> dict[str, Any]:
-    """The binding's keys that aren't `None`.
+    """A copy of the binding's keys that aren't `None`. The next request may reuse its dicts.
 
     Raises:
-        BindingError: It is no mapping, or has an unknown key.
+        BindingError: It is no mapping, has an unknown key, or a policy that is not a boolean.
     """
     if not isinstance(binding, Mapping):
         got = type(binding).__name__
@@ -150,7 +152,15 @@ def check_keys(app: str, binding: object, also: Sequence[str] = ()) -> dict[str,
     for key in binding:
         if key not in _ALL_KEYS and key not in also:
             raise BindingError(f"{app}: {key!r} is not a key of a binding{hint(key, _ALL_KEYS)}")
-    return {key: value for key, value in binding.items() if value is not None}
+        if key in POLICIES and not isinstance(binding[key], bool | None):
+            raise BindingError(f"{app}: in its binding, {key!r} must be True or False")
+    return {key: _copied(value) for key, value in binding.items() if value is not None}
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, list) else value
 
 
 def names_server(binding: Mapping[str, Any]) -> bool:
@@ -181,11 +191,10 @@ def target_of(
     if isinstance(binding.get("auth"), Mapping):
         binding = {**binding, "auth": expand_variables(app, binding["auth"], [])}
     try:
-        for key, value in binding.items():
-            if key in POLICIES:
-                _need(isinstance(value, bool), f"{key!r} must be True or False")
-            else:
+        for key in binding:
+            if key not in POLICIES and key not in OFFERS:
                 _need(key in _KEYS[kind], f"{key!r} doesn't go with {kind!r}")
+        offers = offers_of(binding)
         if kind == "endpoint":
             server = _endpoint(binding, alias)
         else:
@@ -195,6 +204,7 @@ def target_of(
     return Target(
         app,
         server,
+        offers,
         binding.get("reuse", True) and "http_client" not in binding,
         binding.get("reuse", False),
         binding.get("retry_idempotent", False),

@@ -12,15 +12,18 @@ import anyio
 from mcp import MCPError
 from mcp.types import (
     INVALID_REQUEST,
+    CreateMessageRequest,
     ElicitRequest,
     ElicitRequestFormParams,
     ElicitRequestParams,
     ElicitResult,
     ErrorData,
+    InputRequest,
     InputRequiredResult,
     InputResponses,
 )
 
+from holon.client._binding.offers import Offers
 from holon.client._call.request import Request, Round
 from holon.client._connect.pool import current_pool
 from holon.client._connect.questions import current_call
@@ -38,6 +41,8 @@ _REFUSAL_SECONDS = 0.25
 
 class Sender(Protocol):
     """Takes a call's requests to a server, or to a test's fake."""
+
+    offers: Offers
 
     @property
     def fate(self) -> str:
@@ -91,13 +96,13 @@ class Call:
                 with anyio.CancelScope(shield=True):
                     await asyncio.wait(unfinished, timeout=_UNWIND_SECONDS)
 
-    async def answer_mid_call(self, params: ElicitRequestParams) -> ElicitResult | ErrorData:
+    async def answer_mid_call(self, request: InputRequest) -> Any:
         """Answer a 2025 server. If that fails the call ends, so the tool is never misled."""
-        if self._elicit is None:
-            self._end(InputRequiredResult(input_requests={"0": ElicitRequest(params=params)}))
+        if not self._has_answer_to(request):
+            self._end(InputRequiredResult(input_requests={"0": request}))
         elif not self._outcome.done():
             try:
-                return await self._answer(params)
+                return await self._answer(request)
             except Exception as error:
                 self._end(error=error)
             except asyncio.CancelledError:
@@ -136,8 +141,7 @@ class Call:
             if not isinstance(result, InputRequiredResult):
                 return result
             asked = result.input_requests or {}
-            questions = {k: r.params for k, r in asked.items() if isinstance(r, ElicitRequest)}
-            if asked and (self._elicit is None or len(questions) < len(asked)):
+            if not all(map(self._has_answer_to, asked.values())):
                 return result
             rounds += bool(asked)
             if rounds > MAX_QUESTION_ROUNDS:
@@ -146,10 +150,24 @@ class Call:
             if not asked:
                 # State with no question means "not yet".
                 await asyncio.sleep(_POLL_SECONDS)
-            answers: InputResponses = {k: await self._answer(q) for k, q in questions.items()}
+            answers: InputResponses = {k: await self._answer(q) for k, q in asked.items()}
             round = Round(round.meta, answers or None, result.request_state)
 
-    async def _answer(self, params: ElicitRequestParams) -> ElicitResult:
+    def _has_answer_to(self, request: InputRequest) -> bool:
+        if isinstance(request, ElicitRequest):
+            return self._elicit is not None
+        offers = self._sender.offers
+        offer = offers.sampling if isinstance(request, CreateMessageRequest) else offers.roots
+        return offer is not None
+
+    async def _answer(self, request: InputRequest) -> Any:
+        if isinstance(request, ElicitRequest):
+            return await self._ask_the_user(request.params)
+        if isinstance(request, CreateMessageRequest):
+            return await self._in_callers_context(self._sender.offers.sample(request.params))
+        return self._sender.offers.list_roots()
+
+    async def _ask_the_user(self, params: ElicitRequestParams) -> ElicitResult:
         self._clock.pause()
         try:
             answer = await self._in_callers_context(_settled(self._elicit, params))

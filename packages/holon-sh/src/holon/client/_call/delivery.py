@@ -12,7 +12,8 @@ from holon.client._binding.target import Endpoint, InProcess, Target
 from holon.client._binding.token import hide_token
 from holon.client._call.call import Call
 from holon.client._call.lease import Lease
-from holon.client._call.request import Request, Round, list_resources
+from holon.client._call.listing import list_everything, list_resources
+from holon.client._call.request import Request, Round
 from holon.client._call.retry import Retries
 from holon.client._call.task import Progress, Task, task_in
 from holon.client._connect.connection import Connection
@@ -30,6 +31,7 @@ class Delivery:
     def __init__(self, target: Target, request: Request) -> None:
         self._target = target
         self._request = request
+        self.offers = target.offers
         self._lease = Lease(target, request.label)
         self._parent = current_call.get()
         self._task: Task | None = None
@@ -100,11 +102,14 @@ class Delivery:
     async def _converse(self, connection: Connection, call: Call, round: Round) -> Any:
         """Send the request and read its result; or follow the task that it has become."""
         request = self._request
+        if request.method == "*/list":
+            self._was_sent = True
+            return await list_everything(connection)
         if self._task is None:
             meta = await connection.subscribe_to_logs() | (round.meta or {})
             if request.method == "resources/list":
                 self._was_sent = True
-                return await list_resources(connection.ask, request.label, meta)
+                return await list_resources(connection, request.label, meta)
             progress = Progress(call.report)
             result = await self._start(connection, call, request.params(round, meta), progress)
             if request.method != "tools/call" or (state := task_in(result)) is None:

@@ -1,27 +1,21 @@
 """What a call sends, and how its result is read."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcp import MCPError
 from mcp.types import (
-    METHOD_NOT_FOUND,
     CallToolResult,
     GetPromptResult,
     InputRequiredResult,
     InputResponses,
     ReadResourceResult,
-    Resource,
 )
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from holon.client._connect.wire import Ask, Json, pages_from
+from holon.client._connect.wire import Json
 
-logger = logging.getLogger("holon.client")
-
-Method = Literal["tools/call", "resources/read", "resources/list", "prompts/get"]
+Method = Literal["tools/call", "resources/read", "resources/list", "prompts/get", "*/list"]
 
 _RESULTS: dict[Method, type[BaseModel]] = {
     "tools/call": CallToolResult,
@@ -53,15 +47,18 @@ class Request:
     app: str
     method: Method
     name: str
-    """The tool, the prompt or the resource's URI; or "list_resources"."""
+    """The tool, the prompt or the resource's URI; or "list_resources"; or nothing, to list all."""
     arguments: Json | None = None
     is_idempotent: bool = True
     headers: Mapping[str, str] = field(default_factory=dict)
     header_problem: str | None = None
+    is_watched: bool = False
 
     @property
     def label(self) -> str:
-        return f"{self.app}.{'read_resource' if self.method == 'resources/read' else self.name}"
+        if self.method == "resources/read":
+            return f"{self.app}.{'watch' if self.is_watched else 'read'}_resource"
+        return self.app if self.method == "*/list" else f"{self.app}.{self.name}"
 
     def params(self, round: Round, meta: Json) -> Json:
         params = {
@@ -84,19 +81,3 @@ class Request:
         if result.get(member) is None and (member in result or "structuredContent" in result):
             result[member] = []
         return _RESULTS[self.method].model_validate(result, by_name=False)
-
-
-async def list_resources(ask: Ask, label: str, meta: Json) -> list[Resource]:
-    """Those on every page. A server that offers none has an empty list."""
-    resources = []
-    try:
-        async for page in pages_from(ask, "resources/list", _meta=meta):
-            for entry in page:
-                try:
-                    resources.append(Resource.model_validate(entry, by_name=False))
-                except ValidationError:
-                    logger.warning("%s: an entry breaks the protocol, and is left out", label)
-    except MCPError as error:
-        if error.code != METHOD_NOT_FOUND:
-            raise
-    return resources

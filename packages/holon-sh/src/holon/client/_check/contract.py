@@ -69,6 +69,8 @@ class ToolContract:
         elif "structured_content" not in result.model_fields_set:
             complaint = "is missing: the tool has an output schema, but sent no structured content"
             raise self._bad_output(result, Misfit((), "structured content", complaint))
+        elif result.structured_content == [] and self._is_of_objects:
+            result.structured_content = {}  # As PHP writes an empty one.
         if self._output is not None and (found := self._output.misfit(result.structured_content)):
             raise self._bad_output(result, found)
 
@@ -92,6 +94,10 @@ class ToolContract:
     @cached_property
     def _header_map(self) -> dict[tuple[str, ...], str]:
         return x_mcp_header_map(self._input_schema) if self._marks_headers else {}
+
+    @property
+    def _is_of_objects(self) -> bool:
+        return isinstance(self._output_schema, dict) and self._output_schema.get("type") == "object"
 
     @property
     def _marks_headers(self) -> bool:

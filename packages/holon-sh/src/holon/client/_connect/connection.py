@@ -12,7 +12,7 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError
-from mcp.types import CONNECTION_CLOSED
+from mcp.types import CONNECTION_CLOSED, DiscoverResult
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from holon.binding._caller import forget_caller
@@ -52,14 +52,14 @@ class Connection:
         """None if it is known to hold no state."""
         self.is_modern = False
         self.is_closing = False
-        self.questions = Questions()
+        self.questions = Questions(target.offers)
         self.slots = asyncio.Semaphore(MAX_CALLS_IN_FLIGHT)
         self.relisted: set[str] = set()
         """The tools whose `x-mcp-header` arguments the SDK knows better than the contract."""
         self.connector = Connector(
             target,
             probe_seconds=probe_seconds(target.server, time_left, can_outlive=target.reuse),
-            on_question=self.questions.on_question,
+            callbacks=self.questions.callbacks(),
             on_end=self._server_ended,
             http_client=http_client,
         )
@@ -76,6 +76,7 @@ class Connection:
         self._log_level: str | None = None
         self._needs_task: dict[str, bool] = {}
         self._listing = asyncio.Lock()
+        self._was_introduced = mode not in MODERN_PROTOCOL_VERSIONS
         work, name = self._own(mode), f"holon: {target.app}"
         is_local = isinstance(self.server, InProcess)
         self.owner = asyncio.Task(work, name=name) if is_local else _Owner(work, self.close, name)
@@ -143,6 +144,18 @@ class Connection:
         finally:
             self._asking.remove(task)
         return result if exchange.result is None else exchange.result
+
+    async def introduction(self) -> tuple[wire.Json, wire.Json]:
+        """The server's capabilities; and its `identity` and `instructions`."""
+        assert self.client is not None
+        if not self._was_introduced:
+            # A connection to a server that is known to be a 2026 one opens without a word.
+            found = await self.ask("server/discover", {})
+            self.client.session.adopt(DiscoverResult.model_validate(found))
+            self._was_introduced = True
+        identity, instructions = self.client.server_info, self.client.instructions or ""
+        about = {"identity": identity and identity.model_dump(), "instructions": instructions}
+        return self.client.server_capabilities.model_dump(), about
 
     async def subscribe_to_logs(self) -> wire.Json:
         """Ask for what the program logs. Returns the `_meta` with which a 2026 request does so."""

@@ -1,7 +1,7 @@
 """Opening one `mcp.Client`, of whichever generation and transport the server speaks."""
 
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ import anyio
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError
 from mcp.client import ClientRequestContext, MCPMessage, NotificationFilter, SendNext, advertise
-from mcp.client.session import ElicitationFnT
 from mcp.types import REQUEST_TIMEOUT, ElicitRequestParams, ElicitResult
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
@@ -38,13 +37,13 @@ class Connector:
         target: Target,
         *,
         probe_seconds: float,
-        on_question: ElicitationFnT,
+        callbacks: Mapping[str, Any],
         on_end: Callable[[], None] = lambda: None,
         http_client: httpx2.AsyncClient | None = None,
     ) -> None:
         self._target = target
         self._probe_seconds = probe_seconds
-        self._on_question = on_question
+        self._callbacks = callbacks
         self._on_end = on_end
         self._http_client = http_client
         self._has_probed = False
@@ -135,11 +134,11 @@ class Connector:
         return Client(
             transport,
             mode="legacy" if mode == "sse" else mode,
-            elicitation_callback=self._on_question,
             extensions=[advertise(_TASKS)],
             validate_tool_results=False,
             cache=None,
             middleware=[self._intercept, NotificationFilter(self.notifications.receive)],
+            **self._callbacks,
         )
 
     async def _intercept(self, message: MCPMessage[Any], call_next: SendNext) -> Json:
@@ -150,7 +149,7 @@ class Connector:
         self._has_probed = self.is_probing = True
         with anyio.move_on_after(self._probe_seconds):
             try:
-                return await call_next(message)
+                return await keep_result(message, call_next)
             except anyio.get_cancelled_exc_class():
                 # The handshake may yet be cut short, and the next one must not wait as long.
                 modes.note_unanswered_probe(server)
@@ -179,7 +178,9 @@ async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterato
     time_left = anyio.current_effective_deadline() - anyio.current_time()
     patience = modes.probe_seconds(target.server, time_left, can_outlive=False)
     # Some servers list a tool only to a client that takes questions, as the runtime does.
-    connector = Connector(target, probe_seconds=patience, on_question=_decline)
+    connector = Connector(
+        target, probe_seconds=patience, callbacks={"elicitation_callback": _decline}
+    )
     opening = True
     # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.
     quiet = logging.NullHandler()

@@ -15,6 +15,7 @@ from mcp.types import CONNECTION_CLOSED, INTERNAL_ERROR
 from pydantic import ValidationError
 
 from holon.client import _sdk
+from holon.client._binding.offers import OFFERS
 from holon.client._binding.target import Command, Endpoint, Target, redacted
 from holon.client._connect import http_body
 from holon.client._connect.exchange import Exchange
@@ -197,11 +198,21 @@ def _from_request(cause: BaseException, exchange: Exchange, words: _Words) -> MC
     if isinstance(cause, MCPError):
         is_bare = exchange.is_bare_status
         said = f"{server} answered {_spell_status(exchange.status or 0)}" if is_bare else None
-        return MCPError(cause.code, words(said or _detail(cause)), cause.data)
+        return MCPError(
+            cause.code, words(said or _detail(cause)) + _offer_advice(cause), cause.data
+        )
     if isinstance(cause, ValidationError):
         reason = f"{server} sent a result that breaks the protocol: {_detail(cause)}"
         return MCPError(INTERNAL_ERROR, words(reason))
     return MCPError(INTERNAL_ERROR, words(f"the request failed: {_detail(cause)}"))
+
+
+def _offer_advice(error: MCPError) -> str:
+    match error.data:
+        case {"requiredCapabilities": dict(required)}:
+            keys = [key for key in OFFERS if key in required]
+            return "".join(f"; give its binding `{key}`" for key in keys)
+    return ""
 
 
 def _detail(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""What a server says unasked: its log messages, and the progress of its tasks."""
+"""What a server says unasked: its log messages, its tasks' progress, and resources' updates."""
 
 import json
 import logging
@@ -30,6 +30,8 @@ class Notifications:
         self._logger = logging.getLogger(f"holon.server.{target.app}")
         self.progress: dict[str, Callable[[Mapping[str, Any]], None]] = {}
         """By token. The SDK forgets a request's token at its reply, which is when a task starts."""
+        self.watchers: dict[Callable[[], None], str] = {}
+        """The URI that each has subscribed to, on the 2025 protocol."""
 
     def wanted_level(self) -> str:
         """The protocol's name for the lowest level that the program logs."""
@@ -42,6 +44,11 @@ class Notifications:
         if message.method == "notifications/message":
             self._log(params)
             return None
+        if message.method == "notifications/resources/updated":
+            for wake, uri in self.watchers.items():
+                # An update may name a part of the resource.
+                if str(params.get("uri")).startswith(uri):
+                    wake()
         if message.method == "notifications/progress" and (
             report := self.progress.get(str(params.get("progressToken")))
         ):

@@ -18,6 +18,7 @@ from holon.binding._caller import PROGRAM, UNKNOWN, current_caller
 from holon.binding._seats import Seat, limits
 from holon.binding._serving import why_serving
 from holon.client import _sdk
+from holon.client._binding.offers import Offers
 from holon.client._binding.target import AnyServer, InProcess, Target
 from holon.client._connect.connection import Connection
 from holon.client._connect.modes import known_mode
@@ -29,7 +30,7 @@ _STUCK_SECONDS = 60.0
 _GRACE_SECONDS = 0.5
 """A connection that has been idle for less is not ended to make room: its next call may be near."""
 
-_Key = tuple[AnyServer, Hashable]
+_Key = tuple[AnyServer, Offers, Hashable]
 
 
 @dataclass(eq=False)
@@ -63,7 +64,8 @@ class Pool:
         caller = _EVERYONE if is_stateless else current_caller()
         if caller is UNKNOWN and target.shares_on_purpose:
             caller = PROGRAM
-        key = (target.server, caller) if target.reuse and caller is not UNKNOWN else None
+        is_kept = target.reuse and caller is not UNKNOWN
+        key = (target.server, target.offers, caller) if is_kept else None
         connection = self._reusable(key)
         if connection is None:
             seat = None if is_stateless else Seat(caller, lambda why: self._vacate(made, why))
@@ -91,7 +93,7 @@ class Pool:
         elif not connection.is_stateless:
             if entry.lacks_caller:
                 _explain_slow_calls(connection.app)
-        elif entry.key is not None and entry.key[1] is not _EVERYONE:
+        elif entry.key is not None and entry.key[-1] is not _EVERYONE:
             self._share(connection, entry)
         if entry.key is None:
             self.retire(connection)
@@ -133,7 +135,7 @@ class Pool:
         """The probe found that this connection holds no state, so it need not stay one caller's."""
         assert entry.key is not None
         del self._kept[entry.key]
-        key = (connection.server, _EVERYONE)
+        key = (*entry.key[:2], _EVERYONE)
         entry.key = key if self._kept.setdefault(key, connection) is connection else None
 
     def _reusable(self, key: _Key | None) -> Connection | None:

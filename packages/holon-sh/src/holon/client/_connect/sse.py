@@ -14,7 +14,7 @@ from holon.client._binding.target import Endpoint
 from holon.client._connect import http_body
 from holon.client._connect.exchange import Exchange
 from holon.client._connect.http import HttpLink
-from holon.client._connect.inbound import failure_for, relay
+from holon.client._connect.inbound import Relay
 
 _ENDPOINT_SECONDS = 5.0
 
@@ -50,8 +50,9 @@ class SseLink(HttpLink):
                 except* RuntimeError as error:  # The stream ended first.
                     raise NotSse from error
                 self._naming_its_endpoint.deadline = math.inf
-                relayed, self._inbox = await stack.enter_async_context(relay(read, self._on_end))
-                yield relayed, write
+                self._relay = Relay(self._app, write.send)
+                await stack.enter_async_context(self._relay.reading(read, self._on_end))
+                yield self._relay.incoming, self._relay
             return
         raise NotSse
 
@@ -73,6 +74,5 @@ class SseLink(HttpLink):
             if not response.is_error:
                 return response
             words = (await response.aread())[:200].decode(errors="replace")
-        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
-            await self._inbox.send(failure_for(json.loads(request.content)["id"], words))
+        await self._relay.fail(json.loads(request.content)["id"], words)
         return httpx2.Response(202, request=request)

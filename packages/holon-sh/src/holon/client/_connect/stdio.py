@@ -1,24 +1,35 @@
-"""The SDK's stdio transport, with the child's stderr logged and its last words kept."""
+"""The stdio transport: a message on each line, among whatever else the child prints.
 
+The SDK's own logs a traceback for each line that it can't parse, and loses the line.
+"""
+
+import codecs
+import json
 import logging
 import os
+import re
 import threading
 from collections import deque
-from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import anyio
-from mcp import StdioServerParameters, stdio_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+from pydantic import ValidationError
 
 from holon.client._binding.target import Command, Target
-from holon.client._connect import stdout
-from holon.client._connect.inbound import relay
+from holon.client._connect import child
+from holon.client._connect.inbound import Relay
+from holon.client._connect.text import Lines, repaired
 
 logger = logging.getLogger("holon.client.stderr")
 
 _LINES_KEPT = 8
 _LINE_BYTES = 2000
+_OPENS_A_MESSAGE = re.compile(rb'\s*\{\s*"(jsonrpc|id|result|error|method|params)"')
 
 
 class StdioLink:
@@ -35,24 +46,18 @@ class StdioLink:
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
-        command = self._command
-        parameters = StdioServerParameters(
-            command=command.program,
-            args=list(command.args),
-            env=dict(command.env),
-            cwd=command.cwd,
-            encoding=stdout.ENCODING,
-        )
         reading, writing = os.pipe()
         threading.Thread(
             target=self._read_stderr, args=(reading,), name="holon-stderr", daemon=True
         ).start()
-        stdout.child.set((self._target.app, self._on_noise))
-        async with AsyncExitStack() as stack:
-            with open(writing, "w", encoding="utf-8") as errlog:
-                read, write = await stack.enter_async_context(stdio_client(parameters, errlog))
-            relayed, _ = await stack.enter_async_context(relay(read, self._on_end))
-            yield relayed, write
+        async with (
+            child.running(self._command, os.fdopen(writing, "w", encoding="utf-8")) as process,
+            aclosing(self._messages(process)) as messages,
+        ):
+            one_at_a_time = anyio.Lock(fast_acquire=True)
+            relay = Relay(self._target.app, partial(self._write, process, one_at_a_time))
+            async with relay.reading(messages, self._on_end):
+                yield relay.incoming, relay
 
     async def last_words(self) -> str:
         """The end of what a child that has just died wrote, besides its messages, as one line."""
@@ -60,6 +65,26 @@ class StdioLink:
             while not self.stderr_closed.is_set():
                 await anyio.sleep(0.005)
         return " | ".join(self._lines.copy())
+
+    async def _write(self, process: Any, lock: anyio.Lock, item: SessionMessage) -> None:
+        line = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+        try:
+            async with lock:
+                await process.stdin.send(f"{line}\n".encode())
+        except (OSError, anyio.BrokenResourceError) as error:
+            self._on_end()
+            raise anyio.BrokenResourceError from error
+
+    async def _messages(self, process: Any) -> AsyncGenerator[SessionMessage | ValidationError]:
+        lines = Lines(b"\n")
+        with suppress(OSError):
+            async for chunk in process.stdout:
+                for line in lines.feed(chunk).split(b"\n"):
+                    noise, message = _split(line.removeprefix(codecs.BOM_UTF8))
+                    if noise.strip():
+                        self._on_noise(noise)
+                    if message:
+                        yield _parsed(repaired(message, self._target.app))
 
     def _on_noise(self, line: bytes) -> None:
         text = self._keep(line)
@@ -88,3 +113,26 @@ class StdioLink:
         if text := self._target.redact(line[:_LINE_BYTES].decode("utf-8", "replace").strip()):
             self._lines.append(text)
         return text
+
+
+def _split(line: bytes) -> tuple[bytes, bytes]:
+    """The line's other output, and its message."""
+    if b'"jsonrpc"' not in line:
+        return line, b""
+    if _OPENS_A_MESSAGE.match(line):
+        return b"", line
+    # Output with no newline runs into the next message. After it only a reply is believed, since a
+    # server's log may quote our own requests.
+    before, brace, rest = line.partition(b"{")
+    with suppress(ValueError, RecursionError):
+        fields = json.loads(brace + rest)
+        if "jsonrpc" in fields and not ("method" in fields and before.strip()):
+            return before, brace + rest
+    return line, b""
+
+
+def _parsed(message: bytes) -> SessionMessage | ValidationError:
+    try:
+        return SessionMessage(jsonrpc_message_adapter.validate_json(message, by_name=False))
+    except ValidationError as error:
+        return error

@@ -10,6 +10,8 @@ _SURROGATE = re.compile(
     rb"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 )
 _MAY_HAVE_SURROGATE = re.compile(rb"\\u[dD]")
+_EMPTY_RESULT = re.compile(rb'"result"\s*:\s*\[\s*\](?=[^{}]*\}\s*$)')
+_LONGEST_EMPTY_REPLY = 100
 
 
 class Lines:
@@ -33,8 +35,11 @@ class Lines:
 def repaired(text: bytes, app: str) -> bytes:
     """JSON text with U+FFFD for whatever is not Unicode, since the SDK would refuse it all.
 
-    JavaScript servers send half an emoji when they cut a string short.
+    JavaScript servers send half an emoji when they cut a string short. PHP servers write an empty
+    result as `[]`, which becomes `{}`.
     """
+    if len(text) < _LONGEST_EMPTY_REPLY:
+        text = _EMPTY_RESULT.sub(rb'"result":{}', text)
     whole = text
     if not text.isascii():
         try:

@@ -68,11 +68,22 @@ async def ask(client: Client, method: str, params: Json, progress: Any = None) -
 async def keep_result(message: MCPMessage[Any], call_next: SendNext) -> Json:
     """Middleware that hands a result to the `ask` that waits for it."""
     result = await call_next(message)
+    if result.get("_meta") == []:
+        del result["_meta"]
+    if "capabilities" in result and message.method in ("initialize", "server/discover"):
+        result["capabilities"] = _as_objects(result["capabilities"])
     wanted = _wanted.get()
     if wanted is None or (wanted.session, wanted.method) != (message.context, message.method):
         return result
     wanted.result = result
     return {"resultType": "complete", "content": []} if message.method == "tools/call" else result
+
+
+def _as_objects(capability: Any) -> Any:
+    """PHP writes an empty object as `[]`."""
+    if isinstance(capability, dict):
+        return {name: _as_objects(each) for name, each in capability.items()}
+    return {} if capability == [] else capability
 
 
 def list_pages(client: Client, method: str) -> AsyncIterator[list[Any]]:

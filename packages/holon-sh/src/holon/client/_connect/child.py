@@ -1,0 +1,65 @@
+"""Starting a stdio server's process, and ending it with all that it started."""
+
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TextIO
+
+import anyio
+from mcp.client.stdio import get_default_environment
+from mcp.os.posix.utilities import terminate_posix_process_tree
+from mcp.os.win32 import utilities as windows
+
+from holon.client._binding.target import Command
+
+EXIT_SECONDS = 2.0
+"""How long a child has to end once its stdin is closed, and again once it is told to."""
+
+
+@asynccontextmanager
+async def running(command: Command, stderr: TextIO) -> AsyncIterator[Any]:
+    """The process, in a group or a job of its own. `stderr` is closed here once it has started."""
+    with stderr:
+        process = await _start(command, stderr)
+    try:
+        yield process
+    finally:
+        with anyio.CancelScope(shield=True):
+            await _end(process)
+
+
+async def _start(command: Command, stderr: TextIO) -> Any:
+    given = {name.upper() if os.name == "nt" else name: value for name, value in command.env}
+    env, args = get_default_environment() | given, list(command.args)
+    if sys.platform == "win32":
+        program = windows.get_windows_executable_command(command.program)
+        return await windows.create_windows_process(program, args, env, stderr, command.cwd)
+    return await anyio.open_process(
+        [command.program, *args], env=env, stderr=stderr, cwd=command.cwd, start_new_session=True
+    )
+
+
+async def _end(process: Any) -> None:
+    with suppress(OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):
+        await process.stdin.aclose()
+    with anyio.move_on_after(EXIT_SECONDS):
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_drain, process)
+            await process.wait()
+            tasks.cancel_scope.cancel()
+    if process.returncode is None:
+        if sys.platform == "win32":
+            await windows.terminate_windows_process_tree(process)
+        else:
+            await terminate_posix_process_tree(process, EXIT_SECONDS)
+    windows.close_process_job(process)
+    with anyio.move_on_after(EXIT_SECONDS):
+        await process.__aexit__(None, None, None)
+
+
+async def _drain(process: Any) -> None:
+    """A child that is stuck on a full pipe can't end by itself."""
+    with suppress(OSError, anyio.BrokenResourceError, anyio.ClosedResourceError):
+        async for _ in process.stdout:
+            pass
