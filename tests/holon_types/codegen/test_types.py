@@ -139,7 +139,7 @@ def nested(depth):
         None,
         "text",
         {"type": "strng"},
-        {"type": "object", "properties": []},
+        {"type": "object", "properties": ["x"]},
         record(x={"$ref": "#/$defs/Missing"}),
         record(x={"$ref": "http://127.0.0.1:1/schema.json"}),
         record(x=nested(100)),
