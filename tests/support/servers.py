@@ -42,6 +42,8 @@ def listening(command, port, **options):
             yield process
         finally:
             process.kill()
+    # A server behind a launcher ends a little later, and until then would pass for its successor.
+    _wait_until(lambda: not _accepts(port), lambda: True)
 
 
 def _accepts(port):

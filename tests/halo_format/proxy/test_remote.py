@@ -167,6 +167,13 @@ def test_calls_before_any_list_get_their_headers_and_keep_a_views_data(served, s
     assert "eu" in [headers.get("Mcp-Param-Region") for _, headers, _ in server.seen]
 
 
+def test_a_header_from_the_environment_is_sent_as_the_host_gave_it(served, server, tmp_path):
+    variables = {"HALO_HEADER_X_KEY": "${SECRET}", "SECRET": "dummy"}
+    with host_of(tmp_path, "proxy", "--env-header", "X-Key", served[1], **variables) as host:
+        host.ask("initialize")
+    assert server.seen[0][1]["X-Key"] == "${SECRET}"
+
+
 def test_a_proxy_that_is_needed_and_unusable_is_named(served, tmp_path):
     with host_of(tmp_path, "proxy", served[1], ALL_PROXY="socks://me:secret@127.0.0.1:1") as host:
         message = host.ask("initialize")["error"]["message"]
@@ -191,7 +198,7 @@ def test_an_sdk_server_is_found_on_either_transport_and_may_restart(tmp_path, ki
             assert host.shake_hands()["result"]["serverInfo"]["name"] == "behind"
             # One event of several megabytes, which is more than an HTTP client takes by default.
             stored = map_id(text_of(host.call("fail", count=1_000_000)))
-        assert "error" in host.call("rows", count=1)
+        assert "ConnectError" in host.call("rows", count=1)["error"]["message"]
         with listening([*sdk_server(), kind, port], port):
             assert "row 0" in text_of(host.call("rows", count=1))
             assert host.fetch(f"length({stored})")["value"] == 3_000_000

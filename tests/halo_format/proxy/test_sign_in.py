@@ -1,27 +1,36 @@
 """A proxy signs in when its server asks, at an issuer on loopback."""
 
+import json
 import os
 import shutil
 import stat
 import subprocess
+import sys
 
+import jwt
 import pytest
 from starlette.responses import JSONResponse, Response
 
+from halo_format._wrap.json_text import JsonText
 from support.data import ROOT
 from support.halo_wire import HANDSHAKE, MODERN, WireServer, host_of, text_of, warm_halo
-from support.issuer import local_issuer
+from support.issuer import DISCOVERY, local_issuer
 from support.programs import clean_environment
 from support.servers import free_port, serve
 from support.signin import BROWSER, new_server
 
 # Browsers print, and what they print must not reach the host.
 NOISY_BROWSER = BROWSER.replace("import sys,", "print(1); import sys,")
+FORMATS = ROOT / "tests/fixtures/formats"
 
 
 @pytest.fixture
-def protected():
-    server = WireServer()
+def server():
+    return WireServer()
+
+
+@pytest.fixture
+def protected(server):
     with local_issuer() as issuer, serve(server) as origin:
         issuer.audience = url = f"{origin}/mcp"
 
@@ -37,8 +46,9 @@ def protected():
         yield issuer, url
 
 
-def halo(home, *words):
-    command, environment = [*warm_halo(), *words], clean_environment(home, BROWSER=BROWSER)
+def halo(home, *words, **variables):
+    command = [*warm_halo(), *map(str, words)]
+    environment = clean_environment(home, BROWSER=BROWSER, **variables)
     return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
 
 
@@ -102,11 +112,140 @@ def test_a_given_credential_is_never_replaced_by_a_sign_in(protected, tmp_path):
     assert issuer.requests == []
 
 
-def test_stored_tokens_of_version_1_are_still_sent(tmp_path):
-    shutil.copytree(ROOT / "tests/fixtures/formats/halo-tokens-v1", tmp_path / "halo" / "tokens-v1")
+def user_of(server, home, *words, **variables):
+    """Who a new proxy is signed in as, with no browser to turn to."""
+    with host_of(home, *words, **({"BROWSER": "false"} | variables)) as host:
+        assert "result" in host.ask("initialize")
+    token = server.seen[-1][1]["Authorization"].removeprefix("Bearer ")
+    return jwt.decode(token, options={"verify_signature": False})["sub"]
+
+
+def test_two_entries_at_one_url_are_two_accounts(protected, server, tmp_path):
+    issuer, url = protected
+    work, home = (["proxy", "--name", name, url] for name in ("work", "home"))
+    assert user_of(server, tmp_path, *work, BROWSER=BROWSER) == "alice"
+    issuer.user = "bob"
+    assert user_of(server, tmp_path, *home, BROWSER=BROWSER) == "bob"
+    issuer.user = "carol"
+    assert "work" in halo(tmp_path, "login", url).stderr
+    assert [user_of(server, tmp_path, *each) for each in (work, home)] == ["carol", "bob"]
+    assert halo(tmp_path, "logout", url, "--name", "home").stdout == "Signed out.\n"
+    assert user_of(server, tmp_path, *work) == "carol"
+
+
+def test_tokens_are_found_whatever_variables_the_host_passes_on(protected, server, tmp_path):
+    _, url = protected
+    halo(tmp_path, "login", url, XDG_DATA_HOME=str(tmp_path / "of the shell"))
+    for variables in ({}, {"XDG_DATA_HOME": str(tmp_path / "of the host")}):
+        assert user_of(server, tmp_path, "proxy", "--name", "a", url, **variables) == "alice"
+
+
+def test_a_new_entry_does_not_take_the_sign_in_of_one_in_use(protected, server, tmp_path):
+    issuer, url = protected
+    config = tmp_path / "mcp.json"
+    config.write_text(json.dumps({"new": {"url": url}, "old": {"url": url}}), encoding="utf-8")
+    halo(tmp_path, "wrap", config, "--server", "old")
+    halo(tmp_path, "login", url)
+    halo(tmp_path, "wrap", config, "--server", "new")
+    entries, issuer.user = json.loads(config.read_bytes()), "bob"
+    assert user_of(server, tmp_path, *entries["new"]["args"], BROWSER=BROWSER) == "bob"
+    assert user_of(server, tmp_path, *entries["old"]["args"]) == "alice"
+
+
+def test_a_registered_client_is_remembered_with_its_secret(protected, server, tmp_path):
+    issuer, url = protected
+    issuer.clients = {"ours": "hush"}
+    issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(registration_endpoint=None))
+    with host_of(tmp_path, "proxy", "--name", "a", url, BROWSER=BROWSER) as host:
+        refusal = host.ask("initialize")["error"]["message"]
+        assert (
+            f"--client-id ID --issuer {issuer.url}" in refusal and "login URL --name a" in refusal
+        )
+        options = ["login", url, "--client-id", "ours", "--issuer", issuer.url]
+        assert "--issuer" in halo(tmp_path, *options[:-2]).stderr
+        wrong = halo(tmp_path, *options, HALO_CLIENT_SECRET="wrong-secret").stderr
+        assert "HALO_CLIENT_SECRET" in wrong and "wrong-secret" not in wrong
+        assert halo(tmp_path, *options, HALO_CLIENT_SECRET="hush").returncode == 0
+        assert "result" in host.ask("initialize")
+    issuer.revoked.append(issuer.issued[0])
+    assert user_of(server, tmp_path, "proxy", "--name", "a", url) == "alice"
+    assert issuer.grants[-1] == "refresh_token"
+    assert halo(tmp_path, "login", url).returncode == 0
+    halo(tmp_path, "logout", url)
+    assert not any(b"hush" in file.read_bytes() for file in tmp_path.rglob("oauth*"))
+
+
+@pytest.mark.parametrize(
+    ("metadata", "option"),
+    [
+        ({"issuer": "https://another.test"}, "--issuer"),
+        ({"code_challenge_methods_supported": []}, "--assume-pkce"),
+    ],
+)
+def test_a_refusal_names_the_option_that_helps(protected, server, tmp_path, metadata, option):
+    issuer, url = protected
+    issuer.responses[DISCOVERY] = JSONResponse(issuer.metadata(**metadata))
+    refused = halo(tmp_path, "login", url)
+    assert refused.returncode == 2 and option in refused.stderr
+    assert "ServerSettings" not in refused.stderr
+    given = [option, issuer.url] if option == "--issuer" else [option]
+    assert halo(tmp_path, "login", url, *given).returncode == 0
+    issuer.revoked.append(issuer.issued[0])
+    issuer.refresh_tokens.clear()
+    issuer.user = "bob"
+    assert user_of(server, tmp_path, "proxy", url, BROWSER=BROWSER) == "bob"
+
+
+def test_scopes_and_a_redirect_uri_are_asked_for(protected, tmp_path):
+    issuer, url = protected
+    redirect = f"http://127.0.0.1:{free_port()}/back"
+    options = ["--issuer", issuer.url, "--redirect-uri", redirect, "--scope", "write"]
+    assert halo(tmp_path, "login", url, *options).returncode == 0
+    [grant] = issuer.refresh_tokens.values()
+    assert grant["redirect_uri"] == redirect and "write" in grant["scope"].split()
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (["--no-browser", "--timeout", "0.1"], "--timeout"),
+        (["--issuer", "ISSUER", "--redirect-uri", "https://example.test/back"], "--redirect-uri"),
+        (["--issuer", "nonsense"], "nonsense"),
+    ],
+)
+def test_a_login_that_fails_says_why_and_keeps_the_tokens(
+    protected, server, tmp_path, words, named
+):
+    issuer, url = protected
+    halo(tmp_path, "login", url)
+    done = halo(tmp_path, "login", url, *(each.replace("ISSUER", issuer.url) for each in words))
+    assert done.returncode == 2 and named in done.stderr and "Traceback" not in done.stderr
+    assert user_of(server, tmp_path, "proxy", url) == "alice"
+
+
+def sent_token(home, *words, **variables):
+    """The samples are for a URL at which nothing listens, so an HTTP proxy stands in for it."""
     server = WireServer()
-    with serve(server) as stand_in:
-        variables = {"XDG_DATA_HOME": str(tmp_path), "HTTP_PROXY": stand_in}
-        with host_of(tmp_path, "proxy", "http://127.0.0.1:1/mcp", **variables) as host:
-            assert "result" in host.ask("initialize")
-    assert server.seen[0][1]["Authorization"] == "Bearer dummy-access-token"
+    with serve(server) as stand_in, host_of(home, *words, HTTP_PROXY=stand_in, **variables) as host:
+        assert "result" in host.ask("initialize")
+    return server.seen[0][1].get("Authorization")
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_stored_tokens_of_version_1_are_still_sent(tmp_path, is_wrapped):
+    shutil.copytree(FORMATS / "halo-tokens-v1", tmp_path / "halo" / "tokens-v1")
+    words = ["proxy", "http://127.0.0.1:1/mcp"]
+    if is_wrapped:
+        text = (FORMATS / "halo-wrapped-v1/wrapped.json").read_text(encoding="utf-8")
+        config = JsonText(text.replace("/home/user", tmp_path.as_posix())).value
+        words = config["mcpServers"]["orders"]["args"]
+    for variables in ({"XDG_DATA_HOME": str(tmp_path)}, {}):
+        assert sent_token(tmp_path, *words, **variables) == "Bearer dummy-access-token"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's data folder")
+def test_stored_accounts_with_names_and_options_are_still_found(tmp_path):
+    shutil.copytree(FORMATS / "halo-tokens-named", tmp_path / ".local/share/halo/tokens-v1")
+    for name in ("home", "work"):
+        words = ["proxy", "--name", name, "http://127.0.0.1:1/mcp"]
+        assert sent_token(tmp_path, *words) == f"Bearer dummy-token-of-{name}"

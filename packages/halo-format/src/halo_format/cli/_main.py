@@ -121,6 +121,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(_wrap.wrap, where)
     _add_config_options(add)
+    add("--server", metavar="NAME", action="append", default=[], help="also this entry with a URL")
     _add_map_options(add)
     _add_sharing_options(add)
 
@@ -131,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_map_options(add)
     add("--header", metavar="'NAME: VALUE'", action="append", default=[], help="${VAR} is expanded")
     add("--env-header", metavar="NAME", action="append", default=[], help="from $HALO_HEADER_NAME")
-    add("--name", help="the server's name, for maps and `halo stats`")
+    add("--name", help="the server's name, for maps, `halo stats` and tokens")
     add("--shared", action="store_true", help="leave fetching to `halo serve`, in one session")
     _add_sharing_options(add)
     add("--was", help=argparse.SUPPRESS)
@@ -140,9 +141,23 @@ def _parser() -> argparse.ArgumentParser:
     _add_sharing_options(add)
     add("--was", help=argparse.SUPPRESS)
 
-    command(_server.login, nothing)("url", metavar="URL")
-    command(_server.logout, nothing)("url", metavar="URL")
+    add = command(_server.login, nothing)
+    _add_account_options(add)
+    add("--issuer", metavar="URL", help="the issuer that you trust for this server")
+    add("--client-id", metavar="ID", help="your client there; any secret is $HALO_CLIENT_SECRET")
+    add("--redirect-uri", metavar="URL", help="that client's redirect URI, on loopback")
+    add("--assume-pkce", action="store_true", help="the issuer supports PKCE without listing it")
+    add("--scope", action="append", help="also ask for this scope")
+    add("--no-browser", action="store_true", help="print a URL to open")
+    add("--timeout", metavar="SECONDS", type=float, default=300, help="how long to wait for you")
+
+    _add_account_options(command(_server.logout, nothing))
     return parser
+
+
+def _add_account_options(add: Callable[..., object]) -> None:
+    add("url", metavar="URL")
+    add("--name", help="the entry's name in the config, if several have this URL")
 
 
 def _add_config_options(add: Callable[..., object]) -> None:

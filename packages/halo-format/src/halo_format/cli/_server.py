@@ -6,17 +6,23 @@ import os
 import re
 import sys
 from argparse import Namespace
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from halo_format import HaloError
-from halo_format.cli._output import say
+from halo_format._wrap.variables import handed_on, header_variable
+from halo_format.cli._output import note, one_line, say
 from halo_format.cli._place import VARIABLE, data_folder, expanded, variable
 
 if TYPE_CHECKING:
+    from halo_format.proxy._remote.accounts import Account
     from halo_format.proxy._run import Connection
 
+_T = TypeVar("_T")
+
+_TOKENS = "tokens-v1"
 _INSTALL_EXTRA = "install halo-format[mcp], from where you installed Halo"
 _HEADER = re.compile(r"(?P<name>[\w!#$%&'*+.^`|~-]+):[ \t]*(?P<value>[ -~\t]*?)[ \t]*", re.ASCII)
 
@@ -27,35 +33,81 @@ def connection_to_server(options: Namespace) -> "Connection":
         raise HaloError("give a URL, or a command after --")
     if is_url(options.target[0]):
         url, headers = _url(*options.target), _headers(options)
-        require_sdk()
+        account = _account(url, options.name)
         from halo_format.proxy._remote.endpoint import connect
 
-        return connect(url, headers, _token_folder())
+        return connect(account, headers)
     if options.header or options.env_header:
         raise HaloError("--header is for a URL; a command gets its settings from the environment")
     from halo_format.proxy._command import start
 
-    return start(options.target)
+    return start(options.target, handed_on(os.environ))
 
 
 def login(options: Namespace) -> int:
     """Sign in to a server with OAuth now, so that its proxy need not ask."""
-    require_sdk()
+    account = _account(_url(options.url), options.name)
+    from halo_format.proxy._remote.accounts import Options
     from halo_format.proxy._remote.sign_in import log_in
 
-    log_in(_url(options.url), _token_folder())
+    given = Options(
+        issuer=options.issuer,
+        client_id=options.client_id,
+        client_secret=os.environ.get("HALO_CLIENT_SECRET") if options.client_id else None,
+        redirect_uri=options.redirect_uri,
+        assume_pkce=options.assume_pkce,
+        scopes=options.scope,
+    )
+    log_in(account, given, browser=not options.no_browser, timeout=options.timeout)
     say("Signed in.")
+    _say_whose(account)
     return 0
 
 
 def logout(options: Namespace) -> int:
     """Revoke and delete your tokens for a server."""
-    require_sdk()
+    account = _account(_url(options.url), options.name)
     from halo_format.proxy._remote.sign_in import log_out
 
-    had_tokens = log_out(_url(options.url), _token_folder())
-    say("Signed out." if had_tokens else "You were not signed in at exactly that URL.")
+    say("Signed out." if log_out(account) else "You were not signed in at exactly that URL.")
+    _say_whose(account)
     return 0
+
+
+def has_client(name: str, url: str) -> bool:
+    """Whether `halo login` has been given a client for an entry."""
+    options = _look_up(name, url, lambda account: account.options())
+    return bool(options and options.client_id)
+
+
+def keep_sign_in(name: str, url: str) -> None:
+    """An entry that is in use takes the URL's nameless sign-in, before a new entry can."""
+    _look_up(name, url, lambda account: account.first_name())
+
+
+def _look_up(name: str, url: str, ask: Callable[["Account"], Awaitable[_T]]) -> _T | None:
+    """None if there are no tokens here, or if only the host can expand the URL."""
+    if not any(folder.exists() for folder in _token_folders()):
+        return None
+    try:
+        account = _account(_url(url), name)
+    except HaloError:
+        return None
+    import anyio
+    from mcp.client.oauth import OAuthError
+
+    try:
+        return anyio.run(ask, account)
+    except OAuthError as error:
+        raise HaloError(str(error)) from error
+
+
+def _say_whose(account: "Account") -> None:
+    if account.name is None and account.may_exist():
+        import anyio
+
+        if name := anyio.run(account.first_name):
+            note(f"that is for the entry {one_line(name)}. For another at this URL, give --name")
 
 
 def require_extra() -> None:
@@ -81,13 +133,24 @@ def is_url(word: str) -> bool:
     return word.lower().startswith(("http://", "https://"))
 
 
-def header_variable(name: str) -> str:
-    """Where `--env-header NAME` finds its value. Other users can list arguments, but not these."""
-    return "HALO_HEADER_" + re.sub(r"[^A-Z0-9]", "_", name.upper())
+def _account(url: str, name: str | None) -> "Account":
+    require_sdk()
+    from halo_format.proxy._remote.accounts import Account
+
+    return Account(url, name or None, *_token_folders())
 
 
-def _token_folder() -> Path:
-    return data_folder() / "tokens-v1"
+def _token_folders() -> tuple[Path, Path]:
+    """Where tokens are kept, and where they were.
+
+    A host passes on few variables, so the first is the data folder as it would be without any.
+    """
+    usual = {"win32": "AppData/Local", "darwin": "Library/Application Support"}
+    home = Path(os.path.expanduser("~"))
+    folder = home / usual.get(sys.platform, ".local/share") / "halo"
+    if not os.access(home, os.W_OK):
+        folder = data_folder()  # A container's user may have no home.
+    return folder / _TOKENS, data_folder() / _TOKENS
 
 
 def _url(word: str, *more: str) -> str:
@@ -102,12 +165,13 @@ def _url(word: str, *more: str) -> str:
 
 
 def _headers(options: Namespace) -> dict[str, str]:
+    # The host has expanded these, or has chosen not to.
     from_environment = [f"{name}: {variable(header_variable(name))}" for name in options.env_header]
-    return dict(map(_header, [*options.header, *from_environment]))
+    return dict(map(_header, [*map(expanded, options.header), *from_environment]))
 
 
 def _header(text: str) -> tuple[str, str]:
-    found = _HEADER.fullmatch(expanded(text).strip())
+    found = _HEADER.fullmatch(text.strip())
     if found is None:
         raise HaloError("write --header as 'NAME: VALUE', in ASCII and on one line")
     return found["name"], found["value"]

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import math
 from collections.abc import AsyncIterator, Mapping
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import anyio
@@ -12,6 +11,7 @@ import httpx2
 from anyio.abc import TaskGroup
 
 from halo_format.proxy._lines import INVALID_REQUEST, Message
+from halo_format.proxy._remote.accounts import Account
 from halo_format.proxy._remote.failures import Refused, SessionLost, Unanswered
 from halo_format.proxy._remote.headers import RoutingHeaders
 from halo_format.proxy._remote.routes import new_client
@@ -181,11 +181,12 @@ class Endpoint:
 
 
 @contextlib.asynccontextmanager
-async def connect(url: str, headers: Mapping[str, str], tokens: Path) -> AsyncIterator[Endpoint]:
+async def connect(account: Account, headers: Mapping[str, str]) -> AsyncIterator[Endpoint]:
     """A server that asks for OAuth gets it, unless the URL or the headers hold credentials."""
+    url = account.url
     has_credentials = "@" in urlsplit(url).netloc or "Authorization" in httpx2.Headers(headers)
     async with new_client() as client, anyio.create_task_group() as tasks:
-        sign_in = None if has_credentials else SignIn(url, tokens, tasks)
+        sign_in = None if has_credentials else SignIn(account, tasks)
         endpoint = Endpoint(Web(client, url, headers, sign_in), tasks)
         tasks.start_soon(endpoint.work)
         yield endpoint

@@ -43,7 +43,8 @@ class _Routes(httpx2.AsyncBaseTransport):
 
 def _transport_to(url: httpx2.URL) -> httpx2.AsyncHTTPTransport:
     # Each call in progress holds a connection, and none may wait for another to end.
-    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20)
+    # Uvicorn and Node close one that has been idle for 5 s, and a call sent just then would fail.
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=20, keepalive_expiry=4)
     proxies = urllib.request.getproxies()
     scheme = url.scheme if url.scheme in proxies else "all"
     if scheme not in proxies or _is_exempt(url, proxies.get("no", "")):

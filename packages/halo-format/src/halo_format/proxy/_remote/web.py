@@ -83,7 +83,8 @@ class Web:
             try:
                 token = await self._sign_in.replacement(token, challenge, may_ask=may_ask)
             except OAuthError as error:
-                advice = f"signing in failed ({cause_of(error)}). Try again, or {_GIVE_HEADER}"
+                advice = f"signing in failed ({cause_of(error)})."
+                advice += f" Run `{self._sign_in.command}`, or {_GIVE_HEADER}"
                 raise Refused(response.status_code, advice) from error
         raise Refused(response.status_code, f"it refuses the credentials; {_GIVE_HEADER} anew")
 

@@ -1,12 +1,16 @@
+import cProfile
 import itertools
 import json
 import os
+import pstats
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
-from halo_format.cli._json_text import JsonText
+from halo_format._wrap.json_text import JsonText
+from support.data import ROOT
 from support.halo_results import map_id, rows
 from support.halo_wire import PARROT, WireServer, host_of, text_of, text_result
 from support.servers import serve
@@ -17,7 +21,7 @@ CONFIG = """\
   "inputs": [{"id": "token", "type": "promptString"}],
   "mcpServers": {
     "files": {
-      "command": "n\\u0070x", // pinned
+      "command": "npx", // pinned
       "args": [
         /* no prompt */ "-y",
         "server-filesystem", "--", "${HOME}/Zoë",
@@ -43,6 +47,8 @@ CONFIG = """\
 """
 FILE = Path("mcp.json")
 SERVER = {"command": "server"}
+URLS = ["--server", "orders", "--server", "events"]
+RELEASED = ROOT / "tests/fixtures/formats/halo-wrapped-v1"
 
 
 def saved(value):
@@ -61,7 +67,7 @@ def after(flag, entry):
 @pytest.fixture
 def wrapped(halo):
     FILE.write_text(CONFIG, encoding="utf-8")
-    return halo("wrap", "mcp.json")
+    return halo("wrap", "mcp.json", *URLS)
 
 
 def test_wrap_says_what_it_did_and_keeps_all_that_it_need_not_change(wrapped, tmp_path):
@@ -87,7 +93,7 @@ def test_wrap_says_what_it_did_and_keeps_all_that_it_need_not_change(wrapped, tm
     [
         CONFIG.encode(),
         CONFIG.replace("\n", "\r\n").replace("  ", "\t").encode("utf-8-sig"),
-        ("\ufeff" + CONFIG).encode("utf-16-be"),
+        CONFIG.encode("utf-16"),
         json.dumps(JsonText(CONFIG).value, separators=(",", ":"), sort_keys=True).encode(),
         json.dumps(JsonText(CONFIG).value, indent=4).encode(),
     ],
@@ -96,7 +102,7 @@ def test_wrap_says_what_it_did_and_keeps_all_that_it_need_not_change(wrapped, tm
 def test_each_is_harmless_run_twice_and_unwrap_gives_back_the_same_bytes(halo, data):
     FILE.write_bytes(data)
     options = ["--threshold", "4KB", "--by-reference", "--exclude", "raw_*", "--keep-days", "3"]
-    halo("wrap", "mcp.json", *options)
+    halo("wrap", "mcp.json", *options, *URLS)
     once = FILE.read_bytes()
     assert once != data and (b"\r" not in data or once.count(b"\r") == once.count(b"\n"))
     for again in (options, []):
@@ -146,6 +152,12 @@ def test_edits_made_while_wrapped_survive_and_a_new_server_joins_the_same_sessio
         ({"url": "https://example.test", "oauth": {"clientId": "ours"}}, "`oauth`"),
         ({"url": "https://example.test", "headersHelper": "token.sh"}, "`headersHelper`"),
         ({"url": "https://example.test", "headers": {"X-N": 1}}, "object of strings"),
+        ({"command": "node", "args": ["a.js"], "dev": {"debug": {"type": "node"}}}, "dev.debug"),
+        ({"command": "server", "sandboxEnabled": True}, "sandboxEnabled"),
+        ({"url": "https://api.githubcopilot.com/mcp/"}, "--client-id"),
+        ({"url": "https://mcp.figma.com/mcp"}, "--client-id"),
+        ({"url": "https://a.test", "headers": {"X": "${ANTHROPIC_API_KEY}"}}, "ANTHROPIC_API_KEY"),
+        ({"url": "https://a.test/?key=${NPM_TOKEN:-none}"}, "NPM_TOKEN"),
         ({"command": "halo", "args": ["proxy", "--session", "kept", "--", "a"]}, "of its own"),
         ({"command": "halo", "args": ["proxy", "https://a.test", "--store=a.db"]}, "of its own"),
         ({"command": "docker", "args": ["run", "image", "halo", "proxy", "--", "a"]}, "docker"),
@@ -153,7 +165,7 @@ def test_edits_made_while_wrapped_survive_and_a_new_server_joins_the_same_sessio
 )
 def test_an_entry_that_cannot_be_wrapped_is_left_with_a_remark(halo, entry, reason):
     saved({"mcpServers": {"odd": entry, "fine": SERVER}})
-    done = halo("wrap", "mcp.json")
+    done = halo("wrap", "mcp.json", "--server", "odd")
     assert done.status == 0 and "wrapped fine" in done.out
     assert "left odd alone" in done.err and reason in done.err
     assert config()["mcpServers"]["odd"] == entry
@@ -161,20 +173,161 @@ def test_an_entry_that_cannot_be_wrapped_is_left_with_a_remark(halo, entry, reas
 
 @pytest.mark.parametrize("style", [{}, {"indent": "\t"}, {"separators": (",", ":")}])
 @pytest.mark.parametrize("env", [{}, {"A": "1"}])
-def test_headers_beside_an_environment_come_back_to_the_byte(halo, style, env):
+def test_headers_beside_an_environment_come_back_with_their_comments(halo, style, env):
     members = {"url": "https://example.test", "headers": {"X-Key": "é,x", "B": "2"}, "env": env}
     servers = {str(n): dict(each) for n, each in enumerate(itertools.permutations(members.items()))}
     text = json.dumps({"servers": servers}, **style).replace('.test",', '.test", /* ours */', 3)
+    text = text.replace('"X-Key"', '// why\n"X-Key"', 4)
     FILE.write_bytes(text.encode())
-    assert halo("wrap", "mcp.json").err == "" and b'"headers"' not in FILE.read_bytes()
+    assert halo("wrap", "mcp.json", *(f"--server={name}" for name in servers)).err == ""
+    assert b'"headers"' not in FILE.read_bytes() and b"layout" not in FILE.read_bytes()
     halo("unwrap", "mcp.json")
-    assert FILE.read_bytes() == text.encode()
+    assert config() == {"servers": servers}
+    comments = JsonText(FILE.read_text(encoding="utf-8")).comments()
+    assert sorted(comments) == sorted(JsonText(text).comments())
+
+
+def test_a_url_is_wrapped_only_when_it_is_named_by_the_command_that_wrap_prints(halo):
+    servers = {"a": SERVER, "my orders": {"url": "https://a.test"}, "-b": {"url": "https://b.test"}}
+    saved({"mcpServers": servers})
+    command = halo("wrap", "mcp.json").out.splitlines()[-1]
+    assert [each == servers.get(name) for name, each in config()["mcpServers"].items()] == [
+        *(False, True, True, False)
+    ]
+    assert "wrapped my orders\n  wrapped -b" in halo(*shlex.split(command)[1:]).out
+    assert "wrapped already" in halo("wrap", "mcp.json").out
+
+
+def test_a_server_that_registers_no_clients_is_wrapped_if_it_has_a_token(halo):
+    entry = {"url": "https://api.githubcopilot.com/mcp/", "headers": {"authorization": "${PAT}"}}
+    saved({"mcpServers": {"github": entry}})
+    assert "wrapped github" in halo("wrap", "mcp.json", "--server", "github").out
+
+
+@pytest.mark.parametrize("wraps_again", [False, True])
+@pytest.mark.parametrize("env", [{}, {"env": {"A": "1"}}])
+def test_headers_added_while_wrapped_join_the_original_ones(halo, env, wraps_again):
+    entry = {"url": "https://example.test", "headers": {"Authorization": "Bearer 1"}, **env}
+    saved({"servers": {"a": entry}})
+    halo("wrap", "mcp.json", "--server", "a")
+    edited = config()
+    edited["servers"]["a"]["headers"] = {"X-Team": "7"}
+    saved(edited)
+    if wraps_again:
+        halo("wrap", "mcp.json")
+        assert config()["servers"]["a"]["env"]["HALO_HEADER_X_TEAM"] == "7"
+    halo("unwrap", "mcp.json")
+    both = {"Authorization": "Bearer 1", "X-Team": "7"}
+    assert config() == {"servers": {"a": entry | {"headers": both}}}
+
+
+@pytest.mark.parametrize(
+    ("added", "named"),
+    [({"headers": {"authorization": "2"}}, "authorization"), ({"url": "https://b.test"}, "`url`")],
+)
+def test_an_edit_that_contradicts_the_original_stops_unwrap_and_loses_neither(halo, added, named):
+    saved({"servers": {"a": {"url": "https://a.test", "headers": {"Authorization": "1"}}}})
+    halo("wrap", "mcp.json", "--server", "a")
+    edited = config()
+    edited["servers"]["a"] |= added
+    before = saved(edited)
+    assert named in halo("unwrap", "mcp.json").err and FILE.read_bytes() == before
+
+
+@pytest.mark.parametrize("has_serve", [False, True])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--shared --threshold 99 -- server",
+        "--shared --name mine --store own.db --exclude raw -- server",
+        "--shared https://example.test",
+        "--name mine --threshold 99 -- server",
+        "https://example.test --header A:b",
+    ],
+)
+def test_a_proxy_that_the_user_wrote_is_as_it_was_after_unwrap(halo, words, has_serve):
+    servers = {"mine": {"command": "halo", "args": ["proxy", *words.split()]}, "a": SERVER}
+    servers |= {"fetch": {"command": "halo", "args": ["serve"]}} if has_serve else {}
+    before = saved({"mcpServers": servers})
+    halo("unwrap", "mcp.json")
+    assert FILE.read_bytes() == before
+    assert "wrapped a" in halo("wrap", "mcp.json").out
+    halo("unwrap", "mcp.json")
+    assert FILE.read_bytes() == before
+
+
+def test_the_fetch_server_stays_for_a_proxy_that_was_written_since(halo):
+    saved({"mcpServers": {"a": SERVER}})
+    halo("wrap", "mcp.json")
+    mine = {"command": "halo", "args": ["proxy", "--shared", "--", "server"]}
+    saved({"mcpServers": config()["mcpServers"] | {"mine": mine}})
+    halo("unwrap", "mcp.json")
+    assert list(config()["mcpServers"]) == ["a", "halo", "mine"]
+
+
+def test_a_copy_of_a_wrapped_entry_gets_a_name_and_so_an_account_of_its_own(halo):
+    saved({"mcpServers": {"work": {"url": "https://example.test"}}})
+    halo("wrap", "mcp.json", "--server", "work")
+    servers = config()["mcpServers"]
+    saved({"mcpServers": servers | {"home": servers["work"]}})
+    halo("wrap", "mcp.json")
+    assert after("--name", config()["mcpServers"]["home"]) == "home"
+
+
+@pytest.mark.parametrize("wraps_again", [False, True])
+def test_a_config_that_version_0_6_wrapped_unwraps_whole(halo, tmp_path, wraps_again):
+    text = (RELEASED / "wrapped.json").read_text(encoding="utf-8")
+    FILE.write_text(text.replace("/home/user", tmp_path.as_posix()), encoding="utf-8")
+    if wraps_again:
+        assert halo("wrap", "mcp.json").err == ""
+        servers = config()["mcpServers"]
+        assert all({"proxy", "serve"} & set(each["args"]) for each in servers.values())
+        assert after("--threshold", servers["orders"]) == "4000"
+    assert halo("unwrap", "mcp.json").err == ""
+    original = JsonText((RELEASED / "original.json").read_text(encoding="utf-8"))
+    now = JsonText(FILE.read_text(encoding="utf-8"))
+    assert (now.value, now.comments()) == (original.value, original.comments())
+
+
+def test_a_save_by_the_host_during_wrap_is_kept(halo, monkeypatch):
+    saved({"mcpServers": {"a": SERVER}, "saves": 0})
+    fsync = os.fsync
+
+    def host_saves(descriptor):
+        """The slowest step, and the last before the rename."""
+        fsync(descriptor)
+        if (state := config())["saves"] < 3:
+            saved(state | {"saves": state["saves"] + 1})
+
+    monkeypatch.setattr(os, "fsync", host_saves)
+    assert halo("wrap", "mcp.json").out.count("wrapped a") == 1
+    assert config()["saves"] == 3 and "halo" in config()["mcpServers"]
+    assert os.listdir() == ["mcp.json"]
+
+
+def test_a_file_that_the_host_is_half_way_through_saving_is_waited_for(halo, monkeypatch):
+    FILE.write_text('{"mcpSer', encoding="utf-8")
+    monkeypatch.setattr("time.sleep", lambda seconds: saved({"mcpServers": {"a": SERVER}}))
+    assert "wrapped a" in halo("wrap", "mcp.json").out
+
+
+def test_the_work_grows_no_faster_than_the_number_of_projects(halo, home):
+    def calls(count):
+        project = {"history": ["..."] * 20, "mcpServers": {"a": SERVER, "b": SERVER}}
+        state = {"mcpServers": {"c": SERVER}, "projects": {f"p{n}": project for n in range(count)}}
+        (home / ".claude.json").write_text(json.dumps(state, indent=2), encoding="utf-8")
+        with cProfile.Profile() as profile:
+            assert halo("wrap", home / ".claude.json").out.count("added halo") == count + 1
+            halo("unwrap", home / ".claude.json")
+        return pstats.Stats(profile).total_calls
+
+    assert calls(40) < 4.4 * calls(10)
 
 
 def test_a_header_that_was_removed_while_wrapped_stays_removed(halo):
     entry = {"url": "https://example.test", "headers": {"A": "1", "B": "2"}, "env": {}}
     saved({"servers": {"a": entry}})
-    halo("wrap", "mcp.json")
+    halo("wrap", "mcp.json", "--server", "a")
     edited = config()
     del edited["servers"]["a"]["env"]["HALO_HEADER_A"]
     saved(edited)
@@ -185,21 +338,10 @@ def test_a_header_that_was_removed_while_wrapped_stays_removed(halo):
 def test_a_dry_run_hides_the_values_of_headers_and_variables(halo):
     remote = {"url": "https://example.test", "headers": {"X-Key": "secret"}}
     saved({"servers": {"a": remote, "b": {**SERVER, "env": {"KEY": "secret"}}}})
-    shown = halo("wrap", "mcp.json", "--dry-run").out
-    halo("wrap", "mcp.json")
+    shown = halo("wrap", "mcp.json", "--dry-run", "--server", "a").out
+    halo("wrap", "mcp.json", "--server", "a")
     shown += halo("unwrap", "mcp.json", "--dry-run").out
     assert "HALO_HEADER_X_KEY" in shown and "secret" not in shown
-
-
-def test_headers_join_an_environment_unless_a_comment_would_be_lost(halo):
-    entry = {"url": "https://example.test", "headers": {"X-Key": "${KEY}"}, "env": {"A": "1"}}
-    text = saved({"servers": {"a": entry}}).decode()
-    halo("wrap", "mcp.json")
-    assert config()["servers"]["a"]["env"] == {"A": "1", "HALO_HEADER_X_KEY": "${KEY}"}
-    halo("unwrap", "mcp.json")
-    assert config() == {"servers": {"a": entry}}
-    FILE.write_text(text.replace('"X-Key"', '/* why */ "X-Key"'), encoding="utf-8")
-    assert "a comment in it would be lost" in halo("wrap", "mcp.json").err
 
 
 @pytest.mark.parametrize(
@@ -254,6 +396,7 @@ def test_a_link_and_the_files_permissions_are_kept(halo):
         ('{"é": 1}'.encode("cp1252"), [], "not utf-8 text"),
         (b'{"name": "package"}', [], "lists no servers"),
         (b"[1]", [], "lists no servers"),
+        (CONFIG.encode(), ["--server", "odrers"], "odrers"),
         (CONFIG.encode(), ["--store", "memory:"], "cannot share a store in memory"),
         (CONFIG.encode(), ["--store", "mongo://me:secret@host"], "not a store's URL"),
     ],
@@ -290,7 +433,7 @@ def test_what_wrap_writes_runs_with_no_path_and_each_in_its_own_environment(halo
 
     with serve(server) as url:
         saved({"mcpServers": {"local": local, "remote": {"url": url, "headers": {"X-Key": "7"}}}})
-        halo("wrap", "mcp.json")
+        halo("wrap", "mcp.json", "--server", "remote")
         with started("local") as host:
             one = map_id(text_of(host.parrot(large)))
         with started("remote") as host:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 MODULE = "halo_format.cli"
 
+_INSTALLED = ".local/bin/halo"
+
 
 def halo_command() -> list[str]:
     """The words that start this installation's `halo`, from any folder and with no `PATH`."""
@@ -17,3 +19,14 @@ def halo_command() -> list[str]:
         return [started_as]
     script = shutil.which(os.path.join(sysconfig.get_path("scripts"), "halo"))
     return [script] if script else [sys.executable, "-m", MODULE]
+
+
+def portable_command(home_variable: str | None) -> list[str]:
+    """The words that start `halo` for everyone who shares a project.
+
+    A host that may lack the shell's `PATH` has a variable for the home folder. It is used if `halo`
+    is where uv and pipx install it, and so where a colleague's is likely to be.
+    """
+    if home_variable and shutil.which(os.path.expanduser(f"~/{_INSTALLED}")):
+        return [f"{home_variable}/{_INSTALLED}"]
+    return ["halo"]

@@ -1,0 +1,136 @@
+"""Claude Code's rules for servers: its lists of them, and the variables that it withholds."""
+
+import functools
+import json
+import os
+import re
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from halo_format._wrap.entries import Entry, LeftAlone, url_key_of
+from halo_format._wrap.hosts import CLAUDE_CODE, home, system_folder
+
+# Claude Code leaves these empty in a URL or a header, and does not publish its list. These are the
+# families of the names that version 2.1.358 was seen to withhold.
+_WITHHELD = re.compile(
+    r"""(INPUT_)?(
+        (ANTHROPIC|CLAUDE|CCR|SELF_HOSTED|AGENT_PROXY|ENVIRONMENT|MCP_CLIENT|MCP_XAA|OTEL
+        |AWS|AZURE|MSI|IDENTITY|CLOUDSDK|GOOGLE_APPLICATION|GOOGLE_OAUTH|VAULT|CONSUL|NOMAD
+        |ACTIONS|ALL|DEFAULT_WORKFLOW|OVERRIDE|GIT|SSH|SONAR|CODEARTIFACT
+        |NPM|NODE|PIP|PYPI|UV|TWINE|POETRY|FLIT|HATCH|ANACONDA|CARGO|GEM|BUNDLE|NUGET|VSS|CONAN
+        |COMPOSER|ORG_GRADLE)_\w+
+        |\w*PROXY|GOAUTH|\w+_WEBHOOK(_URL)?
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_REFERENCE = re.compile(r"\$\{[^}]*\}")
+
+
+class Rules:
+    def __init__(self, settings: Callable[[Path], dict[str, Any]]) -> None:
+        self._settings = settings
+        self._files = functools.cache(self._files_for)
+
+    def check(self, name: str, entry: Entry, fetch: str, project: Path) -> None:
+        """Raises LeftAlone."""
+        url = entry.get(url_key_of(entry) or "")
+        for variable in re.findall(r"\$\{(\w+)", json.dumps([url, entry.get("headers")])):
+            if url and _WITHHELD.fullmatch(variable):
+                raise LeftAlone(f"Claude Code may withhold {variable}, which a proxy would send")
+        managed, files = self._files(project)
+        for path, rule in self._listed("deniedMcpServers", files):
+            if isinstance(rule, dict) and _may_match(rule, entry, url):
+                raise LeftAlone(f"`deniedMcpServers` in {path} may block it, and not its proxy")
+        self._check_fetch_server(fetch, files)
+        is_managed = any(self._settings(each).get("allowManagedMcpServersOnly") for each in managed)
+        self._check_allowed([name, fetch], url, managed if is_managed else files)
+
+    def _check_fetch_server(self, fetch: str, files: list[Path]) -> None:
+        blocking = {"deniedMcpServers": {"serverName": fetch}, "disabledMcpjsonServers": fetch}
+        for key in blocking:
+            for path, rule in self._listed(key, files):
+                if rule == blocking[key]:
+                    raise LeftAlone(f"`{key}` in {path} blocks the fetch server, {fetch}")
+        tool = f"mcp__{fetch}__halo_fetch"
+        for path, rule in self._listed("deny", files, under="permissions"):
+            if rule == f"mcp__{fetch}" or fnmatchcase(tool, str(rule)):
+                raise LeftAlone(f"`permissions.deny` in {path} blocks {tool}")
+
+    def _check_allowed(self, names: list[str], url: str | None, files: list[Path]) -> None:
+        key = "allowedMcpServers"
+        files = [each for each in files if self._settings(each).get(key) is not None]
+        if not files:
+            return
+        rules = [rule for _, rule in self._listed(key, files) if isinstance(rule, dict)]
+        where = f"`{key}` in {', '.join(map(str, files))}"
+        # A name counts only if no rule has a command, or for a server at a URL, a URL.
+        if any("serverCommand" in rule for rule in rules):
+            raise LeftAlone(f"{where} allows exact commands, and would block a proxy")
+        patterns = [str(rule["serverUrl"]) for rule in rules if "serverUrl" in rule]
+        if url and patterns and ("${" in url or not any(_covers(each, url) for each in patterns)):
+            raise LeftAlone(f"{where} may block its URL, and not its proxy")
+        for name in names:
+            if {"serverName": name} not in rules:
+                raise LeftAlone(f"{where} lacks the serverName {name}")
+
+    def _listed(self, key: str, files: list[Path], under: str = "") -> list[tuple[Path, Any]]:
+        found = []
+        for path in files:
+            settings = self._settings(path).get(under) if under else self._settings(path)
+            if isinstance(settings, dict) and isinstance(settings.get(key), list):
+                found += [(path, rule) for rule in settings[key]]
+        return found
+
+    def _files_for(self, project: Path) -> tuple[list[Path], list[Path]]:
+        """The administrator's settings, and all that apply in a project."""
+        system = system_folder(CLAUDE_CODE)
+        managed = [system / "managed-settings.json", *system.glob("managed-settings.d/*.json")]
+        managed.append(_folder() / "remote-settings.json")
+        own = [project / ".claude" / name for name in ("settings.json", "settings.local.json")]
+        return managed, [*managed, _folder() / "settings.json", *own]
+
+
+def users_agents() -> list[Path]:
+    return [*_folder().glob("agents/**/*.md"), *_folder().glob("plugins/cache/*/*/*/agents/*.md")]
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or home() / ".claude")
+
+
+def _may_match(rule: dict[str, Any], entry: Entry, url: str | None) -> bool:
+    """The host may have other variables than ours, so a variable is taken to hold anything."""
+    if url and "serverUrl" in rule:
+        pattern = str(rule["serverUrl"])
+        # Nor do we rely on how it compares a port or a query.
+        plain = re.sub(r":\d+(?=/|$)", "", url.partition("?")[0])
+        return "${" in url + pattern or _covers(pattern, url) or _covers(pattern, plain)
+    command, words = rule.get("serverCommand"), [entry.get("command"), *entry.get("args", [])]
+    if url or not isinstance(command, list) or len(command) != len(words):
+        return False
+    return all(_may_be(str(one), str(other)) for one, other in zip(command, words, strict=True))
+
+
+def _may_be(one: str, other: str) -> bool:
+    """Whether two words may be the same once their variables are expanded."""
+    if _REFERENCE.search(one):
+        one, other = other, one
+    pattern = ".*".join(map(re.escape, _REFERENCE.split(other)))
+    return bool(_REFERENCE.search(one) or re.fullmatch(pattern, one, re.DOTALL))
+
+
+def _covers(pattern: str, url: str) -> bool:
+    """A pattern has `*` for anything. One with no path covers every path."""
+    (origin, path), (origins, paths) = _origin_and_path(url), _origin_and_path(pattern)
+    pairs = [(origin, origins), (path or "/", paths or "*")]
+    return all(fnmatchcase(text, wildcard.replace("[", "[[]")) for text, wildcard in pairs)
+
+
+def _origin_and_path(url: str) -> tuple[str, str]:
+    """The origin is in lower case, with no user, final dot or default port."""
+    scheme, mark, rest = url.partition("://")
+    place = re.split("[/?]", rest)[0]
+    host = re.sub(r"^.*@|\.(?=:|$)|:(80|443)$", "", place)
+    return (scheme + mark + host).lower(), rest.removeprefix(place)

@@ -1,0 +1,154 @@
+"""A host's settings on disk, saved again in the form in which they were found."""
+
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+from halo_format import HaloError
+from halo_format._wrap.json_text import JsonText
+
+_T = TypeVar("_T")
+
+_SECONDS_TO_TRY = 10
+_SECONDS_FOR_A_SAVE = 0.05
+
+
+class Document(Protocol):
+    text: str
+    value: Any
+
+    def update(self, value: Any) -> None: ...
+
+
+class FileChanged(HaloError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"another program keeps changing {path}: close it, and try again")
+
+
+class ConfigFile:
+    """Edit `document`, then `save`. With `default`, a file that is absent starts as that text.
+
+    Raises:
+        HaloError: The file cannot be read, or is not JSON, or TOML if it is named so.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], default: str | None = None) -> None:
+        self.path = Path(path).expanduser()
+        data = self._on_disk = self._read()
+        if data is None:
+            if default is None:
+                raise HaloError(f"there is no file {self.path}")
+            data = default.encode()
+        self._encoding = json.detect_encoding(data)
+        try:
+            self.document = self._parsed(data)
+        except HaloError:
+            # A host that saves in place may be half way through.
+            time.sleep(_SECONDS_FOR_A_SAVE)
+            self._check_unchanged()
+            raise
+        self.original = self.document.text
+
+    @property
+    def json(self) -> JsonText:
+        assert isinstance(self.document, JsonText)
+        return self.document
+
+    def save(self) -> None:
+        """Replace the file in one step, keeping its permissions, its owner and any link to it.
+
+        Raises:
+            FileChanged: It has changed since it was read.
+            HaloError: It cannot be written.
+        """
+        if self.document.text == self.original:
+            return
+        data = self.document.text.encode(self._encoding, "backslashreplace")
+        try:
+            _replace(self.path.resolve(), data, self._check_unchanged)
+        except OSError as error:
+            raise HaloError(f"cannot write {self.path}: {error.strerror}") from error
+        self._on_disk, self.original = data, self.document.text
+
+    def _parsed(self, data: bytes) -> Document:
+        kind = "TOML" if self.path.suffix.lower() == ".toml" else "JSON"
+        try:
+            text = data.decode(self._encoding)
+            if not text.strip():
+                raise HaloError(f"{self.path} is empty")
+            if kind == "JSON":
+                return JsonText(text)
+            from halo_format._wrap.toml_text import TomlText
+
+            return TomlText(text)
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise HaloError(f"{self.path} is not {error.encoding} text, on line {line}") from None
+        except json.JSONDecodeError as error:
+            place = f"line {error.lineno}, column {error.colno}"
+            problem = error.msg.removesuffix(" at")
+            raise HaloError(f"{self.path} is not valid JSON at {place}: {problem}") from None
+        except RecursionError:
+            raise HaloError(f"{self.path} is too deeply nested") from None
+        except ValueError as error:
+            raise HaloError(f"{self.path} is not valid {kind}: {error}") from None
+
+    def _check_unchanged(self) -> None:
+        # Reading a large file takes long enough for a host to save, so the last look is at `stat`.
+        stamp = _stamp(self.path)
+        if self._read() != self._on_disk or _stamp(self.path) != stamp:
+            raise FileChanged(self.path)
+
+    def _read(self) -> bytes | None:
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise HaloError(f"cannot read {self.path}: {error.strerror}") from error
+
+
+def with_retries(edit: Callable[[], _T], seconds: float = _SECONDS_TO_TRY) -> _T:
+    """Run an edit that reads and saves a file, and run it again if the host saved in between."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return edit()
+        except FileChanged:
+            if time.monotonic() > deadline:
+                raise
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _replace(path: Path, data: bytes, last_check: Callable[[], None]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists():
+        # Renaming would get round a file's being read-only.
+        path.open("r+b").close()
+    descriptor, partial = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        if path.exists():
+            shutil.copymode(path, partial)
+            if hasattr(os, "geteuid") and os.geteuid() == 0:
+                os.chown(partial, path.stat().st_uid, path.stat().st_gid)
+        last_check()
+        os.replace(partial, path)
+    except BaseException:
+        os.unlink(partial)
+        raise

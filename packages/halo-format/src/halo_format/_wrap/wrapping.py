@@ -1,0 +1,188 @@
+"""What `wrap` does to a config: which entries it takes, with which flags, and the fetch server."""
+
+import itertools
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from halo_format import HaloError
+from halo_format._wrap import entries
+from halo_format._wrap.entries import SHARING_FLAGS, TYPE_KEYS, Entry, LeftAlone
+from halo_format._wrap.guards import Guards
+from halo_format._wrap.hosts import Place, user_file
+from halo_format._wrap.launch import Flags, Launch, flag, without
+from halo_format._wrap.program import halo_command, portable_command
+from halo_format._wrap.servers import Config, Table, tables_of
+
+_AGREED_FLAGS = (*SHARING_FLAGS, "--by-reference")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked `wrap` for, and what it must know of this machine."""
+
+    sharing: Flags
+    """The flags that were given on which proxies and `halo serve` must agree."""
+    thresholds: Flags
+    urls: Collection[str]
+    """The names of the entries with a URL that are to be wrapped."""
+    store: Callable[[], str]
+    """The store to name in a config of the user's own, if none is named yet."""
+    default_store: str
+    has_client: Callable[[str, str], bool]
+    require_sdk: Callable[[], None]
+
+
+def wrap_config(config: Config, request: Request) -> None:
+    """Raises HaloError."""
+    place = config.place
+    for name in request.urls:
+        if all(name not in table.entries for table in config.tables):
+            raise HaloError(f"{place.path} has no server {name!r}")
+    guards, sharing = Guards(place, request.has_client), _sharing(config, request)
+    program = portable_command(place.host.home_variable) if place.project else halo_command()
+    taken = _users_other_fetch_servers(place, guards, sharing, request.default_store)
+    for table in config.tables:
+        _Wrapping(config, table, request, guards, program, sharing, taken).run()
+
+
+def _sharing(config: Config, request: Request) -> Flags:
+    """The flags on which all must agree: as given, or else as they are.
+
+    The user's own config names its store, since a host may pass on few variables. A project's names
+    none: all its entries get the same variables, and so find the same default.
+    """
+    known = [each for table in config.tables for each in table.shared().values()]
+    known += [each for table in config.tables for each in table.serving().values()]
+    by_hand = [each for each in known if not (each.is_wrapped or each.was)]
+    flags = dict((by_hand or known)[-1].flags) if known else {}
+    if not by_hand and config.place.project is None:
+        if "--store" not in flags | request.sharing:
+            flags |= flag("--store", request.store())
+    elif not by_hand and flags.get("--store", [""])[-1] == request.default_store:
+        del flags["--store"]
+    flags |= request.sharing
+    return {name: flags[name] for name in _AGREED_FLAGS if name in flags}
+
+
+def _users_other_fetch_servers(
+    place: Place, guards: Guards, sharing: Flags, default_store: str
+) -> set[str]:
+    """A project's entry would hide one of these by taking its name, and could not read its maps."""
+
+    def where(flags: Flags) -> tuple[str, list[str]]:
+        return flags.get("--store", [default_store])[-1], flags.get("--session", [])
+
+    path = user_file(place.host)
+    if place.project is None or path is None:
+        return set()
+    try:
+        tables = tables_of(guards.settings(path), Place(path, place.host))
+    except HaloError:
+        return set()
+    serving = [item for table in tables for item in table.serving().items()]
+    return {name for name, launch in serving if where(launch.flags) != where(sharing)}
+
+
+@dataclass
+class _Wrapping:
+    """The work of `wrap` on one table."""
+
+    config: Config
+    table: Table
+    request: Request
+    guards: Guards
+    program: list[str]
+    sharing: Flags
+    taken: set[str]
+
+    def run(self) -> None:
+        table = self.table
+        serving = table.serving()
+        names = itertools.chain(["halo"], (f"halo-{n}" for n in itertools.count(2)))
+        free = (name for name in names if name not in table.entries and name not in self.taken)
+        fetch = next(itertools.chain(serving, free))
+        for name, entry in list(table.entries.items()):
+            with self.config.editing(table, name):
+                self._wrap_entry(name, entry, fetch)
+        if not table.shared():
+            self.config.drop_fetch_server(table)
+        elif not serving:
+            self._add_fetch_server(fetch)
+        if table.shared() and self.config.allowed and fetch not in self.config.allowed:
+            self.config.allowed.append(fetch)
+            self.config.changes.append(f"added {fetch} to mcp.allowed")
+
+    def _wrap_entry(self, name: str, entry: Any, fetch: str) -> None:
+        if not isinstance(entry, dict):
+            raise LeftAlone("it is not an object")
+        launch = Launch.of(entry)
+        if launch and launch.is_wrapped:
+            self._wrap_again(name, entry, launch, fetch)
+        elif launch and "absent" in launch.was:
+            flags = self.sharing | without(launch.flags, *_AGREED_FLAGS)
+            launch = replace(launch, program=self._program_after(launch), flags=flags)
+            self.config.put(self.table, name, entry | launch.members, "updated")
+        elif launch and (launch.verb == "serve" or launch.is_shared_proxy):
+            # The user's own entry changes only as the user asks.
+            launch = replace(launch, flags=launch.flags | self.request.sharing)
+            if self.request.sharing:
+                self.config.put(self.table, name, entry | launch.members, "updated")
+        else:
+            flags = flag("--name", name) | self.sharing | self.request.thresholds
+            wrapped = entries.wrapped(entry, self.config.place.host, self.program, flags)
+            self._check(name, entry, fetch)
+            if entries.url_key_of(entry) and name not in self.request.urls:
+                self.config.unnamed.append(name)
+                return
+            if entries.url_key_of(entry):
+                try:
+                    self.request.require_sdk()
+                except HaloError as error:
+                    raise LeftAlone(str(error)) from error
+            self.config.put(self.table, name, wrapped, "wrapped")
+
+    def _wrap_again(self, name: str, entry: Entry, launch: Launch, fetch: str) -> None:
+        """It keeps the flags that are not given anew, unless a rule now forbids a proxy."""
+        host = self.config.place.host
+        original = entries.unwrapped(entry, host, launch)
+        own = without(launch.flags, "--env-header", "--was", *SHARING_FLAGS)
+        if set(launch.values("--name")) & self.table.entries.keys():
+            # A copy of another entry is a server, and an account, of its own.
+            del own["--name"]
+        flags = flag("--name", name) | self.sharing | own | self.request.thresholds
+        wrapped = entries.wrapped(original, host, self._program_after(launch), flags)
+        try:
+            self._check(name, original, fetch)
+        except LeftAlone as reason:
+            self.config.restore(self.table, name, launch, f", since {reason}")
+        else:
+            self.config.put(self.table, name, wrapped, "updated")
+
+    def _check(self, name: str, entry: Entry, fetch: str) -> None:
+        self.guards.check(name, entry, fetch, self.table.projects)
+        if "--store" not in self.sharing:
+            # Codex passes on the variables that `env_vars` lists, and they cannot be renamed.
+            env, listed = entry.get("env"), str(entry.get("env_vars"))
+            is_set = isinstance(env, dict) and "HALO_STORE" in env
+            if is_set or "HALO_STORE" in listed or "XDG_DATA_HOME" in listed:
+                raise LeftAlone("its variables would give its proxy another store: give --store")
+
+    def _program_after(self, launch: Launch) -> list[str]:
+        """A project's entry keeps a program that is no full path, which its team has chosen."""
+        is_portable = len(launch.program) == 1 and not Path(launch.program[0]).is_absolute()
+        return launch.program if self.config.place.project and is_portable else self.program
+
+    def _add_fetch_server(self, name: str) -> None:
+        table, allowed = self.table, self.config.allowed
+        notes = ["absent"]
+        notes += ["allowed"] if allowed and name not in allowed else []
+        notes += ["shared"] if table.shared().keys() - table.wrapped().keys() else []
+        launch = Launch(self.program, "serve", self.sharing | flag("--was", ",".join(notes)))
+        # A host that demands `type` or `transport` of the others demands it of this one.
+        siblings = [table.entries[each] for each in table.shared()]
+        kind = {key: each[key] for key in TYPE_KEYS for each in siblings if key in each}
+        self.config.put(
+            table, name, kind | launch.members, "added", ", the server that has halo_fetch"
+        )
