@@ -19,7 +19,7 @@ server.run()
 
 
 HALO = Path(sys.executable).with_name("halo")
-ENVIRONMENT = {"HOME": os.getcwd(), "PATH": os.defpath}
+ENVIRONMENT = {"HOME": os.getcwd(), "PATH": os.pathsep.join([str(HALO.parent), os.defpath])}
 
 
 def halo(*arguments):
