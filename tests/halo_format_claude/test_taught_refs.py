@@ -22,9 +22,10 @@ def taught_refs():
     for line in skill.splitlines():
         if line.startswith("| "):
             yield from (span for span in re.findall("`(.+?)`", line) if re.search(r"\bm\d", span))
+    yield from (f"SELECT * FROM {each}" for each in re.findall(r"json_\w+\(m1\)", DESCRIPTION))
     yield from re.findall(r"SELECT .*? GROUP BY 1", DESCRIPTION)
     yield from re.findall(
-        r"""\b(?!json_tree)\w+\(m1.*?\)|(?<= )m1\.(?:"[^"]*"|[^\s,]+)""", DESCRIPTION
+        r"""\b(?!json_)\w+\(m1.*?\)|(?<= )m1\.(?:"[^"]*"|[^\s,]+)""", DESCRIPTION
     )
 
 

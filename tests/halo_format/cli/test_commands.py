@@ -174,10 +174,10 @@ def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_no_error(tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-def test_fetch_prints_the_hint_of_an_answer_that_may_mislead(halo):
-    halo("encode", "-", stdin=b'["9", "10"]')
-    done = halo("fetch", "max(m1)")
-    assert (done.status, done.out) == (0, "9\n") and "ordered as text" in done.err
+def test_fetch_prints_an_answer_s_hint(halo):
+    halo("encode", "-", stdin=b'["a", "b"]')
+    done = halo("fetch", "length(m1[?@ == 'A'])")
+    assert (done.status, done.out) == (0, "0\n") and '"a"' in done.err
 
 
 def test_gc_given_a_session_drops_no_other(halo):

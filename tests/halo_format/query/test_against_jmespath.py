@@ -41,6 +41,17 @@ WRAPPERS = st.sampled_from(
     + ["map(&a, {})", "contains({}, 'a')", "[{}, m1.b]", "({}) == m1.b", "!({})"]
 )
 
+REFUSED = (
+    "the key",
+    "has no key",
+    "never match",
+    "not an array",
+    "write []",
+    "add []",
+    "[*]",
+    "||",
+)
+
 
 @settings(max_examples=60)
 @given(DOCUMENTS, st.lists(st.tuples(WRAPPERS, st.lists(STEPS, max_size=3)), min_size=12))
@@ -55,8 +66,8 @@ def test_a_query_equals_plain_jmespath(tiny_nodes, document, queries):
             continue
         try:
             actual = session.value(ref)
-        except (halo.UnknownHandle, halo.WrongKind) as error:
-            assert "the key" in str(error) or "has no key" in str(error), ref
+        except (halo.UnknownHandle, halo.WrongKind, halo.InvalidRef) as error:
+            assert any(cause in str(error) for cause in REFUSED), ref
         else:
             assert actual == expected or slices_text(ref, document), ref
 

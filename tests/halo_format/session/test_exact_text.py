@@ -58,7 +58,7 @@ def test_digits_that_a_parsed_copy_has_lost_can_be_had():
     text = json.dumps({"amount": 0, "rows": orders(99)}).replace("0", "1234567890.123456789012", 1)
     session.ingest("tool", {}, json.loads(text), text=text)
     assert "text(m1)  the exact text, with the digits" in session.shape_map("m1")
-    assert "1234567890.123456789012" in ask(session, "data(m1).amount")["hint"]
+    assert ask(session, "data(m1).amount")["value"] == "1234567890.123456789012"
     assert "1234567890.123456789012" in session.value("grep(text(m1), 'amount')[0].text")
 
 

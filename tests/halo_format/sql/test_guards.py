@@ -1,86 +1,256 @@
+"""The worker and its limits. Root could lift those, so each program here runs as another user."""
+
+import os
 import subprocess
 import sys
+import tempfile
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import psutil
 import pytest
 
 from halo_format import HaloSession
-from halo_format._session import session as session_module
 from support.halo_values import ask
 
-ENDLESS = "WITH RECURSIVE c(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM c)"
-LONG = "WITH t(a, b) AS (SELECT printf('%.*c', 3000000, 'a'), printf('%.*c', 1500000, 'a') || 'b')"
+NOBODY = 65534
+PRELUDE = """
+import os, sys, threading, time
+import psutil
+from halo_format import HaloSession
+
+assert os.name != "posix" or os.geteuid() != 0
+session = HaloSession()
+session.ingest("tool", {}, [{"n": 1}, {"n": 2}])
+ENDLESS = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT count(*) FROM c"
+
+def ask(sql):
+    return session.fetch([sql])[sql]
+
+def works():
+    return ask("SELECT sum(n) FROM m1").get("rows") == [[3]]
+
+def workers():
+    return [each for each in psutil.Process().children(recursive=True) if each.status() != "zombie"]
+
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+"""
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or resource limits")
 
 
-@pytest.mark.parametrize(
-    "sql",
-    [
-        "SELECT 1; ATTACH '{file}' AS x",
-        "SELECT 1; VACUUM INTO '{file}'",
-        "ATTACH '{file}' AS x",
-        "WITH t AS (SELECT 1) DELETE FROM m4",
-        "WITH t AS (SELECT 1 FROM m4) INSERT INTO m4 VALUES (1, 2)",
-        "SELECT load_extension('{file}')",
-        "SELECT * FROM sqlite_master",
-        "SELECT * FROM pragma_database_list()",
-        "SELECT 'x' IN pragma_module_list",
-        "SELECT zeroblob(1000000000)",
-        "SELECT fts3_tokenizer('simple')",
-        "SELECT ?1",
-    ],
-)
-def test_sql_can_only_read_maps(session, sql, tmp_path):
-    assert not ask(session, sql.format(file=tmp_path / "file"))["ok"]
-    assert not list(tmp_path.iterdir())
-    assert session.value("SELECT count(*) n FROM m4") == [{"n": 2}]
+def run(program, *arguments, status=0):
+    user = {"user": NOBODY, "group": NOBODY} if os.name == "posix" and not os.geteuid() else {}
+    # Root's own Python may be in its home folder, and then the system's gets our packages.
+    paths = os.pathsep.join(each for each in sys.path if not each.startswith(f"{sys.base_prefix}/"))
+    system = f"/usr/bin/python3.{sys.version_info.minor}"
+    for python, added in ((sys.executable, {}), (system, {"PYTHONPATH": paths})):
+        command = [python, "-W", "error", "-c", PRELUDE + textwrap.dedent(program), *arguments]
+        try:
+            done = subprocess.run(
+                command, capture_output=True, encoding="utf-8", env=os.environ | added, **user
+            )
+        except (PermissionError, FileNotFoundError):
+            continue
+        assert (done.returncode, done.stderr) == (status, "")
+        return done.stdout
+    pytest.skip("only root may run this Python")
 
 
-def test_sql_cannot_read_another_session(session):
-    assert ask(HaloSession(session.store), "SELECT * FROM m4")["error"] == "UnknownHandle"
+@pytest.fixture
+def folder():
+    """One that any user may read and write."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o777)
+        Path(name, "file.csv").write_text("word\nprivate\n", encoding="utf-8")
+        Path(name, "file.csv").chmod(0o644)
+        yield Path(name)
 
 
-@pytest.mark.parametrize(
-    ("sql", "hint"),
-    [
-        (f"{ENDLESS} SELECT count(*) FROM c", "ran past"),
-        (f"{ENDLESS} SELECT n FROM c", "ran past"),
-        (f"{ENDLESS} SELECT printf('%.*c', 999999, 'a') || n FROM c ORDER BY 1", "ask for less"),
-        (
-            "WITH RECURSIVE c(s) AS (VALUES ('a') UNION ALL SELECT s || s FROM c)"
-            " SELECT max(s) FROM c",
-            "bytes",
-        ),
-        (f"{LONG} SELECT replace(a, 'a', b) FROM t", "bytes"),
-        (f"{LONG} SELECT trim(a, b) FROM t", "trim takes"),
-        (
-            "SELECT printf('%.*c', 60, 'a') || '!' REGEXP 'x', (printf('%.*c', 60,"
-            " 'a') || '!') REGEXP '^(a|aa)+$'",
-            "ran past",
-        ),
-        ("SELECT " + "1 + " * 600 + "1", "2,000 characters"),
-        (f"{LONG} SELECT 'a' REGEXP a FROM t", "pattern may be"),
-        (f"{LONG} SELECT {', '.join(['a || 1'] * 90)} FROM t", "bytes"),
-        ("SELECT x + x + x x FROM (" * 40 + "SELECT 1 x" + ")" * 40, "written out"),
-        ("SELECT (SELECT x + x) x FROM (" * 40 + "SELECT 1 x" + ")" * 40, "written out"),
-    ],
-    ids=range(12),
-)
-def test_the_limits_of_a_query_hold(session, sql, hint, monkeypatch):
-    monkeypatch.setattr(session_module, "MAX_SECONDS", 0.2)
-    monkeypatch.setattr("halo_format._query.search.REGEX_SECONDS", 0.1)
-    answer = ask(session, sql)
-    assert answer.get("error") == "LimitExceeded", answer
-    assert hint in answer["hint"]
+REACHES = [
+    "SELECT * FROM read_text('{file}')",
+    "SELECT * FROM read_csv('{file}')",
+    "SELECT * FROM glob('{file}*')",
+    "SELECT word FROM '{file}'",
+    'SELECT * FROM "{file}"',
+    "SELECT * FROM (TABLE '{file}')",
+    "SELECT * FROM (DESCRIBE '{file}')",
+    "SELECT * FROM (PIVOT read_csv('{file}') ON word IN ('private'))",
+    "SELECT * FROM m1, LATERAL read_blob('{file}')",
+    "SELECT * FROM query('FROM read_text(''{file}'')')",
+    "SELECT json_serialize_plan('FROM read_csv(''{file}'')')",
+    "SELECT * FROM enable_logging()",
+    "SELECT 1; COPY (SELECT 1) TO '{file}.new'",
+    "SELECT 1; ATTACH '{file}.new'",
+    "SELECT 1; EXPORT DATABASE '{file}.new'",
+    "SELECT 1; LOAD '{file}'",
+    "SELECT 1; SET enable_external_access = true",
+    "WITH t AS (SELECT 1) DELETE FROM m1",
+    "WITH t AS (SELECT 1 FROM m1) INSERT INTO m1 VALUES (1)",
+    "SELECT getenv('PATH')",
+    "SELECT $1",
+]
 
 
-@pytest.mark.parametrize(
-    "test", ["instr(a, b)", "a LIKE '%' || b || '%'", "replace(a, b, '') <> a"]
-)
-def test_a_search_that_sqlite_takes_minutes_over_is_answered(session, test):
-    assert ask(session, f"{LONG} SELECT {test} FROM t").get("rows") == [[0]]
+def test_no_query_reaches_a_file(folder):
+    program = """
+        for sql in sys.argv[1:]:
+            answer = ask(sql)
+            assert not answer["ok"], (sql, answer)
+        assert works()
+    """
+    run(program, *(sql.format(file=folder / "file.csv") for sql in REACHES))
+    assert [each.name for each in folder.iterdir()] == ["file.csv"]
 
 
-def test_importing_halo_loads_no_parser_and_no_engine():
-    program = "import halo_format.hosts, sys; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], encoding="utf-8").split()
-    heavy = {"apsw", "yaml", "tomllib", "tomli", "xml", "pyexpat", "html", "csv", "_csv"}
-    assert heavy.isdisjoint(loaded)
+@on_posix
+def test_the_system_would_refuse_a_file_or_a_socket_if_duckdb_did_not(folder):
+    program = """
+        import duckdb, socket
+        from halo_format._sql.worker.confine import confine
+
+        if sys.platform == "linux":
+            assert works()
+            [worker] = workers()
+            assert worker.rlimit(psutil.RLIMIT_NOFILE) == (0, 0)
+            assert worker.num_fds() == 3 and "PATH" not in worker.environ()
+        database = duckdb.connect(config={"threads": 1})
+        read = lambda: database.execute(f"FROM read_text('{sys.argv[1]}')").fetchall()
+        assert read()
+        confine(2**30)
+        for attempt in (read, lambda: open(sys.argv[1] + ".new", "wb"), socket.socket, os.pipe):
+            try:
+                attempt()
+            except (OSError, duckdb.Error):
+                continue
+            raise AssertionError(attempt)
+    """
+    run(program, str(folder / "file.csv"))
+
+
+def test_runaway_time_and_memory_end_the_worker_and_not_the_session():
+    run("""
+        for sql in (
+            "SELECT length(repeat('ab', 1000000000 + n)) FROM m1",
+            "SELECT len(list(repeat('a', 999) || range)) FROM range(100000000)",
+        ):
+            answer = ask(sql)
+            assert answer.get("error") == "LimitExceeded" and "memory" in answer["hint"], answer
+            assert works()
+        assert psutil.Process().memory_info().rss < 300e6
+
+        from halo_format._session import session as module
+        module.MAX_SECONDS = 0.3
+        for sql in (ENDLESS, "SELECT levenshtein(repeat('a', 900000), repeat('b', 900000))"):
+            answer = ask(sql)
+            assert answer.get("error") == "LimitExceeded" and "0.3 s" in answer["hint"], answer
+            assert not workers()
+    """)
+
+
+def test_a_killed_worker_is_replaced():
+    run("""
+        assert works()
+        workers()[0].kill()
+        assert works()
+
+        answers = []
+        thread = threading.Thread(target=lambda: answers.append(ask(ENDLESS)))
+        [first] = workers()
+        used = first.cpu_times().user
+        thread.start()
+        wait_until(lambda: first.cpu_times().user > used + 0.05)
+        first.kill()
+        wait_until(lambda: set(workers()) - {first})
+        workers()[0].kill()
+        thread.join()
+        assert answers[0]["error"] == "LimitExceeded" and "ended" in answers[0]["hint"], answers
+        assert works()
+    """)
+
+
+@on_posix
+def test_a_worker_that_is_stuck_is_killed_and_one_that_is_idle_ends():
+    run("""
+        from halo_format._session import session as module
+        from halo_format._sql import pool
+
+        pool.IDLE_SECONDS = 0.2
+        assert works()
+        wait_until(lambda: not workers())
+        pool.IDLE_SECONDS = 60
+        assert works()
+        workers()[0].suspend()
+        module.MAX_SECONDS, pool._START_SECONDS = 0.1, 0
+        assert ask("SELECT 1")["error"] == "LimitExceeded" and not workers()
+    """)
+
+
+@on_posix
+def test_a_busy_worker_ends_with_its_parent():
+    program = """
+        assert works()
+        [worker] = workers()
+        print(worker.pid, flush=True)
+        used = worker.cpu_times().user
+        threading.Thread(target=ask, args=[ENDLESS]).start()
+        wait_until(lambda: worker.cpu_times().user > used + 0.05)
+        os.kill(os.getpid(), 9)
+    """
+    pid = int(run(program, status=-9))
+    try:
+        worker = psutil.Process(pid)
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            assert worker.cpu_times().user < 5
+    except psutil.NoSuchProcess:
+        pass
+
+
+@on_posix
+def test_a_forked_child_has_a_worker_of_its_own():
+    run("""
+        assert works()
+        before = workers()
+        if not (child := os.fork()):
+            sys.exit(not (works() and len(workers()) == 1))
+        assert os.waitpid(child, 0)[1] == 0
+        assert works() and workers() == before
+    """)
+
+
+def test_a_session_that_runs_no_sql_starts_no_worker_and_none_imports_duckdb():
+    run("""
+        import halo_format.hosts
+        assert ask("sum(m1[].n)")["value"] == 3 and not workers()
+        heavy = {"duckdb", "yaml", "tomllib", "tomli", "xml", "pyexpat", "html", "csv", "_csv"}
+        assert heavy.isdisjoint(sys.modules), heavy & set(sys.modules)
+        assert works() and "duckdb" not in sys.modules
+    """)
+
+
+def test_threads_get_their_own_answers():
+    def total(number):
+        session = HaloSession()
+        session.ingest("tool", {}, [{"n": number}] * 50)
+        return session.value("SELECT sum(n) n FROM m1")[0]["n"]
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(total, range(30))) == [50 * number for number in range(30)]
+
+
+def test_no_query_sees_the_tables_of_the_one_before(session):
+    other = HaloSession(session.store)
+    assert ask(session, "SELECT name FROM m1.people")["ok"]
+    assert ask(other, "SELECT * FROM m1.people")["error"] == "UnknownHandle"
+    assert not ask(other, "SELECT * FROM (TABLE people)")["ok"]
+    assert ask(other, "SELECT * FROM (TABLE duckdb_tables)").get("rows", []) == []
+
+
+def test_a_ref_and_a_value_have_their_limits(session):
+    assert "2,000 characters" in ask(session, "SELECT " + "1 + " * 600 + "1")["hint"]
+    with pytest.raises(Exception, match="MiB"):
+        session.value("SELECT repeat('a', 1000000) FROM range(100)")

@@ -23,24 +23,37 @@ class Budget:
         # The wall clock is far cheaper to read, and never runs behind the thread's.
         self._next_look = time.perf_counter() + seconds
         self._built = 0
+        self.seconds_elsewhere = 0.0
+        """The CPU time that a worker has used."""
         reader.on_read = self.build
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.thread_time() - self.seconds_elsewhere
+
+    @property
+    def bytes_left(self) -> int:
+        return self._allowed - self._built
+
+    @property
+    def _allowed(self) -> int:
+        return _BASE_BYTES + _BYTES_PER_BYTE_READ * self._reader.bytes_read
 
     def tick(self) -> None:
         if time.perf_counter() < self._next_look:
             return
-        left = self._deadline - time.thread_time()
+        left = self.seconds_left
         if left <= 0:
-            raise LimitExceeded(f"the query ran past its {self._seconds:.3g} s: ask for less")
+            raise self.overrun()
         self._next_look = time.perf_counter() + left
+
+    def overrun(self) -> LimitExceeded:
+        return LimitExceeded(f"the query ran past its {self._seconds:.3g} s: ask for less")
 
     def build(self, size: int) -> None:
         """Account for this many bytes of results."""
         self._built += size
         self._check(self._built)
-
-    def hold(self, size: int) -> None:
-        """Refuse to go on if this many bytes, held for now beside the results, are too many."""
-        self._check(self._built + size)
 
     def weigh(self, value: Any) -> int:
         """Refuse a value that is cheap to build and too large to serialise or compare."""
@@ -50,6 +63,6 @@ class Budget:
 
     def _check(self, size: int) -> None:
         self.tick()
-        allowed = _BASE_BYTES + _BYTES_PER_BYTE_READ * self._reader.bytes_read
-        if size > allowed:
-            raise LimitExceeded(f"the query builds more than {allowed // 2**20} MiB: ask for less")
+        if size > self._allowed:
+            most = self._allowed // 2**20
+            raise LimitExceeded(f"the query builds more than {most} MiB: ask for less")

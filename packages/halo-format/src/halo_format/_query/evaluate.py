@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from halo_format._columns.totals import ends_in_total, is_labelled_total
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query._jmespath import Node
 from halo_format._query.budget import Budget
 from halo_format._query.compare import NUMBERS, ORDERINGS, Comparison
-from halo_format._query.doubts import doubts_about
 from halo_format._query.functions import Expression, Functions
 from halo_format._query.missing import FieldUse, look_up
+from halo_format._query.mistakes import mistakes_in, reads_from_end
 from halo_format._query.pages import first_map, joined
 from halo_format._query.paths import Maps, Result, follow, no_such_item
 from halo_format._query.signatures import takes_expression
@@ -63,6 +64,8 @@ def evaluate(ref: Ref, maps: Maps, budget: Budget, *, keeps_grid: bool = False) 
     if ref.path:
         return follow(ref.path, maps)
     tree = ref.tree
+    for mistake in mistakes_in(tree):
+        raise InvalidRef(mistake)
     if keeps_grid and (tree.type, tree.value) == ("function_expression", "data"):
         tree = replace(tree, value=DATA_OR_GRID)
     words: dict[str, _Word] = {}
@@ -108,6 +111,8 @@ class _Compiler:
         self._functions = Functions(maps, budget, self._notes)
         self._uses: list[FieldUse] = []
         self._has_flattened_rows = False
+        self._faults: dict[int, str | None] = {}
+        """For each step that needs an array or an object: why it met none, or `None` if it did."""
 
     def run(self, tree: Node) -> Result:
         expression = self.compile(tree)
@@ -128,8 +133,15 @@ class _Compiler:
         if failure:
             raise failure
         self._budget.weigh(value.source if isinstance(value, Window) else value)
-        doubts = [*doubts_about(tree), *self._notes, *(each.doubt() for each in self._comparisons)]
-        return Result(value, tuple(dict.fromkeys(filter(None, doubts))))
+        for fault in filter(None, self._faults.values()):
+            raise WrongKind(fault)
+        if self._functions.has_sorted_nulls and reads_from_end(tree):
+            raise WrongKind(
+                "Nulls are sorted last, so leave them out first: sort_by(m1.rows[?total != null],"
+                " &total). Or use SQL: SELECT * FROM m1.rows ORDER BY total DESC LIMIT 5"
+            )
+        notes = [*self._notes, *(each.conclude() for each in self._comparisons)]
+        return Result(value, tuple(dict.fromkeys(filter(None, notes))))
 
     def compile(self, node: Node) -> Expression:
         build: Callable[[Node], Expression] = getattr(self, f"_{node.type}")
@@ -183,20 +195,28 @@ class _Compiler:
 
     _pipe = _index_expression = _subexpression
 
-    def _array(self, value: Any, is_flattened: bool = False) -> bool:
-        """Whether it is one. JMESPath answers null for anything else, so we say why."""
+    def _array(self, node: Node, value: Any, is_flattened: bool = False) -> bool:
+        """Whether it is one. JMESPath answers null for anything else, so we keep the reason."""
         if type(value) is list or kind(_identity(value)) == "array":
+            self._faults[id(node)] = None
             return True
-        if value is not None and is_flattened:
-            self._notes[_FLATTENED] = None
-        elif value is not None:
+        if value is not None and id(node) not in self._faults:
             fault = no_such_item(value, "What [] was applied to")
-            self._notes[f"{fault} To index a filter's result, pipe first: [?…] | [0]."] = None
+            fault += " To index a filter's result, pipe first: [?…] | [0]."
+            self._faults[id(node)] = _FLATTENED if is_flattened else fault
         return False
+
+    def _object(self, node: Node, value: Any) -> bool:
+        if kind(value) == "object":
+            self._faults[id(node)] = None
+        elif kind(value) == "array":
+            fault = ".* is for an object's values. For an array's items, write []."
+            self._faults.setdefault(id(node), fault)
+        return kind(value) == "object"
 
     def _index(self, node: Node) -> Expression:
         def index(value: Any) -> Any:
-            if not self._array(value, self._has_flattened_rows):
+            if not self._array(node, value, self._has_flattened_rows):
                 return None
             item = item_of(settled(value), node.value)
             return None if item is MISSING else item
@@ -209,7 +229,7 @@ class _Compiler:
             raise InvalidRef("A slice's step cannot be 0.")
 
         def take(value: Any) -> Any:
-            if kind(value) != "string" and not self._array(value):
+            if kind(value) != "string" and not self._array(node, value):
                 return None
             if span.step not in (None, 1):
                 return load(value)[span]
@@ -231,7 +251,7 @@ class _Compiler:
         [source] = self._children(node)
 
         def flatten(value: Any) -> Any:
-            if not self._array(value := source(value)):
+            if not self._array(node, value := source(value)):
                 return None
             flat: list[Any] = []
             for block in self._blocks(value):
@@ -262,13 +282,12 @@ class _Compiler:
             value = source(value)
             if is_slice and kind(value) == "string":
                 return each(value)
-            if over_object and kind(value) == "array":
-                self._notes[".* is for an object's values. For an array's items, write []."] = None
-            if not (kind(value) == "object" if over_object else self._array(value)):
+            if not (self._object if over_object else self._array)(node, value):
                 return None
             if is_slice and each is _identity and type(value) is Window:
                 return replace(value, drops_nulls=True)
             results: list[Any] = []
+            kept: list[Any] = []
             try:
                 for block in self._blocks(value):
                     kept = [item for item in block if _is_true(keeps(item))] if keeps else block
@@ -276,6 +295,8 @@ class _Compiler:
             except WrongKind:
                 self._look_further(uses, [*operands, each], value)
                 raise
+            if kept and is_labelled_total(kept[-1]) and not over_object:
+                self._functions.has_met_total |= ends_in_total(load(value))
             if keeps or is_slice:
                 whole = value.source if is_slice and type(value) is Window else value
                 self._look_further(uses, [*operands, each], whole)

@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from halo_format._columns.numbers import FIGURE
+from halo_format._columns.totals import ends_in_total
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query._jmespath import STANDARD_FUNCTIONS, WrongArgument, call_standard
-from halo_format._query.compare import NUMERAL, ORDERED_AS_TEXT
+from halo_format._query.compare import sort_keys
 from halo_format._query.missing import suggest
 from halo_format._query.signatures import SIGNATURES, function
 from halo_format._query.text_functions import DATA_OR_GRID, TextFunctions, bounds
@@ -20,12 +22,20 @@ from halo_format._values.stored import Stored, Window, kind, load, settled
 Expression = Callable[[Any], Any]
 
 _SEQUENCE = "array|string|object"
+_USE_SQL = "SQL reads figures that are written as text: SELECT sum(x) FROM m1.rows"
+_HAS_TOTAL = (
+    "The last row is a total of the others. Leave it out with [:-1], or use SQL, which does:"
+    " SELECT sum(x) FROM m1.rows"
+)
 
 
 class Functions(TextFunctions):
     """One query's functions."""
 
-    _has_dropped_text = False
+    has_sorted_nulls = False
+    has_met_total = False
+    """Whether a projection has kept a last row that is the total of the others."""
+    _dropped_text: str | None = None
 
     def bind(self, name: str, count: int) -> Callable[[list[Any]], Any]:
         """The function of this name, for `count` arguments."""
@@ -74,18 +84,20 @@ class Functions(TextFunctions):
             self._budget.weigh(arguments)
         if name == "join" and [kind(each) for each in arguments] == ["string", "array"]:
             self._budget.build(len(arguments[0]) * len(arguments[1]))
+        if name in ("sum", "avg", "min", "max"):
+            self._refuse_to_aggregate(name)
+        if name in ("min", "max") and len(arguments) == 1 and _are_texts(arguments[0]):
+            return self._extreme(name, arguments[0], None)
         try:
             result = call_standard(name, arguments)
         except WrongArgument as error:
             value = error.value
-            advice = "Convert text with to_number, as in rows[].to_number(n)."
+            advice = _USE_SQL if name in ("sum", "avg") else "Convert text with to_number."
             advice = advice if isinstance(value, str) else f"It was {preview(value, 40)}."
             raise _wrong_type(name, kind(value), error.expected, advice) from None
         except ValueError as error:
             raise InvalidRef(f"{name}: {error}.") from None
-        if name in ("min", "max"):
-            self._note_numerals(arguments[0])
-        elif name == "to_number" and (result is None or result != result):
+        if name == "to_number" and (result is None or result != result):
             # NaN would be neither more nor less than any number, and leave a sort in disorder.
             self._note_unreadable(arguments[0])
             return None
@@ -112,19 +124,30 @@ class Functions(TextFunctions):
         if kinds not in (set(), {"number"}, {"string"}):
             actual = " and ".join(sorted(kinds))
             raise WrongKind(f"{name} orders numbers or strings, one or the other, not {actual}.")
-        self._note_numerals(list(ranks.values()))
+        if kinds == {"string"}:
+            return dict(zip(ranks, sort_keys(list(ranks.values())), strict=True))
         return ranks
 
-    def _note_numerals(self, ranks: list[Any]) -> None:
-        if ranks and all(isinstance(each, str) and NUMERAL.fullmatch(each) for each in ranks[:50]):
-            self._note(ORDERED_AS_TEXT)
+    def _extreme(self, name: str, items: list[Any], key: Expression | None) -> Any:
+        ranks = self._ranks(name, items, key)
+        pick = max if name.startswith("max") else min
+        return items[pick(ranks, key=ranks.__getitem__)] if ranks else None
 
     def _note_unreadable(self, value: Any) -> None:
-        if isinstance(value, str) and value.strip() and not self._has_dropped_text:
-            self._has_dropped_text = True
-            self._note(
-                f"to_number gives null for text like {preview(value, 30)}, so it is left out."
+        if not isinstance(value, str) or not value.strip():
+            return
+        if FIGURE.fullmatch(value.strip()[:100]):
+            raise WrongKind(f"to_number cannot read {preview(value, 30)}. {_USE_SQL}")
+        self._dropped_text = value
+
+    def _refuse_to_aggregate(self, name: str) -> None:
+        if self._dropped_text is not None:
+            raise WrongKind(
+                f"{name} would skip text such as {preview(self._dropped_text, 30)}. If that is"
+                f" meant, use SQL: SELECT {name}(try_cast(x AS DOUBLE)) FROM m1.rows"
             )
+        if self.has_met_total and name != "min":
+            raise WrongKind(_HAS_TOTAL)
 
     def _label(self, value: Any) -> str:
         if isinstance(value, (list, dict)):
@@ -155,19 +178,18 @@ class Functions(TextFunctions):
     def sort_by_(self, items: list[Any], key: Expression | None) -> list[Any]:
         ranks = self._ranks("sort", items, key)
         unranked = [item for at, item in enumerate(items) if at not in ranks]
-        if unranked and ranks:
-            self._note(f"{len(unranked)} null(s) sorted last. To leave them out: [?field!=null].")
+        self.has_sorted_nulls |= bool(unranked and ranks)
         return [items[at] for at in sorted(ranks, key=ranks.__getitem__)] + unranked
 
     @function("max_by(m1.rows, &total)", "array", "&")
     def max_by_(self, items: list[Any], key: Expression) -> Any:
-        ranks = self._ranks("max_by", items, key)
-        return items[max(ranks, key=ranks.__getitem__)] if ranks else None
+        if ends_in_total(items):
+            raise WrongKind(_HAS_TOTAL)
+        return self._extreme("max_by", items, key)
 
     @function("min_by(m1.rows, &total)", "array", "&")
     def min_by_(self, items: list[Any], key: Expression) -> Any:
-        ranks = self._ranks("min_by", items, key)
-        return items[min(ranks, key=ranks.__getitem__)] if ranks else None
+        return self._extreme("min_by", items, key)
 
     @function("count_by(m1.rows, &status)", "array", "&?")
     def count_by_(self, items: list[Any], key: Expression | None = None) -> dict[str, int]:
@@ -204,6 +226,10 @@ class Functions(TextFunctions):
 
 def _is_text(value: Any) -> bool:
     return isinstance(value, str)
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_is_text, value))
 
 
 def comparable(value: Any) -> Any:

@@ -32,7 +32,6 @@ from halo_format._values.names import preview
 _DECLARED = re.compile(r'"?sep=(.)"?\r?\n')
 _RULE = re.compile(r"[-:= ]*---[-:= ]*")
 _TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum)\s*:?\s*")
-_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _BATCH = 512
 _LEAST_SHORT_ROWS = 3
 
@@ -59,9 +58,9 @@ def read(
 ) -> Grid:
     """Typed columns. `header` is the number of the header's line, or 0 if there is none."""
     table = _Table(text, reading, delimiter, header, "data")
-    if table.delimiter == ";" and any(map(_THOUSANDS.fullmatch, chain(*table.first_rows))):
-        reading.note("Figures such as 1.234 are read as decimals, not as thousands.")
-    return Grid([name.strip() for name in table.headings], table.batches, reading)
+    headings = [name.strip() for name in table.headings]
+    mark = None if table.delimiter == ";" else "."
+    return Grid(headings, table.batches, reading, usual_mark=mark)
 
 
 def read_cells(
@@ -263,5 +262,3 @@ class _Table:
             for at, row in {0: rows[0], count - 1: last}.items():
                 if filled(row) * 2 <= usual or _RULE.fullmatch("".join(row)):
                     yield f"{function}() counts the mostly empty row at index {at} as data."
-                elif at and _TOTAL.fullmatch(row[0]):
-                    yield f"{function}() counts the row of totals at index {at} as data."

@@ -1,35 +1,21 @@
 """A table of text cells, and the types that its columns turn out to have."""
 
-import contextlib
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any
 
-import orjson
-
-from halo_format._readers.reading import EXACT_LENGTH, Reading
+from halo_format._columns import Column, column_of_cells
+from halo_format._columns.numbers import decimal_mark
+from halo_format._columns.totals import TOTAL_NOTE, ends_in_sum, summed_keys
+from halo_format._readers.reading import Reading
 
 Row = list[str]
+Wanted = Callable[[str], bool]
 
-_MISSING = frozenset(["", "NULL", "null", "None", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "\\N"])
-"""Null among numbers or booleans. Among text, `NA` is Namibia."""
-_BOOLEANS = {
-    spell(word): word == "true"
-    for word in ("true", "false")
-    for spell in (str.lower, str.upper, str.title)
-}
-# With no leading zero or plus sign, which mark a code or a telephone number.
-_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
-_NUMBER_CHARACTERS = b"0123456789.,-+eE nul"
-_AS_JSON = dict.fromkeys(_MISSING, "null")
 _SIZE_OF_CELL = 8
-
-
-class ReadAgain(Exception):
-    """A grid's batches so far were parsed wrongly, and asking again will give the right ones."""
+_CELLS_SAMPLED = 500
 
 
 @dataclass
@@ -42,29 +28,42 @@ class Grid:
     reading: Reading
     nulls: frozenset[str] = frozenset([""])
     """The cells that are null in a column of text."""
+    usual_mark: str | None = "."
+    """The decimal mark where the cells show none. Between semicolons, neither is usual."""
+    _first_cells: list[str] = field(default_factory=list)
+    _last_row: Row = field(default_factory=list)
 
-    def cells(self, wanted: Callable[[str], bool]) -> tuple[int, dict[str, list[Any] | None]]:
-        """The number of rows, and every column's name. Those that are wanted have their cells."""
-        try:
-            return self._gather(wanted)
-        except ReadAgain:
-            return self._gather(wanted)
+    def columns(self, wanted: Wanted) -> tuple[int, list[str], dict[str, Column]]:
+        """The number of rows without a last one of totals, every name, and the wanted columns."""
+        count, cells = self.cells(wanted)
+        mark = decimal_mark(map(str.strip, self._first_cells)) or self.usual_mark
 
-    def typed(self, cells: list[str | None]) -> list[Any]:
-        texts = cells if None not in cells else [cell or "" for cell in cells]
-        return typed(cast(Row, texts), self.reading, self.nulls)
+        def typed(each: list[Any], name: str = "") -> Column:
+            self.reading.spend(0)
+            return column_of_cells(each, name, mark, self.nulls)
+
+        summed = summed_keys(dict(zip(cells, self._last_row, strict=False))) if count > 1 else []
+        figures = cells if all(map(wanted, summed)) else self.cells(summed.__contains__)[1]
+        if ends_in_sum((figures[name] or [] for name in summed), typed):
+            self.reading.note(TOTAL_NOTE)
+            count -= 1
+        elif summed:
+            self.reading.note("The last row is no sum of the others, so it counts as data.")
+        kept = {name: typed(each[:count], name) for name, each in cells.items() if each is not None}
+        self.reading.labels = {name: column.label for name, column in kept.items()}
+        return count, list(cells), kept
 
     def objects(self) -> list[dict[str, Any]]:
-        _, cells = self.cells(lambda name: True)
-        columns = [self.typed(each or []) for each in cells.values()]
+        _, names, columns = self.columns(lambda name: True)
         objects = []
-        for at, row in enumerate(zip(*columns, strict=True)):
+        for at, row in enumerate(zip(*(each.values for each in columns.values()), strict=True)):
             if not at % 4096:
                 self.reading.spend(0)
-            objects.append(dict(zip(cells, row, strict=True)))
+            objects.append(dict(zip(names, row, strict=True)))
         return objects
 
-    def _gather(self, wanted: Callable[[str], bool]) -> tuple[int, dict[str, list[Any] | None]]:
+    def cells(self, wanted: Wanted) -> tuple[int, dict[str, list[Any] | None]]:
+        """The number of rows, and every column's name. Those that are wanted have their cells."""
         columns: dict[str, list[Any] | None] = {}
         count = 0
         for rows in chain([[]], self.batches()):
@@ -77,6 +76,9 @@ class Grid:
                 if cells is not None:
                     self.reading.spend(_SIZE_OF_CELL * len(rows))
                     cells += _cells_at(rows, at)
+            if rows and not count:
+                self._first_cells = list(islice(chain.from_iterable(rows), _CELLS_SAMPLED))
+            self._last_row = rows[-1] if rows else self._last_row
             count += len(rows)
         return count, columns
 
@@ -107,15 +109,9 @@ def column_names(headings: Sequence[str], width: int) -> list[str]:
 
 
 def typed(cells: list[str], reading: Reading, nulls: frozenset[str] = frozenset([""])) -> list[Any]:
-    """Numbers or booleans if every cell is one, or is missing; otherwise text throughout."""
+    """The values of one column of text."""
     reading.spend(0)
-    first = next((bare for cell in cells if (bare := cell.strip()) not in _MISSING), "")
-    if _NUMBER.fullmatch(first) and (numbers := _short_numbers(cells)) is not None:
-        return numbers
-    if first in _BOOLEANS or _NUMBER.fullmatch(first):
-        with contextlib.suppress(KeyError):
-            return list(_converted(cells, first in _BOOLEANS, reading))
-    return cells if nulls.isdisjoint(cells) else [None if c in nulls else c for c in cells]
+    return column_of_cells(cells, nulls=nulls).values
 
 
 def _cells_at(rows: list[Row], at: int) -> list[str | None]:
@@ -123,36 +119,3 @@ def _cells_at(rows: list[Row], at: int) -> list[str | None]:
         return list(map(itemgetter(at), rows))
     except IndexError:
         return [row[at] if at < len(row) else None for row in rows]
-
-
-def _short_numbers(cells: list[str]) -> list[Any] | None:
-    """The usual column of numbers, read in one step as the JSON that it is."""
-    if max(map(len, cells)) > EXACT_LENGTH:
-        return None
-    joined = ",".join(map(_AS_JSON.get, cells, cells)).encode(errors="replace")
-    if joined.translate(None, _NUMBER_CHARACTERS):
-        return None
-    try:
-        numbers: list[Any] = orjson.loads(b"[%b]" % joined)
-    except orjson.JSONDecodeError:
-        return None
-    return numbers if len(numbers) == len(cells) else None
-
-
-def _converted(cells: list[str], are_booleans: bool, reading: Reading) -> Iterator[Any]:
-    """Raises `KeyError` at a cell of another type."""
-    # Notes on rounding count only if the whole column is numbers.
-    trial = Reading()
-    for at, cell in enumerate(map(str.strip, cells)):
-        if not at % 4096:
-            reading.spend(0)
-        if cell in _MISSING:
-            yield None
-        elif are_booleans:
-            yield _BOOLEANS[cell]
-        elif _NUMBER.fullmatch(cell) and not isinstance(number := trial.number(cell), str):
-            yield number
-        else:
-            raise KeyError(cell)
-    for doubt in trial.notes:
-        reading.note(doubt)

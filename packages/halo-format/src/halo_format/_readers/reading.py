@@ -8,7 +8,6 @@ from decimal import Decimal
 
 from halo_format._errors import LimitExceeded, WrongKind
 from halo_format._values.limits import MAX_INTEGER_DIGITS
-from halo_format._values.names import clip
 
 Number = int | float
 Spend = Callable[[int], None]
@@ -55,6 +54,8 @@ class Reading:
     """How much of what the reader was given is the data."""
     others: list[tuple[int, int]] = field(default_factory=list)
     """The first and last lines of any further data, which the reader passed over."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """The type of each column of a table, as a map names it."""
     is_named: bool = False
     """Whether the ref names the format, so that the text need not bear it out."""
     is_partial: bool = False
@@ -62,7 +63,6 @@ class Reading:
     options: str = ""
     """The ref's further arguments, each after a comma."""
     damaged_lines: dict[int, None] = field(default_factory=dict)
-    _has_rounded: bool = False
     _damage_note: str = ""
 
     def damaged(self, line: int, problem: str) -> None:
@@ -92,20 +92,14 @@ class Reading:
             self.notes.append(doubt)
 
     def number(self, digits: str) -> Number | str:
-        """The number that is written so, or the digits as they are if none can hold it."""
+        """The number that is written so, or the digits as they are if a number would lose any."""
         if digits.lstrip("+-").isdecimal():
             return int(digits) if len(digits) <= MAX_INTEGER_DIGITS else digits
         number = float(digits)
-        if not math.isfinite(number):
-            return digits
-        may_differ = len(digits) > EXACT_LENGTH and not self._has_rounded
-        if may_differ and repr(number) != digits and not _are_equal(number, digits):
-            self._has_rounded = True
-            self.note(
-                f"Numbers such as {clip(digits, 40)} have more digits than a float holds, and are"
-                " rounded: grep the text for the exact ones."
-            )
-        return number
+        is_short = len(digits) <= EXACT_LENGTH or repr(number) == digits
+        return (
+            number if math.isfinite(number) and (is_short or _are_equal(number, digits)) else digits
+        )
 
 
 def _are_equal(number: float, digits: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from halo_format._columns.totals import TOTAL_NOTE
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
 from halo_format._outlines import LINES, Outline, failures_of, outline_of
@@ -163,10 +164,13 @@ class _Describer:
         if found.is_sample:
             judged = f"the first {len(value)}" if isinstance(value, list) else "its start"
             remark = f"  (judged by {judged})"
+        elif TOTAL_NOTE in found.reading.notes:
+            remark = "  (a last row of totals is left out)"
+        labels = found.reading.labels
         if length > _MAX_FOR_JMESPATH:
-            line = rows_for_sql(ref, value)
+            line = rows_for_sql(ref, value, labels)
             return replace(line, text=f"{line.text}  {title}, too large for JMESPath{remark}")
-        line = Fields(self._readings, is_sample=found.is_sample).of_member(ref, value)
+        line = Fields(self._readings, labels, is_sample=found.is_sample).of_member(ref, value)
         shape = line.text.removeprefix(ref)
         return replace(line, text=f"{ref}  {title}{shape}{remark}", urgency=0.8)
 

@@ -7,6 +7,8 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
+from halo_format._columns import column_of_values
+from halo_format._columns.totals import ends_in_total
 from halo_format._format.nodes import kind_of
 from halo_format._values.headings import ROW_KEYS, headings_of
 from halo_format._values.names import literal, preview, step
@@ -38,6 +40,8 @@ _KINDS = {
     type(None): "null",
 }
 
+Labels = dict[str, str] | None
+
 
 @dataclass(frozen=True)
 class Line:
@@ -58,13 +62,18 @@ class Line:
 class Fields:
     """`readings` gives the lines about what a long string holds.
 
+    `labels` has the types of a text's table, which its values no longer show.
     Of a sample, no sizes are shown, since they would be short.
     """
 
     def __init__(
-        self, readings: Callable[[str, str], Iterator[Line]], *, is_sample: bool = False
+        self,
+        readings: Callable[[str, str], Iterator[Line]],
+        labels: Labels = None,
+        *,
+        is_sample: bool = False,
     ) -> None:
-        self._readings, self._is_sample = readings, is_sample
+        self._readings, self._labels, self._is_sample = readings, labels, is_sample
 
     def _shape(self, value: Any) -> str:
         size = f"{{{len(value)}}}" if isinstance(value, dict) else f"[{len(value)}]"
@@ -110,19 +119,29 @@ class Fields:
         if len(items) <= _FEW_TEXTS and any(type(i) is str and len(i) > _DOCUMENT for i in items):
             lines = (self.of_member(ref + step(at), item) for at, item in enumerate(items))
             return Line(opening, lines, len(items), f"fields({ref})", urgency=0.6)
+        remark = ""
+        if not self._labels and ends_in_total(items):
+            items, remark = items[:-1], "  (the last is a total, which SQL leaves out)"
         if type(items[0]) in (list, tuple) and (headings or _are_tuples(items)):
-            return _columns(opening, ref, items, headings)
-        return _items(f"{opening} of ", ref, items)
+            line = _columns(opening, ref, items, headings)
+        else:
+            line = _items(f"{opening} of ", ref, items, self._labels)
+        return replace(line, text=line.text + remark)
 
 
-def rows_for_sql(ref: str, items: Sequence[Any]) -> Line:
+def rows_for_sql(ref: str, items: Sequence[Any], labels: Labels) -> Line:
     """The fields of these rows, each with a query in place of a path."""
     rows = _only(dict, items)
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
     lines = (
         Line(
             _column(
-                f"SELECT {literal(key)} FROM {ref} LIMIT 9  ", "", _cells(rows, key), len(rows)
+                f"SELECT {literal(key)} FROM {ref} LIMIT 9  ",
+                "",
+                _cells(rows, key),
+                len(rows),
+                key,
+                labels,
             ).text
         )
         for key in keys
@@ -154,10 +173,10 @@ def _columns(opening: str, ref: str, items: Sequence[Any], headings: Sequence[st
     return Line(f"{opening} of array{sampled}", lines(), len(names), f"{ref}[0]", 0.6, names)
 
 
-def _items(opening: str, ref: str, items: Sequence[Any]) -> Line:
+def _items(opening: str, ref: str, items: Sequence[Any], labels: Labels = None) -> Line:
     """A line about all the items of `ref`, above lines for their fields."""
     values = _sample(items)
-    line = _column(opening, f"{ref}[]", values, len(values))
+    line = _column(opening, f"{ref}[]", values, len(values), labels=labels)
     sampled = f"  (judged by {len(values)} of them)" if len(values) < len(items) else ""
     return replace(line, text=line.text + sampled, urgency=0.6)
 
@@ -171,11 +190,14 @@ def _sample(items: Sequence[Any]) -> Sequence[Any]:
     return [item for start in starts for item in items[start : start + size]]
 
 
-def _column(opening: str, ref: str, values: Sequence[Any], total: int, key: str = "") -> Line:
+def _column(
+    opening: str, ref: str, values: Sequence[Any], total: int, key: str = "", labels: Labels = None
+) -> Line:
     """The values that one field takes among `total` items."""
     types = set(map(type, values))
     kinds = sorted({_KINDS[each] for each in types}, key=lambda kind: (kind == "null", kind))
-    text = opening + "|".join(kinds)
+    label = _label(key, values, types - {type(None)}, labels)
+    text = opening + "|".join([label, *["null"] * ("null" in kinds)] if label else kinds)
     if len(values) < total:
         text += f" (in {len(values)} of {total})"
     if kinds == ["null"]:
@@ -191,11 +213,20 @@ def _column(opening: str, ref: str, values: Sequence[Any], total: int, key: str 
             inner += [value for value in values if type(value) not in (list, tuple)]
             return _fields(f"{text} of object", f"{ref}[]", _only(dict, inner), {*map(type, inner)})
     if dict in types:
-        return _fields(text, ref, values if len(types) == 1 else _only(dict, values), types)
+        return _fields(text, ref, values if len(types) == 1 else _only(dict, values), types, labels)
     if not values:
         return Line(text)
     types.discard(type(None))
     return Line(f"{text}  {_examples(values, types)}{_epoch(key, values, types)}".rstrip())
+
+
+def _label(key: str, values: Sequence[Any], types: set[type], labels: Labels) -> str:
+    """The column's type, where that says more than its values' JSON types."""
+    label = (labels or {}).get(key, "")
+    if not label and str in types and types <= {str, int, float}:
+        column = column_of_values(list(values), key)
+        label = "" if column.doubt and len(types) > 1 else column.label
+    return "" if not types or (label == "decimal" and str not in types) else label
 
 
 def _epoch(key: str, values: Sequence[Any], types: set[type]) -> str:
@@ -210,7 +241,9 @@ def _only(kind: type, values: Sequence[Any]) -> list[Any]:
     return [value for value in values if type(value) is kind]
 
 
-def _fields(text: str, ref: str, rows: Sequence[dict[str, Any]], types: set[type]) -> Line:
+def _fields(
+    text: str, ref: str, rows: Sequence[dict[str, Any]], types: set[type], labels: Labels = None
+) -> Line:
     """`types` are those of all that `ref` gives, of which `rows` are the objects."""
     is_plain = types == {dict}
     objects = ref if is_plain else f"{ref} | [?type(@)=='object']"
@@ -223,7 +256,12 @@ def _fields(text: str, ref: str, rows: Sequence[dict[str, Any]], types: set[type
         for key in keys:
             if len(key) <= _MAX_KEY_LENGTH:
                 yield _column(
-                    f"{ref}{step(key)}  ", ref + step(key), _cells(rows, key), len(rows), key
+                    f"{ref}{step(key)}  ",
+                    ref + step(key),
+                    _cells(rows, key),
+                    len(rows),
+                    key,
+                    labels,
                 )
 
     return Line(text, lines(), len(keys), rest, 0.3, keys)

@@ -61,6 +61,11 @@ class RefReading:
             return value, result.notes
 
     @property
+    def seconds_elsewhere(self) -> float:
+        """The CPU time of the worker that ran the SQL."""
+        return self._budget.seconds_elsewhere
+
+    @property
     def maps_read(self) -> list[MapInfo]:
         return [record.info(id) for id, record in self._records.items()]
 
@@ -116,7 +121,7 @@ class RefReading:
 @contextlib.contextmanager
 def _guarded() -> Iterator[None]:
     try:
-        # A child would hang on a parser that this thread is importing, or on SQLite's locks.
+        # A child would hang on a parser that this thread imports, or share a worker's pipes.
         with no_fork():
             yield
     except RecursionError:

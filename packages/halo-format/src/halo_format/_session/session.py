@@ -180,6 +180,7 @@ class HaloSession:
                 seconds = min(MAX_SECONDS, max(deadline - time.thread_time(), _LEAST_SECONDS))
                 reads.append(reading := RefReading(self._maps, key, seconds))
                 answers[key] = _answer(reading, ref)
+                deadline -= reading.seconds_elsewhere
             answered = reply.assemble(answers | refusal)
             logged = [each.logged(answered[each.ref].get("error")) for each in reads]
             ts = self._log("fetch", {"reads": logged, "digest": _digest(answered)})

@@ -1,4 +1,4 @@
-"""SQL over maps: tokens → statement → catalog → scope → rewrite → engine → rows and doubts."""
+"""SQL over maps: tokens → statement → tables → cargo → pool → worker → rows, or an explanation."""
 
 import re
 
@@ -31,14 +31,8 @@ def run_sql(ref: str, maps: Maps, budget: Budget, *, is_for_reply: bool = False)
     Raises:
         HaloError: Its message is the hint.
     """
-    # Imported here, so that a program that asks nothing in SQL never loads SQLite.
-    from halo_format._sql.catalog import Catalog
-    from halo_format._sql.doubts import Doubts
-    from halo_format._sql.engine import Engine
-    from halo_format._sql.rewrite import Rewrite
-    from halo_format._sql.scope import Scope
-    from halo_format._sql.size import check_size, longest_value
-    from halo_format._sql.statement import Statement
+    # Imported here, so that a program that asks nothing in SQL starts sooner.
+    from halo_format._sql.run import fill
 
     sql, start, stop = ref.strip(), 0, None
     if len(ref) <= MAX_REF_LENGTH and (span := _RANGE.search(sql)):
@@ -46,15 +40,6 @@ def run_sql(ref: str, maps: Maps, budget: Budget, *, is_for_reply: bool = False)
         stop = int(span[2]) if span[2] else None
     if len(sql) > MAX_OWN_LENGTH:
         raise LimitExceeded(f"a ref may be {MAX_OWN_LENGTH:,} characters long")
-    statement = Statement(sql)
-    notes: dict[str, None] = {}
-    catalog = Catalog(statement, maps, budget, notes)
-    scope = Scope(statement, catalog)
-    check_size(statement, scope)
-    rewrite = Rewrite(statement, catalog, scope)
-    doubts = Doubts(statement, scope, rewrite)
     rows = Rows(sql, start, stop, is_for_reply)
-    with Engine(catalog, budget, notes, longest_value(statement)) as engine:
-        engine.run(rewrite.sql(), rewrite.watches, rows)
-    rows.notes = tuple(dict.fromkeys([*doubts.hints(), *notes]))
+    fill(rows, maps, budget)
     return rows

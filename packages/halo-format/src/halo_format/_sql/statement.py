@@ -1,332 +1,146 @@
-"""Parsing SQLite's SELECT. What else may be wrong with a query is for SQLite to say."""
+"""A query's refs and the columns that it needs, and its text with a table's name for each ref.
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NoReturn, TypeVar
+DuckDB parses the query. Only what it could not parse is respelled here.
+"""
 
-from halo_format._errors import InvalidRef
-from halo_format._sql.tokens import AFTER_TABLES, Token, tokenise
-from halo_format._sql.tree import SORT, Definition, Expression, Item, Query, Select, Source
-from halo_format._values.names import clip
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import accumulate
 
-_T = TypeVar("_T")
+from halo_format._sql.spelling import PATH_MARK, quoted
+from halo_format._sql.tokens import (
+    AFTER_TABLES,
+    MEMBERS,
+    Token,
+    defined_names,
+    root_of,
+    tokenise,
+    unquoted,
+)
 
+_LAST_KEY = re.compile(r"\.(\w+)(?:\[.*\])?\)?$")
+_NEEDS_ALL = frozenset(["NATURAL", "COLUMNS", "PIVOT", "UNPIVOT", "#"])
+_BEFORE_STAR = frozenset(["SELECT", "DISTINCT", "ALL", ","])
+_JOINING = re.compile("AS|JOIN|LEFT|RIGHT|FULL|INNER|CROSS|ANTI|SEMI|ASOF|POSITIONAL|ON|USING")
 _END = Token("mark", "", 0)
-_LOOSEST_FIRST = [
-    "OR", "AND", "", "= == != <> IS IN LIKE GLOB REGEXP BETWEEN ISNULL NOTNULL NOT", "< <= > >=",
-    "ESCAPE", "& | << >>", "+ -", "* / %", "|| -> ->>", "COLLATE",
-]  # fmt: skip
-_BINDING = {word: at for at, words in enumerate(_LOOSEST_FIRST, 1) for word in words.split()}
-_BINDING_OF_PREFIX = {"NOT": 3, "-": 12, "+": 12, "~": 12}
-_JOIN_WORDS = ("NATURAL", "INNER", "LEFT", "RIGHT", "FULL", "OUTER", "CROSS")
-_RESERVED = (AFTER_TABLES - {"WINDOW"}) | {
-    "ALL", "AND", "AS", "BETWEEN", "CASE", "COLLATE", "DISTINCT", "ELSE", "FROM", "IN", "IS",
-    "JOIN", "NOT", "ON", "OR", "SELECT", "THEN", "USING", "VALUES", "WHEN",
-}  # fmt: skip
-_DATES = "use date(x), strftime('%Y', x), date(x, '-7 days') and julianday(a) - julianday(b)"
-_OTHER_DIALECTS = {
-    **dict.fromkeys(["EXTRACT", "INTERVAL"], f"For dates, {_DATES}."),
-    "ILIKE": "Write LIKE, which ignores case.",
-    "QUALIFY": "Filter by a window function in an outer query.",
-    "TOP": "Write LIMIT at the end.",
-    "WITHIN": "Write percentile_cont(x, 0.5).",
-}
+
+Item = tuple[int, int, str]
+"""What a `SELECT` lists: its first and last byte in DuckDB's text, and how the model wrote it."""
 
 
 class Statement:
-    """Raises `InvalidRef`."""
+    def __init__(self, sql: str, is_map: Callable[[str], bool]) -> None:
+        self._sql = sql
+        self._tokens = tokenise(sql, is_map)
+        self.tables = self._table_names()
+        """By ref."""
+        self.names = {unquoted(part).lower() for token in self._tokens for part in token.parts}
+        self._lone = Counter(unquoted(t.text).lower() for t in self._tokens if len(t.parts) == 1)
+        self._takes_all = any(map(self._takes_whole_rows, range(len(self._tokens))))
 
-    def __init__(self, sql: str) -> None:
-        self.sql = sql
-        self.tokens = tokenise(sql)
-        while self.tokens[-1].word == ";":
-            self.tokens.pop()
-        self.words = [token.word for token in self.tokens]
-        if ";" in self.words:
-            raise InvalidRef("A ref is one statement: send each as a ref of its own.")
-        self.selects: list[Select] = []
-        self.expressions: list[Expression] = []
-        """All of them at any depth, as are `selects`."""
-        self.joined_by: list[int] = []
-        """The names in USING."""
-        self._at = 0
-        self.query = self._query()
-        if self._at < len(self.tokens):
-            self._fail()
+    def wants(self, column: str) -> bool:
+        return self._takes_all or column.lower() in self.names
 
-    def __getitem__(self, at: int) -> Token:
-        """An empty token past the end."""
-        return self.tokens[at] if at < len(self.tokens) else _END
+    def spelled(self, marked: dict[str, str]) -> tuple[str, list[Item]]:
+        """For DuckDB. `marked` has the names that it knows by another."""
+        pieces = [self._spell(at, marked) for at in range(len(self._tokens))]
+        for at, token in enumerate(self._tokens[1:]):
+            pieces[at] += " " * (token.start > self._tokens[at].end)
+        offsets = [0, *accumulate(len(piece.encode()) for piece in pieces)]
+        items = [
+            (offsets[first], offsets[stop], self._written(first, stop))
+            for first, stop in self._select_items()
+            if first < stop
+        ]
+        return "".join(pieces), items
 
-    def source(self, expression: Expression) -> str:
-        return self.sql[self[expression.span.start].start : self[expression.span.stop - 1].end]
+    def _at(self, at: int) -> Token:
+        return self._tokens[at] if 0 <= at < len(self._tokens) else _END
 
-    def text(self, expression: Expression) -> str | None:
-        """The value of a literal text."""
-        literal = self[expression.at].text
-        return literal[1:-1].replace("''", "'") if expression.kind == "text" else None
+    def _written(self, first: int, stop: int) -> str:
+        return self._sql[self._tokens[first].start : self._tokens[stop - 1].end]
 
-    # Each method below reads one construct, starting at the next token.
+    def _table_names(self) -> dict[str, str]:
+        """`m1.rows` is named `rows`, and `data(m2)` is `m2`, unless that name is taken."""
+        short = {}
+        for ref in (token.text for token in self._tokens if token.kind == "table"):
+            members, last = MEMBERS.match(ref), _LAST_KEY.search(ref)
+            short[ref] = f"json_{members[1]}" if members else last[1] if last else root_of(ref)
+        taken = Counter([*map(str.lower, short.values()), *defined_names(self._sql), ""])
+        return {
+            ref: name if name and taken[name.lower()] == 1 else f"{name}_{number}"
+            for number, (ref, name) in enumerate(short.items(), 1)
+        }
 
-    def _query(self) -> Query:
-        definitions = []
-        if self._take("WITH"):
-            self._take("RECURSIVE")
-            definitions = self._list(self._definition)
-        selects = [self._select()]
-        while self._take("UNION", "INTERSECT", "EXCEPT"):
-            self._take("ALL")
-            selects.append(self._select())
-        selects[0].ordering = self._ordering()
-        while self._take("LIMIT", "OFFSET"):
-            selects[0].conditions += self._list(self._expression)
-        return Query(definitions, selects)
+    def _takes_whole_rows(self, at: int) -> bool:
+        token, before, after = self._tokens[at], self._at(at - 1).word, self._at(at + 1).word
+        if token.kind == "table":
+            # A table's name may stand for its row, and an alias may rename its columns.
+            at += 2 if after == "AS" else 1
+            alias = self._at(at)
+            if alias.kind != "name" or alias.word in AFTER_TABLES or _JOINING.fullmatch(alias.word):
+                return self.tables[token.text].lower() in self._lone
+            return self._lone[unquoted(alias.text).lower()] > 1 or self._at(at + 1).word == "("
+        if token.word == "*":
+            return before in _BEFORE_STAR or after in ("FROM", ",", "EXCLUDE", "REPLACE")
+        if token.opens_tables:
+            peers = [each.word for each in self._tokens[:at] if each.depth == token.depth]
+            return before == "(" or "SELECT" not in peers or before in ("UNION", "ALL")
+        return token.word in _NEEDS_ALL or token.parts[-1:] == ["*"]
 
-    def _definition(self) -> Definition:
-        name = self._name()
-        columns = self._enclosed(lambda: self._list(self._name)) if self._next == "(" else []
-        self._expect("AS")
-        self._take("NOT")
-        self._take("MATERIALIZED")
-        return Definition(name, columns, self._enclosed(self._query))
+    def _select_items(self) -> Iterator[tuple[int, int]]:
+        for at, select in enumerate(self._tokens):
+            if select.word != "SELECT":
+                continue
+            first = at + 1 + (self._at(at + 1).word in ("DISTINCT", "ALL"))
+            for stop in range(first, len(self._tokens) + 1):
+                token = self._at(stop)
+                is_peer = token.depth == select.depth
+                is_last = token is _END or token.depth < select.depth
+                is_last |= is_peer and (token.opens_tables or token.word in {";", *AFTER_TABLES})
+                if is_last or (is_peer and token.word == ","):
+                    yield first, stop
+                    first = stop + 1
+                if is_last:
+                    break
 
-    def _select(self) -> Select:
-        self.selects.append(select := Select())
-        if self._take("VALUES"):
-            select.conditions = self._list(self._expression)
-            return select
-        self._expect("SELECT")
-        self._take("DISTINCT", "ALL")
-        select.items = self._list(lambda: Item(self._expression(), self._alias()))
-        if self._take("FROM"):
-            self._joins(select)
-        if self._take("WHERE"):
-            select.conditions.append(self._expression())
-        select.grouping = self._by("GROUP", self._expression)
-        if self._take("HAVING"):
-            select.conditions.append(self._expression())
-        if self._take("WINDOW"):
-            self._list(lambda: self._named_window(select))
-        return select
-
-    def _joins(self, select: Select) -> None:
-        while True:
-            self._source(select)
-            if self._take("ON"):
-                select.conditions.append(self._expression())
-            elif self._take("USING"):
-                self._enclosed(lambda: self._list(self._joined_name))
-            while self._take(*_JOIN_WORDS):
-                pass
-            if not self._take(",", "JOIN"):
-                return
-
-    def _joined_name(self) -> None:
-        self.joined_by.append(self._at)
-        self._name()
-
-    def _source(self, select: Select) -> None:
-        token = self[self._at]
-        if self._opens_query():
-            select.sources.append(Source(self._enclosed(self._query), self._alias()))
-        elif token.word == "(":
-            self._enclosed(lambda: self._joins(select))
-            if alias := self._alias():
-                select.sources[-1] = replace(select.sources[-1], alias=alias)
-        elif token.kind == "name" and self[self._at + 1].word == "(":
-            select.sources.append(Source(self._operand(), self._alias()))
-        elif token.kind in ("table", "name"):
-            self._at += 1
-            select.sources.append(Source(token, self._alias()))
-        else:
-            self._fail()
-
-    def _alias(self) -> str | None:
-        token = self[self._at]
-        is_keyword = token.word in _RESERVED or token.word in (*_JOIN_WORDS, "WINDOW")
-        if self._take("AS") or (token.kind in ("name", "text") and not is_keyword):
-            return self._name()
-        return None
-
-    def _name(self) -> str:
-        token = self[self._at]
-        if token.kind not in ("name", "text"):
-            self._fail()
-        self._at += 1
-        return token.parts[0] if token.parts else token.text[1:-1]
-
-    def _ordering(self) -> list[Expression]:
-        return self._by("ORDER", self._sort_key)
-
-    def _sort_key(self) -> Expression:
-        key = self._expression()
-        self._take("ASC", "DESC")
-        if self._take("NULLS"):
-            self._take("FIRST", "LAST")
-        return self._made("operator", SORT, key.at, key.span.start, operands=[key])
-
-    def _named_window(self, select: Select) -> None:
-        self._name()
-        self._expect("AS")
-        select.conditions += self._window()
-
-    def _window(self) -> list[Expression]:
-        depth = self[self._at].depth
-        self._expect("(")
-        if self._next not in ("PARTITION", "ORDER", ")"):
-            self._name()
-        keys = self._by("PARTITION", self._expression) + self._ordering()
-        # Its frame names no column.
-        while self[self._at].depth > depth:
-            self._at += 1
-        self._expect(")")
-        return keys
-
-    def _expression(self, above: int = 0) -> Expression:
-        """As far as its operators bind more tightly than `above`."""
-        left = self._operand()
-        while (binding := _BINDING.get(self._next, 0)) > above:
-            at = self._at
-            word = self._operator()
-            operands = [left, *self._right_side(word.removeprefix("NOT "), binding)]
-            left = self._made("operator", word, at, left.span.start, operands=operands)
-        return left
-
-    def _operator(self) -> str:
-        negation = "NOT " if self._take("NOT") else ""
-        word = negation + self._expect(*_BINDING, "NULL")
-        if word == "IS":
-            self._take("NOT")
-            if self._take("DISTINCT"):
-                self._expect("FROM")
-        return word
-
-    def _right_side(self, operator: str, binding: int) -> list[Expression]:
-        if operator == "COLLATE":
-            self._name()
-        if operator in ("COLLATE", "ISNULL", "NOTNULL", "NULL"):
-            return []
-        if operator == "IN" and self._next == "(" and not self._opens_query():
-            return self._enclosed(self._arguments)
-        operands = [self._expression(binding)]
-        if operator == "IN" and operands[0].kind == "name":
-            # The name of a table, which is no value.
-            operands[0].kind = "keyword"
-        if operator == "BETWEEN":
-            self._expect("AND")
-            operands.append(self._expression(binding))
-        return operands
-
-    def _operand(self) -> Expression:
-        at, token = self._at, self[self._at]
-        if self._opens_query():
-            return self._made("query", "", at, at, query=self._enclosed(self._query))
-        if token.word == "(":
-            first, *more = self._enclosed(lambda: self._list(self._expression))
-            if more:
-                return self._made("operator", ",", at, at, operands=[first, *more])
-            first.span = range(at, self._at)
-            return first
-        if word := self._take(*_BINDING_OF_PREFIX):
-            operands = [self._expression(_BINDING_OF_PREFIX[word])]
-            return self._made("operator", word, at, at, operands=operands)
-        if self._take("CASE"):
-            return self._made("operator", "CASE", at, at, operands=self._cases())
-        if word := self._take("NULL", "TRUE", "FALSE"):
-            return self._made("keyword", word, at, at)
-        if token.word in _RESERVED or (token.kind in ("mark", "table") and token.word != "*"):
-            self._fail()
-        self._at += 1
-        if token.kind == "name" and self._next == "(":
-            return self._call(at)
-        if self[self._at].text.startswith("[") and self[self._at].start == token.end:
-            name = clip(token.text, 60)
-            raise InvalidRef(
-                f"SQL has no subscripts: write {name}->>'$[0]' or {name}->>'$.key'. A ref can stand"
-                " only after FROM or JOIN, or in json_each()."
-            )
-        is_star = token.kind != "text" and token.text.endswith("*")
-        return self._made("star" if is_star else token.kind, "", at, at)
-
-    def _cases(self) -> list[Expression]:
-        parts = [] if self._next == "WHEN" else [self._expression()]
-        while self._take("WHEN", "THEN", "ELSE"):
-            parts.append(self._expression())
-        self._expect("END")
-        return parts
-
-    def _call(self, at: int) -> Expression:
-        name = self[at].word
-        if name == "EXISTS":
-            return self._made("operator", name, at, at, operands=[self._operand()])
-        self._expect("(")
-        self._take("DISTINCT", "ALL")
-        operands, cast_to, is_window = self._arguments(), "", False
-        if name == "CAST" and self._take("AS"):
-            cast_to = self._next
-            while self[self._at].depth > self[at].depth:
-                self._at += 1
-        clauses = self._ordering()
-        self._expect(")")
-        if self[self._at + 1].word == "(" and self._take("FILTER"):
-            self._at += 1
-            self._expect("WHERE")
-            clauses.append(self._expression())
-            self._expect(")")
-        if self[self._at + 1].word not in (",", ")", "FROM", "") and self._take("OVER"):
-            is_window = True
-            if self._next == "(":
-                clauses += self._window()
-            else:
-                self._name()
-        parts = {"operands": operands, "clauses": clauses, "cast_to": cast_to}
-        return self._made("call", name, at, at, is_window=is_window, **parts)
-
-    def _arguments(self) -> list[Expression]:
-        return [] if self._next == ")" else self._list(self._expression)
-
-    def _made(self, kind: str, word: str, at: int, start: int, **parts: Any) -> Expression:
-        self.expressions.append(made := Expression(kind, word, at, range(start, self._at), **parts))
-        return made
-
-    @property
-    def _next(self) -> str:
-        return self[self._at].word
-
-    def _opens_query(self) -> bool:
-        return self._next == "(" and self[self._at + 1].word in ("SELECT", "WITH", "VALUES")
-
-    def _take(self, *words: str) -> str:
-        """The next token's word if it is one of these, which is then read."""
-        if (word := self._next) not in words:
+    def _spell(self, at: int, marked: dict[str, str]) -> str:
+        token, before, after = self._tokens[at], self._at(at - 1), self._at(at + 1)
+        if token.kind == "table":
+            return quoted(self.tables[token.text])
+        if token.word in ("(", ")") and self._encloses_table(at - 2 * (token.word == ")")):
+            return " "
+        # DuckDB's arrows bind more loosely than `=`, and give only text. A subscript does neither.
+        if token.word in ("->", "->>") and after.text.startswith("'"):
             return ""
-        self._at += 1
-        return word
+        if before.word in ("->", "->>") and token.text.startswith("'"):
+            return f"['{PATH_MARK}{token.text[1:]}]"
+        if token.word == "REGEXP" and after.text.startswith("'"):
+            return "SIMILAR TO "
+        if before.word == "REGEXP" and token.text.startswith("'"):
+            return f"'(?s:.*)(?:{token.text[1:-1]})(?s:.*)'"
+        if token.kind != "name":
+            return token.text
+        parts = [
+            quoted(marked.get(unquoted(part), unquoted(part)))
+            if part.startswith("`") or unquoted(part) in marked
+            else part
+            for part in token.parts
+        ]
+        return ".".join(self._qualified(parts))
 
-    def _expect(self, *words: str) -> str:
-        return self._take(*words) or self._fail()
+    def _encloses_table(self, at: int) -> bool:
+        words = self._at(at).word, self._at(at + 1).kind, self._at(at + 2).word
+        return words == ("(", "table", ")")
 
-    def _list(self, read: Callable[[], _T]) -> list[_T]:
-        found = [read()]
-        while self._take(","):
-            found.append(read())
-        return found
-
-    def _by(self, word: str, read: Callable[[], _T]) -> list[_T]:
-        return self._list(read) if self._take(word) and self._expect("BY") else []
-
-    def _enclosed(self, read: Callable[[], _T]) -> _T:
-        self._expect("(")
-        found = read()
-        self._expect(")")
-        return found
-
-    def _fail(self) -> NoReturn:
-        token = self[self._at]
-        near = clip(token.text, 60)
-        fault = f'near "{near}": syntax error.' if near else "incomplete input."
-        advice = [_OTHER_DIALECTS[word] for word in self.words if word in _OTHER_DIALECTS]
-        if token.word in _RESERVED:
-            advice.append(f'If it is a column, write it in double quotes: "{near}".')
-        advice.append("This is SQLite's SQL, with refs as its tables.")
-        raise InvalidRef(f"{fault} {advice[0]}")
+    def _qualified(self, parts: list[str]) -> list[str]:
+        """The columns of `m1.rows` may be written `m1.rows.id` or `m1.id`."""
+        for ref, name in self.tables.items():
+            count = ref.count(".") + 1
+            if len(parts) > count and ".".join(parts[:count]) == ref:
+                return [quoted(name), *parts[count:]]
+        names = [name for ref, name in self.tables.items() if root_of(ref) == parts[0]]
+        if len(names) == 1 and len(parts) > 1 and parts[0].lower() not in self._lone:
+            return [quoted(names[0]), *parts[1:]]
+        return parts

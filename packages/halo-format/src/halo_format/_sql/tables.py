@@ -7,16 +7,20 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from halo_format._errors import HaloError, WrongKind
+from halo_format._columns import Column, column_of_values
+from halo_format._columns.totals import TOTAL_NOTE, ends_in_sum, summed_keys
+from halo_format._errors import HaloError, InvalidRef, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.evaluate import evaluate
 from halo_format._query.paths import Maps
 from halo_format._query.syntax import parse
 from halo_format._readers.grid import Grid, column_names
-from halo_format._sql.columns import Column
+from halo_format._sql.members import members_table
+from halo_format._sql.spelling import steps_of
+from halo_format._sql.tokens import MEMBERS, first_ref
 from halo_format._values.headings import ROW_KEYS, headings_of
 from halo_format._values.names import clip, step
-from halo_format._values.plain import split_lines
+from halo_format._values.plain import parse_losslessly, split_lines
 from halo_format._values.stored import MISSING, all_pieces, item_of, kind, load, member_of, settled
 
 Wanted = Callable[[str], bool]
@@ -31,7 +35,8 @@ class Table:
     ref: str
     names: list[str]
     """Of all its columns, kept or not."""
-    columns: list[Column]
+    columns: dict[str, Column | list[Any]]
+    """A text's table has its types already. Any other has JSON values."""
     length: int
 
 
@@ -52,14 +57,13 @@ class TableLoader:
         return result.value
 
     def table(self, ref: str, wanted: Wanted) -> Table:
+        if MEMBERS.match(ref):
+            return self._members(ref, wanted)
         value = self.value(ref, keeps_grid=True)
         if isinstance(value, Grid):
-            length, cells = value.cells(wanted)
-            kept = [
-                Column(name, value.typed(each)) for name, each in cells.items() if each is not None
-            ]
+            length, names, columns = value.columns(wanted)
             self._notes.update(dict.fromkeys(value.reading.notes))
-            return Table(ref, list(cells), kept, length)
+            return Table(ref, names, dict(columns), length)
         if kind(value) == "string":
             return self._lines(ref, load(value))
         if kind(value) == "array":
@@ -76,6 +80,19 @@ class TableLoader:
             f"{clip(ref, 80)} is {kind(value)}, not an array or a text. {reasons}".strip()
         )
 
+    def _members(self, ref: str, wanted: Wanted) -> Table:
+        """`json_each(m1.versions)` or `json_tree(m1)`, each with an optional path."""
+        function, _, arguments = ref.removesuffix(")").partition("(")
+        inner = first_ref(arguments.strip())
+        path = arguments.strip().removeprefix(inner).strip(", '\n") or "$"
+        if (steps := steps_of(path)) is None:
+            raise InvalidRef(f"Write the path as part of the ref: {function}({inner}.key).")
+        value = load(self.value(inner + "".join(map(step, steps))))
+        value = parse_losslessly(value) if isinstance(value, str) else value
+        cells = members_table(value, path, function.lower() == "json_tree", self._budget)
+        kept = {name: each for name, each in cells.items() if wanted(name)}
+        return Table(ref, list(cells), dict(kept), len(cells["key"]))
+
     def _headings_beside(self, ref: str) -> list[str]:
         """The rows of `m1.rows` are named by `m1.columns`."""
         paged = _PAGES.fullmatch(ref)
@@ -90,14 +107,19 @@ class TableLoader:
     def _lines(self, ref: str, text: str) -> Table:
         lines = split_lines(text)
         self._budget.build(len(text) + 16 * len(lines))
-        columns = [Column("line", list(range(1, len(lines) + 1))), Column("text", lines)]
-        return Table(ref, ["line", "text"], columns, len(lines))
+        columns = {
+            "line": Column("integer", [*range(1, len(lines) + 1)]),
+            "text": Column("text", lines),
+        }
+        return Table(ref, list(columns), dict(columns), len(lines))
 
     def _rows(self, ref: str, array: Any, headings: list[str], wanted: Wanted) -> Table:
         names: dict[str | int, str] = {}
         """Of the columns, by an object's key or an array's index."""
         cells: dict[str | int, list[Any]] = {}
         length = 0
+        array = settled(array)
+        summed = summed_keys(_as_object(load(item_of(array, -1)))) if len(array) > 1 else []
 
         def add_columns(keys: Any) -> None:
             for key in keys:
@@ -106,11 +128,11 @@ class TableLoader:
                     names[key] = (
                         headings[key] if is_named else key if isinstance(key, str) else f"c{key}"
                     )
-                    if wanted(names[key]):
+                    if wanted(names[key]) or key in summed:
                         self._budget.build(8 * length)
                         cells[key] = [None] * length
 
-        if headings and (not len(array := settled(array)) or kind(item_of(array, 0)) == "array"):
+        if headings and (not len(array) or kind(item_of(array, 0)) == "array"):
             add_columns(range(len(headings)))
         for piece in all_pieces(array):
             # A stored member always comes in a piece of its own.
@@ -126,8 +148,11 @@ class TableLoader:
             for key, column in cells.items():
                 column += _cells_at(rows, key)
             length += len(rows)
-        columns = [Column(names[key], values) for key, values in cells.items()]
-        return Table(ref, list(names.values()), columns, length)
+        if ends_in_sum((cells[key] for key in summed), column_of_values):
+            self._notes[TOTAL_NOTE] = None
+            length -= 1
+            cells = {key: values[:-1] for key, values in cells.items()}
+        return Table(ref, list(names.values()), {names[k]: cells[k] for k in cells}, length)
 
 
 def _headings(members: Any) -> list[str]:

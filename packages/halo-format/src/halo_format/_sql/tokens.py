@@ -1,6 +1,7 @@
 """Cutting SQL into tokens. Where a table belongs, a whole ref is one token."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from halo_format._errors import InvalidRef
@@ -9,13 +10,13 @@ from halo_format._values.names import clip
 _PART = r"""[^\W\d][\w$]*|"(?:[^"]|"")*"|`[^`]*`"""
 _SPACE = re.compile(r"(?:\s+|--[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _TOKEN = re.compile(
-    rf"""(?P<text>[xX]?'(?:[^']|'')*')
-  | (?P<name>(?:{_PART})(?:\.(?:{_PART}|\*))*|\[[^\]]*\])
-  | (?P<number>0[xX][0-9a-fA-F]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-  | (?P<mark>->>?|\|\||<[<=>]?|>[>=]?|[!=]=|[-+*/%=(),;&|~.])""",
-    re.VERBOSE,
+    rf"""(?P<text>[eE]'(?:[^'\\]|''|\\.)*'|'(?:[^']|'')*'|\$\$.*?\$\$)
+  | (?P<name>(?:{_PART})(?:\.(?:{_PART}|\*))*)
+  | (?P<number>\.?[0-9][\w.]*)
+  | (?P<mark>->>?|[^"'`])""",
+    re.VERBOSE | re.DOTALL,
 )
-_PARTS = re.compile(rf"{_PART}|\*|\[[^\]]*\]")
+_PARTS = re.compile(rf"{_PART}|\*")
 _REF_PIECE = re.compile(
     r"""(?P<quoted>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`\\]|\\.)*`)
   | (?P<opens>[(\[{]) | (?P<closes>[)\]}]) | (?P<pipe>\s*\|(?!\|)\s*)
@@ -25,14 +26,18 @@ _REF_PIECE = re.compile(
 _DEFINED = re.compile(
     rf"({_PART})\s*(?:\([^()]*\))?\s*\bAS\s*(?:NOT\s+)?(?:MATERIALIZED\s*)?\(", re.IGNORECASE
 )
-_NO_REF = re.compile(r"\(|(?:SELECT|WITH|VALUES|json_each|json_tree)\b", re.IGNORECASE)
-_MAY_BE_REF = re.compile(r'(?:[^\W\d]|")[^,]')
-_READS_JSON = frozenset(
-    ["json_each", "json_tree", "json_extract", "json_array_length", "json_type"]
+_NO_REF = re.compile(
+    r"\(|(?:SELECT|WITH|VALUES|FROM|LATERAL)\b|(?:unnest|range|generate_series)\s*\(",
+    re.IGNORECASE,
 )
-AFTER_TABLES = frozenset(
-    ["WHERE", "GROUP", "HAVING", "WINDOW", "ORDER", "LIMIT", "UNION", "INTERSECT", "EXCEPT"]
-)
+MEMBERS = re.compile(r"json_(each|tree)\(\s*", re.IGNORECASE)
+_ROOT = re.compile(r'(?:\w+\(\s*)*(?:"([^"]*)"|([\w:$-]+))')
+AFTER_TABLES = frozenset(["WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "LIMIT"]) | {
+    "OFFSET",
+    "UNION",
+    "INTERSECT",
+    "EXCEPT",
+}
 
 
 @dataclass
@@ -43,9 +48,8 @@ class Token:
     start: int
     depth: int = 0
     parts: list[str] = field(default_factory=list)
-    """A name's parts between dots, without their quotes."""
-    ref: str = ""
-    """Where a function takes JSON: the whole argument from here, in case it is a ref."""
+    """A name's parts between dots, as they are written."""
+    opens_tables: bool = False
 
     @property
     def end(self) -> int:
@@ -57,55 +61,63 @@ class Token:
         return "" if self.kind == "table" else self.text.upper()
 
 
-def tokenise(sql: str) -> list[Token]:
+def tokenise(sql: str, is_map: Callable[[str], bool]) -> list[Token]:
     """Raises `InvalidRef`."""
-    defined = {unquoted(name).lower() for name in _DEFINED.findall(sql)}
+    defined = defined_names(sql)
     tokens: list[Token] = []
     clauses = [""]
-    """At each depth of parentheses, the clause that we are in."""
+    """At each depth of brackets, the clause that we are in."""
     expects_table = False
     at = 0
     while (at := _skip_space(sql, at)) < len(sql):
-        token = _table(sql, at, defined) if expects_table else None
-        token = token or _token(sql, at)
-        before = [each.word for each in tokens[-2:]]
-        if before[-1:] == ["("] and before[0].lower() in _READS_JSON and _MAY_BE_REF.match(sql, at):
-            token.ref = sql[at : _end_of_ref(sql, at)]
-        word, was_expected = token.word, expects_table
-        if word == ")" and len(clauses) > 1:
+        ref = _ref(sql, at, tokens, is_map) if expects_table else ""
+        is_ref = ref and unquoted(ref).lower() not in defined
+        token = Token("table", ref, at) if is_ref else _token(sql, at)
+        word, before = token.word, tokens[-1].word if tokens else ""
+        if word in (")", "]", "}") and len(clauses) > 1:
             clauses.pop()
         token.depth = len(clauses) - 1
-        is_from = word == "FROM" and clauses[-1] == "SELECT" and before[-1:] != ["DISTINCT"]
-        ends_tables = word in AFTER_TABLES and clauses[-1] == "FROM"
-        if is_from or ends_tables or word in ("SELECT", "VALUES"):
+        # Not the FROM of `IS DISTINCT FROM`, nor of `extract(year FROM day)`.
+        is_in_query = clauses[-1] == "SELECT" or before == "(" or not token.depth
+        token.opens_tables = word == "FROM" and is_in_query and before != "DISTINCT"
+        ends_tables = word in AFTER_TABLES and clauses[-1] in ("SELECT", "FROM")
+        if token.opens_tables or ends_tables or word in ("SELECT", "VALUES"):
             clauses[-1] = word
-        expects_table = is_from or (word in ("JOIN", ",") and clauses[-1] == "FROM")
-        if word == "(":
-            clauses.append("FROM" if was_expected else "")
-            expects_table = was_expected
+        if word in ("(", "[", "{"):
+            clauses.append("FROM" if expects_table else "")
+        else:
+            follows = word in ("JOIN", ",", "LATERAL") and clauses[-1] == "FROM"
+            expects_table = token.opens_tables or follows
         tokens.append(token)
         at = token.end
-        if token.ref and not _is_sql_name(token.ref):
-            # It has brackets or a filter, which SQL's tokens cannot hold.
-            tokens[-1] = Token("name", token.ref, token.start, token.depth, [token.ref], token.ref)
-            at = tokens[-1].end
     return tokens
+
+
+def defined_names(sql: str) -> set[str]:
+    """Those that `WITH` gives, in lower case."""
+    return {unquoted(name).lower() for name in _DEFINED.findall(sql)}
+
+
+def root_of(ref: str) -> str:
+    """The map that a ref starts from."""
+    root = _ROOT.match(ref)
+    return (root[1] or root[2] or "") if root else ""
+
+
+def first_ref(sql: str, start: int = 0) -> str:
+    """A ref ends at the first space or comma outside its brackets."""
+    depth = 0
+    for piece in _REF_PIECE.finditer(sql, start):
+        if not depth and piece.lastgroup in ("closes", "ends"):
+            return sql[start : piece.start()]
+        depth += (piece.lastgroup == "opens") - (piece.lastgroup == "closes")
+    return sql[start:]
 
 
 def unquoted(part: str) -> str:
     if part.startswith('"'):
         return part[1:-1].replace('""', '"')
-    return part[1:-1] if part.startswith(("`", "[")) else part
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""').replace("\0", "\ufffd") + '"'
-
-
-def _is_sql_name(ref: str) -> bool:
-    """Whether to leave the argument in SQL's own tokens, as a column or a call may need."""
-    outside_quotes = re.sub(r"""'[^']*'|"[^"]*\"""", "", ref)
-    return "[" not in outside_quotes and not outside_quotes.startswith(("data(", "pages(", "csv("))
+    return part[1:-1] if part.startswith("`") else part
 
 
 def _skip_space(sql: str, at: int) -> int:
@@ -115,28 +127,17 @@ def _skip_space(sql: str, at: int) -> int:
 
 def _token(sql: str, at: int) -> Token:
     if not (match := _TOKEN.match(sql, at)):
-        fault = "Unclosed quote" if sql[at] in "\"'`" else "SQLite has no such syntax"
-        advice = " Write CAST(x AS REAL)." if sql.startswith("::", at) else ""
-        raise InvalidRef(f"{fault} at {clip(sql[at:], 20)!r}.{advice}")
-    token = Token(str(match.lastgroup), match[0], at)
-    if token.kind == "name":
-        token.parts = [unquoted(part) for part in _PARTS.findall(token.text)]
-        if token.word.startswith("HALO_") and sql[token.end :].lstrip().startswith("("):
-            raise InvalidRef(f"There is no function {clip(token.text, 60)}.")
-    return token
+        raise InvalidRef(f"Unclosed quote at {clip(sql[at:], 20)!r}.")
+    kind = str(match.lastgroup)
+    return Token(kind, match[0], at, parts=_PARTS.findall(match[0]) if kind == "name" else [])
 
 
-def _table(sql: str, at: int, defined: set[str]) -> Token | None:
-    if _NO_REF.match(sql, at):
-        return None
-    ref = sql[at : _end_of_ref(sql, at)]
-    return Token("table", ref, at) if ref and unquoted(ref).lower() not in defined else None
-
-
-def _end_of_ref(sql: str, start: int) -> int:
-    depth = 0
-    for piece in _REF_PIECE.finditer(sql, start):
-        if not depth and piece.lastgroup in ("closes", "ends"):
-            return piece.start()
-        depth += (piece.lastgroup == "opens") - (piece.lastgroup == "closes")
-    return len(sql)
+def _ref(sql: str, at: int, before: list[Token], is_map: Callable[[str], bool]) -> str:
+    """The ref at a table's place, if there is one. `json_each` may take a ref or a column."""
+    if not (members := MEMBERS.match(sql, at)):
+        return "" if _NO_REF.match(sql, at) else first_ref(sql, at)
+    argument = first_ref(sql, members.end())
+    for table in (token.text for token in before if token.kind == "table"):
+        if argument.startswith(f"{root_of(table) if table.endswith(')') else table}."):
+            return ""
+    return first_ref(sql, at) if is_map(root_of(argument)) else ""

@@ -11,17 +11,18 @@ FETCH_TOOL = "halo_fetch"
 FETCH_DESCRIPTION = """\
 Read from a large tool result that was replaced by a `[halo] map "m1"`. Ask for the answer, not \
 the data, and put all refs in one call. A ref is SQL or a JMESPath path.
-- SQL (SQLite) to filter, count, group, join or compute. Any ref to an array is a table: \
-SELECT status, sum(total) FROM m1.rows r JOIN data(m2) USING (id) GROUP BY 1. Nested values are \
-JSON: user->>'$.login', json_each(tags), json_tree(m1). A text is a table (line, text); \
-{columns, rows} has its column names. Also \
-median(x), text REGEXP 'a|b', regexp_extract(text, 'id=(\\d+)'). / keeps fractions.
+- DuckDB SQL to filter, count, group, join or compute. Any ref to an array is a table: \
+SELECT status, sum(total) FROM m1.rows r JOIN data(m2) USING (id) GROUP BY 1. Money and dates \
+have the type that the map shows: don't parse them. Nested: user.login, unnest(tags). Objects as \
+rows: json_each(m1), json_tree(m1). A text is a table (line, text). \
+regexp_extract(text, 'id=(\\d+)') gives the group or null.
 - Paths: m1.rows[0].name, m1."odd key", m1.rows[0:20], keys(m1)
-- data(m1): the data in a text (CSV, YAML, XML, TOML, JSON, Python, a table, a git log). If it \
-guesses wrong, data(m1, 'csv').
-- Text: grep(m1, 'regex', 2) with 2 lines of context (also searches JSON), lines(m1, 100, 140), \
-chars(m1, 0, 500), text(m1) for the exact text. outline(m1) has the headings, definitions, a \
-diff's files or a log's errors as rows (kind, name, level, line, last_line, added, removed).
+- data(m1): the data in a text (CSV, YAML, XML, TOML, JSON, Python, a table, a log, lint \
+output). If it guesses wrong, data(m1, 'csv').
+- Text: grep(m1, 'regex', 2) with 2 lines of context (also searches JSON), search(m1, 'some \
+words') for the best matches, lines(m1, 100, 140), chars(m1, 0, 500), text(m1) for the exact \
+text. outline(m1) has headings, definitions, a diff's files or a log's errors as rows (kind, \
+name, level, line, last_line, count, added, removed).
 - pages(m1.items): that array from every page of a listing.
 A cut answer has `next`, a ref that continues it. Heed any `hint`."""
 

@@ -1,4 +1,4 @@
-"""Refs that are valid JMESPath, and by their very form unlikely to ask what was meant."""
+"""Refs that are valid JMESPath, and by their very form do not ask what was meant."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ _PROJECTIONS = ("projection", "filter_projection", "value_projection")
 _LOGIC = ("or_expression", "and_expression")
 
 
-def doubts_about(node: Node) -> Iterator[str]:
+def mistakes_in(node: Node) -> Iterator[str]:
     children = node.children
     function = node.value if node.type == "function_expression" else None
     if node.type == "filter_projection" and _has_constant_operand(children[2]):
@@ -21,9 +21,21 @@ def doubts_about(node: Node) -> Iterator[str]:
     ]:
         yield "The regex comes second: write matches(name, 'regex')."
     elif function == "length" and children and _gives_lists(children[0]):
-        yield "This counts lists, one an item, even empty ones. To count what is in them, add []."
+        yield (
+            "This counts lists, one an item, even empty ones. To count what is in them, add []."
+            " To count the lists, write … | length(@)."
+        )
     for child in children:
-        yield from doubts_about(child)
+        yield from mistakes_in(child)
+
+
+def reads_from_end(node: Node) -> bool:
+    """Whether it has a `reverse`, or an index or a slice that counts from the end."""
+    if node.type == "function_expression" and node.value == "reverse":
+        return True
+    if node.type == "slice":
+        return min(node.value.start or 0, node.value.step or 0) < 0
+    return node.value < 0 if node.type == "index" else any(map(reads_from_end, node.children))
 
 
 def _has_constant_operand(node: Node) -> bool:

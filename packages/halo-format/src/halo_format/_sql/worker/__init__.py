@@ -1,0 +1,4 @@
+"""What runs in the worker process. Only this imports DuckDB.
+
+serve → confine → engine → tree → refusals, meanings and orderings → values
+"""

@@ -1,0 +1,61 @@
+"""Checks on values, made while the query runs, and what they have found so far.
+
+Only DuckDB knows an expression's type and values. So an expression is wrapped in a check, which
+stops the query if it meets a certain value. That is a refusal, or a finding: the query is then
+written anew in the light of it, and run again.
+"""
+
+import re
+
+from halo_format._sql.spelling import as_text
+from halo_format._sql.worker.tree import Node, Trees, meaning
+
+AS_NUMBER = "DECIMAL(38,9)"
+NUMERAL = r"\s*[-+]?[0-9]+(\.[0-9]+)?\s*"
+_TEXT = "typeof(x) = 'VARCHAR'"
+_STOPS_AT = {
+    # Findings
+    "figure": f"typeof(x) = 'JSON' OR {_TEXT} AND regexp_matches(x::VARCHAR, '[0-9]')",
+    "word": f"trim(x) <> '' AND NOT regexp_full_match(x, {as_text(NUMERAL)})",
+    "decimal": "typeof(x) LIKE 'DECIMAL%'",
+    "number": "regexp_full_match(typeof(x), '[A-Z]*INT(EGER)?|DECIMAL[(0-9,)]*')",
+    # Refusals
+    "null": "x IS NULL",
+    "json": "typeof(x) = 'JSON'",
+    "fraction": "typeof(x) NOT LIKE '%INT%' AND try_cast(x::VARCHAR AS DOUBLE) % 1 <> 0",
+    "text": rf"{_TEXT} AND NOT regexp_full_match(x::VARCHAR, '\s*[-+]?[0-9]+\s*')",
+    "time": (
+        "typeof(x) <> 'DATE' AND starts_with(x::VARCHAR, given)"
+        " AND regexp_matches(x::VARCHAR, '^.{10}[T ][0:.]*[1-9]')"
+    ),
+}
+# A cast that fails, since a window cannot be ordered by anything that calls `error()`. It
+# stands in place of x, or DuckDB would know the range of the whole, and might not run it.
+_STOP = "concat('halo {} ', site, ' ', typeof(x) = 'JSON', ' ', x::VARCHAR, ' halo')::BOOLEAN"
+MACROS = [
+    f"CREATE MACRO halo_{name}(x, site, given) AS"
+    f" CASE WHEN {test} THEN cast_to_type({_STOP.format(name)}::VARCHAR, x) ELSE x END"
+    for name, test in _STOPS_AT.items()
+]
+STOPPED = re.compile(r"'halo (\w+) ([0-9]+) (true|false) (.*?) halo' to BOOL", re.DOTALL)
+
+
+class Checks:
+    def __init__(self, trees: Trees) -> None:
+        self._trees = trees
+        self._sites: dict[tuple[int, str], int] = {}
+        self.findings: dict[int, str] = {}
+        self.written: dict[int, Node] = {}
+        """The expression at each site."""
+        self.scope = 0
+        """Which SELECT is being written. In two of them, one name may mean two things."""
+
+    def site(self, node: Node, purpose: str = "") -> int:
+        """An expression that is written twice is one site, so that GROUP BY still matches it."""
+        site = self._sites.setdefault((self.scope, purpose + meaning(node)), len(self._sites))
+        self.written[site] = node
+        return site
+
+    def checked(self, check: str, node: Node, site: int | None = None, given: str = "") -> Node:
+        site = self.site(node) if site is None else site
+        return self._trees.expression(f"halo_{check}(_0, {site}, {as_text(given)})", node)

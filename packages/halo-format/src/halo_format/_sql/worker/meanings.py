@@ -1,0 +1,278 @@
+"""Where Halo's SQL means something else than DuckDB's, or needs a check on its values."""
+
+import re
+from typing import Any
+
+from halo_format._sql.spelling import PATH_MARK, as_text, steps_of
+from halo_format._sql.worker.checks import AS_NUMBER, Checks
+from halo_format._sql.worker.orderings import Orderings
+from halo_format._sql.worker.tree import (
+    Node,
+    Trees,
+    arguments,
+    cast_type,
+    constant,
+    function_of,
+    is_in_query,
+    meaning,
+    name_of,
+    negated_in,
+    positions,
+    text_of,
+    with_argument,
+)
+
+_IGNORING_CASE = {
+    "~~": "_0 ILIKE _1",
+    "!~~": "_0 NOT ILIKE _1",
+    "like_escape": "ilike_escape(_0, _1, _2)",
+    "not_like_escape": "not_ilike_escape(_0, _1, _2)",
+}
+_ARITHMETIC = {"+", "-", "*", "/", "sum", "avg"}
+_INTERPOLATING = {"median", "quantile_cont"}
+_WIDER = {"FLOAT": "DOUBLE", "REAL": "DOUBLE", "DECIMAL": AS_NUMBER, "NUMERIC": AS_NUMBER}
+_INTEGER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|[0-9]+)?")
+_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
+_CUTS_A_DAY = {"EQUAL", "NOTEQUAL", "LESSTHANOREQUALTO", "GREATERTHAN"}
+_MIRRORED = {"LESSTHAN": "GREATERTHAN", "GREATERTHANOREQUALTO": "LESSTHANOREQUALTO"}
+_MIRRORED |= {after: before for before, after in _MIRRORED.items()}
+_GROUP = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\((?!\?[^P<]))")
+_WORD_CLASS = re.compile(r"\[(?:\\.|[^\]\\])*\]|\\.")
+_EACH = (
+    "SELECT 1 FROM (SELECT generate_subscripts(list_select(_0, []) || _0, 1) - 1 AS key,"
+    " unnest(_0) AS value) json_each"
+)
+
+
+class Meanings:
+    """Writes one query, as often as findings need it."""
+
+    def __init__(self, trees: Trees, checks: Checks, request: dict[str, Any]) -> None:
+        self._trees, self._checks, self._request = trees, checks, request
+        columns = {name.lower() for table in request["tables"] for name in table["types"]}
+        self._orderings = Orderings(trees, checks, columns)
+        self._scopes = 0
+        self.nested: dict[str, None] = {}
+        """What a JSON path or `json_each` is applied to."""
+        self.as_json: tuple[str, ...] = ()
+        """Those that turned out not to be STRUCTs or lists."""
+
+    def of(self, query: Node) -> Node:
+        self._scopes = 0
+        return dict(self._changed(query, is_top=True))
+
+    def _changed(self, tree: Any, is_top: bool = False) -> Any:
+        if type(tree) is list:
+            return [self._changed(each) for each in tree]
+        if type(tree) is not dict:
+            return tree
+        if "modifiers" in tree:
+            return self._query(tree, is_top)
+        node = {key: self._changed(each) for key, each in tree.items()}
+        if node.get("type") == "TABLE_FUNCTION":
+            return self._members(node)
+        return self._expression(node) | {"alias": node["alias"]} if "class" in node else node
+
+    def _query(self, query: Node, is_top: bool) -> Node:
+        outer = self._checks.scope
+        self._checks.scope = self._scopes = self._scopes + 1
+        if "select_list" in query:
+            query = query | {"select_list": [*map(self._named, query["select_list"])]}
+        query = self._orderings.in_query({key: self._changed(each) for key, each in query.items()})
+        self._checks.scope = outer
+        return self._with_groups_in_order(query) if is_top else query
+
+    def _named(self, item: Node) -> Node:
+        """A column is named as the query wrote it."""
+        places = positions(item)
+        if item["alias"] or item["class"] in ("COLUMN_REF", "STAR") or not places:
+            return item
+        spans = self._request["items"]
+        around = [text for start, stop, text in spans if start <= min(places) <= max(places) < stop]
+        return item | {"alias": min(around, key=len, default="")}
+
+    def _with_groups_in_order(self, query: Node) -> Node:
+        """Groups that nothing else orders come by their keys, and not as a hash table has them."""
+        groups, modifiers = query.get("group_expressions"), query["modifiers"]
+        if not groups or any(each["type"] == "DISTINCT_MODIFIER" for each in modifiers):
+            return query
+        keys = ", ".join(f"_{at} NULLS FIRST" for at in range(len(groups)))
+        [order] = self._trees.query(f"SELECT 1 ORDER BY {keys}", *groups)["modifiers"]
+        if modifiers and "orders" in modifiers[0]:
+            order["orders"][:0] = modifiers.pop(0)["orders"]
+        is_by_all = order["orders"][0]["expression"]["class"] == "STAR"
+        order["orders"] = order["orders"][: 1 if is_by_all else None]
+        return query | {"modifiers": [order, *modifiers]}
+
+    def _expression(self, node: Node) -> Node:
+        kind = node["type"]
+        if function_of(node):
+            return self._call(node)
+        if node["class"] == "COMPARISON":
+            return self._comparison(node)
+        if kind == "COMPARE_BETWEEN":
+            subject, upper = self._against(node["input"], node["upper"], cuts_a_day=True)
+            subject, lower = self._against(subject, node["lower"], cuts_a_day=False)
+            keys = self._orderings.keys([subject, lower, upper])
+            return node | dict(zip(("input", "lower", "upper"), keys, strict=True))
+        if kind in ("COMPARE_IN", "COMPARE_NOT_IN"):
+            subject, *choices = node["children"]
+            subject, _ = self._against(subject, choices[0], cuts_a_day=True)
+            return node | {"children": [subject, *choices]}
+        if kind == "OPERATOR_CAST":
+            return self._cast(node)
+        if kind == "ARRAY_EXTRACT" and (text_of(node["children"][1]) or "").startswith(PATH_MARK):
+            return self._member(node["children"][0], str(text_of(node["children"][1]))[1:])
+        if (test := negated_in(node)) and is_in_query(test):
+            inner = test["subquery"]["node"]
+            checked = self._checks.checked("null", self._trees.expression("choice"))
+            sql = "SELECT _0 FROM (SELECT _query) choices(choice)"
+            test["subquery"]["node"] = self._trees.query(sql, checked, inner)
+        return node
+
+    def _comparison(self, node: Node) -> Node:
+        left, right, test = node["left"], node["right"], node["type"].removeprefix("COMPARE_")
+        is_equality = "THAN" not in test
+        if (
+            is_equality
+            and text_of(right) == ""
+            and name_of(left).lower() in self._request["blanks"]
+        ):
+            return node | {"left": self._trees.expression("coalesce(_0::VARCHAR, '')", left)}
+        left, right = self._against(left, right, test in _CUTS_A_DAY)
+        right, left = self._against(right, left, _MIRRORED.get(test, test) in _CUTS_A_DAY)
+        if not is_equality:
+            left, right = self._orderings.keys([left, right])
+        return node | {"left": left, "right": right}
+
+    def _against(self, subject: Node, other: Node, cuts_a_day: bool) -> tuple[Node, Node]:
+        """DuckDB gives a literal and what it is compared with one type, and may round for that."""
+        is_date = other.get("class") == "CAST" and cast_type(other) == "DATE"
+        kind, text = constant(other["child"] if is_date else other)
+        if constant(subject)[0] or function_of(subject) in ("count", "count_star"):
+            return subject, other
+        if kind in ("integer", "number") and _is_extracted(subject):
+            return self._trees.expression("_0::DOUBLE", subject), other
+        if kind in ("integer", "number"):
+            return self._checks.checked("text", subject), other
+        if kind == "text" and cuts_a_day and _DAY.fullmatch(text):
+            return self._checks.checked("time", subject, given=text), other
+        if kind == "text" and _FRACTION.fullmatch(text):
+            site = self._checks.site(subject, "number")
+            if site in self._checks.findings:
+                return subject, self._trees.expression(text)
+            return self._checks.checked("number", subject, site), other
+        return subject, other
+
+    def _cast(self, node: Node) -> Node:
+        """REAL has seven digits, DECIMAL three places, and INTEGER rounds where others cut off."""
+        name, subject = cast_type(node), node["child"]
+        if name in _WIDER:
+            wider = self._trees.expression(f"_0::{_WIDER[name]}", subject)
+            return wider | {"try_cast": node["try_cast"]}
+        if _INTEGER.fullmatch(name):
+            return node | {"child": self._checks.checked("fraction", subject)}
+        return node
+
+    def _call(self, call: Node) -> Node:
+        name, given = function_of(call), arguments(call)
+        if name in _IGNORING_CASE:
+            subject = self._checks.checked("json", given[0])
+            return self._trees.expression(_IGNORING_CASE[name], subject, *given[1:])
+        if name in ("json_extract", "json_extract_string") and len(given) == 2:
+            path = text_of(given[1])
+            return call if path is None else self._member(given[0], path)
+        if name.startswith("regexp_") and len(given) > 1:
+            return self._regex(call)
+        if name == "*" and (rounded := self._rounded_down(*given)):
+            return rounded
+        for at, argument in enumerate(given if name in _ARITHMETIC else ()):
+            if _is_extracted(argument):
+                call = with_argument(call, at, self._trees.expression("_0::DOUBLE", argument))
+        if name in _INTERPOLATING:
+            call = self._interpolating(call)
+        return self._orderings.in_call(call)
+
+    def _rounded_down(self, quotient: Node, factor: Node) -> Node | None:
+        """`year / 10 * 10` has no other use than to round down."""
+        if function_of(quotient) != "/" or constant(factor)[0] != "integer":
+            return None
+        dividend, divisor = arguments(quotient)
+        if constant(divisor) != constant(factor) or function_of(dividend).startswith(
+            ("count", "sum")
+        ):
+            return None
+        return self._trees.expression("trunc(_0 / _1)::BIGINT * _1", dividend, factor)
+
+    def _interpolating(self, call: Node) -> Node:
+        """DuckDB's median of the decimals 0.01 and 0.02 is 0.01."""
+
+        def widened(subject: Node) -> Node:
+            site = self._checks.site(subject, "decimal")
+            if site in self._checks.findings:
+                return self._trees.expression(f"_0::{AS_NUMBER}", subject)
+            return self._checks.checked("decimal", subject, site)
+
+        for order in (call.get("order_bys") or {}).get("orders", ()):
+            order["expression"] = widened(order["expression"])
+            return call
+        return with_argument(call, 0, widened(arguments(call)[0])) if arguments(call) else call
+
+    def _regex(self, call: Node) -> Node:
+        r"""`\w` knows all letters, and `regexp_extract` gives the first group, or null."""
+        subject, pattern, *rest = arguments(call)
+        written = text_of(pattern)
+        if written and (unicode := _WORD_CLASS.sub(_with_all_letters, written)) != written:
+            pattern = self._trees.expression(as_text(unicode))
+            call = with_argument(call, 1, pattern)
+        if function_of(call) != "regexp_extract" or len(rest) > 1:
+            return call
+        has_group = written is None or any(_GROUP.findall(written))
+        group = rest[0] if rest else self._trees.expression(str(int(has_group)))
+        sql = "CASE WHEN NOT regexp_matches(_0, _1) THEN NULL ELSE regexp_extract(_0, _1, _2) END"
+        return self._trees.expression(sql, subject, pattern, group)
+
+    def _is_json(self, subject: Node, path: str = "") -> bool:
+        key = f"{self._checks.scope} {meaning(subject)} {path}"
+        self.nested[key] = None
+        return key in self.as_json
+
+    def _member(self, subject: Node, path: str) -> Node:
+        """`home->>'$.city'` is `home.city`: it has that field's type, and a missing key fails."""
+        steps = steps_of(path)
+        if steps is None or self._is_json(subject, path if len(steps) > 1 else ""):
+            return self._trees.expression(f"json_extract_string(_0, {as_text(path)})", subject)
+        sql = "_0"
+        for step in steps:
+            if isinstance(step, int):
+                sql = f"list_select({sql}, [{step + 1}])[1]"
+            else:
+                sql = f"struct_extract({sql}, {as_text(self._request['marked'].get(step, step))})"
+        return self._trees.expression(sql, subject)
+
+    def _members(self, table: Node) -> Node:
+        """`json_each(tags)` is `unnest(tags)`, with its type."""
+        given = arguments(table["function"])
+        if function_of(table["function"]) != "json_each" or not given:
+            return table
+        path = text_of(given[1]) if len(given) > 1 else "$"
+        if path is None or self._is_json(given[0], "each"):
+            return table
+        subject = given[0] if path == "$" else self._member(given[0], path)
+        rows = self._trees.query(_EACH, subject)["from_table"]
+        return dict(
+            rows, alias=table["alias"] or "json_each", column_name_alias=table["column_name_alias"]
+        )
+
+
+def _is_extracted(node: Node) -> bool:
+    """Whether it is what `regexp_extract` became, whose text is a number where one is needed."""
+    return function_of(node.get("else_expr") or {}) == "regexp_extract"
+
+
+def _with_all_letters(piece: re.Match[str]) -> str:
+    letters = r"\pL\pN_"
+    if piece[0].startswith("["):
+        return re.sub(r"\\.", lambda each: letters if each[0] == r"\w" else each[0], piece[0])
+    return {r"\w": f"[{letters}]", r"\W": f"[^{letters}]"}.get(piece[0], piece[0])

@@ -1,0 +1,147 @@
+"""Ordering text. Text that is all numerals is ordered by size, so that '9' is below '10'."""
+
+from collections.abc import Callable
+from typing import Any
+
+from halo_format._sql.spelling import quoted
+from halo_format._sql.worker.checks import AS_NUMBER, Checks
+from halo_format._sql.worker.tree import (
+    Node,
+    Trees,
+    arguments,
+    constant,
+    function_of,
+    meaning,
+    name_of,
+    nodes,
+    with_argument,
+)
+
+_EXTREMES = {"min", "max", "greatest", "least"}
+_BY_SECOND = {"arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by"}
+_BY_FIRST = {"median", "quantile", "quantile_cont", "quantile_disc"}
+_NEVER_TEXT = {"count", "count_star", "sum", "avg", "round", "length", "+", "-", "*", "/"}
+
+
+class Orderings:
+    """Text with a digit makes a site `numerals` or `words`, and any word makes it `words`."""
+
+    def __init__(self, trees: Trees, checks: Checks, columns: set[str]) -> None:
+        self._trees, self._checks, self._columns = trees, checks, columns
+
+    def keys(self, operands: list[Node]) -> list[Node]:
+        """What to compare in place of these."""
+        if any(constant(each)[0] in ("integer", "number") for each in operands):
+            return operands
+        if any(function_of(each) in _NEVER_TEXT for each in operands):
+            return operands
+        site = self._site(operands)
+        finding = self._checks.findings.get(site)
+        if finding == "numerals":
+            words = (self._checks.checked("word", each, site) for each in operands)
+            return [self._trees.expression(f"nullif(trim(_0), '')::{AS_NUMBER}", e) for e in words]
+        # A literal stays as it is, so that DuckDB still gives it the other operand's type.
+        has_other = not all(constant(each)[0] for each in operands)
+        return [
+            each
+            if finding or (has_other and constant(each)[0])
+            else self._checks.checked("figure", each, site)
+            for each in operands
+        ]
+
+    def in_call(self, call: Node) -> Node:
+        """An aggregate or window function, with what it orders by."""
+        name, given = function_of(call), arguments(call)
+        for holder, part in (
+            (call, "orders"),
+            (call, "arg_orders"),
+            (call.get("order_bys"), "orders"),
+        ):
+            if holder and holder.get(part):
+                holder[part] = self._ordered(holder[part], lambda each: each)
+        at = 1 if name in _BY_SECOND else 0
+        if name in _BY_SECOND | _BY_FIRST and at < len(given):
+            return with_argument(call, at, self.keys([given[at]])[0])
+        if name not in _EXTREMES or not given:
+            return call
+        are_numerals = self._checks.findings.get(self._site(given)) == "numerals"
+        for at, key in enumerate(self.keys(given)):
+            pair = "CASE WHEN _0 IS NOT NULL THEN {'size': _0, 'text': _1} END"
+            key = self._trees.expression(pair, key, given[at]) if are_numerals else key
+            call = with_argument(call, at, key)
+        return self._trees.expression("struct_extract(_0, 'text')", call) if are_numerals else call
+
+    def in_query(self, query: Node) -> Node:
+        """A query, with its ORDER BY."""
+        order = next((each for each in query["modifiers"] if "orders" in each), None)
+        if order is None:
+            return query
+        items = query.get("select_list", [])
+        is_listed = items and not any(each.get("class") == "STAR" for each in items)
+        first = order["orders"][0]
+        if is_listed and first["expression"].get("class") == "STAR":
+            numbers = (self._trees.expression(str(at + 1)) for at in range(len(items)))
+            order["orders"] = [first | {"expression": number} for number in numbers]
+        keys = [each["expression"] for each in order["orders"]]
+        if not is_listed and (not items or any(constant(each)[0] == "integer" for each in keys)):
+            return self._from_outside(query, order, [])
+        is_grouped_by_all = query["aggregate_handling"] == "FORCE_AGGREGATES"
+        if is_listed and is_grouped_by_all and all(_position(each, items) for each in keys):
+            return self._from_outside(query, order, items)
+        order["orders"] = self._ordered(order["orders"], lambda each: self._selected(each, items))
+        return query
+
+    def _site(self, operands: list[Node]) -> int:
+        site = self._checks.site({"operands": operands})
+        self._checks.written[site] = next((e for e in operands if not constant(e)[0]), operands[0])
+        return site
+
+    def _ordered(self, orders: list[Node], resolved: Callable[[Node], Node]) -> list[Any]:
+        changed = []
+        for order in orders:
+            subject = resolved(order["expression"])
+            [key] = self.keys([subject])
+            changed.append(order if key is subject else order | {"expression": key})
+        return changed
+
+    def _selected(self, key: Node, items: list[Node]) -> Node:
+        """What `ORDER BY 2` or `ORDER BY alias` means, in a form that can be inside a check."""
+        position = _position(key, items)
+        if not 0 < position <= len(items):
+            return key
+        item = items[position - 1]
+        # Inside an expression a column comes before an alias, and DuckDB takes no subquery's alias.
+        is_plain = (
+            item["alias"] and item["alias"].lower() not in self._columns and not name_of(item)
+        )
+        if (
+            is_plain
+            and function_of(item) not in _NEVER_TEXT
+            and not any("subquery" in each for each in nodes(item))
+        ):
+            return self._trees.expression(quoted(item["alias"]))
+        return item
+
+    def _from_outside(self, query: Node, order: Node, items: list[Node]) -> Node:
+        """For a UNION, GROUP BY ALL or a position among `*`: `SELECT * FROM (query) ORDER BY …`."""
+
+        def by_position(key: Node) -> Node:
+            position = _position(key, items)
+            return self._trees.expression(f"#{position}") if position else key
+
+        order["orders"] = self._ordered(order["orders"], by_position)
+        at = query["modifiers"].index(order)
+        inner = query | {"modifiers": query["modifiers"][:at]}
+        outer = self._trees.query("SELECT * FROM (SELECT _query)", inner)
+        return outer | {"modifiers": query["modifiers"][at:]}
+
+
+def _position(key: Node, items: list[Node]) -> int:
+    """Of the selected item that a key of ORDER BY stands for, counted from 1. Or else 0."""
+    kind, text = constant(key)
+    if kind == "integer":
+        return int(text)
+    name = name_of(key).lower() if len(key.get("column_names", ())) == 1 else None
+    named = [at for at, each in enumerate(items, 1) if name == each["alias"].lower()]
+    alike = [at for at, each in enumerate(items, 1) if meaning(key) == meaning(each)]
+    return [0, *alike, *named][-1]

@@ -1,0 +1,156 @@
+"""A column's type, as the map shows it and as SQL and `data` give its values."""
+
+import csv
+import io
+
+import pytest
+
+from halo_format import HaloSession
+from support.halo_values import ask
+
+ISO_DAYS = ["2024-01-25", "2024-02-03"]
+NOON = ["2024-01-25T12:00:00Z"] * 2
+
+
+def as_csv(rows, delimiter=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    return text.getvalue()
+
+
+def stored(cells, form, name="x"):
+    """A session, the ref of its table, and the column's name in SQL."""
+    rows = [(f"row {n}", cell) for n, cell in enumerate(cells * 40)]
+    session = HaloSession()
+    if form == "csv":
+        session.ingest("tool", {}, as_csv([("name", name), *rows]))
+        return session, "data(m1)", name
+    if form == "nested":
+        session.ingest("tool", {}, [{"o": {name: cell}} for _, cell in rows])
+        return session, "m1", f"o.{name}"
+    session.ingest("tool", {}, [{name: cell} for _, cell in rows])
+    return session, "m1", name
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "nested"])
+@pytest.mark.parametrize(
+    ("cells", "label", "values"),
+    [
+        (["9.50", "120.00"], "", [9.5, 120.0]),
+        (["1,200.25", "7", ""], "", [1200.25, 7, None]),
+        (["$1,200.25", "-$3.00", "($4.10)"], "decimal in $", [1200.25, -3, -4.1]),
+        (["1.200,25", "37,50"], "", [1200.25, 37.5]),
+        (["1\u202f200,25 €", "−37,50 €"], "decimal in €", [1200.25, -37.5]),
+        (["CHF 1'200.25", "3.10"], "decimal in CHF", [1200.25, 3.1]),
+        (["₹1,20,000", "₹5"], "number in ₹", [120000, 5]),
+        (["12.5%", "7%"], "decimal in %", [12.5, 7]),
+        (["1e-05", "2.5"], "number", [0.00001, 2.5]),
+        (["2024/01/25", "2024/02/03"], "date", ISO_DAYS),
+        (["25/01/2024", "03/02/2024"], "date", ISO_DAYS),
+        (["01/25/2024", "2/3/24"], "date", ISO_DAYS),
+        (["25.01.2024", "3.2.2024"], "date", ISO_DAYS),
+        (["25 Jan 2024", "February 3rd, 2024"], "date", ISO_DAYS),
+        (["2024-01-25 00:00:00", "03-Feb-24"], "date", ISO_DAYS),
+        (
+            ["2024-01-25 10:00:00,123", "1/25/2024 3:05 PM"],
+            "timestamp",
+            ["2024-01-25T10:00:00.123", "2024-01-25T15:05:00"],
+        ),
+        (["2024-01-25T17:30+05:30", "2024-01-25 08:30:00 -0330"], "instant", NOON),
+        (["25/Jan/2024:05:00:00 -0700", "Thu, 25 Jan 2024 12:00:00 GMT"], "instant", NOON),
+        (["Thu Jan 25 13:00:00 2024 +0100", "Thu Jan 25 12:00:00 UTC 2024"], "instant", NOON),
+        (["1767000000.000100", "1767000000.000020"], "decimal", None),
+        (["0171", "90210"], "string", None),
+        (["1234e56", "8765432"], "string", None),
+        (["+4722334455", "+15550100"], "string", None),
+        (["192.168.100.200", "172.160.100.101"], "string", None),
+    ],
+)
+def test_a_column_has_one_type(cells, label, values, form):
+    session, table, name = stored(cells, form)
+    rows = ask(session, f"SELECT {name} FROM {table} LIMIT {len(cells)}")["rows"]
+    assert [row[0] for row in rows] == (values or cells)
+    assert f".x  {label}" in session.shape_map("m1")
+    if form == "csv":
+        assert session.value("map(&x, data(m1))")[: len(cells)] == (values or cells)
+        assert session.value("csv(m1)[].x")[: len(cells)] == cells
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "nested"])
+@pytest.mark.parametrize(
+    ("cells", "shown"),
+    [
+        (["01/02/2024", "03/02/2024"], "01/02/2024"),
+        (["25/01/2024", "01/25/2024"], "25/01/2024"),
+        (["2024-02-30", "2024-02-01"], "2024-02-30"),
+        (["2024-01-25T10:00Z", "2024-01-25T11:00"], "2024-01-25T11:00"),
+        (["Jan 25 10:00:00", "Feb  3 09:00:00"], "Jan 25 10:00:00"),
+        (["$5.00", "€10.00"], "€10.00"),
+        (["5", "10", "pending"], "pending"),
+        (["1.200", "950"], "1.200"),
+        (["3.9", "3.10", "3.1"], "3.10"),
+        (["1.9.0", "1.10.0"], "1.9.0"),
+        (["900 MB", "1.5 GB"], "900 MB"),
+    ],
+)
+def test_a_column_with_no_one_reading_is_selected_but_not_ordered(cells, shown, form):
+    session, table, name = stored(cells, form)
+    rows = ask(session, f"SELECT {name} FROM {table} LIMIT {len(cells)}")["rows"]
+    assert [row[0] for row in rows] == cells
+    assert "no one reading" in session.shape_map("m1")
+    for sql in ("SELECT max({}) FROM {}", "SELECT sum({}) FROM {}", "SELECT {} FROM {} ORDER BY 1"):
+        answer = ask(session, sql.format(name, table))
+        assert answer.get("error") == "WrongKind" and shown in answer["hint"], answer
+
+
+def test_whole_numbers_are_numbers_in_a_text_and_may_be_ids_in_json():
+    for form, expected in (("csv", [9, 2**70]), ("json", ["9", str(2**70)])):
+        session, table, _ = stored([str(2**70), "9"], form)
+        rows = session.value(f"SELECT DISTINCT x FROM {table} ORDER BY x", passed_to="save")
+        assert [row["x"] for row in rows] == expected
+
+
+def test_a_column_named_as_a_version_keeps_its_zeros():
+    session, table, name = stored(["3.10", "3.11"], "csv", "python_version")
+    assert ask(session, f"SELECT {name} FROM {table} LIMIT 1")["rows"] == [["3.10"]]
+
+
+@pytest.mark.parametrize(
+    ("other", "delimiter", "total"),
+    [
+        ("x", ",", 3.579),
+        ("x", ";", None),
+        ("0,5", ";", 3579),
+        ("0,5", "\t", 3579),
+        ("0.5", ";", 3.579),
+    ],
+)
+def test_a_table_s_other_cells_tell_thousands_from_fractions(other, delimiter, total):
+    session = HaloSession()
+    session.ingest("tool", {}, as_csv([("a", "n"), (other, "1.234"), (other, "2.345")], delimiter))
+    assert ask(session, "SELECT sum(n) FROM data(m1)").get("rows") == (total and [[total]])
+
+
+@pytest.mark.parametrize("form", ["csv", "objects", "arrays"])
+@pytest.mark.parametrize(
+    ("label", "last", "is_total"),
+    [
+        ("Total", "$3,000.00", True),
+        ("**Grand total:**", "3000", True),
+        ("Total", "$12.00", False),
+        ("Totally", "$3,000.00", False),
+    ],
+)
+def test_a_last_row_of_totals_is_not_data(form, label, last, is_total):
+    names = ["item", "day", "cost"]
+    rows = [[f"item {n}", "25 Jan 2024", "$30.00"] for n in range(100)] + [[label, "", last]]
+    value, table = {
+        "csv": (as_csv([names, *rows]), "data(m1)"),
+        "objects": ([dict(zip(names, row, strict=True)) for row in rows], "m1"),
+        "arrays": ({"columns": names, "rows": rows}, "m1"),
+    }[form]
+    session = HaloSession()
+    session.ingest("tool", {}, value)
+    assert ask(session, f"SELECT count(*) FROM {table}")["rows"] == [[101 - is_total]]
+    assert (ask(session, f"SELECT sum(cost) FROM {table}")["rows"] == [[3000]]) is is_total
+    assert ("total" in session.shape_map("m1").replace("Grand total", "")) is is_total
