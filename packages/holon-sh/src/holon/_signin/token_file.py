@@ -35,13 +35,14 @@ class Contents:
 def token_folder() -> Path:
     if chosen := os.environ.get("HOLON_TOKEN_DIR"):
         return Path(chosen).expanduser()
-    state = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_STATE_HOME", "")
-    # A relative path would put the tokens in the project.
-    if not os.path.isabs(state):
-        state = os.path.expanduser("~/.local/state")
-    if not os.path.isabs(state):
-        raise SignInError("there is no home folder to keep tokens in; set HOLON_TOKEN_DIR")
-    return Path(state, "holon", "tokens")
+    from platformdirs import PlatformDirs
+    from platformdirs.unix import Unix
+
+    folders = PlatformDirs if os.name == "nt" else Unix  # macOS has them in ~/.local/state too.
+    try:
+        return folders("holon", appauthor=False).user_state_path / "tokens"
+    except RuntimeError:
+        raise SignInError("there is no home folder for tokens; set HOLON_TOKEN_DIR") from None
 
 
 def normal_url(url: str) -> str:
