@@ -81,6 +81,7 @@ def session_with(text):
         ("static int\nmain(void)\n{\n  if (x)\n  {\n  }\n}\n", [["main", 1, 2, 7]]),
         ("# Says hello.\nsub hello {\n  print 1;\n}\n", [["hello", 1, 2, 4]]),
         ("# Set the port\n# to listen\n# on.\nport 80\n", []),
+        ("set(A 1)\n\n# Save it.\n\nset(B 2)\n", []),
         ("# Base\nFROM alpine\n\n# Tools\nRUN apk add git\n", []),
         ("1. ```sh\n   # no\n   ```\n\n## Yes\ntext\n", [["Yes", 2, 5, 6]]),
         ("<!--\n# no\n-->\n# Yes\n\n    # no\n", [["Yes", 1, 4, 6]]),

@@ -11,6 +11,8 @@ _MAY_HAVE_HEADING = re.compile(r"# |#\t|\n[ >]*(?:=+|-+)[ \t\r]*(?:\n|$)")
 _SNAPSHOT_HEADING = re.compile(r"""\s*- '?heading "(.*)" (?:\[\w+\] )*\[level=(\d)\]""")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _SETTING = re.compile(r"#(?: |$)|[\w.-]+ ?[=:]|[A-Z_]{2,} |[$/*!.]\S|[^=]*[;{]$")
+_CODE = re.compile(r"[;{}]$|^\s*(?:[\w.]+\(|[\w.\[\]-]+ ?= ?\S|(?:- )?[a-z_-]+:(?: \S+)?$)")
+_HASHES = re.compile(r"[ >*\d.-]{0,12}#")
 _UNDER_A_SNAPSHOT = 3
 
 
@@ -46,19 +48,29 @@ def _headings(document: Document) -> Iterator[Part]:
             yield Part("heading", title, line, line, int(opening.tag[1]))
 
 
+def is_marked_up(headings: list[Part], document: Document) -> bool:
+    """Plain text may underline its headings too."""
+    return any(_HASHES.match(document.line(each.line)) for each in headings)
+
+
 def _are_meant(headings: list[Part], document: Document) -> bool:
     """Any text is valid Markdown, but `#` also starts a comment, and dashes also draw a rule."""
-    hashed = [each for each in headings if "#" in document.line(each.line)[:12]]
-    if not hashed:
+    if not is_marked_up(headings, document):
         fitting = sum(
             abs(len(document.line(each.line + 1).strip()) - len(each.name)) <= 2
             or not (document.line(each.line - 1) or document.line(each.line + 2))
             for each in headings
+            if each.name[:1].isalnum()
         )
         return 2 * fitting > len(headings)
-    ones = [each for each in hashed if each.level == 1]
+    ones = [each for each in headings if document.line(each.line).lstrip().startswith("# ")]
     comments = sum(bool(_SETTING.match(document.line(each.line + 1))) for each in ones)
-    return not (document.text.startswith("#!") or (comments > 1 and 4 * comments > len(headings)))
+    if document.text.startswith("#!") or (comments > 1 and 4 * comments > len(headings)):
+        return False
+    if 2 * len(ones) <= len(headings) or "\n```" in document.text:
+        return True
+    body = [line[:LONGEST_LINE] for line in document.lines[:400] if line.strip()[:1] not in "#"]
+    return 3 * sum(bool(_CODE.search(line)) for line in body) <= len(body)
 
 
 def _front_matter(lines: list[str]) -> int:

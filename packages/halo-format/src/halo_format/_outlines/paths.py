@@ -14,7 +14,9 @@ def parts(document: Document) -> list[Part]:
     sample = [line[:400] for line in document.lines[:100]]
     paths = sum(bool(_folder(line)) for line in sample)
     bare = sum(bool(_FILE.fullmatch(line)) for line in sample)
-    if paths < 3 or paths + bare < 0.7 * len(sample):
+    # Base64 has slashes too, but its lines have nothing in common.
+    roots = {line.partition("/")[0] for line in sample if "." not in line}
+    if paths < 3 or paths + bare < 0.7 * len(sample) or len(roots) > 0.9 * max(len(sample), 10):
         return []
     folders: dict[str, Part] = {}
     for number, line in document.numbered():

@@ -134,6 +134,8 @@ def _is_labelled(line: str) -> bool:
     words = _PLAIN_WORD.findall(before, time.end() if time else 0)
     is_shouted_prose = line.isupper() and len(_PLAIN_WORD.findall(line)) > 5 and not time
     is_mentioned = len(words) > _WORDS_BEFORE_A_LABEL or before.endswith(("= ", "("))
+    # In a string or a comment of some source code.
+    is_mentioned |= before.count('"') % 2 == 1 or "// " in before
     if label[0].isupper() and words and before.endswith(f"{words[-1]} "):
         # After a word, as in `set the level to ERROR`, a label needs a time or a colon to be one.
         is_mentioned |= not (time or words[-1].isupper() or line[label.end() :][:1] in (":", "!"))

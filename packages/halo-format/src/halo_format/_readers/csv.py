@@ -14,6 +14,7 @@ from halo_format._readers.csv_header import (
     DELIMITERS,
     SAMPLE_ROWS,
     guess_delimiter,
+    is_comment,
     is_table,
     sample_of,
 )
@@ -205,7 +206,9 @@ class _Table:
                 self._reading.damaged(number, "a quote is stray or not closed")
             elif not filled(row):
                 is_apart = True
-            elif len(row) == 1 < self._least and (row[0].startswith("#") or is_summary(row[0])):
+            elif len(row) < self._least and (
+                is_comment(row) or (len(row) == 1 and is_summary(row[0]))
+            ):
                 continue
             elif len(row) == 1 < self._least and is_apart:
                 footer.append(number)
@@ -217,7 +220,9 @@ class _Table:
                 if self._is_sound(row):
                     yield row
                 else:
-                    self._reading.damaged(number, f"it has {len(row)} cells, and not {self._least}")
+                    self._reading.damaged(
+                        number, f"it has {len(row)} cell(s), and not {self._least}"
+                    )
         if footer:
             self._reading.note(f"The footer from line {footer[0]} is not a row.")
 

@@ -22,6 +22,7 @@ _MARKS_OF_DATA = [
 ]
 """An id, a time, and a path or an address."""
 _DIGITS = re.compile(r"[0-9]+")
+_COMMENT = re.compile(r"#+(?: |$)")
 _SAMPLE = 32_768
 _LONG_SAMPLE = 2_000_000
 _LEAST_ROWS = 5
@@ -29,7 +30,7 @@ _MAX_TITLE_ROWS = 20
 _MAX_HEADING = 120
 _DRAWING = re.compile(r" *:?--+:? *| +(?:\d+ [-+]+|Bin .*)| {2,}0")
 """The rule beneath a table's header, or the bar of `git diff --stat`."""
-_CODE = re.compile(r"[{};]$|^\s*[\[{<(]|^\s*(import|from|def|class|return|INSERT) ")
+_CODE = re.compile(r"[{};]$|^\s*(?:[\[{<(]|/[/*])|^\s*(import|from|def|class|return|INSERT) ")
 
 
 class Sample(NamedTuple):
@@ -50,9 +51,11 @@ class Sample(NamedTuple):
     def is_regular(self) -> bool:
         """One odd row is let off, and the last, since it may be a footer."""
         header, *body = self.rows[self.titles :] or [[]]
+        body = [row for row in body if self.fits(row) or not is_comment(row)]
         judged = body[: max(len(body) - 1, 2)]
         fitting = [row for row in judged if self.fits(row)]
-        has_columns = len(body) > 1 and any(len(trimmed(row)) > 1 for row in [header, *fitting])
+        split = sum(len(trimmed(row)) > 1 for row in fitting)
+        has_columns = len(body) > 1 and (filled(header) > 1 or 2 * split > len(body))
         return has_columns and len(judged) - len(fitting) <= max(len(judged) / 10, len(judged) > 3)
 
     @property
@@ -125,7 +128,9 @@ def is_table(text: str) -> bool:
     if not (sample.is_regular or is_one_row):
         return False
     first = rows[0]
-    if _CODE.search("".join(first)[:_SAMPLE]) or any(c.count("[") != c.count("]") for c in first):
+    if text.startswith(("//", "/*")):
+        return False
+    if _CODE.search("".join(first)[:_SAMPLE]) or any(map(_is_unbalanced, first)):
         return False
     if not sample.has_header:
         # With no names to go by, the cells must be bare, as a program writes them.
@@ -136,6 +141,15 @@ def is_table(text: str) -> bool:
     )
     is_drawn = delimiter == "|" and _DRAWING.fullmatch(trimmed(rows[1])[-1][:200])
     return not (is_sentence or is_drawn) and max(map(len, first)) <= _MAX_HEADING
+
+
+def is_comment(row: Row) -> bool:
+    return _COMMENT.match(row[0]) is not None
+
+
+def _is_unbalanced(cell: str) -> bool:
+    """As the piece of a line of code is."""
+    return any(cell.count(opening) != cell.count(closing) for opening, closing in ("()", "[]"))
 
 
 def _is_logged(row: Row) -> bool:
@@ -185,8 +199,8 @@ def _count_titles(rows: list[Row], lines: list[int]) -> int:
     rows = [row[:used] for row in rows]
     width = median_high(map(len, rows)) if rows else 0
     for at, row in enumerate(rows[: min(_MAX_TITLE_ROWS + 1, len(rows) - 1)]):
-        is_comment = row[0].startswith("#") and len(row) != width
-        if is_comment or (row[0].strip() and filled(row) * 2 <= width):
+        is_remark = row[0].startswith("#") and len(row) != width
+        if is_remark or (row[0].strip() and filled(row) * 2 <= width):
             continue
         is_full = len(row) == width and filled(row) >= max(width - 1, 2)
         if not at or not is_full or any(map(_is_figure, row)):

@@ -18,6 +18,8 @@ _MAX_LENGTH = 8_000_000
 
 
 def looks_like(text: str) -> bool:
+    if text.startswith("#!"):
+        return False
     lines = (line for line in text[:16_384].split("\n") if line.strip()[:1] not in ("", "#"))
     # Excel names a CSV file's delimiter as `sep=;`.
     return _OPENING.match(first := next(lines, "")) is not None and first.rstrip()[:-1] != "sep="
