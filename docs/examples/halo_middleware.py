@@ -30,8 +30,8 @@ class HaloMiddleware:
         params = ctx.params or {}
         name, arguments = params.get("name", ""), params.get("arguments") or {}
         if name == FETCH_TOOL:
-            reply = await to_thread.run_sync(gate.fetch, arguments)
-            return {"content": [{"type": "text", "text": reply}], "resultType": "complete"}
+            content = await to_thread.run_sync(gate.fetch_content, arguments)
+            return {"content": content, "resultType": "complete"}
 
         result: Any = await call_next(ctx)
         if ctx.method == "tools/call":

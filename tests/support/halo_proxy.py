@@ -27,7 +27,7 @@ async def fetched(client, ref):
     reply = await client.call_tool("halo_fetch", {"refs": [ref]})
     answer = json.loads(reply.content[0].text)[ref]
     assert answer["ok"], answer
-    return answer["value"]
+    return reply.content[1].text if "text" in answer else answer["value"]
 
 
 class Row(BaseModel):

@@ -34,14 +34,25 @@ def prose(size):
 
 
 def map_id(text):
-    found = re.search(r'\[halo\] map "?(\w+)', text)
+    found = re.search(r'\[halo\] map \\?"?(\w+)', text)
     assert found, f"no map in {text[:500]!r}"
     return found[1]
 
 
 def answers(text):
-    """The answers in a fetch reply, in order; the host may have appended text of its own."""
+    """The answers in a fetch reply, in order; texts, and the host's own words, may follow it."""
     return list(json.JSONDecoder().raw_decode(text)[0].values())
+
+
+def reply_in(blocks):
+    """The reply in the fetch tool's MCP blocks, with each text put back as its answer's value."""
+    reply, *rest = [block["text"] for block in blocks]
+    reply = json.loads(reply)
+    texts = iter(rest[1::2] if len(rest) > 1 else rest)
+    for answer in reply.values():
+        if answer.pop("text", None):
+            answer["value"] = next(texts)
+    return reply
 
 
 class FullDisk(MemoryStore):

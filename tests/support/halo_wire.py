@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from support import halo_proxy
+from support.halo_results import reply_in
 from support.programs import clean_environment
 from support.warm import warm_python
 
@@ -71,7 +72,7 @@ class Host:
         return self.read()["result"]
 
     def fetch(self, ref):
-        return json.loads(text_of(self.call("halo_fetch", refs=[ref])))[ref]
+        return reply_in(self.call("halo_fetch", refs=[ref])["result"]["content"])[ref]
 
 
 def warm_halo():

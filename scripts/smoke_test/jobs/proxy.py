@@ -36,8 +36,12 @@ config = Path(".mcp.json")
 before = json.dumps({"mcpServers": {"a": {"command": sys.executable, "args": ["-c", SERVER]}}})
 config.write_text(before, encoding="utf-8")
 halo("wrap", config)
-assert '[halo] map "m1"' in asyncio.run(call("a", "numbers"))
-assert "5000" in asyncio.run(call("halo", "halo_fetch", refs=["SELECT count(*) FROM m1.numbers"]))
+shown = asyncio.run(call("a", "numbers"))
+assert shown.startswith("[halo] map")
+id = shown.split('"')[1]
+assert "5000" in asyncio.run(
+    call("halo", "halo_fetch", refs=[f"SELECT count(*) FROM {id}.numbers"])
+)
 assert "numbers" in halo("stats", "--json")
 halo("unwrap", config)
 assert config.read_text(encoding="utf-8") == before

@@ -3,6 +3,8 @@ import sys
 from collections import Counter
 from datetime import datetime, timedelta
 
+import pytest
+
 from halo_format import HaloSession, SQLiteStore
 from halo_format.hosts import Gate
 from support.halo_results import log, map_id, rows
@@ -22,31 +24,33 @@ def test_stats_agree_with_the_bytes_on_the_wire_and_outlive_the_maps(halo, tmp_p
         host.parrot(text_result("too small to count"))
         for tool, text in RESULTS.items():
             shown = text_of(host.parrot(text_result(text), tool))
+            if shown == text:
+                continue
             counted[tool] = Counter(
                 results=1, received=len(text.encode()), shown=len(shown.encode())
             )
-            ids[tool] = shown != text and map_id(shown)
+            ids[tool] = map_id(shown)
     with host_of(tmp_path, "serve", *store) as host:
         for tool, ref in [
             ("orders", "{}.rows[?wanted]"),
             ("orders", "{}.no"),
             ("log", "lines({}, 1, 9)"),
         ]:
-            reply = text_of(host.call("halo_fetch", refs=[ref.format(ids[tool])]))
+            result = host.call("halo_fetch", refs=[ref.format(ids[tool])])["result"]
+            reply = "".join(block["text"] for block in result["content"])
             counted[tool].update(fetches=1, fetched=len(reply.encode()))
     halo("drop", "--all", "--session", "shared", *store)
     halo("gc", *store)
 
     report = halo("stats", "--json", *store).json
     assert [(row["server"], row["tool"]) for row in report["tools"]] == [
-        ("shop", t) for t in RESULTS
+        ("shop", t) for t in ("orders", "log")
     ]
     expected = [*counted.values(), sum(counted.values(), Counter())]
     for row, wire in zip([*report["tools"], report["total"]], expected, strict=True):
         measures = ("results", "received", "shown", "fetches", "fetched")
         assert [row[name] for name in measures] == [wire[name] for name in measures]
         assert row["saved"] == wire["received"] - wire["shown"] - wire["fetched"]
-    assert report["tools"][-1]["saved"] == 0
 
 
 def test_stats_take_a_session_and_a_span_and_show_where_halo_cost_more(halo):
@@ -82,3 +86,11 @@ def test_with_nothing_counted_it_names_the_cause(halo):
         Gate(HaloSession(store, name="old", now=lambda: then)).encode("search", {}, rows(9_000))
     assert "last count was on 2020-02-03" in halo("stats", "--store", "a.db", "--days", "7").err
     assert "with counts are old" in halo("stats", "--store", "a.db", "--session", "odl").err
+
+
+@pytest.mark.parametrize(
+    "words", ["show", "stats", "sessions", "fetch m1", "audit", "verify", "gc"]
+)
+def test_with_no_store_looking_creates_nothing(halo, tmp_path, words):
+    outcome = halo(*words.split())
+    assert (outcome.out or outcome.err) and list(tmp_path.iterdir()) == []

@@ -110,8 +110,8 @@ def test_no_two_proxies_share_an_id_and_each_clears_up_after_itself(tmp_path):
     with proxy(tmp_path) as one, proxy(tmp_path) as other:
         ids = [map_id(exchange(each, LARGE)["content"][0]["text"]) for each in (one, other)]
         reply = exchange(other, "", name="halo_fetch", arguments={"refs": ids[:1]})
-    assert ids == ["m1", "m2"]
-    assert json.loads(reply["content"][0]["text"])["m1"]["ok"] is False
+    assert ids[0] != ids[1]
+    assert json.loads(reply["content"][0]["text"])[ids[0]]["ok"] is False
     with SQLiteStore(next(tmp_path.rglob("*.db"))) as store:
         assert store.sessions() == []
         assert store.gc().nodes == 0
@@ -123,7 +123,7 @@ def test_a_named_session_outlasts_the_proxy_and_the_last_answer_is_delivered(tmp
         output, _ = process.communicate()
     assert process.returncode == 0 and b"[halo] map" in output
     with SQLiteStore(tmp_path / "kept.db") as store:
-        assert HaloSession(store, name="kept").value("m1") == rows(9_000)
+        assert HaloSession(store, name="kept").value(map_id(output.decode())) == rows(9_000)
 
 
 def test_with_no_place_for_the_default_store_it_uses_memory(tmp_path):

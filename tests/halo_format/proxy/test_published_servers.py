@@ -27,6 +27,10 @@ SERVERS = [
 ]
 
 
+def fetching_with(tool):
+    return lambda seen: call(tool, refs=[wanted_note(map_id(seen.texts(0)[0]))])
+
+
 def proxied(name, *args, options=()):
     script = node_packages(*SERVERS) / f"@modelcontextprotocol/server-{name}/dist/index.js"
     return [*HALO, "proxy", *options, "--", node(), str(script), *args]
@@ -102,7 +106,7 @@ def claude_run():
         env={"MCP_TIMEOUT": "120000", "MCP_CONNECT_TIMEOUT_MS": "120000"},
     )
     read = call("mcp__files__read_text_file", path=str(file))
-    return converse(options, read, call("mcp__files__halo_fetch", refs=[wanted_note("m1")]))
+    return converse(options, read, fetching_with("mcp__files__halo_fetch"))
 
 
 def test_the_claude_cli_as_host_accepts_a_map_and_fetches_from_it(tmp_path):
@@ -158,7 +162,7 @@ def wrapped_run():
         env={"MCP_TIMEOUT": "120000", "MCP_CONNECT_TIMEOUT_MS": "120000"},
     )
     read = call("mcp__files__read_text_file", path=str(file))
-    return converse(options, read, call("mcp__halo__halo_fetch", refs=[wanted_note("m1")]))
+    return converse(options, read, fetching_with("mcp__halo__halo_fetch"))
 
 
 def test_the_claude_cli_uses_a_wrapped_config_under_the_same_tool_names(tmp_path):

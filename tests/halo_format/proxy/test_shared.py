@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from halo_format import HaloSession, MemoryStore, SQLiteStore
-from halo_format.cli import Retention
+from halo_format import HaloSession, SQLiteStore
+from halo_format.tooling import KeyedSession
 from support.halo_proxy import HALO, connected, fetched
-from support.halo_results import map_id, rows
+from support.halo_results import map_id, prose, reply_in, rows
 from support.halo_wire import MODERN, PARROT, host_of, text_of, text_result
 from support.programs import clean_environment
 
@@ -36,24 +36,77 @@ def live(store, name="shared"):
 
 
 def test_one_server_fetches_what_proxies_that_have_ended_stored(tmp_path):
+    ids = []
     for name in ("orders", "users"):
         with proxy(tmp_path, "--shared", "--name", name) as host:
             host.tell("tools/list", 1, reply='{"id": 1, "result": {"tools": []}}')
             assert host.read()["result"] == {"tools": []}
-            assert name in text_of(host.parrot(LARGE))
+            shown = text_of(host.parrot(LARGE))
+            assert name in shown
+            ids.append(map_id(shown))
     with host_of(tmp_path, "serve") as host:
-        assert host.fetch("[length(m1.rows), m2.rows[3].id]")["value"] == [90, 3]
+        assert host.fetch("[length({}.rows), {}.rows[3].id]".format(*ids))["value"] == [90, 3]
+
+
+def test_an_id_of_another_store_is_an_error_and_never_another_result(tmp_path):
+    with proxy(tmp_path, "--shared") as one:
+        one.parrot(text_result(json.dumps(rows(3_000))))
+    with proxy(tmp_path, "--shared", "--store", tmp_path / "own.db") as other:
+        id = map_id(text_of(other.parrot(LARGE)))
+    with host_of(tmp_path, "serve") as host:
+        assert not host.fetch(f"length({id}.rows)")["ok"]
+
+
+def page(host, number, mark):
+    items = [{"n": number, "mark": mark, "pad": "x" * 50}] * (100 if number < 3 else 5)
+    reply = json.dumps({"id": 0, "result": text_result(json.dumps({"items": items}))})
+    host.tell("tools/call", 0, name="list", arguments={"page": number}, reply=reply)
+    return text_of(host.read())
+
+
+def test_a_conversation_can_reach_no_map_that_it_was_not_shown(tmp_path):
+    with default_store(tmp_path) as store:
+        HaloSession(store, name="shared").ingest("tool", {}, ["theirs"])
+        with proxy(tmp_path, "--shared") as mine, proxy(tmp_path, "--shared") as theirs:
+            first = map_id(page(mine, 1, "mine"))
+            page(theirs, 1, "theirs"), page(mine, 2, "mine"), page(theirs, 2, "theirs")
+            page(theirs, 3, "theirs"), page(mine, 3, "mine")
+        others = [info for info in HaloSession(store, name="shared").maps() if info.id != first]
+    refs = ["m1", "m0", "SELECT * FROM m1", "pages(m1)", "x", first[:-1], f"{first}.nope"]
+    refs += [f"SELECT * FROM {first[:-1]}", *(info.root for info in others)]
+    with host_of(tmp_path, "serve") as host:
+        joined = host.fetch(f"count_by(pages({first}.items), &mark)")
+        failures = [host.fetch(ref) for ref in refs]
+    assert joined["value"] == {"mine": 205} and not any(answer["ok"] for answer in failures)
+    assert not any(info.id in str([joined, failures]) for info in others[1:])
+
+
+def test_a_text_that_is_shown_whole_is_not_stored(tmp_path):
+    with proxy(tmp_path, "--shared") as host:
+        assert text_of(host.parrot(text_result(prose(5_000)))) == prose(5_000)
+    with default_store(tmp_path) as store:
+        assert store.sessions() == []
+
+
+def test_each_answer_that_is_text_has_a_block_of_its_own(tmp_path):
+    code = 'if a:\n\tprint("é\\n")\n'
+    with proxy(tmp_path) as host:
+        value = {"code": code, "word": "paid", "blank": "\n", "long": "x" * 3_000}
+        id = map_id(text_of(host.parrot(text_result(json.dumps(value)))))
+        blocks = host.call("halo_fetch", refs=[f"{id}.{key}" for key in value])["result"]["content"]
+    assert [block["text"] for block in blocks[2::2]] == [code, value["long"]]
+    assert [answer["value"] for answer in reply_in(blocks).values()] == list(value.values())
 
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_the_official_client_can_use_halo_serve(tmp_path, mode):
     with default_store(tmp_path) as store:
-        HaloSession(store, name="shared").ingest("tool", {}, {"city": "Zürich"})
+        id = KeyedSession(store, "shared").ingest("tool", {}, {"city": "Zürich"})["id"]
     async with connected([*HALO, "serve"], clean_environment(tmp_path), mode=mode) as client:
         assert client.protocol_version == ("2026-07-28" if mode == "auto" else "2025-11-25")
         assert [tool.name for tool in (await client.list_tools()).tools] == ["halo_fetch"]
-        assert await fetched(client, "m1.city") == "Zürich"
+        assert await fetched(client, f"{id}.city") == "Zürich"
 
 
 def test_halo_serve_needs_no_extra_and_refuses_what_it_does_not_know(tmp_path):
@@ -76,22 +129,11 @@ def test_a_shared_proxy_with_no_store_passes_results_whole(tmp_path):
         assert b"whole" in host.process.communicate()[1]
 
 
-def test_retention_drops_the_old_and_then_the_oldest_but_never_the_newest_for_its_size():
-    store = MemoryStore()
-    for age in (8, 6, 0, 0):
-        session = HaloSession(store, name="shared", now=days_ago(age))
-        session.ingest("tool", {}, rows(10_000, str(age)))
-    assert Retention().apply(session) == ["m1"]
-    assert Retention(max_bytes=25_000).apply(session) == ["m2"]
-    assert Retention(max_bytes=1).apply(session) == ["m3"]
-    assert live(store) == ["m4"] and store.gc().nodes == 0
-
-
 def test_a_shared_proxy_applies_retention_to_its_own_session_alone(tmp_path):
     with default_store(tmp_path) as store:
         for name in ("shared", "named"):
             HaloSession(store, name=name, now=days_ago(8)).ingest("tool", {}, [name])
-        with proxy(tmp_path, "--shared", "--keep-bytes", "45KB") as host:
+        with proxy(tmp_path, "--shared", "--keep-bytes", "48KB") as host:
             ids = [map_id(text_of(host.parrot(LARGE))) for _ in range(4)]
         assert (live(store), live(store, "named")) == (ids[2:], ["m2"])
 

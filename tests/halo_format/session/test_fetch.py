@@ -96,12 +96,14 @@ def test_a_wide_object_lists_every_key_once():
     assert refs == [f'm1."{key}"' for key in sorted(value)]
 
 
-def test_a_handle_is_a_root():
+def test_a_handle_reads_only_its_own_session_s_data():
     session = HaloSession()
-    root = session.ingest("tool", {}, orders(900))["envelope"]["root"]
-    plain = halo.encode({"a": "x" * 2000, "b": 1}, session.store)["handle"]
-    assert session.value(f"{root}[5].id") == 5
-    assert [session.value(each["ref"]) for each in ask(session, plain)["fields"]] == ["x" * 2000, 1]
+    envelope = session.ingest("tool", {}, {"rows": orders(900), "n": 1})["envelope"]
+    assert session.value(f"{envelope['root']}.rows[5].id") == 5
+    assert session.value(f"{envelope['view']['branches']['rows']}[5].id") == 5
+    other, absent = HaloSession(session.store), halo.hash_bytes(b"absent")
+    there, not_there = (ask(other, handle) for handle in (envelope["root"], absent))
+    assert not there["ok"] and str(there).replace(envelope["root"], absent) == str(not_there)
 
 
 def test_large_answers_share_a_reply_and_small_ones_stay_whole():

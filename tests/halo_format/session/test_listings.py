@@ -1,7 +1,13 @@
+import json
+
 import pytest
 
 from halo_format import HaloSession
+from halo_format.hosts import Gate
+from support.halo_results import map_id
 from support.halo_values import ask, orders
+
+ISSUES = [{"id": n, "title": "x" * 40} for n in range(205)]
 
 
 def listed(*calls):
@@ -11,24 +17,107 @@ def listed(*calls):
     return session
 
 
+def holding(*pages):
+    session = HaloSession()
+    for arguments, value in pages:
+        session.ingest("list", arguments, value)
+    return session
+
+
 @pytest.mark.parametrize(
     ("calls", "pages"),
     [
         ([{"q": "a"}, {"q": "a", "page": 2}, {"page": 3, "q": "a"}], [1, 2, 3]),
         ([{"in": {"q": 1}}, {"in": {"q": 1, "start_cursor": "x"}}], [1, 2]),
-        ([{"q": "a", "offset": 0}, {"q": "b", "offset": 9}, {"q": "a", "offset": 9}], [1, 3]),
+        ([{"q": "a", "offset": 0}, {"q": "b", "offset": 1}, {"q": "a", "offset": 1}], [1, 3]),
         ([{"page": 1}, {"page": 2}, {"page": 2}], [1, 3]),
         ([{"page": 1}, {"page": 2}, {"page": 1}, {"page": 2}], [1, 2]),
+        ([{"page": 2}, {"page": 3}, {}], [3, 1, 2]),
+        ([{"page": 0}, {"page": 1}, {"page": 2}], [1, 2, 3]),
+        ([{}, {"page": 1}, {"page": 2}], [1, 2, 3]),
+        ([{"limit": 1}, {"limit": 50, "offset": 1}], [1, 2]),
         ([{}, {"pageToken": "x"}, {}], [1, 2]),
         ([{"after": "2024-01-01"}, {"after": "2024-02-01"}], [1]),
         ([{"page_id": "a"}, {"page_id": "b"}], [1]),
     ],
 )
 def test_which_calls_are_pages_of_one_listing(calls, pages):
-    answer = ask(listed(*calls), "SELECT n FROM pages(m1.items)")
-    assert answer["rows"] == [[n] for n in pages]
-    assert f"covers {', '.join(f'm{n}' for n in pages)};" in answer["hint"]
-    assert ("Left out" in answer["hint"]) == (len(pages) < len(calls))
+    answer = ask(listed(*calls), "pages(m1.items[].n)")
+    assert answer["value"] == pages and f"{len(pages)} page" in answer["hint"]
+
+
+def test_page_1_counts_once_when_it_was_first_asked_for_with_no_number():
+    first, second = {"items": ISSUES[:100]}, {"items": ISSUES[100:]}
+    session = holding(({}, first), ({"page": 1}, first | {"took": 3}), ({"page": 2}, second))
+    assert session.value("pages(m1.items)") == ISSUES
+
+
+@pytest.mark.parametrize(
+    ("pages", "fact"),
+    [
+        ([({}, {}), ({"page": 3}, {})], "page 2 is missing"),
+        ([({"page": 2}, {}), ({"page": 3}, {})], "start"),
+        ([({"cursor": "b"}, {})], "start"),
+        ([({}, {}), ({"offset": 4}, {})], "from 2 to 3"),
+        ([({}, {}), ({"offset": 1}, {})], "overlap"),
+        ([({"per_page": 2}, {}), ({"page": 2, "per_page": 50}, {})], "sizes"),
+        ([({}, {"nextCursor": "b"}), ({"cursor": "c"}, {})], "missing"),
+        (
+            [({}, {"links": {"next": "https://a.example/?after=b"}}), ({"after": "c"}, {})],
+            "missing",
+        ),
+    ],
+)
+def test_pages_that_do_not_follow_on_are_an_error(pages, fact):
+    session = holding(*((arguments, {"items": [1, 2], **more}) for arguments, more in pages))
+    for ref in ("length(pages(m1.items))", "SELECT count(*) FROM pages(m1.items)"):
+        answer = ask(session, ref)
+        assert answer["error"] == "InvalidRef" and fact in answer["hint"]
+
+
+def test_a_dropped_page_is_missing():
+    session = listed({}, {"page": 2}, {"page": 3})
+    session.drop("m2")
+    assert "page 2" in ask(session, "pages(m1.items)")["hint"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "has_more"),
+    [
+        ({}, False),
+        ({"next_cursor": None, "total_count": 4}, False),
+        ({"pageInfo": {"endCursor": "c", "hasNextPage": False}}, False),
+        ({"pageInfo": {"endCursor": "c", "hasNextPage": True}}, True),
+        ({"nextPageToken": "c"}, True),
+        ({"@odata.nextLink": "https://a.example/"}, True),
+        ({"total_count": 5}, True),
+    ],
+)
+def test_the_answer_says_when_the_last_page_points_to_more(fields, has_more):
+    first = {"items": [1, 2], "nextCursor": "b"}
+    session = holding(({}, first), ({"cursor": "b"}, {"items": [3, 4], **fields}))
+    answer = ask(session, "length(pages(m1.items))")
+    assert answer["value"] == 4 and ("points to more" in answer["hint"]) == has_more
+
+
+@pytest.mark.parametrize("end", [None, "No more results.", "{}", '{"items": []}'])
+@pytest.mark.parametrize("is_mcp", [False, True])
+def test_a_short_last_page_is_shown_whole_and_belongs_to_the_listing(end, is_mcp):
+    gate = Gate(HaloSession())
+
+    def shown(arguments, text):
+        if not is_mcp:
+            return gate.encode("list", arguments, text)
+        result = gate.encode_result(
+            "list", arguments, {"content": [{"type": "text", "text": text}]}
+        )
+        return result and result["content"][0]["text"]
+
+    texts = [json.dumps({"items": ISSUES[at : at + 100]}) for at in (0, 100, 200)]
+    maps = [shown({"page": n}, text) for n, text in enumerate(filter(None, [*texts, end]), 1)]
+    assert maps[2] is None and gate.session.value(f"pages({map_id(maps[0])}.items)") == ISSUES
+    before = gate.session.maps()
+    assert shown({"q": "other", "page": 2}, texts[2]) is None and gate.session.maps() == before
 
 
 def test_any_page_names_them_all_and_each_is_logged():
@@ -44,8 +133,11 @@ def test_pages_of_text_and_of_named_columns_are_joined():
     session.ingest("fetch", {"start_index": 6}, "2\n3,4\n")
     for page in (1, 2):
         session.ingest("query", {"page": page}, {"columns": ["n"], "rows": [[page]]})
+    session.ingest("sql", {}, {"columns": ["a", "b", "c"], "rows": [[1, 2, 3]]})
+    session.ingest("sql", {"offset": 1}, {"columns": ["a", "b", "c"], "rows": [[4, 5, 6]]})
     assert session.value("SELECT sum(b) b FROM data(pages(m1))") == [{"b": 6}]
     assert session.value("SELECT sum(n) n FROM pages(m3.rows)") == [{"n": 3}]
+    assert session.value("SELECT sum(a) a FROM pages(m5.rows)") == [{"a": 5}]
 
 
 def test_a_later_page_s_map_offers_them():

@@ -8,6 +8,7 @@ import pytest
 
 import halo_format as halo
 from halo_format import HaloSession
+from halo_format._values.stored import Reader, load
 from support.halo_values import ask, orders
 
 ABSENT = "h:" + "0" * 64
@@ -111,7 +112,7 @@ def test_gc_spares_a_session_s_nodes_under_an_extended_tree(any_store):
     extended = halo.extend(root, "more", 1, any_store)["handle"]
     session.drop("m1")
     any_store.gc()
-    assert session.value(extended) == ROWS | {"more": 1}
+    assert load(Reader(any_store).open(extended)) == ROWS | {"more": 1}
 
 
 def test_gc_is_safe_beside_writers_of_the_same_nodes(any_store):

@@ -6,9 +6,6 @@ from typing import Any
 from halo_format._errors import InvalidRef
 from halo_format._query._jmespath import Node
 from halo_format._query.paths import Pages
-from halo_format._values.names import identifier
-
-_MOST_NAMED = 12
 
 
 def first_map(arguments: Sequence[Node]) -> str:
@@ -21,10 +18,7 @@ def first_map(arguments: Sequence[Node]) -> str:
 
 def joined(values: list[Any], pages: Pages, notes: dict[str, None]) -> Any:
     """Texts become one text, and anything else one array. The note says what was covered."""
-    note = f"pages() covers {_named(pages.ids)}; a page too small for a map is not among them."
-    if pages.others:
-        note += f" Left out, as repeats or other calls of the tool: {_named(pages.others)}."
-    notes[note] = None
+    notes[pages.note] = None
     if all(isinstance(each, str) for each in values):
         return "".join(values)
     arrays = (each if isinstance(each, list) else [each] for each in values if each is not None)
@@ -36,8 +30,3 @@ def _fields(node: Node) -> Iterator[str]:
         yield node.value
     for child in node.children:
         yield from _fields(child)
-
-
-def _named(ids: list[str]) -> str:
-    more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
-    return ", ".join(map(identifier, ids[:_MOST_NAMED])) + more

@@ -11,8 +11,8 @@ from halo_format._values.stored import MISSING, item_of, kind
 
 class Pages(NamedTuple):
     ids: list[str]
-    others: list[str]
-    """The same tool's maps that are not among them."""
+    note: str
+    """How far they go."""
 
 
 class Maps(Protocol):

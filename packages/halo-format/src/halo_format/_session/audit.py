@@ -7,7 +7,7 @@ from halo_format._errors import HaloError, StoreError
 from halo_format._format.nodes import children_of, hash_bytes
 from halo_format._format.store import Store, read_bytes, verified
 from halo_format._session.coverage import Coverage, cover
-from halo_format._session.log import AuditEntry, hash_of, read_entry
+from halo_format._session.log import AuditEntry, hash_of, read_entry, was_erased
 from halo_format._session.maps import Maps
 from halo_format._session.records import Record
 
@@ -75,9 +75,13 @@ class Audit:
         stored = catalog.read_log(session)
         entries: list[AuditEntry] = []
         problems = list(self._check_chain(stored, entries))
+        problems += self._check_expiry(stored, entries)
         hashes = [hash_of(each) for each in stored]
         if head is not None and head not in hashes:
-            problems.append(f"no entry has the hash {head}: the log was cut short or rewritten")
+            cause = "the log was cut short or rewritten"
+            if entries and entries[0].number:
+                cause = f"it has expired, or {cause}"
+            problems.append(f"no entry has the hash {head}: {cause}")
         settled = hashes.index(last_before) + 1 if last_before in hashes else 0
         problems += self._check_maps(records, entries, entries[:settled])
         checked: set[str] = set()
@@ -101,21 +105,37 @@ class Audit:
                 yield f"entry {number} is malformed"
             else:
                 entries.append(entry)
-                may_start_late = position == 0 and self._maps.catalog.has_evicted
                 if entry.hash != actual:
                     yield f"entry {number} was changed: it does not match its hash"
                 elif entry.session != self._maps.session:
                     yield f"entry {number} belongs to the session {entry.session!r}"
-                elif (entry.number, entry.previous) != expected and not may_start_late:
+                elif (entry.number, entry.previous) != expected and position:
                     yield f"entry {entry.number} does not follow from the entry before it"
                 number = entry.number if entry.hash == actual else number
             expected = (number + 1, actual)
+
+    def _check_expiry(self, stored: list[bytes], entries: list[AuditEntry]) -> Iterator[str]:
+        """The log lacks only what its `expire` entries say that it does."""
+        start, erased = [0, None], []
+        for entry in entries:
+            if entry.event == "expire":
+                start = entry.details.get("start", start)
+                erased += entry.details.get("erased", ())
+        is_late = entries and [entries[0].number, entries[0].previous] != start
+        if is_late and not self._maps.catalog.has_evicted:
+            yield f"entry {entries[0].number} does not follow from the entry before it"
+        if len(stored) == len(entries):
+            bare = {e.number for data, e in zip(stored, entries, strict=True) if was_erased(data)}
+            for number in sorted(bare.difference(erased)):
+                yield f"entry {number} has lost its arguments or refs before they expired"
 
     def _check_maps(
         self, records: dict[str, bytes | None], entries: list[AuditEntry], settled: list[AuditEntry]
     ) -> Iterator[str]:
         """`settled` are the entries that were made before the records were read."""
-        ingested, dropped = _by_id(entries, "ingest"), _by_id(entries, "drop")
+        ingested = _by_id(entries, "ingest")
+        expired = [entry.details.get("ids", ()) for entry in entries if entry.event == "expire"]
+        dropped = set(_by_id(entries, "drop")).union(*expired)
         live = {id: data for id, data in records.items() if data is not None}
         for id in [id for id in live if id in ingested]:
             if ingested[id].details.get("record") != hash_bytes(live[id]):
@@ -125,7 +145,9 @@ class Audit:
         for id in _by_id(settled, "ingest"):
             if id not in live and id not in dropped:
                 yield f"map {id!r} is gone, and the log does not say that it was dropped"
-        yield from (f"map {id!r} has no entry in the log" for id in live if id not in ingested)
+        for id in live:
+            if id not in ingested and id not in dropped:
+                yield f"map {id!r} has no entry in the log"
 
 
 def _by_id(entries: list[AuditEntry], event: str) -> dict[str, AuditEntry]:

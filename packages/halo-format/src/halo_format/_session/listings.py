@@ -8,69 +8,123 @@ from typing import Any, NamedTuple
 from halo_format._format.nodes import hash_bytes
 from halo_format._session.records import Record
 
-_POSITION = re.compile(
-    r"\$?(page(number|num|no|index)?|offset|skip|after|marker|start(at|index)?"
-    r"|startingafter|\w*cursor|(next|page|nextpage|continuation|pagination|skip)token|continue)"
-)
+_UNITS = {
+    "page": re.compile(r"page(number|num|no|index)?"),
+    "offset": re.compile(r"offset|skip|start(at|index)?"),
+    "cursor": re.compile(
+        r"after|marker|startingafter|\w*cursor|continue"
+        r"|(next|page|nextpage|continuation|pagination|skip)token"
+    ),
+}
+_PAGE_SIZE = re.compile(r"limit|perpage|pagesize|max(results|items|length)|top|first")
 _DIGEST_LENGTH = 16
 
 
+class Position(NamedTuple):
+    """Where a call starts. For one that gave no position, `unit` and `value` are empty."""
+
+    unit: str
+    value: str
+    """A number, or the digest of a cursor."""
+    size: str
+    """The page size that was asked for, if any."""
+
+    @classmethod
+    def of(cls, record: Record) -> "Position":
+        unit, value, size, *_ = [*record.position.split(":"), "", ""]
+        # An earlier release kept only the digest.
+        return (
+            cls(unit, value, size) if record.position else cls(record.page and "?", record.page, "")
+        )
+
+    @property
+    def is_start(self) -> bool:
+        return self.value in ("", "0") or (self.unit, self.value) == ("page", "1")
+
+
 class Place(NamedTuple):
-    """Digests, so that a map's record holds none of its call's arguments."""
+    """A map's record holds none of its call's arguments, but for the numbers in `position`."""
 
     listing: str
     page: str
     """Empty for a call that gave no position."""
+    position: str
 
 
-def place_of(arguments: str) -> Place:
-    """Where a call stands, given its arguments as JSON."""
+def place_of(arguments: str, conversation: str = "") -> Place:
+    """Where a call stands, given its arguments as JSON. No listing spans two conversations."""
     members = json.loads(arguments) if arguments.startswith("{") else {"": arguments}
-    position: dict[str, Any] = {}
-    rest = _without_position(members, position)
-    return Place(_digest(rest), _digest(position) if position else "")
+    given: dict[str, Any] = {}
+    sizes: list[int] = []
+    rest = _without_position(members, given, sizes)
+    listing = digest([conversation, rest] if conversation else rest)
+    unit, value = next(iter(given.items()), ("", ""))
+    if unit and (len(given) > 1 or unit == "cursor" or not re.fullmatch("[0-9]{1,18}", str(value))):
+        unit, value = "cursor", digest(str(given.get("cursor", given)))
+    position = f"{unit}:{value}:{sizes[0] if sizes else ''}" if unit or sizes else ""
+    return Place(listing, "" if str(value) in ("", "0") else digest(given), position)
 
 
-def pages_of(id: str, records: Mapping[str, Record]) -> tuple[list[str], list[str]]:
-    """The pages of this map's listing, and the same tool's other maps. `records` is oldest first.
+def pages_of(id: str, records: Mapping[str, Record]) -> dict[str, Position]:
+    """The pages of this map's listing, in their order, among its records from the oldest on.
 
     A page that was asked for twice counts once. Asking for the first page again starts a new
     listing, since the data may have changed in between.
     """
-    own = records[id]
-    same_tool = [key for key, each in records.items() if each.origin == own.origin]
-    runs: list[dict[str, str]] = []
-    for key in same_tool:
-        record = records[key]
-        if record.listing != own.listing or (not own.listing and key != id):
-            continue
-        if not runs or not record.page or record.page == next(iter(runs[-1])):
+    positions = {key: Position.of(record) for key, record in records.items()}
+    runs: list[dict[str, str]] = [{}]
+    for key, position in positions.items():
+        starts = [positions[each] for each in runs[-1].values() if positions[each].is_start]
+        # Where pages count from 0, page 1 is the second.
+        is_second = position.value == "1" and [start.value for start in starts] in ([""], ["0"])
+        if position.is_start and starts and not is_second:
             runs.append({})
-        runs[-1][record.page] = key
+        runs[-1][position.value] = key
         if key == id:
             own_run = runs[-1]
-    pages = list(own_run.values())
-    return pages, [key for key in same_tool if key not in pages]
+    ordered = sorted(own_run.values(), key=lambda key: _rank(positions[key]))
+    return {key: positions[key] for key in ordered}
 
 
-def _without_position(members: dict[str, Any], position: dict[str, Any]) -> dict[str, Any]:
+def unit_of(key: str) -> str | None:
+    """What an argument or a field of this name counts in, if it names a position."""
+    return next((unit for unit, names in _UNITS.items() if names.fullmatch(plain(key))), None)
+
+
+def plain(key: str) -> str:
+    return re.sub(r"[-_$]|^@odata\.", "", key.lower())
+
+
+def digest(value: Any) -> str:
+    return hash_bytes(json.dumps(value, sort_keys=True).encode())[-_DIGEST_LENGTH:]
+
+
+def _rank(position: Position) -> int:
+    """Cursors have no order but that of the calls."""
+    if position.unit in ("page", "offset"):
+        return int(position.value)
+    return 2**63 if position.unit else -1
+
+
+def _without_position(
+    members: dict[str, Any], position: dict[str, Any], sizes: list[int]
+) -> dict[str, Any]:
     rest = {}
     for key, value in members.items():
+        unit = unit_of(key)
         if isinstance(value, dict):
             # Some tools take all their arguments in one object.
-            if inner := _without_position(value, position):
+            if inner := _without_position(value, position, sizes):
                 rest[key] = inner
-        elif not _POSITION.fullmatch(re.sub("[-_]", "", key.lower())) or _is_date(value):
+        elif type(value) is int and _PAGE_SIZE.fullmatch(plain(key)):
+            sizes.append(value)
+        elif unit is None or _is_date(value):
             rest[key] = value
-        elif value not in (None, "", 0):
-            position[key] = value
+        elif value not in (None, "") and (unit, value) != ("cursor", 0):
+            position[unit] = value
     return rest
 
 
 def _is_date(value: Any) -> bool:
     """`start` and `after` may also filter by time."""
     return isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d", value) is not None
-
-
-def _digest(value: Any) -> str:
-    return hash_bytes(json.dumps(value, sort_keys=True).encode())[-_DIGEST_LENGTH:]

@@ -6,7 +6,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 
 from halo_format._errors import HashMismatch, MapDropped, UnknownHandle
-from halo_format._format.store import Store, batches, write_nodes
+from halo_format._format.nodes import children_of
+from halo_format._format.store import Store, batches, read_bytes, write_nodes
 from halo_format._query.missing import suggest
 from halo_format._session.records import Record
 from halo_format._stores.base import BaseStore
@@ -17,13 +18,14 @@ from halo_format._values.names import clip, identifier
 from halo_format._values.plain import clean_text
 
 _MAX_REMEMBERED = 10_000
+_NODES_AT_ONCE = 64
 _catalogs: "weakref.WeakKeyDictionary[Store, MemoryStore]" = weakref.WeakKeyDictionary()
 """The maps and logs of stores that hold only nodes."""
 
 
 class Maps:
-    def __init__(self, store: Store, session: str) -> None:
-        self.store, self.session = store, session
+    def __init__(self, store: Store, session: str, conversation: str = "") -> None:
+        self.store, self.session, self.conversation = store, session, conversation
         self.catalog = store if isinstance(store, SessionStore) else _catalog_for(store)
         self._seen: OrderedDict[str, bytes] = OrderedDict()
         """The records met lately. A hash cannot vouch for one, but we can notice it change."""
@@ -44,6 +46,10 @@ class Maps:
         self._remember(id, record)
         return id
 
+    def has(self, id: str) -> bool:
+        """Whether the session has or had this map."""
+        return id in self.catalog.get_maps(self.session, [id])
+
     def record(self, id: str) -> Record:
         """Raises `UnknownHandle`, `MapDropped`, or another `HaloError` if it is damaged."""
         id = clean_text(id)
@@ -62,6 +68,29 @@ class Maps:
     def live(self) -> dict[str, bytes]:
         records = self.catalog.get_maps(self.session)
         return {id: data for id, data in records.items() if data is not None}
+
+    def check_handle(self, handle: str) -> None:
+        """Raises `UnknownHandle` unless it is a node of one of these maps."""
+        pending = [root for id, data in self.live().items() for root in Record.read(id, data).roots]
+        seen = set(pending)
+        while pending and handle not in seen:
+            nodes = read_bytes(self.store, pending[-_NODES_AT_ONCE:])
+            del pending[-_NODES_AT_ONCE:]
+            new = {child for data in nodes if data for child in children_of(data)} - seen
+            seen |= new
+            pending += new
+        if handle not in seen:
+            raise UnknownHandle(f"None of this session's maps holds {handle}.")
+
+    def listing(self, id: str) -> dict[str, Record]:
+        """The calls that differ from this map's only in their position, oldest first."""
+        own = self.record(id)
+        return (self.calls(own.origin, own.listing) if own.listing else {}) | {id: own}
+
+    def calls(self, origin: tuple[str, str], listing: str) -> dict[str, Record]:
+        mark = listing.encode()
+        found = {id: Record.read(id, data) for id, data in self.live().items() if mark in data}
+        return {id: r for id, r in found.items() if (r.origin, r.listing) == (origin, listing)}
 
     def _remember(self, id: str, record: bytes) -> bytes:
         with self._lock:

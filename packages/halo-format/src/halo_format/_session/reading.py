@@ -14,11 +14,12 @@ from halo_format._session.answers import Answer, answer_for, answer_with_rows
 from halo_format._session.listings import pages_of
 from halo_format._session.log import summarise_reads
 from halo_format._session.maps import Maps
+from halo_format._session.paging import Page, joinable
 from halo_format._session.records import MapInfo, Record
 from halo_format._sql import is_sql, run_sql
 from halo_format._sql.advice import with_sql_advice
 from halo_format._stores.forks import no_fork
-from halo_format._values.names import identifier, literal
+from halo_format._values.names import literal
 from halo_format._values.plain import parse_losslessly, plain_json
 from halo_format._values.stored import Reader, load
 
@@ -79,14 +80,16 @@ class RefReading:
 
     def root(self, name: str) -> Any:
         if name not in self._roots:
-            if not is_handle(name):
+            if is_handle(name):
+                self._maps.check_handle(name)
+            else:
                 self._records[name] = self._maps.record(name)
             handle = name if is_handle(name) else self._records[name].root
             self._roots[name] = self._reader.open(handle)
         return self._roots[name]
 
     def has(self, name: str) -> bool:
-        return name in self._maps.catalog.get_maps(self._maps.session, [name])
+        return self._maps.has(name)
 
     def exact_text(self, value: Any) -> Any:
         for name, record in self._records.items():
@@ -95,11 +98,9 @@ class RefReading:
         return None
 
     def pages(self, name: str) -> Pages:
-        self._maps.record(name)
-        records = {id: Record.read(id, data) for id, data in self._maps.live().items()}
-        if name not in records:
-            raise UnknownHandle(f"Map {identifier(name)} was dropped: call the tool again.")
-        return Pages(*pages_of(name, records))
+        positions = pages_of(name, self._maps.listing(name))
+        pages = [Page(id, position, load(self.root(id))) for id, position in positions.items()]
+        return Pages(*joinable(pages))
 
     def _is_sql(self, text: str) -> bool:
         return is_sql(text) and not self.has(self.ref)

@@ -1,5 +1,7 @@
 """What a store keeps about each map."""
 
+import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
 import orjson
@@ -24,6 +26,8 @@ class MapInfo:
     server: str | None = None
     text_size: int = 0
     """The bytes of the exact text that is kept beside the value, if there is one."""
+    is_cut: bool = False
+    """Whether the host would have shown only part of it, had there been no map."""
 
     @property
     def ref(self) -> str:
@@ -46,6 +50,9 @@ class Record:
     server: str = ""
     listing: str = ""
     page: str = ""
+    position: str = ""
+    """`listings.Position`, as text."""
+    is_cut: bool = False
 
     @property
     def origin(self) -> tuple[str, str]:
@@ -64,7 +71,8 @@ class Record:
         malformed = HaloError(f"the store's record of map {identifier(id)} is malformed")
         try:
             members = orjson.loads(data)
-            check_version(members["version"], f"map {identifier(id)}")
+            if members["version"] > VERSION:
+                raise too_new(f"map {identifier(id)} is", members["version"], VERSION)
             record = cls(
                 **{key: members[key] for key in cls.__dataclass_fields__ if key in members}
             )
@@ -75,12 +83,16 @@ class Record:
             raise malformed
         return record
 
+    @staticmethod
+    def sizes(records: Mapping[str, bytes]) -> dict[str, int]:
+        """The bytes of each map's value and text. It is quick, since it checks nothing."""
+        sizes = dict.fromkeys(records, 0)
+        for id, data in records.items():
+            with contextlib.suppress(ValueError, TypeError, KeyError):
+                members = orjson.loads(data)
+                sizes[id] += members["size"] + members.get("text_size", 0)
+        return sizes
+
     def info(self, id: str) -> MapInfo:
-        return MapInfo(
-            id, self.root, self.tool, self.ts, self.size, self.server or None, self.text_size
-        )
-
-
-def check_version(version: int, subject: str) -> None:
-    if version > VERSION:
-        raise too_new(f"{subject} is", version, VERSION)
+        more = (self.server or None, self.text_size, self.is_cut)
+        return MapInfo(id, self.root, self.tool, self.ts, self.size, *more)

@@ -59,6 +59,9 @@ class HaloSession:
         TypeError: `store` is not a store.
     """
 
+    _is_erasable = False
+    """Whether the log's arguments and refs are kept so that they can expire."""
+
     def __init__(
         self,
         store: Store | None = None,
@@ -100,13 +103,14 @@ class HaloSession:
         parse: bool = True,
         text: str | None = None,
         server: str | None = None,
+        is_cut: bool = False,
     ) -> Ingested:
         """Keep a tool's result as a new map.
 
         A string that holds a JSON object or array is parsed, unless `parse` is false or parsing
         would lose something, and its exact text is kept too. For a value that you parsed yourself,
-        `text` is that text. `server` names the tool's server in the map. If this raises, there is
-        no new map.
+        `text` is that text. `server` names the tool's server in the map, and `is_cut` says that the
+        host would have shown only part of the result. If this raises, there is no new map.
 
         Raises:
             CanonicalizationError: Part of the value has no JSON form.
@@ -124,7 +128,7 @@ class HaloSession:
             text = str(value)
         exact = None if text is None else lay_out(text)
         server, arguments = clean_text(server or ""), _as_json(args)
-        place = place_of(arguments)
+        place = place_of(arguments, self._maps.conversation)
         # A child would hang on a parser that this thread is importing.
         with no_fork():
             described = describe_root(
@@ -135,7 +139,7 @@ class HaloSession:
         draft_handle = hash_bytes(draft)
         kept = (exact.root, exact.size) if exact else ("", 0)
         record = Record(
-            tree.root, draft_handle, tool, ts, tree.size, *kept, server, *place
+            tree.root, draft_handle, tool, ts, tree.size, *kept, server, *place, is_cut
         ).to_bytes()
         details = {"tool": tool, "root": tree.root, "record": hash_bytes(record)}
         details |= _logged(arguments) | ({"server": server} if server else {})
@@ -143,11 +147,21 @@ class HaloSession:
             name,
             record,
             tree.nodes | (exact.nodes if exact else {}) | {draft_handle: draft},
-            lambda id: next_entry(self.name, ts, "ingest", {"id": id, **details}),
+            lambda id: self._entry(ts, "ingest", {"id": id, **details}),
         )
         envelope = build_envelope(tree.root, decode(tree.nodes[tree.root]))
         envelope["source"] = {"id": id, "tool": tool, "args": args, "ts": ts}
         return {"envelope": envelope, "id": id}
+
+    def continues_listing(self, tool: str, args: Any, server: str | None = None) -> bool:
+        """Whether this call asks for a later page of a listing of which a page has a map.
+
+        Raises:
+            HaloError: The store is damaged or could not be read.
+        """
+        place = place_of(_as_json(args), self._maps.conversation)
+        origin = (clean_text(server or ""), clean_text(str(tool)))
+        return bool(place.page and self._maps.calls(origin, place.listing))
 
     def shape_map(self, id: str) -> str:
         """What to show a model in place of the result: at most 3,000 bytes.
@@ -232,9 +246,10 @@ class HaloSession:
             UnknownHandle: The session never had such a map.
             StoreError: The store could not be written.
         """
-        if id not in self._maps.catalog.get_maps(self.name, [id]):
+        if not self._maps.has(id):
             self._maps.record(id)
-        self._maps.catalog.drop_map(self.name, id, self._entry("drop", {"id": id}))
+        entry = self._entry(self._timestamp(), "drop", {"id": id})
+        self._maps.catalog.drop_map(self.name, id, entry)
 
     def drop_session(self) -> None:
         """Drop every map, leaving their nodes to `gc`, and delete the audit log.
@@ -256,12 +271,12 @@ class HaloSession:
         moment = self._now() if self._now else datetime.now(timezone.utc)
         return moment.isoformat() if isinstance(moment, datetime) else str(moment)
 
-    def _entry(self, event: str, details: dict[str, Any]) -> NextEntry:
-        return next_entry(self.name, self._timestamp(), event, details)
+    def _entry(self, ts: str, event: str, details: dict[str, Any]) -> NextEntry:
+        return next_entry(self.name, ts, event, details, erasable=self._is_erasable)
 
     def _log(self, event: str, details: dict[str, Any]) -> str:
         ts = self._timestamp()
-        self._maps.catalog.append_log(self.name, next_entry(self.name, ts, event, details))
+        self._maps.catalog.append_log(self.name, self._entry(ts, event, details))
         return ts
 
 

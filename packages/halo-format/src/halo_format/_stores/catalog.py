@@ -5,8 +5,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from halo_format._stores.base import BaseStore
-from halo_format._stores.database import Database
-from halo_format._stores.protocol import Collected, NextEntry, id_series, nth_id
+from halo_format._stores.database import Database, DiskFullError
+from halo_format._stores.keys import is_key
+from halo_format._stores.protocol import Collected, NextEntry, Rewrite, id_series, nth_id
 
 SCHEMA = (
     "CREATE TABLE counters (series TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID",
@@ -30,6 +31,12 @@ _USED_AFTER = "SELECT handle FROM uses WHERE map > ?"
 # The casts keep a row that was edited as text from reaching us as another type.
 _RECORDS = "SELECT id, CAST(record AS BLOB) FROM maps WHERE session = ?"
 _ENTRIES = "SELECT number, CAST(entry AS BLOB) FROM log WHERE session = ? ORDER BY number"
+_ENTRY = "SELECT CAST(entry AS BLOB) FROM log WHERE session = ? AND number = ?"
+# The last row stays, so that map numbers only grow.
+_FORGET = (
+    "DELETE FROM maps WHERE id = ? AND session = ? AND number < (SELECT max(number) FROM maps)"
+)
+_NODES_A_STEP = 500
 
 
 class CatalogStore(BaseStore):
@@ -50,6 +57,10 @@ class CatalogStore(BaseStore):
         self._database.defers_sync = True
         return self._database.sync
 
+    def follow_path(self) -> None:
+        """Start afresh if the store is deleted. Counted ids would start again, so keys only."""
+        self._database.follows_path = True
+
     def add_map(
         self,
         session: str,
@@ -58,6 +69,7 @@ class CatalogStore(BaseStore):
         nodes: Mapping[str, bytes],
         entry: Callable[[str], NextEntry],
     ) -> str:
+        self._database.reserve.top_up(sum(map(len, nodes.values())))
         with self._database.writing() as sql:
             self._mark_collectable(sql, nodes)
             self._write(nodes)
@@ -77,14 +89,39 @@ class CatalogStore(BaseStore):
             return dict(filter(None, rows))
 
     def drop_map(self, session: str, id: str, entry: NextEntry) -> None:
-        with self._database.writing() as sql:
-            if _drop(sql, "session = ? AND id = ?", (session, id)):
+        def drop(sql: sqlite3.Connection, ids: Sequence[str]) -> None:
+            if _drop(sql, session, ids):
                 _append(sql, session, entry)
 
+        self._database.free(drop, [id], 1)
+
     def drop_session(self, session: str) -> None:
-        with self._database.writing() as sql:
-            _drop(sql, "session = ?", (session,))
-            sql.execute("DELETE FROM log WHERE session = ?", (session,))
+        def delete_entries(sql: sqlite3.Connection, numbers: Sequence[int]) -> None:
+            sql.execute("DELETE FROM log WHERE session = ? AND number <= ?", (session, numbers[-1]))
+
+        try:
+            with self._database.writing() as sql:
+                _drop(sql, session, list(self.get_maps(session)))
+                sql.execute("DELETE FROM log WHERE session = ?", (session,))
+        except DiskFullError:
+            # There is no room to do it in one step.
+            ids = list(self.get_maps(session))
+            self._database.free(lambda sql, lot: _drop(sql, session, lot), ids, len(ids))
+            with self._database.reading() as sql:
+                numbers = [number for number, _ in sql.execute(_ENTRIES, (session,))]
+            self._database.free(delete_entries, numbers, len(numbers))
+
+    def expire(
+        self, session: str, ids: Sequence[str], rewrites: Sequence[Rewrite], entry: NextEntry
+    ) -> bool:
+        is_done = False
+
+        def work(sql: sqlite3.Connection, _: object) -> None:
+            nonlocal is_done
+            is_done = _expire(sql, session, ids, rewrites, entry)
+
+        self._database.free(work, [session], 1)
+        return is_done
 
     def sessions(self) -> list[str]:
         with self._database.reading() as sql:
@@ -115,17 +152,27 @@ class CatalogStore(BaseStore):
         # only grow, so only a later map can have come to use what it finds.
         with self._database.reading() as sql:
             [(latest,)] = sql.execute("SELECT coalesce(max(number), 0) FROM maps")
-        sizes = []
-        if unused := self._unused():
-            with self._database.writing() as sql:
-                self._keep_descendants(self._foreign_nodes(sql))
-                used = {handle for (handle,) in sql.execute(_USED_AFTER, (latest,))}
-                # This also leaves out those that have become permanent, or were collected.
-                ours = self._make_permanent([handle for handle in unused if handle not in used])
-                sizes = self._remove(ours)
+        sizes: dict[str, int] = {}
+
+        def remove(sql: sqlite3.Connection, handles: Sequence[str]) -> None:
+            self._keep_descendants(self._foreign_nodes(sql))
+            used = {handle for (handle,) in sql.execute(_USED_AFTER, (latest,))}
+            # This also leaves out those that have become permanent, or were collected.
+            ours = self._make_permanent([handle for handle in handles if handle not in used])
+            sizes.update(self._remove(ours))
+
+        unused = self._unused()
+        self._database.free(remove, unused, self._nodes_a_step(len(unused)))
+        self._database.shrink()
         with self._database.reading() as sql:
-            sql.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
-        return Collected(len(sizes), sum(sizes))
+            is_empty = not sql.execute("SELECT 1 FROM uses LIMIT 1").fetchall()
+        self._database.reserve.release()
+        if not is_empty:
+            self._database.reserve.top_up()
+        return Collected(len(sizes), sum(sizes.values()))
+
+    def _nodes_a_step(self, total: int) -> int:
+        return _NODES_A_STEP
 
     def _unused(self) -> list[str]:
         with self._database.reading() as sql:
@@ -158,7 +205,7 @@ class CatalogStore(BaseStore):
     def _write(self, nodes: Mapping[str, bytes]) -> None: ...
 
     @abstractmethod
-    def _remove(self, handles: list[str]) -> list[int]:
+    def _remove(self, handles: list[str]) -> dict[str, int]:
         """Returns the sizes of those that were there."""
 
 
@@ -177,7 +224,32 @@ def _append(sql: sqlite3.Connection, session: str, entry: NextEntry) -> None:
     sql.execute("INSERT INTO log VALUES (?, ?, ?)", (session, number + 1, entry(number + 1, last)))
 
 
-def _drop(sql: sqlite3.Connection, condition: str, values: tuple[str, ...]) -> int:
-    live = f"{condition} AND record IS NOT NULL"
-    sql.execute(f"DELETE FROM uses WHERE map IN (SELECT number FROM maps WHERE {live})", values)
-    return sql.execute(f"UPDATE maps SET record = NULL WHERE {live}", values).rowcount
+def _drop(sql: sqlite3.Connection, session: str, ids: Sequence[str]) -> int:
+    live = "session = ? AND id = ? AND record IS NOT NULL"
+    values = [(session, id) for id in ids]
+    sql.executemany(f"DELETE FROM uses WHERE map IN (SELECT number FROM maps WHERE {live})", values)
+    return sql.executemany(f"UPDATE maps SET record = NULL WHERE {live}", values).rowcount
+
+
+def _expire(
+    sql: sqlite3.Connection,
+    session: str,
+    ids: Sequence[str],
+    rewrites: Sequence[Rewrite],
+    entry: NextEntry,
+) -> bool:
+    for each in rewrites:
+        if sql.execute(_ENTRY, (session, each.number)).fetchone() != (each.old,):
+            return False
+    _append(sql, session, entry)
+    for each in rewrites:
+        where, values = "WHERE session = ? AND number = ?", (session, each.number)
+        if each.new is None:
+            sql.execute(f"DELETE FROM log {where}", values)
+        else:
+            sql.execute(f"UPDATE log SET entry = ? {where}", (each.new, *values))
+    _drop(sql, session, ids)
+    for key in filter(is_key, ids):
+        sql.execute(_FORGET, (key, session))
+        sql.execute("DELETE FROM counters WHERE series = ?", (key,))
+    return True

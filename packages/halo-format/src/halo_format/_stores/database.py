@@ -3,17 +3,29 @@
 import contextlib
 import os
 import sqlite3
+import sys
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from halo_format._errors import StoreError, too_new
 from halo_format._stores.forks import ForkSafeLock, close_before_forks
+from halo_format._stores.reserve import Reserve
 
 VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"Halo", "big")
 _BUSY_SECONDS = 60
+# A writer that finds the file locked tries again at growing intervals, which reach this.
+_SECONDS_FOR_OTHERS = 0.03
+_PAGES_A_STEP = 512
+
+_Item = TypeVar("_Item")
+
+
+class DiskFullError(StoreError):
+    """SQLite could not write to the disk, which nearly always means that it is full."""
 
 
 class Database:
@@ -27,6 +39,9 @@ class Database:
     def __init__(self, path: Path, schema: Sequence[str]) -> None:
         self.path = path
         self.defers_sync = False
+        self.follows_path = False
+        """Whether to start afresh if the file is deleted, as any other process will."""
+        self.reserve = Reserve(path)
         self._schema = schema
         self._lock = ForkSafeLock()
         self._connection: sqlite3.Connection | None = None
@@ -42,9 +57,15 @@ class Database:
     def reading(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
             try:
+                if self.follows_path and self._was_deleted():
+                    self.close()
                 yield self._connection or self._connect()
             except (sqlite3.Error, OSError) as error:
-                raise StoreError(f"{self.path}: {error}") from error
+                # Python 3.10 gives no error code.
+                kind = (
+                    DiskFullError if "disk is full" in str(error) or "I/O" in str(error) else None
+                )
+                raise (kind or StoreError)(f"{self.path}: {error}") from error
 
     @contextlib.contextmanager
     def writing(self, *, durable: bool = True) -> Iterator[sqlite3.Connection]:
@@ -54,6 +75,51 @@ class Database:
             connection.execute(f"PRAGMA synchronous = {'FULL' if syncs else 'NORMAL'}")
             with _transaction(connection):
                 yield connection
+
+    def free(
+        self,
+        work: Callable[[sqlite3.Connection, Sequence[_Item]], object],
+        items: Sequence[_Item],
+        most: int,
+    ) -> None:
+        """Do work that frees space on `most` items at a time, each lot in a transaction.
+
+        Other writers get their turn in between. Even deleting takes room in the write-ahead log,
+        so on a full disk the reserve is given up, and the lots are made small enough for it.
+        """
+        done, is_full = 0, False
+        while done < len(items):
+            lot = items[done : done + most]
+            try:
+                if is_full:
+                    self.empty_log()
+                with self.writing() as sql:
+                    work(sql, lot)
+            except DiskFullError:
+                if not self.reserve.release() and is_full and len(lot) == 1:
+                    raise
+                most, is_full = max(len(lot) // 2, 1), True
+                continue
+            done += len(lot)
+            if done < len(items) and not is_full:
+                time.sleep(_SECONDS_FOR_OTHERS)
+
+    def shrink(self) -> None:
+        """Give the free pages back to the file system, and wipe the write-ahead log."""
+
+        def vacuum(sql: sqlite3.Connection, pages: Sequence[int]) -> None:
+            for _ in pages:
+                sql.execute("PRAGMA incremental_vacuum(1)").fetchall()
+
+        with self.reading() as sql:
+            [(free_pages,)] = sql.execute("PRAGMA freelist_count")
+        self.free(vacuum, range(free_pages), _PAGES_A_STEP)
+        self.empty_log()
+
+    def empty_log(self) -> None:
+        # With no room for the file to grow, the log's pages wait until more has been freed.
+        with contextlib.suppress(DiskFullError), self.reading() as sql:
+            sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def sync(self) -> None:
         """Make all that is committed outlive a power cut, holding up no reader or writer."""
@@ -65,14 +131,24 @@ class Database:
             os.fsync(log.fileno())
 
     def _connect(self) -> sqlite3.Connection:
-        make_private_directory(self.path.parent)
-        # SQLite gives its journals the permissions of this file.
-        with contextlib.suppress(FileExistsError):
-            os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        try:
+            return self._open()
+        except sqlite3.OperationalError as error:
+            # Even a reader needs room, for the index of the write-ahead log.
+            if "I/O" in str(error) and self.reserve.release():
+                return self._open()
+            raise
+
+    def _open(self) -> sqlite3.Connection:
+        if not self.path.exists():
+            _create_file(self.path)
+        self._file = os.stat(self.path)
         connection = sqlite3.connect(
             self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         try:
+            # What is deleted is overwritten, or lies in a free page, which `shrink` removes.
+            connection.execute("PRAGMA secure_delete = FAST")
             if self._is_blank(connection):
                 self._create(connection)
         except BaseException:
@@ -81,6 +157,14 @@ class Database:
         self._closer = weakref.finalize(self, connection.close)
         self._connection = connection
         return connection
+
+    def _was_deleted(self) -> bool:
+        if self._connection is None or self._connection.in_transaction:
+            return False
+        try:
+            return not os.path.samestat(self._file, os.stat(self.path))
+        except FileNotFoundError:
+            return True
 
     def _is_blank(self, connection: sqlite3.Connection) -> bool:
         application, version, tables = connection.execute(
@@ -122,6 +206,30 @@ def make_private_directory(path: Path) -> None:
         if path.parent != path:
             make_private_directory(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
+
+
+def _create_file(path: Path) -> None:
+    """A deleted store leaves its journals, which a process may still hold and SQLite would use."""
+    make_private_directory(path.parent)
+    with _alone_in(path.parent):
+        if not path.exists():
+            for ending in ("-wal", "-shm"):
+                Path(f"{path}{ending}").unlink(missing_ok=True)
+            # SQLite gives its journals the permissions of this file.
+            path.touch(mode=0o600)
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Locks the folder itself, to leave no file. On Windows a store in use cannot be deleted."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 @contextlib.contextmanager

@@ -99,13 +99,17 @@ class FileStore(CatalogStore):
             if self._read(handle) != data:
                 raise
 
-    def _remove(self, handles: list[str]) -> list[int]:
-        sizes = []
-        for path in map(self._path, filter(is_handle, handles)):
+    def _remove(self, handles: list[str]) -> dict[str, int]:
+        sizes = {}
+        for handle in filter(is_handle, handles):
             with contextlib.suppress(FileNotFoundError):
-                sizes.append(os.path.getsize(path))
-                os.unlink(path)
+                sizes[handle] = os.path.getsize(self._path(handle))
+                os.unlink(self._path(handle))
         return sizes
+
+    def _nodes_a_step(self, total: int) -> int:
+        # Each step lists the whole directory, so their number must not grow with it.
+        return max(total // 10, super()._nodes_a_step(total))
 
     def _foreign_nodes(self, sql: sqlite3.Connection) -> Iterator[bytes]:
         ours = {handle for (handle,) in sql.execute("SELECT handle FROM collectable")}

@@ -81,6 +81,29 @@ class CountingStore(Protocol):
         """Every total."""
 
 
+@dataclass(frozen=True)
+class Rewrite:
+    """A change to one entry of a log."""
+
+    number: int
+    old: bytes
+    new: bytes | None
+    """None deletes it."""
+
+
+class ExpiringStore(SessionStore, Protocol):
+    """A store whose logs can lose their oldest entries."""
+
+    def expire(
+        self, session: str, ids: Sequence[str], rewrites: Sequence[Rewrite], entry: NextEntry
+    ) -> bool:
+        """Log `entry`, drop the maps and change the entries, in one step.
+
+        Nothing remains of an id that is a key, since none is ever made twice. If an entry is no
+        longer `old`, another process is at the same work: this does nothing, and returns False.
+        """
+
+
 def id_series(name: str | None) -> str:
     """The key of the counter that numbers a name's ids. No name is empty."""
     return name or ""

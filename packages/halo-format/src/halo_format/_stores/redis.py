@@ -7,7 +7,9 @@ one script, so neither needs a lock. A map appears in a last, atomic step.
 """
 
 import contextlib
+import hashlib
 import itertools
+import json
 import re
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,7 +19,8 @@ from halo_format._errors import StoreError, too_new
 from halo_format._format.nodes import is_handle
 from halo_format._stores import redis_scripts as scripts
 from halo_format._stores.base import BaseStore
-from halo_format._stores.protocol import Collected, NextEntry, UnreachableStoreError
+from halo_format._stores.keys import is_key
+from halo_format._stores.protocol import Collected, NextEntry, Rewrite, UnreachableStoreError
 from halo_format._stores.redis_client import Connection
 
 _Reply = TypeVar("_Reply")
@@ -112,6 +115,17 @@ class RedisStore(BaseStore):
         keys = [f"log:{session}", "sessions", "dropped", f"maps:{session}"]
         self._run(scripts.DROP_SESSION, keys, session)
 
+    def expire(
+        self, session: str, ids: Sequence[str], rewrites: Sequence[Rewrite], entry: NextEntry
+    ) -> bool:
+        changes = [
+            (each.number, hashlib.sha1(each.old).hexdigest(), (each.new or b"").decode())
+            for each in rewrites
+        ]
+        work = json.dumps([ids, list(filter(is_key, ids)), changes], ensure_ascii=False)
+        keys = ["dropped", f"maps:{session}", "ids", "counters"]
+        return self._log(session, entry, scripts.EXPIRE_LOG, keys, [work])
+
     def sessions(self) -> list[str]:
         names = self._ask(lambda client: client.smembers(self._key("sessions")))
         return sorted(name.decode() for name in names)
@@ -121,7 +135,7 @@ class RedisStore(BaseStore):
 
     def read_log(self, session: str, *, last_only: bool = False) -> list[bytes]:
         key, start = self._key(f"log:{session}"), -1 if last_only else 0
-        return list(self._ask(lambda client: client.lrange(key, start, -1)))
+        return list(filter(None, self._ask(lambda client: client.lrange(key, start, -1))))
 
     def add_counts(self, counts: Mapping[str, int]) -> None:
         self._run(scripts.COUNT, ["counts"], *itertools.chain(*counts.items()))
@@ -160,14 +174,18 @@ class RedisStore(BaseStore):
         script: str,
         keys: list[str],
         values: list[Any],
-        tail: list[Any] | None = None,
-    ) -> None:
-        """Run a script that also appends an entry, again if another writer's came first."""
+        tail: Any = None,
+    ) -> bool:
+        """Run a script that also appends an entry, again if another writer's came first.
+
+        Returns False if the script declined.
+        """
         keys = [f"log:{session}", "sessions", *keys]
         tail = tail or self._run(scripts.TAIL, keys[:1])
         while tail:
             length, last = tail
             tail = self._run(script, keys, session, length, entry(length, last or None), *values)
+        return isinstance(tail, list)
 
     def _run(self, script: str, keys: list[str], *values: Any) -> Any:
         keys = [self._key(name) for name in keys]

@@ -71,6 +71,29 @@ drop(ARGV[4], row) {_PUSH}
 return {{}}
 """
 
+# Further keys: dropped, maps, ids, counters. Further value: the JSON of the ids, those of them that
+# are keys, and each rewrite as its number, the SHA-1 of the old entry, and the new one. A deleted
+# entry stays as an empty one, so that an entry's number is still its place.
+EXPIRE_LOG = f"""{_DROP_ROW}
+{_CHECK_TAIL}
+local ids, keys, rewrites = unpack(cjson.decode(ARGV[4]))
+for _, each in ipairs(rewrites) do
+    if redis.sha1hex(redis.call('LINDEX', KEYS[1], each[1]) or '') ~= each[2] then return 0 end
+end
+redis.call('SREM', KEYS[2], ARGV[1]) {_PUSH}
+for _, each in ipairs(rewrites) do redis.call('LSET', KEYS[1], each[1], each[3]) end
+for _, id in ipairs(ids) do
+    local row = redis.call('HGET', KEYS[4], id)
+    if row and #row > {RECORD_OFFSET} then drop(id, row) end
+end
+for _, id in ipairs(keys) do
+    redis.call('HDEL', KEYS[4], id)
+    redis.call('SREM', KEYS[5], id)
+    redis.call('HDEL', KEYS[6], id)
+end
+return {{}}
+"""
+
 # Keys: log, sessions, dropped, maps. Value: session.
 DROP_SESSION = f"""{_DROP_ROW}
 redis.call('DEL', KEYS[1])

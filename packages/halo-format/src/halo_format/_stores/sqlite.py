@@ -49,9 +49,9 @@ class SQLiteStore(CatalogStore):
         with self._database.reading() as sql:
             sql.executemany(_WRITE, nodes.items())
 
-    def _remove(self, handles: list[str]) -> list[int]:
+    def _remove(self, handles: list[str]) -> dict[str, int]:
         query = "SELECT length(data) FROM nodes WHERE handle = ?"
         with self._database.reading() as sql:
-            sizes = [size for handle in handles for (size,) in sql.execute(query, (handle,))]
+            sizes = {each: size for each in handles for (size,) in sql.execute(query, (each,))}
             sql.executemany("DELETE FROM nodes WHERE handle = ?", [(each,) for each in handles])
         return sizes

@@ -3,11 +3,12 @@
 import contextlib
 import os
 import re
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
+
+import platformdirs
 
 from halo_format import (
     FileStore,
@@ -44,14 +45,17 @@ def is_store_url(location: str) -> bool:
 
 
 def opened(location: str | None, *, create: bool = False) -> AnyStore:
-    """The store that `--store` names, or the default. Only with `create` may its file be absent.
+    """The store that `--store` names, or the default. Only with `create` is its file made.
+
+    Without that, a default store that is not there yet is an empty one.
 
     Raises:
         StoreError: It cannot be opened.
     """
     try:
         if location is None:
-            return SQLiteStore(default_store())
+            is_there = create or default_store().exists()
+            return SQLiteStore(default_store()) if is_there else MemoryStore()
         is_url = is_store_url(location)
         if (local := local_path(location) if is_url else location) is None:
             return open_store(location)
@@ -139,20 +143,9 @@ def default_store() -> Path:
 
 
 def data_folder() -> Path:
+    # On every system, since platformdirs does not heed it on Windows.
     if chosen := os.environ.get("XDG_DATA_HOME"):
-        folder = Path(chosen)
-    elif sys.platform == "win32":
-        folder = Path(os.environ.get("LOCALAPPDATA") or _home() / "AppData" / "Local")
-    elif sys.platform == "darwin":
-        folder = _home() / "Library" / "Application Support"
-    else:
-        folder = _home() / ".local" / "share"
-    return folder / "halo"
-
-
-def _home() -> Path:
-    """A container's user may have none. A proxy then does without, as with one it cannot write."""
-    try:
-        return Path.home()
-    except RuntimeError:
-        return Path(os.devnull)
+        return Path(chosen, "halo")
+    folder = platformdirs.user_data_path("halo", appauthor=False)
+    # A container's user may have no home. A proxy then does without, as with one it cannot write.
+    return folder if folder.is_absolute() else Path(os.devnull, "halo")

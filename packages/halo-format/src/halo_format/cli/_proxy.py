@@ -3,19 +3,15 @@
 import contextlib
 from argparse import Namespace
 
-from halo_format import HaloError, HaloSession, MemoryStore, SQLiteStore
+from halo_format import HaloError, MemoryStore, SQLiteStore
+from halo_format._session.expiry import Retention
+from halo_format._session.keyed import KeyedSession
 from halo_format._session.session import DEFAULT_MAX_BYTES
 from halo_format.cli._output import note
-from halo_format.cli._place import (
-    SHARED_SESSION,
-    AnyStore,
-    chosen_store,
-    opened,
-    shared_store,
-)
+from halo_format.cli._place import SHARED_SESSION, AnyStore, chosen_store, opened, shared_store
 from halo_format.cli._server import connection_to_server, require_extra
-from halo_format.cli._temporary import TemporarySessions
-from halo_format.cli._upkeep import Retention, Upkeep, attempt
+from halo_format.cli._temporary import clear_leftovers, temporary_session
+from halo_format.cli._upkeep import Upkeep, attempt
 from halo_format.hosts import Gate
 
 
@@ -31,15 +27,14 @@ def proxy(options: Namespace) -> int:
 
     store, exclude = _store_and_exclusions(options)
     with store, contextlib.ExitStack() as stack:
-        temporary = TemporarySessions(store, chosen_store(options))
-        if name := options.session or (options.shared and SHARED_SESSION):
-            session = HaloSession(store, name=name)
-        else:
-            session = stack.enter_context(temporary.new())
+        name = options.session or (options.shared and SHARED_SESSION)
+        name = name or stack.enter_context(temporary_session(store))
         retention = _retention(options) if options.shared else None
-        upkeep = stack.enter_context(Upkeep(session, retention, temporary.clear_leftovers))
+        upkeep = Upkeep(lambda: _store(options), name, retention, clear_leftovers)
+        if not isinstance(store, MemoryStore):
+            stack.enter_context(upkeep)
         gate = Gate(
-            session,
+            KeyedSession(store, name),
             threshold=options.threshold,
             text_threshold=options.text_threshold,
             by_reference=options.by_reference,
@@ -62,11 +57,10 @@ def serve(options: Namespace) -> int:
     """Be the MCP server that has halo_fetch, for all the servers that `wrap` wrapped."""
     from halo_format.proxy._serve import serve
 
-    with shared_store(chosen_store(options)) as store:
-        session = HaloSession(store, name=options.session or SHARED_SESSION)
-        temporary = TemporarySessions(store, chosen_store(options))
-        with Upkeep(session, _retention(options), temporary.clear_leftovers):
-            serve(Gate(session, by_reference=options.by_reference))
+    location, name = chosen_store(options), options.session or SHARED_SESSION
+    upkeep = Upkeep(lambda: shared_store(location), name, _retention(options), clear_leftovers)
+    with shared_store(location) as store, upkeep:
+        serve(Gate(KeyedSession(store, name), by_reference=options.by_reference))
     return 0
 
 
@@ -75,21 +69,20 @@ def _retention(options: Namespace) -> Retention:
     return Retention(**{name: value for name, value in given.items() if value is not None})
 
 
-def _store_and_exclusions(options: Namespace) -> tuple[AnyStore, list[str]]:
-    """The default store is on disk for the sake of its ids.
-
-    In memory, every proxy of a host, and every restart, would have its own `m1`, and a model could
-    read the wrong one without knowing.
-    """
+def _store(options: Namespace) -> AnyStore:
     location = chosen_store(options)
+    return shared_store(location) if options.shared else opened(location, create=True)
+
+
+def _store_and_exclusions(options: Namespace) -> tuple[AnyStore, list[str]]:
     try:
-        store = shared_store(location) if options.shared else opened(location, create=True)
+        store = _store(options)
     except HaloError as error:
         if options.shared:
             # `halo serve` could not read a map, and the user must not lose the server for that.
             note(f"{error}; passing every result on whole")
             return MemoryStore(), ["*"]
-        if location is not None or options.session:
+        if chosen_store(options) is not None or options.session:
             raise
         note(f"{error}; keeping results in memory")
         store = MemoryStore(max_bytes=DEFAULT_MAX_BYTES)

@@ -12,7 +12,7 @@ def sessions(options: Namespace) -> int:
     """List the store's sessions."""
     with opened(chosen_store(options)) as store:
         found = [HaloSession(store, name=name) for name in store.sessions()]
-        rows = [(each.name, len(each.maps()), last_used(each)) for each in found]
+        rows = [(each.name, len(each.maps()), last_used(store, each.name)) for each in found]
     if options.json:
         say_json([dict(zip(("name", "maps", "last_used"), row, strict=True)) for row in rows])
     elif rows:
@@ -50,9 +50,8 @@ def gc(options: Namespace) -> int:
     dropped = []
     with opened(chosen_store(options)) as store:
         for name in store.sessions() if options.idle is not None else ():
-            session = HaloSession(store, name=name)
-            if options.session in (None, name) and days_idle(session) >= options.idle:
-                session.drop_session()
+            if options.session in (None, name) and days_idle(store, name) >= options.idle:
+                store.drop_session(name)
                 dropped.append(name)
         freed = store.gc()
     if options.json:

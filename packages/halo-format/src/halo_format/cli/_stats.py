@@ -7,6 +7,7 @@ from halo_format.cli._output import (
     counted,
     in_units,
     note,
+    one_line,
     say,
     say_json,
     some_of,
@@ -28,23 +29,31 @@ def stats(options: Namespace) -> int:
     with opened(chosen_store(options)) as store:
         rows = usage(store, session=options.session, since=since, by=("server", "tool"))
         cause = "" if rows else _why_nothing(store, options.session)
+    left_alone = {tool_name(row.server, row.tool): row.left_alone for row in rows if row.left_alone}
+    rows = [row for row in rows if row.results or row.fetches]
     rows.sort(key=lambda row: -row.saved)
     total = _figures(rows)
     if options.json:
         tools = [{"server": row.server, "tool": row.tool, **_figures([row])} for row in rows]
         span = {"session": options.session, "since": since and since.isoformat()}
-        say_json({**span, "total": total, "tools": tools})
+        say_json({**span, "total": total, "tools": tools, "left_alone": left_alone})
         return 0
     scope = f"the session {options.session!r}" if options.session else "all sessions"
     scope += f", since {since} (UTC)" if since else ""
+    for tool, count in left_alone.items():
+        say(
+            f"{one_line(tool)}: {counted(count, 'large result')} got no map, since another hook may"
+            " be redacting this tool's output."
+        )
     if not rows:
-        note(f"nothing was counted for {scope}: {cause}")
+        if cause:
+            note(f"nothing was counted for {scope}: {cause}")
         return 0
     lines = [_cells(tool_name(row.server, row.tool), _figures([row])) for row in rows]
     say(table([_HEADINGS, *lines, _cells("Total", total)], numbers=range(1, len(_HEADINGS) - 1)))
     say(f"\n{_verdict(total)}, over {scope}.")
     say(f"Saved = received - shown - fetched. Tokens are an estimate: bytes / {_BYTES_A_TOKEN}.")
-    say("Results below the threshold pass unchanged, and are not counted.")
+    say("Results that were not stored are not counted.")
     if any(row.saved < 0 and row.results for row in rows):
         say("Where Halo cost more, raise --threshold or --text-threshold, or --exclude the tool.")
     return 0
@@ -58,8 +67,9 @@ def _why_nothing(store: AnyStore, session: str | None) -> str:
         return f"the sessions with counts are {some_of(names)}"
     return (
         "no tool's result has reached this store.\n"
-        "If Halo is not set up yet, run `halo wrap CONFIG` and restart the host. If it is, no"
-        " result has been large enough, or they go to another store: give --store."
+        "If Halo is not set up yet, run `halo-claude install` or `halo wrap CONFIG`, and restart"
+        " the host. If it is, no result has been large enough, or they go to another store: give"
+        " --store."
     )
 
 

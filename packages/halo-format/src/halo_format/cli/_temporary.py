@@ -1,85 +1,72 @@
 """A proxy's own session, which ends with it or, if it is killed, when the next proxy starts.
 
-Each such session has a file, which its proxy keeps locked and which is deleted once the session
-has been cleared. So a file that nobody has locked stands for work to do.
+Each such session has a lock, which its proxy holds and which the system frees however that ends.
 """
 
 import contextlib
-import hashlib
 import re
-import sqlite3
 import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from halo_format import FileStore, HaloSession, MemoryStore, SQLiteStore
+from filelock import FileLock, Timeout
+
+from halo_format import MemoryStore
 from halo_format._stores.database import make_private_directory
 from halo_format.cli._place import AnyStore, data_folder
 from halo_format.cli._upkeep import attempt, days_idle
 
 _NAME = re.compile(r"proxy-[0-9a-f]{12}")
-# For a session with no file here: its proxy ran on another machine, or had no place for one.
+# For a session with no lock here: its proxy ran on another machine, or had no place for one.
 _DAYS_TO_ABANDON = 7
-_SECONDS_TO_LOCK = 0.1
-
-
-class TemporarySessions:
-    """Those of one store. `location` is what the store was opened by."""
-
-    def __init__(self, store: AnyStore, location: str | None) -> None:
-        self._store = store
-        if isinstance(store, SQLiteStore | FileStore):
-            location = str(store.path if isinstance(store, SQLiteStore) else store.directory)
-        digest = hashlib.sha256(ascii(location).encode()).hexdigest()
-        self._folder = data_folder() / "running" / digest[:16]
-
-    @contextlib.contextmanager
-    def new(self) -> Iterator[HaloSession]:
-        session = HaloSession(self._store, name=f"proxy-{uuid.uuid4().hex[:12]}")
-        with contextlib.ExitStack() as stack:
-            if not isinstance(self._store, MemoryStore):
-                stack.callback(attempt, lambda: self._end(session))
-                with contextlib.suppress(OSError, sqlite3.Error):
-                    make_private_directory(self._folder)
-                    stack.enter_context(_locked(self._folder / session.name, wait=1))
-            yield session
-
-    def clear_leftovers(self) -> None:
-        """Raises HaloError or OSError."""
-        files = {file.name: file for file in self._folder.glob("proxy-*")}
-        # A proxy that is just starting has made its file, and not yet locked it: so look twice.
-        free = [file for file in files.values() if _is_free(file)]
-        time.sleep(_SECONDS_TO_LOCK if free else 0)
-        ended = [file.name for file in free if _is_free(file)]
-        for name in filter(_NAME.fullmatch, set(self._store.sessions()) - files.keys()):
-            if days_idle(HaloSession(self._store, name=name)) >= _DAYS_TO_ABANDON:
-                ended.append(name)
-        self._clear(ended)
-
-    def _end(self, session: HaloSession) -> None:
-        self._clear([session.name], is_empty=session.audit.head is None)
-
-    def _clear(self, names: list[str], *, is_empty: bool = False) -> None:
-        """`gc` takes most of a second in a full store, so it runs only if it may find something."""
-        if names and not is_empty:
-            for name in names:
-                self._store.drop_session(name)
-            self._store.gc()
-        for name in names:
-            (self._folder / name).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
-def _locked(path: Path, wait: float = 0) -> Iterator[None]:
-    """The system frees this lock however its holder ends. SQLite takes one on every platform."""
-    with contextlib.closing(sqlite3.connect(path, timeout=wait, isolation_level=None)) as file:
-        file.execute("PRAGMA journal_mode = OFF")
-        file.execute("BEGIN EXCLUSIVE")
-        yield
+def temporary_session(store: AnyStore) -> Iterator[str]:
+    """Gives its name."""
+    name = f"proxy-{uuid.uuid4().hex[:12]}"
+    with contextlib.ExitStack() as stack:
+        if not isinstance(store, MemoryStore):
+            stack.callback(attempt, lambda: _clear(store, [name]))
+            with contextlib.suppress(OSError):
+                make_private_directory(_lock_of(name).parent)
+                stack.enter_context(FileLock(_lock_of(name)))
+        yield name
 
 
-def _is_free(path: Path) -> bool:
-    with contextlib.suppress(sqlite3.Error), _locked(path):
+def clear_leftovers(store: AnyStore) -> None:
+    """Raises HaloError or OSError."""
+    names = filter(_NAME.fullmatch, store.sessions())
+    _clear(store, [name for name in names if _has_ended(store, name)])
+    # A proxy that was killed before it stored anything left only its lock.
+    for lock in _lock_of("proxy").parent.glob("proxy-*"):
+        with contextlib.suppress(OSError):
+            if time.time() - lock.stat().st_mtime > _DAYS_TO_ABANDON * 86_400 and _is_free(lock):
+                lock.unlink()
+
+
+def _has_ended(store: AnyStore, name: str) -> bool:
+    if not _lock_of(name).exists():
+        return days_idle(store, name) >= _DAYS_TO_ABANDON
+    return _is_free(_lock_of(name))
+
+
+def _is_free(lock: Path) -> bool:
+    with contextlib.suppress(Timeout), FileLock(lock, blocking=False):
         return True
     return False
+
+
+def _clear(store: AnyStore, names: list[str]) -> None:
+    # `gc` takes most of a second in a full store, so it runs only if it may find something.
+    if used := [name for name in names if store.read_log(name, last_only=True)]:
+        for name in used:
+            store.drop_session(name)
+        store.gc()
+    for name in names:
+        _lock_of(name).unlink(missing_ok=True)
+
+
+def _lock_of(name: str) -> Path:
+    return data_folder() / "running" / name

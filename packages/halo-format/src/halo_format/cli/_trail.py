@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from halo_format import AuditEntry, Coverage
+from halo_format._session.log import maps_named
 from halo_format.cli._output import counted, note, one_line, say, say_json, table, tool_name
 from halo_format.cli._place import session_of, unknown_session
 
@@ -26,7 +27,7 @@ def audit(options: Namespace) -> int:
         trees = {id: session.audit.coverage(id) for id in ids}
     head = entries[-1].hash
     if options.ids:
-        entries = [entry for entry in entries if _maps_in(entry) & set(ids)]
+        entries = [entry for entry in entries if maps_named(entry) & set(ids)]
     if options.json:
         log = [dataclasses.asdict(entry) for entry in entries]
         maps = {id: dataclasses.asdict(tree) for id, tree in trees.items()}
@@ -60,19 +61,16 @@ def verify(options: Namespace) -> int:
     return 0 if found.ok else 1
 
 
-def _maps_in(entry: AuditEntry) -> set[str]:
-    read = {id for read in entry.details.get("reads", ()) for id in read["maps"]}
-    return read | {entry.details.get("id", "")}
-
-
 def _rows(entry: AuditEntry) -> Iterator[tuple[str, ...]]:
     details = entry.details
     subjects = [
-        read["ref"] + (f"  ({read['error']})" if "error" in read else "")
+        read.get("ref", "(expired)") + (f"  ({read['error']})" if "error" in read else "")
         for read in details.get("reads", ())
     ]
     name = tool_name(details.get("server"), details.get("tool", ""))
     tool = f" {'to' if subjects else 'from'} {name}" if name else ""
+    if entry.event == "expire":
+        subjects = [counted(len(details["ids"]), "map")]
     for subject in subjects or [details.get("id", "")]:
         yield str(entry.number), entry.ts, entry.event, f"{subject}{tool}"
 

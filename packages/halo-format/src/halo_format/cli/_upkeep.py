@@ -1,60 +1,37 @@
 """What a running proxy clears from the store: above all, results past their time."""
 
-import contextlib
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime, timezone
 
-from halo_format import HaloError, HaloSession
+from halo_format import HaloError, MemoryStore
+from halo_format._session.expiry import Retention, days_since, expire
+from halo_format._session.log import read_entry
 from halo_format.cli._output import note
+from halo_format.cli._place import AnyStore
 
-_SECONDS_A_DAY = 86_400
-# Making room takes a `gc`, which is slow in a full store, so it is made a tenth at a time.
-_SHARE_KEPT = 0.9
 _SECONDS_BETWEEN_ROUNDS = 600
-
-
-@dataclass(frozen=True)
-class Retention:
-    """How long a session keeps its maps, and how many bytes of them."""
-
-    days: int = 7
-    max_bytes: int = 10**9
-
-    def apply(self, session: HaloSession) -> list[str]:
-        """Drop the maps that are too old, and the oldest if the rest are too large; their ids.
-
-        The newest map is never dropped for its size, since a model may be about to read it.
-
-        Raises:
-            HaloError: The store is damaged, or could not be read or written.
-        """
-        maps = session.maps()
-        recent = [info for info in maps if days_since(info.ts) < self.days]
-        sizes = [info.size + info.text_size for info in recent]
-        total, oldest = sum(sizes), 0
-        room = self.max_bytes * (_SHARE_KEPT if total > self.max_bytes else 1)
-        while total > room and oldest < len(recent) - 1:
-            total, oldest = total - sizes[oldest], oldest + 1
-        kept = {info.id for info in recent[oldest:]}
-        expired = [info.id for info in maps if info.id not in kept]
-        for id in expired:
-            session.drop(id)
-        if expired:
-            session.gc()
-        return expired
+_STEPS_BETWEEN_GCS = 10
+_SECONDS_FOR_OTHERS = 0.03
 
 
 class Upkeep:
-    """A thread that does `first`, and applies retention now, every ten minutes, and as needed."""
+    """A thread that does `first`, and applies retention now, every ten minutes, and as needed.
+
+    Args:
+        open_store: The thread has a connection of its own, so that no call waits behind it.
+    """
 
     def __init__(
-        self, session: HaloSession, retention: Retention | None, first: Callable[[], None]
+        self,
+        open_store: Callable[[], AnyStore],
+        session: str,
+        retention: Retention | None,
+        first: Callable[[AnyStore], None] | None = None,
     ) -> None:
-        self._session, self._retention, self._first = session, retention, first
+        self._open_store, self._session = open_store, session
+        self._retention, self._first = retention, first
         self._changed = threading.Condition()
-        self._is_ending = False
+        self._ending = threading.Event()
         self._unchecked_bytes = 0
         self._thread = threading.Thread(target=self._work, daemon=True)
 
@@ -63,9 +40,9 @@ class Upkeep:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        # A host that starts a process for each call would otherwise never let a round finish.
+        # A host that starts a process for each call would otherwise never let a step finish.
         with self._changed:
-            self._is_ending = True
+            self._ending.set()
             self._changed.notify()
         self._thread.join()
 
@@ -76,37 +53,49 @@ class Upkeep:
             self._changed.notify()
 
     def _work(self) -> None:
-        attempt(self._first)
-        if (retention := self._retention) is not None:
-            attempt(lambda: retention.apply(self._session))
-            while self._wait_for_round(retention.max_bytes / 100):
-                attempt(lambda: retention.apply(self._session))
+        attempt(self._begin)
+        while self._retention and self._wait_for_round(self._retention.max_bytes / 100):
+            attempt(self._round)
+
+    def _begin(self) -> None:
+        if self._first is not None:
+            with self._open_store() as store:
+                self._first(store)
+        self._round()
+
+    def _round(self) -> None:
+        if self._retention is None:
+            return
+        with self._open_store() as store:
+            if isinstance(store, MemoryStore):
+                return
+            steps = 0
+            for steps, _ in enumerate(expire(store, self._session, self._retention), 1):
+                if self._ending.wait(_SECONDS_FOR_OTHERS):
+                    break
+                if steps % _STEPS_BETWEEN_GCS == 0:
+                    store.gc()
+            if steps:
+                store.gc()
 
     def _wait_for_round(self, slack: float) -> bool:
         """False if the process is ending, and no round is owed."""
         with self._changed:
             self._changed.wait_for(
-                lambda: self._is_ending or self._unchecked_bytes > slack, _SECONDS_BETWEEN_ROUNDS
+                lambda: self._ending.is_set() or self._unchecked_bytes > slack,
+                _SECONDS_BETWEEN_ROUNDS,
             )
             is_owed, self._unchecked_bytes = self._unchecked_bytes > slack, 0
-            return is_owed or not self._is_ending
+            return is_owed or not self._ending.is_set()
 
 
-def last_used(session: HaloSession) -> str:
-    entries = session.audit.entries()
-    return entries[-1].ts if entries else ""
+def last_used(store: AnyStore, session: str) -> str:
+    last = store.read_log(session, last_only=True)
+    return read_entry(last[0]).ts if last else ""
 
 
-def days_idle(session: HaloSession) -> float:
-    return days_since(last_used(session))
-
-
-def days_since(timestamp: str) -> float:
-    """Below zero if the time cannot be read, so that what bears it is kept."""
-    with contextlib.suppress(ValueError):
-        then = datetime.fromisoformat(timestamp.replace("Z", "+00:00")).astimezone()
-        return (datetime.now(timezone.utc) - then).total_seconds() / _SECONDS_A_DAY
-    return -1
+def days_idle(store: AnyStore, session: str) -> float:
+    return days_since(last_used(store, session))
 
 
 def attempt(chore: Callable[[], object]) -> bool:

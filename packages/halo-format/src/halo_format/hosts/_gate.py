@@ -1,21 +1,23 @@
 """What stands between tools and a model."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 from halo_format._errors import HaloError
 from halo_format._readers import holds_data
+from halo_format._session.keyed import KeyedSession
 from halo_format._session.records import MapInfo
 from halo_format._session.session import HaloSession, Ingested
 from halo_format._stores.protocol import UnreachableStoreError
 from halo_format._values.names import clip, identifier
+from halo_format.hosts._blocks import reply_texts
 from halo_format.hosts._references import substituted
 from halo_format.hosts._replacing import Part, with_maps
 from halo_format.hosts._results import Result, is_map
 from halo_format.hosts._text import as_json, size_of
 from halo_format.hosts._tool import FETCH_DESCRIPTION, FETCH_TOOL, REFERENCE_GUIDANCE, fetch_schema
-from halo_format.hosts._usage import count_fetch, count_result
+from halo_format.hosts._usage import count_fetch, count_left_alone, count_result
 
 logger = logging.getLogger("halo_format")
 
@@ -33,9 +35,9 @@ class Gate:
 
     Args:
         session: Holds the results.
-        threshold: A result of fewer bytes passes unchanged, and is not stored. 2,048 by default.
-        text_threshold: A text of fewer bytes that holds no data, such as JSON or a table, is stored
-            but shown whole. By default `threshold` if that is given, and otherwise 16,000.
+        threshold: A result of fewer bytes passes unchanged. 2,048 by default.
+        text_threshold: A text of fewer bytes that holds no data, such as JSON or a table, is shown
+            whole. By default `threshold` if that is given, and otherwise 16,000.
         by_reference: Tell the model about `{"$halo": REF}`, and let `resolve` replace it.
         server: The name of the tools' server, for maps and totals.
 
@@ -78,22 +80,46 @@ class Gate:
             "_meta": {"anthropic/alwaysLoad": True},
         }
 
-    def store(self, tool: str, args: object, value: object, *, parse: bool = True) -> str | None:
-        """Store a value of any size; the id of its map."""
-        call = _Call(self, tool, args, parse)
+    def store(
+        self,
+        tool: str,
+        args: object,
+        value: object,
+        *,
+        parse: bool = True,
+        cut_to: int | None = None,
+    ) -> str | None:
+        """Store a value of any size; the id of its map. For `cut_to`, see `encode`."""
+        call = _Call(self, tool, args, parse, cut_to)
         id = call.store(Part(value))
         if id is not None:
-            call.count(size_of(value), 0)
+            call.count(size_of(value), cut_to or 0)
         return id
 
-    def encode(self, tool: str, args: object, value: object, *, parse: bool = True) -> str | None:
-        """The text to show in place of a value, or None to show the value."""
+    def encode(
+        self,
+        tool: str,
+        args: object,
+        value: object,
+        *,
+        parse: bool = True,
+        cut_to: int | None = None,
+        is_for_reading: bool = False,
+    ) -> str | None:
+        """The text to show in place of a value, or None to show the value.
+
+        `cut_to` is the bytes that the host would show of a value that it finds too long. With
+        `is_for_reading`, a short text is shown whole even if it holds data.
+        """
         try:
-            size = size_of(value)
-            if size < max(self.threshold, 1) or is_map(value):
+            if is_map(value):
                 return None
-            call = _Call(self, tool, args, parse)
-            shown = call.encode(Part(value))
+            size, call = size_of(value), _Call(self, tool, args, parse, cut_to)
+            if size < max(self.threshold, 1):
+                if call.continues_listing:
+                    call.keep_page(Part(value))
+                return None
+            shown = call.encode(Part(value), is_for_reading)
             if call.notes:
                 shown = "\n".join([str(value), *call.notes])
             call.count(size, size if shown is None else size_of(shown))
@@ -102,15 +128,19 @@ class Gate:
             _log_failure(tool, error)
             return None
 
-    def encode_result(self, tool: str, args: object, result: Mapping[str, Any]) -> Result | None:
+    def encode_result(
+        self, tool: str, args: object, result: Mapping[str, Any], *, cut_to: int | None = None
+    ) -> Result | None:
         """An MCP result with maps for its large text and data, or None to show it as it is.
 
-        Its other blocks and fields stay, `isError` among them.
+        Its other blocks and fields stay, `isError` among them. For `cut_to`, see `encode`.
         """
         try:
-            call = _Call(self, tool, args)
+            call = _Call(self, tool, args, cut_to=cut_to)
             replaced = with_maps(result, self.threshold, call.encode)
             call.count(replaced.received, replaced.shown + sum(map(size_of, call.notes)))
+            if not (call.is_stored or result.get("isError")) and call.continues_listing:
+                with_maps(result, 0, call.keep_page)
             if not call.notes:
                 return replaced.result
             shown = replaced.result or result
@@ -120,20 +150,32 @@ class Gate:
             _log_failure(tool, error)
             return None
 
+    def count_left_alone(self, tool: str) -> None:
+        """Note for `halo stats` that a large result got no map, as another hook may change it."""
+        count_left_alone(self.session, self.server, tool)
+
     def fetch(self, refs: object) -> str:
         """The fetch tool's reply, as JSON text."""
+        [reply] = self._fetch(refs, lambda answers: [as_json(answers)])
+        return reply
+
+    def fetch_content(self, refs: object) -> list[dict[str, Any]]:
+        """The fetch tool's reply, as MCP's blocks. An answer that is text has its own."""
+        return [{"type": "text", "text": text} for text in self._fetch(refs, reply_texts)]
+
+    def _fetch(self, refs: object, written: Callable[[Any], list[str]]) -> list[str]:
         logged: list[tuple[str, Mapping[str, list[MapInfo]]]] = []
         try:
             answers = self.session.fetch(cast(Any, refs), on_logged=lambda *e: logged.append(e))
-            reply = as_json(answers)
+            reply = written(answers)
         except Exception as error:
             # A user's own store may raise anything, and its words may hold credentials.
             logger.exception("Halo could not answer a fetch")
             hint = f"The store failed ({type(error).__name__}). Try again, or call the tool again."
-            return as_json({"(all refs)": {"ok": False, "error": "StoreError", "hint": hint}})
+            return [as_json({"(all refs)": {"ok": False, "error": "StoreError", "hint": hint}})]
         for ts, maps in logged:
-            sizes = {ref: size_of({ref: answer}) - 1 for ref, answer in answers.items()}
-            count_fetch(self.session, ts, size_of(reply), sizes, maps)
+            sizes = {ref: sum(map(size_of, written({ref: answers[ref]}))) - 1 for ref in answers}
+            count_fetch(self.session, ts, sum(map(size_of, reply)), sizes, maps)
         return reply
 
     def resolve(
@@ -161,17 +203,31 @@ class Gate:
 class _Call:
     """One result on its way through a gate. It may be stored in several parts."""
 
-    def __init__(self, gate: Gate, tool: str, args: object, parse: bool = True) -> None:
+    def __init__(
+        self, gate: Gate, tool: str, args: object, parse: bool = True, cut_to: int | None = None
+    ) -> None:
         self._gate, self._tool, self._args, self._parse = gate, tool, args, parse
+        self._cut_to = cut_to
         self._stored: Ingested | None = None
+        self._has_failed = False
         self._is_unreachable = False
         self.notes: list[str] = []
         """The ids of texts that are shown whole, for a model that can pass them by reference."""
 
+    @property
+    def is_stored(self) -> bool:
+        return self._stored is not None
+
+    @property
+    def continues_listing(self) -> bool:
+        session, server = self._gate.session, self._gate.server
+        return not self._has_failed and session.continues_listing(self._tool, self._args, server)
+
     def store(self, part: Part) -> str | None:
         if self._is_unreachable:
             return None
-        options = {"text": part.text, "server": self._gate.server}
+        is_cut = None if self._cut_to is None else True
+        options: dict[str, Any] = {"text": part.text, "server": self._gate.server, "is_cut": is_cut}
         # Only what is needed, since a subclass of the session may not know these keywords.
         given = {name: value for name, value in options.items() if value is not None}
         try:
@@ -179,15 +235,26 @@ class _Call:
                 self._tool, self._args, part.value, parse=self._parse, **given
             )
         except Exception as error:
+            self._has_failed = True
             self._is_unreachable = isinstance(error, UnreachableStoreError)
             _log_failure(self._tool, error)
             return None
         return self._stored["id"]
 
-    def encode(self, part: Part) -> str | None:
+    def keep_page(self, part: Part) -> None:
+        """A page that is shown whole is stored too, or `pages()` would leave it out."""
+        if not self.is_stored:
+            self.store(part)
+
+    def encode(self, part: Part, is_for_reading: bool = False) -> str | None:
+        is_whole = self._is_better_whole(part, is_for_reading)
+        # Nobody could read it without being told its key.
+        is_needless = isinstance(self._gate.session, KeyedSession) and not self._gate.by_reference
+        if is_whole and is_needless and not self.continues_listing:
+            return None
         if (id := self.store(part)) is None:
             return None
-        if not self._is_better_whole(part):
+        if not is_whole:
             return self._gate.session.shape_map(id)
         if self._gate.by_reference:
             self.notes.append(f"[halo] Also stored as {identifier(id)}.")
@@ -196,13 +263,16 @@ class _Call:
     def count(self, received: int, shown: int) -> None:
         if self._stored is not None and not self._is_unreachable:
             ts = self._stored["envelope"]["source"]["ts"]
+            received = received if self._cut_to is None else self._cut_to
             count_result(self._gate.session, ts, self._gate.server, self._tool, received, shown)
 
-    def _is_better_whole(self, part: Part) -> bool:
+    def _is_better_whole(self, part: Part, is_for_reading: bool) -> bool:
         """A model reads most of a short document, and through a map that costs more, and a turn."""
         text = part.value if part.text is None else part.text
         is_short = isinstance(text, str) and size_of(text) < self._gate.text_threshold
-        return is_short and not part.is_data and not holds_data(text)
+        if not is_short or self._cut_to is not None:
+            return False
+        return is_for_reading or not (part.is_data or holds_data(text))
 
 
 def _size(name: str, value: int) -> int:

@@ -24,7 +24,7 @@ logger = logging.getLogger("halo_format")
 VERSION = 1
 """A total's key in a store is the JSON of `[VERSION, *_LABELS, measure]`."""
 _LABELS = ("session", "day", "server", "tool")
-_MEASURES = ("results", "received", "shown", "fetches", "fetched")
+_MEASURES = ("results", "received", "shown", "fetches", "fetched", "left_alone")
 _in_memory: "weakref.WeakKeyDictionary[Store, MemoryStore]" = weakref.WeakKeyDictionary()
 """The totals of stores that keep none."""
 
@@ -43,13 +43,15 @@ class Usage:
     tool: str = ""
     results: int = 0
     received: int = 0
-    """What the tool returned."""
+    """What the model would have read without Halo."""
     shown: int = 0
     """What the model got in its place."""
     fetches: int = 0
     """The calls of the fetch tool that read these results."""
     fetched: int = 0
     """Their replies. A ref that reads the results of several tools is shared evenly."""
+    left_alone: int = 0
+    """The large results that got no map, because another of the host's hooks may change them."""
 
     @property
     def saved(self) -> int:
@@ -96,6 +98,11 @@ def count_result(
     _add(session, ts, {(server or "", tool): Counter(results=1, received=received, shown=shown)})
 
 
+def count_left_alone(session: HaloSession, server: str | None, tool: str) -> None:
+    now = datetime.datetime.now(datetime.timezone.utc).isoformat()
+    _add(session, now, {(server or "", tool): Counter(left_alone=1)})
+
+
 def count_fetch(
     session: HaloSession,
     ts: str,
@@ -107,11 +114,15 @@ def count_fetch(
     totals: defaultdict[tuple[str, str], Counter[str]] = defaultdict(lambda: Counter(fetches=1))
     left = total
     for ref, size in sizes.items():
-        origins = sorted({(info.server or "", info.tool) for info in maps.get(ref, ())})
+        infos = maps.get(ref, ())
+        origins = sorted({(info.server or "", info.tool) for info in infos})
         for origin in origins or [("", FETCH_TOOL)]:
             share = size // max(len(origins), 1)
             totals[origin]["fetched"] += share
             left -= share
+            if infos and all(info.is_cut for info in infos):
+                # Without Halo the model would have had to ask for this too, from the host's file.
+                totals[origin]["received"] += share
     # The reply's own punctuation, and what the shares rounded off.
     totals[next(iter(totals), ("", FETCH_TOOL))]["fetched"] += left
     _add(session, ts, totals)

@@ -2,6 +2,7 @@
 
 _run       the proxy as a process: what ends it, and its exit status
 _relay     which messages change, and how
+_results   where a tool's result is in a message
 _tools     what the proxy knows of the server's tools
 _host      standard input and output
 _command   a server that is a child process

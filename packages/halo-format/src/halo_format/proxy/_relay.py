@@ -11,8 +11,10 @@ import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from halo_format import HaloError
-from halo_format.hosts import FETCH_TOOL, Gate, admitting_maps
+from halo_format._session.listings import place_of
+from halo_format.hosts import FETCH_TOOL, Gate, admitting_maps, as_json
 from halo_format.proxy._lines import Message, member
+from halo_format.proxy._results import TASK_METHODS, Results, ToolResult
 from halo_format.proxy._serve import fetched
 from halo_format.proxy._threads import in_thread
 from halo_format.proxy._tools import Tools, has_view
@@ -43,6 +45,7 @@ class Relay:
         self._tasks = tasks
         self._tools = Tools(to_server)
         self._awaited: dict[str, Message] = {}
+        self._results = Results()
         self._has_handshake = False
         self._held_calls = anyio.Lock()
 
@@ -59,7 +62,7 @@ class Relay:
                 await self._call(message)
         else:
             self._has_handshake |= method == "initialize"
-            if method == "tools/list":
+            if method in ("tools/list", *TASK_METHODS):
                 self._awaited[message.key] = message
             elif (cancelled := message.cancelled_key) is not None:
                 self._awaited.pop(cancelled, None)
@@ -72,8 +75,8 @@ class Relay:
             self._tasks.start_soon(self._tools.take_page, message)
         elif request is not None and request.method == "tools/list":
             await self._to_host(self._listing(request, message))
-        elif request is not None and self._may_get_map(request.params["name"], message):
-            self._tasks.start_soon(self._encode, request, message)
+        elif (found := self._results.found_in(message, request)) and self._is_stored(found):
+            self._tasks.start_soon(self._encode, found)
         else:
             await self._to_host(message)
 
@@ -117,11 +120,10 @@ class Relay:
     async def _fetch(self, call: Message) -> None:
         await self._to_host(await in_thread(fetched, self._gate, call))
 
-    async def _encode(self, call: Message, response: Message) -> None:
-        name, arguments = call.params["name"], member(call.params, "arguments")
-        result = await in_thread(self._gate.encode_result, name, arguments, response.result)
-        await self._to_host(response if result is None else response.changed(result=result))
-        await in_thread(self._policy.on_stored, len(response.line))
+    async def _encode(self, found: ToolResult) -> None:
+        result = await in_thread(self._gate.encode_result, found.tool, found.arguments, found.value)
+        await self._to_host(found.message if result is None else found.replaced_by(result))
+        await in_thread(self._policy.on_stored, len(found.message.line))
 
     def _listing(self, request: Message, response: Message) -> Message:
         result = response.result
@@ -142,8 +144,11 @@ class Relay:
             return {**tool, "outputSchema": admitting_maps(tool["outputSchema"])}
         return tool
 
-    def _may_get_map(self, tool: str, response: Message) -> bool:
-        return len(response.line) >= self._gate.threshold and self._is_encoded(tool)
+    def _is_stored(self, found: ToolResult) -> bool:
+        """Whether the gate may store it: it is large, or may be the last page of a listing."""
+        is_large = len(found.message.line) >= self._gate.threshold
+        is_wanted = is_large or bool(place_of(as_json(found.arguments)).page)
+        return is_wanted and self._is_encoded(found.tool)
 
     def _is_encoded(self, tool: str) -> bool:
         is_excluded = any(fnmatchcase(tool, pattern) for pattern in self._policy.exclude)
