@@ -1,12 +1,12 @@
-"""What `halo-claude hook` adds to a tool call in Claude Code, beside a bare start of Python.
+"""What Halo's hook adds to a tool call in Claude Code, beside a hook that starts a Python.
 
-Each row is a process from start to exit, with the event on its standard input. Rows take turns, and
-the figures are medians. Every large output is new to the store, which is a SQLite file.
+The hook is a call to the plugin's running server, timed from the request to the reply. The last row
+is what a command would cost: it starts Python, imports Halo and stores the same 30 KB. Rows take
+turns, and the figures are medians. Every large output is new to the store, which is a SQLite file.
 """
 
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -14,67 +14,95 @@ import tempfile
 import time
 from pathlib import Path
 
-RUNS = 40
-LARGE_RUNS = 5
-HOOK = Path(sys.executable).with_name("halo-claude")
+from halo_format import SQLiteStore
+from halo_format.tooling import SHARED_SESSION, KeyedSession
+
+RUNS = 15
+LIVE_MAPS = 30_000
+HALO_CLAUDE = Path(sys.executable).with_name("halo-claude")
+COMMAND = """
+import sys
+from halo_format import HaloSession, SQLiteStore
+from halo_format.hosts import Gate
+with SQLiteStore(sys.argv[1]) as store:
+    print(Gate(HaloSession(store)).encode("Bash", {}, sys.stdin.read(), parse=False))
+"""
 
 
-def event(command, size, run):
-    lines = (f"{run}:{n:07} compiling a module of the project" for n in range(size // 40))
-    return json.dumps(
-        {
-            "session_id": "0" * 36,
-            "transcript_path": f"/home/me/.claude/projects/-home-me-shop/{'0' * 36}.jsonl",
-            "cwd": "/home/me/shop",
-            "hook_event_name": "PostToolUse",
-            "tool_name": "Bash",
-            "tool_input": {"command": command},
-            "tool_response": {"stdout": "\n".join(lines), "stderr": "", "interrupted": False},
-            "tool_use_id": "toolu_1",
-        }
-    ).encode()
+def output(size, run):
+    return "\n".join(f"{run}:{n:07} compiling a module of the project" for n in range(size // 43))
 
 
-def timed(command, given):
-    """Milliseconds of wall-clock time and of CPU time, and the output."""
+class Plugin:
+    def __init__(self, home):
+        env = {**os.environ, "CLAUDE_CONFIG_DIR": str(home), "XDG_DATA_HOME": str(home)}
+        subprocess.run([HALO_CLAUDE, "install"], env=env, check=True, capture_output=True)
+        command = [HALO_CLAUDE, "serve", home / "skills" / "halo"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(command, env=env, cwd=home, **pipes)
+        self.hook("")
 
-    def cpu():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    def hook(self, stdout):
+        event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_use_id": "t"}
+        event |= {"session_id": "s", "transcript_path": "s.jsonl"}
+        event["tool_response"] = json.dumps({"stdout": stdout, "stderr": ""})
+        call = {"id": 1, "method": "tools/call", "params": {"name": "hook", "arguments": event}}
+        self.process.stdin.write(json.dumps(call).encode() + b"\n")
+        self.process.stdin.flush()
+        return self.process.stdout.readline()
 
-    # An installed package has its bytecode, so the first run must be able to write it.
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    start, used = time.perf_counter(), cpu()
-    output = subprocess.run(
-        command, input=given, stdout=subprocess.PIPE, check=True, env=env
-    ).stdout
-    return (time.perf_counter() - start) * 1e3, (cpu() - used) * 1e3, output
+
+def filled(home, now=None):
+    with SQLiteStore(home / "halo" / "halo.db") as store:
+        store.defer_sync()
+        session = KeyedSession(store, SHARED_SESSION, now=now)
+        for number in range(LIVE_MAPS):
+            session.ingest("tool", {}, number)
+    return home
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        hook = [HOOK, "hook", f"--store={folder}/halo.db", "--exclude=Read"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        homes = [filled(folder / "live"), filled(folder / "old", lambda: "2020-01-01T00:00:00Z")]
+        (folder / "new").mkdir()
+        new, live = Plugin(folder / "new"), Plugin(homes[0])
+
+        def command(text):
+            words = [sys.executable, "-c", COMMAND, folder / "command.db"]
+            return subprocess.check_output(words, input=text.encode())
+
         rows = {
-            "`python -c pass`": ([sys.executable, "-c", "pass"], "", 0),
-            "Hook, 200 bytes of output": (hook, "make", 200),
-            "Hook, 200 bytes from a 5 KB command": (hook, "#" * 5000, 200),
-            "Hook, 25 KB, stored": (hook, "make", 25_000),
-            "Hook, 1 MB, stored": (hook, "make", 1_000_000),
+            "Hook, 200 bytes": (new.hook, 200),
+            "Hook, 30 KB, stored": (new.hook, 30_000),
+            "Hook, 1 MB, stored": (new.hook, 1_000_000),
+            f"Hook, 30 KB, among {LIVE_MAPS:,} maps": (live.hook, 30_000),
+            "A command, 30 KB, stored": (command, 30_000),
         }
         times = {name: [] for name in rows}
         for run in range(RUNS):
-            for name, (command, script, size) in rows.items():
-                if size < 2048 or run < LARGE_RUNS:
-                    *taken, output = timed(command, event(script, size, run))
-                    assert (b"[halo] map" in output) == (size >= 2048), output
-                    times[name].append(taken)
-    medians = {
-        name: list(map(statistics.median, zip(*t, strict=True))) for name, t in times.items()
-    }
-    bare_wall, bare_cpu = medians["`python -c pass`"]
-    print("| Process | Wall | x bare | CPU | x bare |\n|---|--:|--:|--:|--:|")
-    for name, (wall, cpu) in medians.items():
-        cells = f"{wall:.1f} ms | {wall / bare_wall:.2f} | {cpu:.1f} ms | {cpu / bare_cpu:.2f}"
-        print(f"| {name} | {cells} |")
+            for name, (hook, size) in rows.items():
+                times[name].append(timed(hook, output(size, run)))
+        old = Plugin(homes[1])
+        during = times[f"Hook, 30 KB, while {LIVE_MAPS:,} expire"] = []
+        for run in range(RUNS * 4):
+            during.append(timed(old.hook, output(30_000, run)))
+            time.sleep(0.1)
+        for plugin in (new, live, old):
+            plugin.process.communicate()
+    floor = statistics.median(times["A command, 30 KB, stored"])
+    print("| | Median | Of the command's | Slowest |\n|---|--:|--:|--:|")
+    for name, taken in times.items():
+        median = statistics.median(taken)
+        print(f"| {name} | {median:.1f} ms | {median / floor:.1%} | {max(taken):.0f} ms |")
+
+
+def timed(hook, text):
+    start = time.perf_counter()
+    reply = hook(text)
+    taken = time.perf_counter() - start
+    assert (b"[halo] map" in reply) == (len(text) >= 16_000), reply
+    return taken * 1e3
 
 
 if __name__ == "__main__":

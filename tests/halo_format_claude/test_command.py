@@ -1,30 +1,24 @@
-"""`halo-claude`, on settings in a scratch home folder."""
+"""`halo-claude`, on settings in a scratch home folder, and its server at the level of bytes."""
 
-import io
+import contextlib
 import json
-import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from halo_format import HaloSession, SQLiteStore
-from halo_format import cli as halo
-from halo_format.hosts import DEFAULT_THRESHOLD, Gate, usage
-from halo_format_claude import _command
+from halo_format.tooling import default_store, halo_command
+from halo_format_claude._command import main
+from support.claude_plugin import FETCH, HALO_CLAUDE, write
 from support.data import ROOT
 from support.halo_results import log, map_id
+from support.halo_wire import host_of, text_of
 
-FETCH = "mcp__halo__halo_fetch"
-SETTINGS, STATE = ".claude/settings.json", ".claude.json"
-MINE = {"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}
-BUSY = {
-    "model": "é",
-    "permissions": {"allow": ["Read"], "deny": []},
-    "hooks": {"PostToolUse": [MINE]},
-}
+FORMATS = ROOT / "tests/fixtures/formats"
+SETTINGS, STATE, PLUGIN = ".claude/settings.json", ".claude.json", ".claude/skills/halo"
+REDACTING = {"PostToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "x"}]}]}
 
 
 @pytest.fixture(autouse=True)
@@ -42,15 +36,10 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capsys):
     def run(*words, status=0):
-        assert _command.main(list(words)) == status
+        assert main(list(words)) == status
         return "".join(capsys.readouterr())
 
     return run
-
-
-def write(name, content):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes((content if isinstance(content, str) else json.dumps(content)).encode())
 
 
 def read(name):
@@ -61,58 +50,43 @@ def snapshot():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
-def hook_words(settings=SETTINGS):
-    return shlex.split(read(settings)["hooks"]["PostToolUse"][-1]["hooks"][0]["command"])
+@contextlib.contextmanager
+def server(home, **variables):
+    with host_of(home, "serve", home / PLUGIN, program=[HALO_CLAUDE], **variables) as host:
+        yield host
+
+
+def shown_after(host, stdout, tool="Bash", **fields):
+    """What the hook puts in the place of a command's output, or None."""
+    event = {
+        "hook_event_name": "PostToolUse",
+        "session_id": "s",
+        "transcript_path": "s.jsonl",
+        "tool_use_id": "t",
+        "tool_name": tool,
+        "tool_input": "{}",
+        "tool_response": json.dumps({"stdout": stdout, "stderr": ""}),
+    }
+    reply = json.loads(text_of(host.ask("tools/call", name="hook", arguments=event | fields)))
+    return reply["hookSpecificOutput"]["updatedToolOutput"]["stdout"] if reply else None
 
 
 @pytest.mark.parametrize("scope", ["--user", "--project"])
-@pytest.mark.parametrize(
-    "settings",
-    [
-        None,
-        "{}",
-        {"permissions": {"allow": []}, "hooks": {}, "enabledMcpjsonServers": []},
-        {"permissions": {"allow": [FETCH]}},
-        BUSY,
-        json.dumps(BUSY, indent=4) + "\n",
-        "\ufeff" + json.dumps(BUSY, indent="\t", ensure_ascii=False).replace("\n", "\r\n"),
-    ],
-    ids=["absent", "empty", "empty-parts", "permitted", "one-line", "indented", "windows"],
-)
-def test_uninstall_gives_back_the_same_bytes_and_each_is_harmless_twice(run, scope, settings):
-    changed = SETTINGS if scope == "--user" else ".claude/settings.local.json"
-    if settings is not None:
-        write(changed, settings)
-        for servers in (STATE, ".mcp.json"):
-            write(servers, {"mcpServers": {"mine": {"command": "x", "env": {"KEY": "secret"}}}})
+@pytest.mark.parametrize("has_settings", [False, True])
+def test_uninstall_undoes_install_and_each_is_harmless_twice(run, scope, has_settings):
+    if has_settings:
+        write(SETTINGS, {"model": "é"})
+        write(".claude/skills/mine/SKILL.md", "Mine.")
     before = snapshot()
     assert "Would write" in run("install", scope, "--dry-run") and snapshot() == before
     run("install", scope, "--read", "--threshold", "9")
     assert "7 days" in run("install", scope)
     installed = snapshot()
-    assert read(changed)["permissions"]["allow"].count(FETCH) == 1
-    assert json.dumps(read(changed)).count("halo-claude") == 1
-    assert b"secret" not in Path(".claude/skills/halo/.installed.json").read_bytes()
     assert "already" in run("install", scope) and snapshot() == installed
     assert "Would take" in run("uninstall", scope, "--dry-run") and snapshot() == installed
     run("uninstall", scope)
     assert snapshot() == before
     assert "not installed" in run("uninstall", scope) and snapshot() == before
-
-
-def test_what_the_user_changed_in_between_stays(run):
-    run("install")
-    settings = read(SETTINGS)
-    settings["permissions"]["allow"].append("Edit")
-    settings["hooks"]["PostToolUse"][0]["hooks"] += MINE["hooks"]
-    write(SETTINGS, settings)
-    write(STATE, {**read(STATE), "numStartups": 3})
-    write(".claude/skills/mine/SKILL.md", "Mine.")
-    run("uninstall")
-    assert read(SETTINGS)["permissions"] == {"allow": ["Edit"]}
-    assert read(SETTINGS)["hooks"]["PostToolUse"][0]["hooks"] == MINE["hooks"]
-    assert read(STATE) == {"numStartups": 3}
-    assert [path.name for path in Path(".claude/skills").iterdir()] == ["mine"]
 
 
 def test_the_home_folder_as_a_project_does_not_disturb_the_users_installation(run):
@@ -123,173 +97,123 @@ def test_the_home_folder_as_a_project_does_not_disturb_the_users_installation(ru
 
 def test_the_config_folder_and_the_store_may_be_chosen(run, home, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", "config")
-    run("install")
-    run("install", "--store", "sqlite:mine.db")
-    assert read("config/.claude.json")["mcpServers"]["halo"]["args"][-1] == str(home / "mine.db")
-    assert f"--store={home / 'mine.db'}" in hook_words("config/settings.json")
+    assert str(home / "mine.db") in run("install", "--store", "sqlite:mine.db")
+    assert Path("config/skills/halo/.mcp.json").exists()
     assert "two processes" in run("install", "--store", "memory:", status=1)
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        (SETTINGS, '{"a": ', "not valid JSON at line 1"),
-        (STATE, "[]", "to be an object"),
-        (SETTINGS, {"hooks": {"PostToolUse": {}}}, "hooks.PostToolUse to be an array"),
-        (SETTINGS, {"permissions": {"deny": ["mcp__*"]}}, "could not read a map"),
-        (STATE, {"mcpServers": {"halo": {"command": "game"}}}, "not Halo's"),
-        (".claude/skills/halo/SKILL.md", "Mine.", "did not install"),
-        (".claude/skills/halo/.installed.json", {"version": 2}, "upgrade"),
+        (SETTINGS, {"permissions": {"deny": ["mcp__*"]}}, FETCH),
+        (f"{PLUGIN}/SKILL.md", "Mine.", "did not install"),
+        (f"{PLUGIN}/.installed.json", {"version": 3}, "upgrade"),
+        (f"{PLUGIN}/.installed.json", "{", "damaged"),
     ],
 )
-def test_settings_that_cannot_work_are_refused_and_nothing_is_written(run, name, content, message):
+def test_what_cannot_work_is_refused_and_nothing_is_written(run, name, content, message):
     write(name, content)
     before = snapshot()
-    assert message in run("install", status=1)
-    assert snapshot() == before
+    assert message in run("install", status=1) and snapshot() == before
 
 
-def test_a_hook_of_the_users_is_remarked_on_and_a_refused_read_is_not_carried_past_it(run):
-    assert "--exclude" not in run("install", "--read")
-    assert "PostToolUseFailure" in read(SETTINGS)["hooks"]
-    write(SETTINGS, {"hooks": {"PostToolUse": [{**MINE, "matcher": "Read"}]}})
-    assert "--exclude" in run("install", "--read")
-    assert "PostToolUseFailure" not in read(SETTINGS)["hooks"]
-    Path("shop").mkdir()
-    assert "--exclude" in run("install", "--project", "shop", "--read")
-    assert list(read("shop/.claude/settings.local.json")["hooks"]) == ["PostToolUse"]
-
-
-@pytest.mark.parametrize("wraps_first", [True, False])
-@pytest.mark.parametrize("unwraps_first", [True, False])
-def test_it_shares_one_fetch_server_with_halo_wrap(run, wraps_first, unwraps_first):
-    write(".mcp.json", {"mcpServers": {"mine": {"command": "x"}}})
-    before = read(".mcp.json")
-    setting_up = [lambda: run("install", "--project"), lambda: halo.main(["wrap", ".mcp.json"])]
-    undoing = [lambda: run("uninstall", "--project"), lambda: halo.main(["unwrap", ".mcp.json"])]
-    for step in (setting_up[wraps_first], setting_up[not wraps_first], undoing[unwraps_first]):
-        step()
-        assert list(read(".mcp.json")["mcpServers"]) == ["mine", "halo"]
-    undoing[not unwraps_first]()
-    assert read(".mcp.json") == before
-
-
-def test_the_hook_writes_where_a_fetch_server_of_the_users_reads(run):
-    own = {
-        "mcpServers": {
-            "halo": {"command": "halo", "args": ["serve", "--store=/s", "--session", "x"]}
-        }
-    }
-    write(STATE, own)
-    run("install")
-    assert {"--store=/s", "--session=x"} <= set(hook_words())
-    run("uninstall")
-    assert read(STATE) == own
-
-
-def test_an_installation_of_version_1_can_be_taken_out(run):
-    shutil.copytree(ROOT / "tests/fixtures/formats/halo-claude/claude", ".claude")
-    shutil.copy(ROOT / "tests/fixtures/formats/halo-claude/claude.json", STATE)
-    run("uninstall")
+@pytest.mark.parametrize("commands", [["uninstall"], ["install"], ["install", "uninstall"]])
+def test_an_installation_of_version_1_is_taken_out(run, commands):
+    shutil.copytree(FORMATS / "halo-claude/claude", ".claude")
+    shutil.copy(FORMATS / "halo-claude/claude.json", STATE)
+    assert "install" in run("hook", "--store=halo.db", status=1)
+    for command in commands:
+        assert "redacting" not in run(command)
     assert (read(SETTINGS), Path(STATE).exists()) == ({"model": "opus"}, False)
+    assert Path(".claude/skills").exists() == (commands[-1] == "install")
 
 
-def event(stdout, tool="Bash", **fields):
-    fields |= {
-        "hook_event_name": "PostToolUse",
-        "tool_name": tool,
-        "tool_input": {"command": "#" * 5000},
-    }
-    return json.dumps({**fields, "tool_response": {"stdout": stdout, "stderr": ""}}).encode()
+def test_version_1_leaves_what_the_user_added_and_the_server_that_wrapped_ones_need(run):
+    shutil.copytree(FORMATS / "halo-claude/claude", ".claude")
+    settings, state = read(SETTINGS), read(FORMATS / "halo-claude/claude.json")
+    theirs = REDACTING["PostToolUse"][0]["hooks"]
+    settings["hooks"]["PostToolUse"][0]["hooks"] += theirs
+    state["mcpServers"]["mine"] = {"command": "halo", "args": ["proxy", "--shared", "--", "x"]}
+    write(SETTINGS, settings)
+    write(STATE, state)
+    run("install")
+    assert read(SETTINGS)["hooks"]["PostToolUse"][0]["hooks"] == theirs
+    assert read(SETTINGS)["permissions"] == settings["permissions"]
+    assert read(STATE)["mcpServers"]["halo"]["args"][-2:] == ["--was", "absent"]
 
 
-@pytest.fixture
-def hook(run, monkeypatch):
-    def hook(given, *words, status=0):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given), "utf-8"))
-        return run("hook", "--store=halo.db", *words, status=status)
-
-    return hook
-
-
-def test_the_hook_stores_large_output_in_the_shared_session(hook):
-    shown = json.loads(hook(event(log(20_000))))["hookSpecificOutput"]["updatedToolOutput"][
-        "stdout"
-    ]
-    with SQLiteStore("halo.db") as store:
-        assert HaloSession(store, name=halo.SHARED_SESSION).value(map_id(shown)) == log(20_000)
-    assert "[halo] map" in hook(event(log(900)), "--threshold", "500")
-    assert "[halo] map" in hook(event(log(900)), "--threshold=500")
+def test_a_plugin_of_version_2_is_served_and_taken_out(run, home):
+    write(f"{PLUGIN}/.installed.json", read(FORMATS / "halo-claude-v2/installed.json"))
+    with server(home, HALO_STORE="kept.db") as host:
+        assert shown_after(host, log(5_000)) and not shown_after(host, log(5_000), "PowerShell")
+    run("uninstall")
+    assert not Path(".claude").exists()
 
 
-def test_the_hook_leaves_excluded_tools_and_subagents_that_may_lack_the_fetch_tool(hook):
-    assert hook(event(log(20_000)), "--exclude=Ba*") == ""
-    assert hook(event(log(20_000), agent_id="a", agent_type="reviewer")) == ""
+def test_the_server_stores_large_output_and_answers_for_it(run, home):
+    run("install", "--exclude", "Power*")
+    with server(home) as host:
+        assert [tool["name"] for tool in host.ask("tools/list")["result"]["tools"]] == [
+            "halo_fetch"
+        ]
+        id = map_id(shown_after(host, log(20_000)))
+        assert host.fetch(id)["value"] == log(20_000)
+        assert shown_after(host, "x" * 15_999) is None
+        assert shown_after(host, log(20_000), "PowerShell") is None
+        assert shown_after(host, log(20_000), agent_id="a", agent_type="reviewer") is None
+        assert shown_after(host, log(20_000), tool_input="not JSON") is None
+    with SQLiteStore(default_store()) as store:
+        assert [info.id for info in HaloSession(store, name="shared").maps()] == [id]
 
 
-def test_a_medium_text_that_a_proxy_has_stored_is_not_stored_or_counted_again(hook):
-    blocks = [{"type": "text", "text": "A page of plain words. " * 200}]
+@pytest.mark.parametrize(
+    "files",
+    [
+        {SETTINGS: {"hooks": REDACTING}},
+        {"shop/.claude/settings.local.json": "\ufeff" + json.dumps({"hooks": REDACTING})},
+        {
+            "main/.claude/settings.local.json": {"hooks": REDACTING},
+            "shop/.git": "gitdir: ../main/.git/worktrees/shop\n",
+        },
+        {"shop/.claude/agents/a.md": f"---\r\nhooks: {json.dumps(REDACTING)}\r\n---\r\n"},
+        {".claude/skills/other/.claude-plugin/plugin.json": {"hooks": REDACTING}},
+        {
+            ".claude/plugins/installed_plugins.json": {"plugins": {"a@b": [{"installPath": "a"}]}},
+            "a/hooks/hooks.json": {"hooks": REDACTING},
+        },
+    ],
+)
+def test_a_tool_that_another_hook_matches_is_left_alone(run, home, files):
+    run("install")
+    with server(home, CLAUDE_PROJECT_DIR=str(home / "shop")) as host:
+        assert shown_after(host, log(20_000))
+        for name, content in files.items():
+            write(name, content)
+        assert shown_after(host, log(20_000)) is None
+        assert shown_after(host, log(20_000), "PowerShell")
 
-    def after(tool):
-        fields = {"hook_event_name": "PostToolUse", "tool_name": tool, "tool_input": {}}
-        return hook(json.dumps({**fields, "tool_response": blocks}).encode())
 
-    with SQLiteStore("halo.db") as store:
-        session = HaloSession(store, name=halo.SHARED_SESSION)
-        assert Gate(session, server="my docs").encode_result("get", {}, {"content": blocks}) is None
-        assert after("mcp__my_docs__get") == after("mcp__unwrapped__get") == ""
-        assert [info.tool for info in session.maps()] == ["get", "mcp__unwrapped__get"]
-        assert usage(store, by=())[0].results == 2
-
-
-def test_a_password_stays_in_its_variable_which_the_hook_reads(run, hook, monkeypatch):
+def test_a_password_stays_in_its_variable_which_the_server_reads(run, home, monkeypatch):
     monkeypatch.setenv("HALO_STORE", "redis://me:secret@127.0.0.1:1")
     assert "--store '${HALO_STORE}'" in run("install", status=1) and snapshot() == {}
-    run("install", "--store", "${HALO_STORE}")
-    assert not any(b"secret" in data for data in snapshot().values() if data)
-    monkeypatch.setenv("HALO_STORE", "theirs.db")
-    assert "[halo] map" in hook(event(log(20_000)), *hook_words()[2:])
+    printed = run("install", "--store", "${HALO_STORE}")
+    assert "secret" not in printed + str(snapshot())
+    with server(home, HALO_STORE="theirs.db") as host:
+        shown_after(host, log(20_000))
     with SQLiteStore("theirs.db") as store:
-        assert store.sessions() == [halo.SHARED_SESSION]
-
-
-def test_the_hook_can_be_switched_off(hook, monkeypatch):
-    monkeypatch.setenv("HALO_HOOK", "off")
-    assert hook(event(log(20_000))) == "" and not Path("halo.db").exists()
-
-
-def test_a_hook_that_fails_says_why_and_never_with_the_status_that_blocks(hook):
-    assert "hook events" in hook(b"x" * 5000, status=1)
-    assert "unrecognized" in hook(event(log(20_000)), "--newer-flag", status=1)
-    write("halo.db", "not a database" * 100)
-    assert "halo.db" in hook(event(log(20_000)), status=1)
-
-
-def test_for_small_output_the_hook_imports_nothing():
-    code = """
-import sys
-before = set(sys.modules)
-from halo_format_claude._command import main
-print(main(["hook"]), *sorted(set(sys.modules) - before))
-"""
-    printed = subprocess.check_output([sys.executable, "-c", code], input=event("ok"))
-    assert printed.split() == [b"0", b"halo_format_claude", b"halo_format_claude._command"]
-    assert _command._DEFAULT_THRESHOLD == DEFAULT_THRESHOLD
+        assert store.sessions() == ["shared"]
 
 
 @pytest.mark.parametrize("flag", ["--threshold", "--text-threshold"])
-def test_a_size_is_written_as_for_the_halo_command(run, hook, flag):
-    run("install", flag, "16KB")
-    assert f"{flag}=16000" in hook_words()
+def test_a_size_is_written_as_for_the_halo_command(run, home, flag):
     assert "as in 4096, 16KB" in run("install", flag, "lots", status=2)
-    assert "[halo] map" in hook(event(log(5_000)), flag, "4kb")
-    assert "[halo] map" not in hook(event(log(5_000)), flag, "16KB")
+    run("install", flag, "4kb")
+    with server(home) as host:
+        assert shown_after(host, log(5_000)) and not shown_after(host, log(3_000))
 
 
 @pytest.mark.parametrize("store", [[], ["--store", "my results.db"], ["--store", "${PLACE}/a.db"]])
-def test_the_commands_that_it_prints_work_with_no_halo_on_the_path(
-    run, hook, home, monkeypatch, store
-):
+def test_the_commands_that_it_prints_work_with_no_halo_on_the_path(run, home, monkeypatch, store):
     monkeypatch.setenv("PATH", str(home))
     monkeypatch.setenv("PLACE", str(home))
 
@@ -298,14 +222,12 @@ def test_the_commands_that_it_prints_work_with_no_halo_on_the_path(
         return subprocess.check_output(line, shell=True, encoding="utf-8")
 
     installed = run("install", *store)
-    hook(event(log(20_000)), *hook_words()[2:])
+    with server(home, PLACE=str(home)) as host:
+        shown_after(host, log(20_000))
     assert "Halo saved" in follow(installed)
     assert follow(run("uninstall")).startswith("Dropped 1 map.\nRemoved")
 
 
-def test_it_says_plain_halo_where_that_is_on_the_path_and_prints_no_password(run, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(halo.halo_command()[0]).parent))
+def test_it_says_plain_halo_where_that_is_on_the_path(run, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(halo_command()[0]).parent))
     assert "run: halo stats\n" in run("install")
-    monkeypatch.setattr("halo_format_claude._command._setup.shared_store", lambda _: io.BytesIO())
-    printed = run("install", "--store", "redis://me:secret@127.0.0.1:1") + run("uninstall")
-    assert "halo stats --store URL" in printed and "secret" not in printed

@@ -10,7 +10,7 @@ import pytest
 from claude_agent_sdk import AgentDefinition, ClaudeAgentOptions, HookMatcher
 
 from halo_format_claude import install_halo
-from halo_format_claude._agent._options import installed_in
+from halo_format_claude._agent.options import installed_in
 from support.halo_results import log, map_id
 
 FETCH = "mcp__halo__halo_fetch"

@@ -36,6 +36,7 @@ def isolated(scenario, folder):
     environment = clean_environment(
         home,
         PYTHONPATH=str(ROOT / "tests"),
+        SHELL="/bin/bash",
         ANTHROPIC_API_KEY=_DUMMY_KEY,
         CLAUDE_CONFIG_DIR=str(home / "config"),
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
@@ -52,7 +53,7 @@ def isolated(scenario, folder):
     return pickle.loads(output.read_bytes())
 
 
-def claude_code(*steps):
+def claude_code(*steps, flags=(), cwd=None, env=None):
     """Inside `isolated`: run the bare CLI through the steps, on the settings that it finds.
 
     Nobody is there to answer a prompt, so a call that needs one is refused. Gives the transcript.
@@ -61,8 +62,9 @@ def claude_code(*steps):
     sdk = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent
     patience = {"MCP_TIMEOUT": "120000", "MCP_CONNECT_TIMEOUT_MS": "120000"}
     with scripted_api(*steps) as (url, transcript):
-        env = {**os.environ, **patience, "ANTHROPIC_BASE_URL": url}
-        subprocess.run([sdk / "_bundled" / "claude", "--print", "Go."], env=env, check=True)
+        env = {**os.environ, **patience, **(env or {}), "ANTHROPIC_BASE_URL": url}
+        command = [sdk / "_bundled" / "claude", "--print", "Go.", *flags]
+        subprocess.run(command, env=env, cwd=cwd, check=True)
     return transcript
 
 

@@ -23,16 +23,19 @@ home = Path("home").resolve()
 home.mkdir()
 
 
-def command(word, given=""):
+def command(*words, given=""):
     program = Path(sys.executable).with_name("halo-claude")
     environment = {"HOME": str(home), "PATH": os.defpath}
-    return subprocess.check_output([program, word], input=given, env=environment, encoding="utf-8")
+    return subprocess.check_output(
+        [program, *words], input=given, env=environment, encoding="utf-8"
+    )
 
 
 command("install")
-assert "halo-claude hook" in (home / ".claude/settings.json").read_text(encoding="utf-8")
-event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {}}
-event["tool_response"] = {"stdout": "a line\n" * 9000}
-assert "[halo] map" in command("hook", json.dumps(event))
+event = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_use_id": "t"}
+event |= {"session_id": "s", "transcript_path": "s.jsonl"}
+event["tool_response"] = json.dumps({"stdout": "A line.\n" * 5000})
+request = {"id": 1, "method": "tools/call", "params": {"name": "hook", "arguments": event}}
+assert "[halo] map" in command("serve", home / ".claude/skills/halo", given=json.dumps(request))
 command("uninstall")
 assert not (home / ".claude").exists()

@@ -70,7 +70,7 @@ def install_halo(
         )
     from claude_agent_sdk import ClaudeAgentOptions
 
-    from halo_format_claude._agent._options import installed_in, with_halo
+    from halo_format_claude._agent.options import installed_in, with_halo
 
     options = ClaudeAgentOptions() if options is None else options
     earlier = installed_in(options)

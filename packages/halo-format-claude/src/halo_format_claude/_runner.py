@@ -1,7 +1,7 @@
 """Tools for the `anthropic` package's tool runner. The only module that imports that package."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, cast
 
 from anthropic.lib.tools import (
     BetaAsyncBuiltinFunctionTool,
@@ -16,14 +16,24 @@ from anyio import to_thread
 
 from halo_format import HaloError
 
-if TYPE_CHECKING:
-    from halo_format_claude.raw import RawHalo
-
 _SYNC = (BetaFunctionTool, BetaBuiltinFunctionTool)
 _ASYNC = (BetaAsyncFunctionTool, BetaAsyncBuiltinFunctionTool)
 
 
-def wrapped(halo: "RawHalo", tools: Iterable[Any]) -> list[Any]:
+class Halo(Protocol):
+    """What the tools need of `RawHalo`."""
+
+    @property
+    def tool_def(self) -> object: ...
+
+    def fetch(self, refs: object) -> str: ...
+
+    def resolve(self, name: str, args: Any, *, schema: Mapping[str, Any] | None) -> Any: ...
+
+    def tool_result(self, tool_use: object, value: object, *, is_error: bool) -> Any: ...
+
+
+def wrapped(halo: Halo, tools: Iterable[Any]) -> list[Any]:
     tools = [tool.tool if isinstance(tool, _Wrapper) else tool for tool in tools]
     tools = [tool for tool in tools if not isinstance(tool, _Fetcher)]
     is_async = any(isinstance(tool, _ASYNC) for tool in tools)
@@ -37,7 +47,7 @@ def wrapped(halo: "RawHalo", tools: Iterable[Any]) -> list[Any]:
 
 
 class _Wrapper:
-    def __init__(self, halo: "RawHalo", tool: Any) -> None:
+    def __init__(self, halo: Halo, tool: Any) -> None:
         self._halo = halo
         self.tool = tool
 
@@ -64,7 +74,7 @@ class _Wrapper:
         )
         if result.get("is_error"):
             raise ToolError(result["content"]) from error
-        return result["content"]
+        return cast(BetaFunctionToolResultType, result["content"])
 
 
 class _Tool(_Wrapper, BetaBuiltinFunctionTool):
@@ -88,7 +98,7 @@ class _AsyncTool(_Wrapper, BetaAsyncBuiltinFunctionTool):
 
 
 class _Fetcher:
-    def __init__(self, halo: "RawHalo") -> None:
+    def __init__(self, halo: Halo) -> None:
         self._halo = halo
 
     def to_dict(self) -> BetaToolUnionParam:

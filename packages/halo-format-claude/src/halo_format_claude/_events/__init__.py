@@ -1,6 +1,6 @@
 """What Halo does on the CLI's hook events, both under the Agent SDK and in Claude Code itself.
 
-_encoder   which tools get maps, and the answer to each event
-_outputs   where the map goes in each kind of tool output
-_saved     output that the CLI has cut or saved to a file
+encoder    which tools get maps, and the answer to each event
+outputs    where the map goes in each kind of tool output
+saved      output that the CLI has cut or saved to a file
 """

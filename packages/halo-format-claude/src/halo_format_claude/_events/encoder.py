@@ -1,26 +1,24 @@
 """Which tools get maps, and the answer to each event. It may block, so it is run in a thread."""
 
-import copy
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from halo_format.hosts import FETCH_TOOL, Gate
-from halo_format_claude._events._outputs import BUILT_IN, with_map
-from halo_format_claude._events._saved import Event, read_as_the_cli_does, whole_response
+from halo_format_claude._events.outputs import BUILT_IN, with_map
+from halo_format_claude._events.saved import Event, read_as_the_cli_does, shown_size, whole_response
 
 logger = logging.getLogger("halo_format")
 
-SERVER = "halo"
-FETCH = f"mcp__{SERVER}__{FETCH_TOOL}"
-PLUGIN_FOLDER = Path(__file__).parent.parent / "_agent" / "plugin"
-MCP_TOOLS = f"^mcp__(?!{SERVER}__).*"
+SWITCH = "HALO_HOOK"
+"""The environment variable that, set to `off`, makes the plugin do nothing."""
+SKILL_FILE = Path(__file__).parent.parent / "_agent" / "plugin" / "skills" / "halo" / "SKILL.md"
 AGENTS_WITH_MCP_TOOLS = frozenset({"general-purpose", "claude", "Explore", "Plan"})
-"""The CLI's own subagents that are sure to have the fetch tool."""
+"""The CLI's own subagents, which get the tools that the conversation has."""
 SECONDS_TO_ENCODE = 600
 
 _READ_REFUSAL = re.compile(r"File content \([^)]*\) exceeds maximum allowed (size|tokens)")
@@ -30,32 +28,23 @@ _READ_REFUSAL = re.compile(r"File content \([^)]*\) exceeds maximum allowed (siz
 class Encoder:
     gate: Gate
     exclude: Sequence[str]
-    agents: Collection[str] = AGENTS_WITH_MCP_TOOLS
-    """The subagents that have the fetch tool. The others get no maps."""
+    can_fetch: Callable[[Event], bool]
+    """Whether the agent that made a call has the fetch tool. If not, it gets no map."""
 
     def applies(self, event: Event) -> bool:
         tool = event["tool_name"]
-        return (
-            (tool in BUILT_IN or is_mcp(event))
-            and not tool.endswith(f"__{FETCH_TOOL}")
-            and not is_excluded(tool, self.exclude)
-            and ("agent_id" not in event or event.get("agent_type") in self.agents)
-        )
+        is_known = tool in BUILT_IN or is_mcp(event)
+        return is_known and not is_excluded(tool, self.exclude) and self.can_fetch(event)
 
     def output_with_map(self, event: Event, rewritten: Any = None) -> Any | None:
         """The output, or another hook's rewrite of it, with a map for its bulk; else None."""
-        gate, output = self.gate, rewritten
-        if output is None:
-            output = whole_response(event)
-            if output is not event["tool_response"]:
-                # The CLI has found it too long to show whole.
-                gate = copy.copy(gate)
-                gate.text_threshold = 0
-        return with_map(gate, event["tool_name"], event["tool_input"], output)
+        output = whole_response(event) if rewritten is None else rewritten
+        cut_to = shown_size(event, output)
+        return with_map(self.gate, event["tool_name"], event["tool_input"], output, cut_to)
 
     def after_failure(self, event: Event) -> dict[str, Any]:
         """Read fails on a large file, after permission was given; store the file all the same."""
-        if not self.applies(event) or not _READ_REFUSAL.match(event["error"]):
+        if not is_refused_read(event) or not self.applies(event):
             return {}
         args = event["tool_input"]
         try:
@@ -63,7 +52,7 @@ class Encoder:
         except (OSError, ValueError) as error:
             logger.warning("Halo could not store the file that Read refused: %s", error)
             return {}
-        if (map_id := self.gate.store("Read", args, text, parse=False)) is None:
+        if (map_id := self.gate.store("Read", args, text, parse=False, cut_to=0)) is None:
             return {}
         # The CLI sends this with the authority of a system message, so it holds no file content.
         note = (
@@ -73,10 +62,15 @@ class Encoder:
         return answer("PostToolUseFailure", additionalContext=note)
 
 
-def matcher(exclude: Sequence[str] = ()) -> str:
-    """The CLI's pattern for the tools whose output Halo can replace."""
-    built_in = [tool for tool in BUILT_IN if not is_excluded(tool, exclude)]
-    return f"{MCP_TOOLS}|^({'|'.join(built_in)})$"
+def is_refused_read(event: Event) -> bool:
+    return event["tool_name"] == "Read" and _READ_REFUSAL.match(event.get("error", "")) is not None
+
+
+def is_sure_to_have_tools(event: Event) -> bool:
+    """Whether the call is of the main conversation with no `--agent`, or of such a subagent."""
+    if "agent_id" in event:
+        return event.get("agent_type") in AGENTS_WITH_MCP_TOOLS
+    return "agent_type" not in event
 
 
 def is_excluded(tool: str, exclude: Sequence[str]) -> bool:
@@ -84,7 +78,9 @@ def is_excluded(tool: str, exclude: Sequence[str]) -> bool:
 
 
 def is_mcp(event: Event) -> bool:
-    return re.match(MCP_TOOLS, event["tool_name"]) is not None
+    """The fetch tool does not count, whichever server has it."""
+    tool: str = event["tool_name"]
+    return tool.startswith("mcp__") and not tool.endswith(f"__{FETCH_TOOL}")
 
 
 def may_match(pattern: str | None, tool: str) -> bool:
@@ -95,8 +91,10 @@ def may_match(pattern: str | None, tool: str) -> bool:
         return True
 
 
-def forbids_fetch(rules: Sequence[str] | None) -> bool:
-    return any(rule == f"mcp__{SERVER}" or fnmatchcase(FETCH, rule) for rule in rules or ())
+def forbids(rules: Sequence[str] | None, tool: str) -> bool:
+    """A rule names an MCP tool, its server, or a pattern."""
+    server = tool.rpartition("__")[0]
+    return any(rule == server or fnmatchcase(tool, str(rule)) for rule in rules or ())
 
 
 def answer(event: str, **fields: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ import anyio.lowlevel
 from anyio import to_thread
 from claude_agent_sdk import HookCallback, HookContext, HookMatcher
 
-from halo_format_claude._events._saved import Event
+from halo_format_claude._events.saved import Event
 
 
 @dataclasses.dataclass

@@ -9,20 +9,22 @@ from claude_agent_sdk import HookContext, HookMatcher
 from claude_agent_sdk.types import HookEvent
 
 from halo_format import HaloError
-from halo_format_claude._agent._order import EarlierHooks, Watched
-from halo_format_claude._events._encoder import (
-    FETCH,
-    MCP_TOOLS,
+from halo_format.hosts import FETCH_TOOL
+from halo_format_claude._agent.order import EarlierHooks, Watched
+from halo_format_claude._events.encoder import (
     SECONDS_TO_ENCODE,
     Encoder,
     answer,
     is_mcp,
-    matcher,
     may_match,
     replacing,
 )
-from halo_format_claude._events._outputs import within_cli_limit
-from halo_format_claude._events._saved import Event, whole_response
+from halo_format_claude._events.outputs import BUILT_IN, within_cli_limit
+from halo_format_claude._events.saved import Event, whole_response
+
+SERVER = "halo"
+FETCH = f"mcp__{SERVER}__{FETCH_TOOL}"
+_MCP_TOOLS = f"^mcp__(?!{SERVER}__).*"
 
 HookTable = dict[HookEvent, list[HookMatcher]]
 
@@ -42,13 +44,13 @@ class Hooks:
 
         theirs = table.get("PostToolUse", [])
         table["PostToolUse"] = self._after.watch(theirs)
-        add("PostToolUse", matcher(), self.encode)
+        add("PostToolUse", f"{_MCP_TOOLS}|^({'|'.join(BUILT_IN)})$", self.encode)
         # No hook sees a refused read, so Halo must not carry it past one that filters reads.
         if not any(may_match(each.matcher, "Read") for each in theirs):
             add("PostToolUseFailure", "Read", self.store_refused_file)
         if self.encoder.gate.by_reference:
             table["PreToolUse"] = self._before.watch(table.get("PreToolUse", []))
-            add("PreToolUse", MCP_TOOLS, self.resolve)
+            add("PreToolUse", _MCP_TOOLS, self.resolve)
         if permit:
             add("PreToolUse", FETCH, self.permit)
         return table

@@ -4,6 +4,7 @@ A built-in tool's replacement must have that tool's own shape. The CLI ignores a
 a word, and sends the whole output.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,18 +17,21 @@ Encode = Callable[[Any], str | None]
 _CLI_TEXT_LIMIT = 100_000
 
 
-def with_map(gate: Gate, tool: str, args: Any, response: Any) -> Any | None:
+def with_map(gate: Gate, tool: str, args: Any, response: Any, cut_to: int | None) -> Any | None:
     """The response with its bulk replaced by a map, or None to leave it alone."""
     if tool in BUILT_IN:
         if not isinstance(response, dict):
             return None
-        # Not parsed, even if it is JSON: an edit must be able to quote it.
-        return BUILT_IN[tool](response, lambda value: gate.encode(tool, args, value, parse=False))
+        # Not parsed, even if it is JSON: the model means to read it, and may quote it in an edit.
+        encode = functools.partial(
+            gate.encode, tool, args, parse=False, cut_to=cut_to, is_for_reading=True
+        )
+        return BUILT_IN[tool](response, encode)
     if isinstance(response, list):
-        result = gate.encode_result(tool, args, {"content": response})
+        result = gate.encode_result(tool, args, {"content": response}, cut_to=cut_to)
         return result and result["content"]
     # A string is the JSON of `structuredContent`.
-    return gate.encode(tool, args, unwrapped(response))
+    return gate.encode(tool, args, unwrapped(response), cut_to=cut_to)
 
 
 def within_cli_limit(response: Any) -> list[Any] | None:
@@ -87,9 +91,17 @@ def _read(output: Output, encode: Encode) -> Output | None:
 def _search(output: Output, encode: Encode) -> Output | None:
     if output.get("content"):
         return _texts(output, encode, "content")
-    names = output.get("filenames")
-    shape_map = encode(names) if isinstance(names, list) else None
-    return {**output, "filenames": [shape_map]} if shape_map else None
+    names = output.get("filenames") or []
+    # As lines, so that one fetch gives the list as the tool would have shown it.
+    shape_map = encode("\n".join(names))
+    if shape_map is None:
+        return None
+    if not output.get("truncated"):
+        return {**output, "filenames": [shape_map]}
+    # The CLI's own footer would count the map as one file.
+    total = output.get("totalMatches") if output.get("countIsComplete", True) else None
+    footer = f"(The map has {len(names)} of {total or 'more'} matching files. Narrow the search.)"
+    return {**output, "filenames": [shape_map, footer], "truncated": False}
 
 
 def _web_fetch(output: Output, encode: Encode) -> Output | None:
@@ -98,6 +110,7 @@ def _web_fetch(output: Output, encode: Encode) -> Output | None:
 
 BUILT_IN: dict[str, Callable[[Output, Encode], Output | None]] = {
     "Bash": _bash,
+    "PowerShell": _bash,
     "Read": _read,
     "Grep": _search,
     "Glob": _search,

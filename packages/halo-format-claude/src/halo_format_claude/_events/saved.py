@@ -14,6 +14,10 @@ _SPILL_NOTICE = re.compile(
     r"Error: result \([^)\n]*\) exceeds maximum allowed tokens\. "
     r"Output has been saved to (?P<path>[^\n]+)\.\nFormat: (?P<format>[^\n]*)"
 )
+# Of a command's output that it saves, and of any result past the limit, the CLI shows a preview.
+_PREVIEW_BYTES = 2_250
+_MOST_SHOWN = 50_000
+_MOST_OF_GREP = 20_000
 _BLOCK_LIST = "JSON array with schema: [{type: string"
 
 
@@ -23,13 +27,31 @@ def whole_response(event: Event) -> Any:
     try:
         if tool.startswith("mcp__") and isinstance(response, str):
             return _whole_mcp(event, response)
-        if tool == "Bash" and isinstance(response, dict):
+        if tool in ("Bash", "PowerShell") and isinstance(response, dict):
             return _whole_bash(event, response)
         if tool == "Read" and isinstance(response, dict):
             return _whole_read(response)
     except (OSError, ValueError):
         pass
     return response
+
+
+def shown_size(event: Event, whole: Any) -> int | None:
+    """The bytes that the CLI would show of an output that it finds too long; else None."""
+    given = event["tool_response"]
+    if isinstance(given, str) and _SPILL_NOTICE.match(given):
+        return len(given)
+    if isinstance(given, dict):
+        file = given.get("file")
+        if isinstance(file, dict) and file.get("truncatedByTokenCap"):
+            return len(file["content"])
+        is_long = "persistedOutputPath" in given or len(given.get("content") or "") > _MOST_OF_GREP
+    elif isinstance(whole, list):
+        is_text = all(map(_is_text_block, whole))
+        is_long = is_text and sum(len(block["text"]) for block in whole) > _MOST_SHOWN
+    else:
+        is_long = isinstance(whole, str) and len(whole) > _MOST_SHOWN
+    return _PREVIEW_BYTES if is_long else None
 
 
 def read_as_the_cli_does(path: Path) -> str:

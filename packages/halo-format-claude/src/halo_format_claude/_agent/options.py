@@ -18,21 +18,13 @@ from claude_agent_sdk import (
 from mcp.types import ToolAnnotations
 
 from halo_format.hosts import Gate
-from halo_format_claude._agent._hooks import Hooks, taken_apart
-from halo_format_claude._command import SWITCH
-from halo_format_claude._events._encoder import (
-    AGENTS_WITH_MCP_TOOLS,
-    FETCH,
-    PLUGIN_FOLDER,
-    SERVER,
-    Encoder,
-    forbids_fetch,
-)
-from halo_format_claude._scopes import is_installed
+from halo_format_claude._agent.hooks import FETCH, SERVER, Hooks, taken_apart
+from halo_format_claude._events.encoder import AGENTS_WITH_MCP_TOOLS, SWITCH, Encoder, forbids
+from halo_format_claude._events.saved import Event
 
 T = TypeVar("T")
 
-_PLUGIN: SdkPluginConfig = {"type": "local", "path": str(PLUGIN_FOLDER)}
+_PLUGIN: SdkPluginConfig = {"type": "local", "path": str(Path(__file__).with_name("plugin"))}
 _SKILL = "halo:halo"
 
 _BUFFER_BYTES = 1 << 30
@@ -56,12 +48,18 @@ def with_halo(
     servers = _servers(options)
     if SERVER in servers and earlier is None:
         raise ValueError(f"Halo needs the MCP server name {SERVER!r}; give yours another name")
-    if forbids_fetch(options.disallowed_tools):
+    if forbids(options.disallowed_tools, FETCH):
         raise ValueError(f"disallowed_tools covers {FETCH}, so the model could not read a map")
 
     agents = {name: _with_fetch(agent) for name, agent in (options.agents or {}).items()}
-    able = {name for name, agent in agents.items() if not forbids_fetch(agent.disallowedTools)}
-    hooks = Hooks(Encoder(gate, exclude, able | (AGENTS_WITH_MCP_TOOLS - agents.keys())))
+    able = {name for name, agent in agents.items() if not forbids(agent.disallowedTools, FETCH)}
+    able |= AGENTS_WITH_MCP_TOOLS - agents.keys()
+
+    def can_fetch(event: Event) -> bool:
+        is_main = "agent_id" not in event and not event.get("agent_type")
+        return is_main or event.get("agent_type") in able
+
+    hooks = Hooks(Encoder(gate, exclude, can_fetch))
     # Beside `can_use_tool`, the SDK warns of every entry in `allowed_tools`.
     permit_by_hook = options.can_use_tool is not None
     buffer = options.max_buffer_size or _BUFFER_BYTES
@@ -74,7 +72,7 @@ def with_halo(
         plugins=_including(options.plugins, _PLUGIN),
         skills=_including(skills, _SKILL) if isinstance(skills, list) and skills else skills,
         agents=agents or options.agents,
-        env={**_token_limit(buffer), **_without_installed_hook(options), **options.env},
+        env={**_token_limit(buffer), **_without_plugin(options), **options.env},
         max_buffer_size=buffer,
     )
 
@@ -88,8 +86,7 @@ def _fetch_server(gate: Gate) -> Any:
 
     @tool(definition["name"], definition["description"], schema, read_only)
     async def fetch(arguments: dict[str, Any]) -> dict[str, Any]:
-        reply = await to_thread.run_sync(gate.fetch, arguments["refs"])
-        return {"content": [{"type": "text", "text": reply}]}
+        return {"content": await to_thread.run_sync(gate.fetch_content, arguments["refs"])}
 
     # Otherwise the CLI hides the tool until the model spends a turn searching for it.
     return {**create_sdk_mcp_server(SERVER, tools=[fetch]), "alwaysLoad": True}
@@ -123,10 +120,13 @@ def _token_limit(buffer: int) -> dict[str, str]:
     return {_TOKEN_LIMIT: str(tokens)}
 
 
-def _without_installed_hook(options: ClaudeAgentOptions) -> dict[str, str]:
-    """Its maps are another session's, so our fetch tool would take their ids for other results."""
-    cwd = Path(options.cwd or "").absolute()
-    return {SWITCH: "off"} if is_installed(cwd, {**os.environ, **options.env}) else {}
+def _without_plugin(options: ClaudeAgentOptions) -> dict[str, str]:
+    """The plugin of `halo-claude install` would store each result again, somewhere else."""
+    cwd, env = Path(options.cwd or "").absolute(), {**os.environ, **options.env}
+    user = env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or "~", ".claude").expanduser()
+    folders = [user, *(each / ".claude" for each in (cwd, *cwd.parents))]
+    is_installed = any(os.path.exists(Path(each, "skills", "halo")) for each in folders)
+    return {SWITCH: "off"} if is_installed else {}
 
 
 def _with_fetch(agent: AgentDefinition) -> AgentDefinition:

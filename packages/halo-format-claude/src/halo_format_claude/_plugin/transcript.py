@@ -1,0 +1,57 @@
+"""Whether an agent was offered the fetch tool, as the CLI's transcript of its requests shows.
+
+No hook event says so, and it can be withheld in many ways: an agent's `tools`, a rule that denies
+it, a flag.
+"""
+
+import contextlib
+import json
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from halo_format_claude._events.encoder import is_sure_to_have_tools
+from halo_format_claude._events.saved import Event
+from halo_format_claude._plugin.folder import FETCH
+
+
+@dataclass
+class _Reading:
+    offset: int = 0
+    has_fetch: dict[str, bool] = field(default_factory=dict)
+    """For each set of tools, by its hash."""
+    latest: str = ""
+
+
+class Transcripts:
+    """Each is read once, as it grows."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._readings: dict[Path, _Reading] = {}
+
+    def can_fetch(self, event: Event) -> bool:
+        """Where the transcript does not say, only the agents that the CLI gives all tools can."""
+        path = Path(event["transcript_path"])
+        if "agent_id" in event:
+            path = path.with_suffix("") / "subagents" / f"agent-{event['agent_id']}.jsonl"
+        with self._lock:
+            reading = self._readings.setdefault(path, _Reading())
+            with contextlib.suppress(OSError):
+                _read_on(path, reading)
+            return reading.has_fetch.get(reading.latest, is_sure_to_have_tools(event))
+
+
+def _read_on(path: Path, reading: _Reading) -> None:
+    with open(path, "rb") as file:
+        file.seek(reading.offset)
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            reading.offset += len(line)
+            if line.startswith(b'{"type":"api-request'):
+                with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
+                    entry = json.loads(line)
+                    reading.latest = entry["shapeHash"]
+                    names = [tool.get("name") for tool in entry["shape"]["tools"]]
+                    reading.has_fetch[reading.latest] = FETCH in names
