@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from halo_format import HaloSession, SQLiteStore
-from halo_format.cli import default_store
+from halo_format.tooling import default_store
 from support.halo_proxy import HALO
 from support.halo_results import log, rows
 from support.programs import clean_environment

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from halo_format import HaloError
-from halo_format.tooling import data_folder, parse_size, shared_location
+from halo_format.tooling import data_folder, parse_size, shared_location, with_retries
 from halo_format_claude._command import setup
 from halo_format_claude._plugin.folder import Settings
 from halo_format_claude._plugin.server import serve
@@ -22,7 +22,9 @@ def main(words: list[str] | None = None) -> int:
         if words[:1] == ["hook"]:
             # The status of a usage error would make Claude Code show it to the model.
             raise HaloError("Halo is a plugin now: run `halo-claude install` again")
-        _run(_parser().parse_args(words))
+        options = _parser().parse_args(words)
+        # Claude Code may save its settings while an earlier release's entries are taken out.
+        with_retries(lambda: _run(options))
     except SystemExit as stop:
         return int(stop.code or 0)
     except (HaloError, OSError) as error:

@@ -24,6 +24,8 @@ class EarlierInstallation:
 
     def __init__(self, project: Path | None, record: dict[str, Any]) -> None:
         self.store: str | None = None
+        self.paths: list[Path] = []
+        """The files that change."""
         self._edits: list[tuple[ConfigFile, list[Any]]] = []
         if record.get("version") != 1:
             return
@@ -40,16 +42,13 @@ class EarlierInstallation:
         self._edits = [(settings, added), (servers, record["servers"])]
         for file, keys in self._edits:
             _take_back(file, keys)
-
-    @property
-    def paths(self) -> list[Path]:
-        return [file.path for file, _ in self._edits if file.json.text != file.original]
+        self.paths = [file.path for file, _ in self._edits if file.json.text != file.original]
 
     def take_out(self) -> None:
         for file, added in self._edits:
             if [] in added and not file.json.value and not file.json.comments():
                 file.path.unlink(missing_ok=True)
-            elif file.path in self.paths:
+            else:
                 file.save()
 
     def _remove_server(self, servers: ConfigFile, added: list[Any]) -> bool:

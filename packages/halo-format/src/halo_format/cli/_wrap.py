@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from halo_format import HaloError
+from halo_format._session.expiry import Retention
 from halo_format._wrap.config_file import ConfigFile, Document, with_retries
 from halo_format._wrap.entries import URL_KEYS
 from halo_format._wrap.hosts import Place
@@ -19,7 +20,6 @@ from halo_format._wrap.wrapping import Request, wrap_config
 from halo_format.cli._output import counted, in_units, note, one_line, say
 from halo_format.cli._place import SHARED_SESSION, default_store, shared_location, shared_store
 from halo_format.cli._server import has_client, keep_sign_in, require_extra, require_sdk
-from halo_format._session.expiry import Retention
 
 # Where uvx and `pipx run` keep a program that is not installed.
 _CACHES = {".cache", "archive-v0", "environments-v2"}
