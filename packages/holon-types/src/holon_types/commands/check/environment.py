@@ -23,7 +23,8 @@ holon = find_spec("holon")
 folders = list(holon and holon.submodule_search_locations or ())
 runtime = PathFinder.find_spec("holon.client", folders)
 clients = [PathFinder.find_spec("holon.apps", [folder]) for folder in folders]
-clients = [client.origin for client in clients if client and client.origin]
+# A client is a package. The lone module is holon-sh's, and gives way to any.
+clients = [each.origin for each in clients if each and each.origin and each.parent != "holon"]
 print(json.dumps([bool(find_spec("mypy")), bool(runtime), holon and holon.origin, clients]))
 """
 
