@@ -25,6 +25,7 @@ def rows_of(text):
         ("a.py:3: error: bad  [arg-type]", ["a.py", 3, None, "error", "arg-type", "bad"]),
         ("a.py:3:1: F401 [*] `os` unused", ["a.py", 3, 1, None, "F401", "`os` unused"]),
         ("a.rs:3:1: error[E0308]: types", ["a.rs", 3, 1, "error", "E0308", "types"]),
+        ("a.js:3:1: no [Error/no-undef]", ["a.js", 3, 1, "error", "no-undef", "no"]),
         ("./a.go:3:1: undefined: x", ["./a.go", 3, 1, None, None, "undefined: x"]),
         ("a b/c.ts(3,1): error TS2304: a, b", ["a b/c.ts", 3, 1, "error", "TS2304", "a, b"]),
         ("a.ts:3:1 - error TS2304: no", ["a.ts", 3, 1, "error", "TS2304", "no"]),

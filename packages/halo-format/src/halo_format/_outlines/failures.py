@@ -93,6 +93,9 @@ def _explain(document: Document, error: Part, above: int, below: int) -> int:
             break
         if is_announcing and error.last_line == error.line:
             error.name += f" {text.strip()}"
+        # pytest shows a syntax error's place first, and then what it is.
+        if line.startswith("E     File ") and text.startswith("E "):
+            error.name = text
         error.last_line = number
     for number in range(error.line - 1, max(above, error.line - _MAX_DETAIL), -1):
         text = _printed(document, number)

@@ -48,13 +48,13 @@ _LABEL = re.compile("|".join(_LABELS))
 _VERDICT = re.compile(
     r"(?:\.\.\.|\S) +(?:(FAIL(?:ED)?|ERROR)|PASSED|SKIPPED|XFAIL|ok)(?: +\[.{4}\])?$"
 )
-_PLACE = re.compile(r"\S*[^\s\d:]\.\w+:\d+:\d+: \S")
+_PLACE = re.compile(r"\S+\.[A-Za-z]\w*:\d+:\d+: \S")
 _MILD = re.compile(
     r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN(?:ING)?|PASS(?:ED)?|XFAIL)\b"
-    r"|(?i:\b(?:warn(?:ing)?|note|info|debug|notice|help) ?[:\]])|^\s*[✓✔]|: [CRW]\d{3,4}\b"
+    r"|(?i:\b(?:warn(?:ing)?|note|info|debug|notice|help) ?[:\]]|\[warning/)|^\s*[✓✔]|: [CRW]\d{3,4}\b"
 )
 _QUOTED_CODE = re.compile(
-    r"[^\s:]+[:-]\d+[:-](?:\d+:)?(?:\s\s|\t|[^\s\d])|\s*>? *\d+ *[|│]|\s*(?:#|//|\*) "
+    r"(?:\w+:)?[^\s:]+[:-]\d+[:-](?:\d+:)?(?:\s\s|\t|[^\s\d])|\s*>? *\d+ *[|│]|\s*(?:#|//|\*) "
 )
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d]+,?(?!\S)")
 _WORDS_BEFORE_A_LABEL = 3

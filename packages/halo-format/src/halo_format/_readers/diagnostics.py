@@ -15,7 +15,7 @@ _OPENING = re.compile(
     rf"{_LEVEL}(?:\[(?P<code>[\w-]+)\]| (?P<number>[A-Z]+\d+))?: *"
     r"|(?P<rule>[A-Z]{1,5}\d{3,5}):? (?:\[\*\] )?"
 )
-_CLOSING_CODE = re.compile(r" +\[([\w=+./-]+)\]$")
+_CLOSING_CODE = re.compile(rf" +\[(?:{_LEVEL}/)?(?P<code>[\w=+@./-]+)\]$")
 _BESIDE = re.compile(
     # Quoted source, and what leads up to a diagnostic.
     r"\s|\d+ |In file included from |\S+: (?:In |At |  )|# |\*{5,} Module "
@@ -36,7 +36,8 @@ def _parse(line: str) -> Record | None:
         message = message[opening.end() :]
     closing = None if code else _CLOSING_CODE.search(message, max(len(message) - 80, 0))
     if closing:
-        code, message = closing[1], message[: closing.start()]
+        level = level or (closing["level"] or "").lower()
+        code, message = closing["code"], message[: closing.start()]
     return {
         "path": place["path"],
         "line": where.get("line") or where.get("row") or "",

@@ -8,7 +8,7 @@ from halo_format._outlines import LINES, Outline, Part
 from halo_format._session.fields import WIDTH, Line, counted
 from halo_format._values.names import literal, preview
 
-_MAX_SUMMARIES = 3
+_MAX_SUMMARIES = 4
 _MESSAGE = 160
 _LEADING_TIME = re.compile(r"\[?\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+(?:Z|[+-][\d:]+)?\]? +")
 _HAS_FAILED = re.compile(r"FAIL|\b[1-9]\d* (?:fail|error)|^error")
@@ -50,14 +50,16 @@ def _summary(outline: Outline) -> str:
         else counted(count, nouns.get(kind, kind))
         for kind, count in kinds.items()
     ]
-    return ", ".join(counts if outline.title == LINES else [outline.title, *counts]) or "no errors"
+    return ", ".join(counts if outline.title == LINES else [outline.title, *counts]) or LINES
 
 
 def _distinct(parts: list[Part]) -> list[Part]:
     """A run's last summaries come first, and an error stands for those that are like it."""
     summaries = [part for part in parts if part.kind == "summary"]
+    summaries = [part for part in summaries if part.name != "FAIL"] or summaries
     telling = [part for part in summaries if _HAS_FAILED.search(part.name)]
-    kept = {part.line: part for part in [*telling[-_MAX_SUMMARIES:], *summaries[-2:]]}
+    last = [part for part in summaries[-2:] if not (telling and part.name.startswith("ok"))]
+    kept = {part.line: part for part in [*telling[-_MAX_SUMMARIES:], *last]}
     others = [p for p in parts if p.kind != "summary" and (p.kind != "error" or p.level == 1)]
     return [*(kept[line] for line in sorted(kept)), *others]
 
