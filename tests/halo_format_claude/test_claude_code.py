@@ -81,7 +81,7 @@ def user_run():
     Path("other").mkdir()
     second = claude_code(call(FETCH, refs=guesses), cwd="other")
     halo_claude("uninstall")
-    left = list(Path.home().glob(".claude/s[ke][it]*"))
+    left = [*Path.home().glob(".claude/s[ke][it]*"), *Path.home().rglob("running/*")]
     return {**locals(), "after": claude_code(CAT)}
 
 
@@ -189,8 +189,7 @@ def without_the_tool_run():
     write("large.log", log(25_000, "marker-large.log"))
     for name, tools in {"narrow": "tools: Bash\n", "broad": ""}.items():
         write(f".claude/agents/{name}.md", f"---\nname: {name}\ndescription: A.\n{tools}---\nGo.")
-    # The CLI writes its transcript a moment after a request, which a real model takes to answer.
-    both = [call("Bash", command=f"sleep 1; cat large.log; exit {status}") for status in (0, 2)]
+    both = [call("Bash", command=f"cat large.log; exit {status}") for status in (0, 2)]
     runs = {
         "--agent narrow": ["--agent", "narrow"],
         "--agent broad": ["--agent", "broad"],

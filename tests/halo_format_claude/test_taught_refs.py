@@ -24,9 +24,7 @@ def taught_refs():
             yield from (span for span in re.findall("`(.+?)`", line) if re.search(r"\bm\d", span))
     yield from (f"SELECT * FROM {each}" for each in re.findall(r"json_\w+\(m1\)", DESCRIPTION))
     yield from re.findall(r"SELECT .*? GROUP BY 1", DESCRIPTION)
-    yield from re.findall(
-        r"""\b(?!json_)\w+\(m1.*?\)|(?<= )m1\.(?:"[^"]*"|[^\s,]+)""", DESCRIPTION
-    )
+    yield from re.findall(r"""\b(?!json_)\w+\(m1.*?\)|(?<= )m1\.(?:"[^"]*"|[^\s,]+)""", DESCRIPTION)
 
 
 @pytest.mark.parametrize("ref", list(taught_refs()))

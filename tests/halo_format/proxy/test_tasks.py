@@ -46,3 +46,10 @@ def test_a_task_s_result_gets_a_map(tmp_path, started, method, sent, path, tool)
         else:
             assert "from report" in text_of(result) and message[path[0]].keys() >= {*path[1:]}
             assert host.fetch(f"length({map_id(text_of(result))}.rows)")["value"] == 90
+
+
+@pytest.mark.parametrize("options", [[], ["--exclude", "report"]])
+def test_a_task_from_before_the_proxy_gets_one_unless_its_tool_may_be_excluded(tmp_path, options):
+    with host_of(tmp_path, "proxy", *options, "--", sys.executable, "-c", PARROT) as host:
+        host.tell("tasks/result", 0, taskId="t1", reply=reply(LARGE))
+        assert text_of(host.read()).startswith("[halo] map") == (not options)

@@ -4,6 +4,8 @@ import contextlib
 import json
 import logging
 import os
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,9 @@ def serve(folder: Path) -> None:
     """Raises HaloError."""
     if os.environ.get(SWITCH) == "off":
         return serve_tools(None, {HOOK_TOOL: lambda event: "{}"})
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Claude Code ends a server with these, and its pipes must go with it.
+        signal.signal(number, lambda *_: sys.exit())
     settings = read_settings(folder)
     upkeep = Upkeep(lambda: shared_store(settings.store), SHARED_SESSION, Retention())
     with shared_store(settings.store) as store, upkeep:

@@ -7,12 +7,16 @@ it, a flag.
 import contextlib
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from halo_format_claude._events.encoder import is_sure_to_have_tools
 from halo_format_claude._events.saved import Event
 from halo_format_claude._plugin.folder import FETCH
+
+_FIRST_TRIES = 25
+_SECONDS_BETWEEN_TRIES = 0.02
 
 
 @dataclass
@@ -36,9 +40,15 @@ class Transcripts:
         if "agent_id" in event:
             path = path.with_suffix("") / "subagents" / f"agent-{event['agent_id']}.jsonl"
         with self._lock:
+            # The CLI writes a moment after the request, so a quick first call may be here sooner.
+            tries = 1 if path in self._readings else _FIRST_TRIES
             reading = self._readings.setdefault(path, _Reading())
-            with contextlib.suppress(OSError):
-                _read_on(path, reading)
+            for left in reversed(range(tries)):
+                with contextlib.suppress(OSError):
+                    _read_on(path, reading)
+                if reading.latest in reading.has_fetch or not left:
+                    break
+                time.sleep(_SECONDS_BETWEEN_TRIES)
             return reading.has_fetch.get(reading.latest, is_sure_to_have_tools(event))
 
 

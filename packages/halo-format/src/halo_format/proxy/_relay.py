@@ -14,7 +14,7 @@ from halo_format import HaloError
 from halo_format._session.listings import place_of
 from halo_format.hosts import FETCH_TOOL, Gate, admitting_maps, as_json
 from halo_format.proxy._lines import Message, member
-from halo_format.proxy._results import TASK_METHODS, Results, ToolResult
+from halo_format.proxy._results import TASK_METHODS, UNKNOWN_TOOL, Results, ToolResult
 from halo_format.proxy._serve import fetched
 from halo_format.proxy._threads import in_thread
 from halo_format.proxy._tools import Tools, has_view
@@ -151,5 +151,7 @@ class Relay:
         return is_wanted and self._is_encoded(found.tool)
 
     def _is_encoded(self, tool: str) -> bool:
+        if tool == UNKNOWN_TOOL and (self._policy.exclude or self._tools.has_any_view):
+            return False
         is_excluded = any(fnmatchcase(tool, pattern) for pattern in self._policy.exclude)
         return not (is_excluded or has_view(self._tools[tool]) or self._server_has_halo)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from halo_format.proxy._lines import Message, Object, member
 
 TASK_METHODS = ("tasks/result", "tasks/get")
+UNKNOWN_TOOL = "(a task)"
+"""Stands for the tool of a task that began before this proxy did."""
 _MOST_TASKS = 10_000
 
 
@@ -57,6 +59,6 @@ class Results:
         # A task may have ended by the time that it is announced.
         return ToolResult(*call, message, ("result", "result") if task is result else ("result",))
 
-    def _of_task(self, params: Object, message: Message, *path: str) -> ToolResult | None:
-        call = self._calls.get(repr(params.get("taskId")))
-        return ToolResult(*call, message, path) if call else None
+    def _of_task(self, params: Object, message: Message, *path: str) -> ToolResult:
+        tool, arguments = self._calls.get(repr(params.get("taskId")), (UNKNOWN_TOOL, {}))
+        return ToolResult(tool, arguments, message, path)

@@ -36,6 +36,10 @@ class Tools:
     def is_listing(self) -> bool:
         return self._page_request is not None
 
+    @property
+    def has_any_view(self) -> bool:
+        return any(map(has_view, self._definitions.values()))
+
     def may_find(self, name: str) -> bool:
         """Whether `list_all` could tell anything new about this tool."""
         return name not in self and not self._listed.is_set()
