@@ -51,10 +51,13 @@ _VERDICT = re.compile(
 _PLACE = re.compile(r"\S+\.[A-Za-z]\w*:\d+:\d+: \S")
 _MILD = re.compile(
     r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN(?:ING)?|PASS(?:ED)?|XFAIL)\b"
-    r"|(?i:\b(?:warn(?:ing)?|note|info|debug|notice|help) ?[:\]]|\[warning/)|^\s*[✓✔]|: [CRW]\d{3,4}\b"
+    r"|(?i:\b(?:warn(?:ing)?|note|info|debug|notice|help) ?[:\]]|\[warning/)"
+    r"|^\s*[✓✔]|: [CRW]\d{3,4}\b"
 )
 _QUOTED_CODE = re.compile(
-    r"(?:\w+:)?[^\s:]+[:-]\d+[:-](?:\d+:)?(?:\s\s|\t|[^\s\d])|\s*>? *\d+ *[|│]|\s*(?:#|//|\*) "
+    # A search hit, a line beside its number, and a comment.
+    r"(?:\w+:)?[^\s:]+[:-]\d+[:-](?:\d+:)?(?:\s\s|\t|[^\s\d])"
+    r"|\s*>? *\d+ *[|│]|\s*(?:#|//|\*) "
 )
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d]+,?(?!\S)")
 _WORDS_BEFORE_A_LABEL = 3
