@@ -22,12 +22,7 @@ from holon_types.files import read_text, shown
 from holon_types.project.layout import Project
 
 _ERROR = re.compile(r"^(.+?):(\d+)(?::\d+)*: error: (.*)$", re.MULTILINE)
-_FOR_ONE_FILE = (
-    *("--config-file=", "--explicit-package-bases", "--check-untyped-defs"),
-    *("--follow-imports=silent", "--show-absolute-path", "--no-error-summary"),
-    # A library without stubs, or a bare `rows = []`, is no reason to refuse a program.
-    *("--disable-error-code=import-untyped", "--disable-error-code=var-annotated"),
-)
+_FOR_ONE_FILE = Path(__file__).with_name("one_file.ini")
 
 
 @dataclass(frozen=True)
@@ -83,12 +78,13 @@ def run_on_file(project: Project, python: str, file: Path) -> Report:
     from mypy import api
 
     cache = project.root / os.environ.get("MYPY_CACHE_DIR", ".mypy_cache") / "run"
+    flags = ["--config-file", str(_FOR_ONE_FILE), "--cache-dir", str(cache)]
+    flags += ["--python-executable", python]
     # The cache goes by a file's path, size and second, so would miss a quick edit of the original.
     with tempfile.TemporaryDirectory() as scratch:
         program = shutil.copyfile(file, Path(scratch, "__main__.py"))
         search = [scratch, str(file.resolve().parent), str(project.source_root)]
         os.environ["MYPYPATH"] = os.pathsep.join(search)
-        flags = [*_FOR_ONE_FILE, f"--cache-dir={cache}", f"--python-executable={python}"]
         with contextlib.chdir(project.root):
             out, err, status = api.run([*flags, str(program)])
     return _report((out + err).replace(str(program), str(file)), status)
