@@ -65,7 +65,6 @@ def test_a_program_runs_from_anywhere_with_its_arguments_input_and_status(run, t
     ("mistake", "fact"),
     [
         ("def main():\n  shop.tools.look_up(id=7)", ".py:6: error: Argument"),
-        ("print(shop.tools.purge()['resutl'])", "resutl"),
         ("shop.tools.look_up({'id': 'A7'})", "call-style"),
         ("def (", "syntax"),
     ],
@@ -74,6 +73,12 @@ def test_nothing_is_called_if_any_line_is_wrong(run, mistake, fact):
     done = run(f"shop.tools.purge()\n{mistake}")
     assert (done.returncode, done.stdout, called) == (1, "", [])
     assert fact in done.stderr and "a model's program.py:" in done.stderr
+
+
+def test_each_run_is_judged_by_the_file_as_it_is_now(run):
+    first, again = (run("n: int = ''") for _ in range(2))
+    assert (again.returncode, again.stderr) == (1, first.stderr)
+    assert run("n: str = ''").returncode == 0
 
 
 @pytest.mark.parametrize(

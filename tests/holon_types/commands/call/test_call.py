@@ -233,3 +233,24 @@ def test_a_servers_log_message_names_it_once(capsys):
     with console.showing_logs():
         logging.getLogger("holon.server.shop").warning("shop: low on cheese")
     assert capsys.readouterr().err == "warning: shop logs: low on cheese\n"
+
+
+@pytest.mark.parametrize("words", [["call", "pid"], ["read", "own://pid"], ["prompt", "pid"]])
+def test_a_named_command_starts_once(tmp_path, words):
+    source = """
+        import os
+        from mcp.server import MCPServer
+        print(os.getpid(), file=open("starts", "a"), flush=True)
+        server = MCPServer("own")
+        @server.tool(structured_output=False)
+        @server.prompt()
+        @server.resource("own://pid")
+        def pid() -> str:
+            return str(os.getpid())
+        server.run()
+    """
+    write(tmp_path, {"server.py": source})
+    server = f"stdio:'{warm_python()}' server.py"
+    command = [warm_python(), "-m", "holon_types", *words, "-s", server]
+    printed = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8")
+    assert printed == (tmp_path / "starts").read_text(encoding="utf-8")

@@ -39,7 +39,8 @@ on `sync_apps.ALIAS` itself, and return the `mcp.types` results.
 - A TypedDict is a plain dict. To keep one in a variable before you pass it, annotate the variable;
   every type below can be imported from {module}.
 - `ToolSuccess` is a result with no declared type: read its `.text`.
-- A tool that fails raises `holon.client.ToolCallError`."""
+- A tool that fails raises `holon.client.ToolCallError`.
+- `holon run FILE` type-checks a program, and runs it only if it passes."""
 
 
 def show(selection: Selection, name: str | None, *, as_json: bool, in_full: bool) -> bool:

@@ -96,7 +96,7 @@ class _Job:
             has_sign_in = self.needs_oauth or sign_in.with_sign_in(endpoint) != endpoint
             connection = with_settings(connection, auth="oauth" if has_sign_in else "")
         self.connection = connection
-        read = partial(live.read, self.alias, connection, self.settings.root, self.settings.timeout)
+        read = partial(live.read, self.alias, connection, self.settings)
         if not self.dependency.is_named and (variable := url_variable(self.alias)):
             # The lock is a record of the declared server, so that one is asked first.
             with as_named([(self.alias, connection)]), suppress(Unavailable):

@@ -81,7 +81,8 @@ def find_servers(selection: Selection, name: str | None) -> tuple[list[Server], 
 
 def servers_to_call(selection: Selection, name: str | None) -> list[Server]:
     """As `find_servers`, where a server that gives no contract is an error."""
-    servers, failures = find_servers(selection, name)
+    settings = replace(selection.settings, stays_connected=True)
+    servers, failures = find_servers(replace(selection, settings=settings), name)
     if failures:
         raise failures[0]
     return servers

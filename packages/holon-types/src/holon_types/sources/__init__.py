@@ -25,6 +25,8 @@ class Settings:
     run_packages: bool = False
     import_command: str = ""
     """What the user can paste to run this command again with `--import`."""
+    stays_connected: bool = False
+    """Whether a call follows, which then needs no second start of a stdio server."""
 
 
 @dataclass(frozen=True)

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import cast
+import anyio.to_thread
+from mcp import MCPError
 
-import anyio
-from mcp import Client, MCPError
-from mcp.types import METHOD_NOT_FOUND
-
-from holon.binding import Binding
-from holon.client import BindingError, ConnectFailed, RateLimited, ServerError, Unauthorized
-from holon.tooling import list_pages, open_client
+from holon.client import (
+    BindingError,
+    CallTimeout,
+    ConnectFailed,
+    RateLimited,
+    ServerError,
+    Unauthorized,
+)
+from holon.tooling import prepare_listing
 from holon_types.errors import InputError, Refused, Unavailable, Unreachable
-from holon_types.model.contract import Contract, JsonObject
+from holon_types.model.contract import Contract
 from holon_types.model.dependency import Connection, describe, settings_of
+from holon_types.sources import Settings
 
 
-async def read(alias: str, source: Connection, root: Path, timeout: float) -> Contract:
-    lister = _Lister()
+async def read(alias: str, source: Connection, settings: Settings) -> Contract:
+    timeout, for_calls = settings.timeout, settings.stays_connected
+    declared = settings_of(source) | {"reuse": for_calls}
     try:
-        with anyio.fail_after(timeout):
-            async with open_client(alias, cast(Binding, settings_of(source)), root=root) as client:
-                return await lister.contract(client)
-    except TimeoutError as error:
+        request = prepare_listing(
+            alias, declared, root=settings.root, timeout=timeout, for_calls=for_calls
+        )
+        if for_calls:  # A blocking call finds only the connections of other blocking calls.
+            listing = await anyio.to_thread.run_sync(request.run_blocking, abandon_on_cancel=True)
+        else:
+            listing = await request.run()
+        return Contract.from_json(listing, listing["identity"])
+    except CallTimeout as error:
         limit = f"within {timeout:g} s (see --timeout)"
-        if lister.pages > 3:
-            raise Unavailable(f"{describe(source)} did not finish its lists {limit}") from error
         raise Unreachable(f"{describe(source)} did not answer {limit}") from error
     except (MCPError, BindingError) as error:
         raise _kind(error)(str(error).removeprefix(f"{alias}: ")) from error
-    except (InputError, ValueError) as error:
+    except InputError as error:
         raise Unavailable(f"{describe(source)}: {error}") from error
 
 
@@ -42,34 +49,3 @@ def _kind(error: Exception) -> type[Unavailable]:
     else:
         is_down = isinstance(error, ServerError | RateLimited) and error.status != 501
     return Unreachable if is_down else Unavailable
-
-
-class _Lister:
-    def __init__(self) -> None:
-        self.pages = 0
-
-    async def contract(self, client: Client) -> Contract:
-        offers = client.server_capabilities
-        body: JsonObject = {"gaps": [], "instructions": client.instructions}
-        for member, is_offered, method in (
-            ("tools", True, "tools/list"),  # Some servers have tools and don't say so.
-            ("prompts", offers.prompts, "prompts/list"),
-            ("resources", offers.resources, "resources/list"),
-            ("resourceTemplates", offers.resources, "resources/templates/list"),
-        ):
-            try:
-                body[member] = await self._entries(client, method) if is_offered else []
-            except MCPError as error:
-                if error.code == METHOD_NOT_FOUND:
-                    continue
-                if member == "tools":
-                    raise
-                body["gaps"].append(f"its {member} could not be listed (error {error.code})")
-        return Contract.from_json(body, client.server_info and client.server_info.model_dump())
-
-    async def _entries(self, client: Client, method: str) -> list[object]:
-        entries: list[object] = []
-        async for page in list_pages(client, method):
-            self.pages += 1
-            entries += page
-        return entries

@@ -43,7 +43,8 @@ def requesting(
     try:
         with as_named([(server.alias, server.source)] if is_named else []):
             module = _client_module(server, part, selection.project.root)
-            policy = {"reuse": False, "validate_output": validates}
+            # One that is not in the lock has just been listed, and is still connected.
+            policy = {"reuse": not server.is_locked, "validate_output": validates}
             app = module.create_sync_apps({server.alias: policy})[server.alias]
             with Terminal(label) as terminal:
                 options = {"elicit": terminal.ask, "progress": terminal.show_progress}

@@ -22,6 +22,8 @@ from holon_types.files import read_text, shown
 from holon_types.project.layout import Project
 
 _ERROR = re.compile(r"^(.+?):(\d+)(?::\d+)*: error: (.*)$", re.MULTILINE)
+# Errors that come from the cache name the copy that an earlier run made.
+_COPY = re.compile(r"^.*?holon-run-\w+.__main__\.py", re.MULTILINE)
 _FOR_ONE_FILE = Path(__file__).with_name("one_file.ini")
 
 
@@ -81,13 +83,13 @@ def run_on_file(project: Project, python: str, file: Path) -> Report:
     flags = ["--config-file", str(_FOR_ONE_FILE), "--cache-dir", str(cache)]
     flags += ["--python-executable", python]
     # The cache goes by a file's path, size and second, so would miss a quick edit of the original.
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(prefix="holon-run-") as scratch:
         program = shutil.copyfile(file, Path(scratch, "__main__.py"))
         search = [scratch, str(file.resolve().parent), str(project.source_root)]
         os.environ["MYPYPATH"] = os.pathsep.join(search)
         with contextlib.chdir(project.root):
             out, err, status = api.run([*flags, str(program)])
-    return _report((out + err).replace(str(program), str(file)), status)
+    return _report(_COPY.sub(lambda _: str(file), out + err), status)
 
 
 def _report(text: str, status: int) -> Report:
