@@ -44,7 +44,9 @@ def stored(cells, form, name="x"):
         (["CHF 1'200.25", "3.10"], "decimal in CHF", [1200.25, 3.1]),
         (["₹1,20,000", "₹5"], "number in ₹", [120000, 5]),
         (["12.5%", "7%"], "decimal in %", [12.5, 7]),
-        (["1e-05", "2.5"], "number", [0.00001, 2.5]),
+        (["1e-15", "2.5"], "number", [1e-15, 2.5]),
+        (["1.20025E+03", "３７．５"], "", [1200.25, 37.5]),
+        (["10.0.3.10", "127.0.0.1"], "string  ", None),
         (["2024/01/25", "2024/02/03"], "date", ISO_DAYS),
         (["25/01/2024", "03/02/2024"], "date", ISO_DAYS),
         (["01/25/2024", "2/3/24"], "date", ISO_DAYS),
@@ -97,7 +99,7 @@ def test_a_column_with_no_one_reading_is_selected_but_not_ordered(cells, shown, 
     session, table, name = stored(cells, form)
     rows = ask(session, f"SELECT {name} FROM {table} LIMIT {len(cells)}")["rows"]
     assert [row[0] for row in rows] == cells
-    assert "no one reading" in session.shape_map("m1")
+    assert ".x  string (" in session.shape_map("m1")
     for sql in ("SELECT max({}) FROM {}", "SELECT sum({}) FROM {}", "SELECT {} FROM {} ORDER BY 1"):
         answer = ask(session, sql.format(name, table))
         assert answer.get("error") == "WrongKind" and shown in answer["hint"], answer
@@ -108,6 +110,27 @@ def test_whole_numbers_are_numbers_in_a_text_and_may_be_ids_in_json():
         session, table, _ = stored([str(2**70), "9"], form)
         rows = session.value(f"SELECT DISTINCT x FROM {table} ORDER BY x", passed_to="save")
         assert [row["x"] for row in rows] == expected
+
+
+def test_a_column_named_as_a_date_may_count_a_spreadsheet_s_days():
+    session, table, name = stored(["45316", "45325"], "csv", "due_date")
+    assert ask(session, f"SELECT min({name}), max({name}) FROM {table}")["rows"] == [ISO_DAYS]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (",(kg)\na,1\nb,2\nTotal,3", [2, 3]),
+        ("a,1\nb,2\nNorth Total,3\nc,4\nSubtotal,4\nGrand Total,7", [3, 7]),
+        ("a,1\nb,2\nTotal,3\nTotal,6", [2, 3]),
+        ("Shell,1\nTotal,2\nBP,4\nSum,7", [3, 7]),
+        ("a,0.33\nb,0.33\nc,0.33\nTotal,1.00", [3, 0.99]),
+    ],
+)
+def test_units_and_subtotals_are_not_data(rows, expected):
+    session = HaloSession()
+    session.ingest("tool", {}, f"name,n\n{rows}\n")
+    assert ask(session, "SELECT count(*), sum(n) FROM data(m1)")["rows"] == [expected]
 
 
 def test_a_column_named_as_a_version_keeps_its_zeros():

@@ -146,6 +146,7 @@ from support.halo_values import ask, orders, pages
             "SELECT value FROM (VALUES ('9'), ('10'), ('a')) t(value) ORDER BY 1",
             [["10"], ["9"], ["a"]],
         ),
+        ("SELECT sum(id * cost), max(id) FROM m9 WHERE id > 9", [[2.1, "100"]]),
         # No one reading
         ("SELECT id FROM m9 WHERE py = '3.10'", [["10"]]),
         ("SELECT odd, odd AS o FROM m1.people", [[5, 5], ["N/A", "N/A"], [1, 1]]),
@@ -263,7 +264,7 @@ def test_columns_are_named_as_the_query_wrote_them(session, sql, columns):
         ("SELECT 1 FROM m7 WHERE us < '2024-03-01'", "WrongKind", '"01/05/2024"'),
         ("SELECT rank() OVER (ORDER BY py) FROM m9", "WrongKind", '"3.10"'),
         ("SELECT 1 FROM m9 WHERE py = 3.10", "WrongKind", '"3.10"'),
-        ("SELECT sum(id) FROM m9", "WrongKind", "id::BIGINT"),
+        ("SELECT sum(n) FROM (SELECT id n FROM m9)", "WrongKind", "id::BIGINT"),
         ("SELECT name FROM m1.people WHERE zip > 6", "WrongKind", "zip::BIGINT"),
         ("SELECT 1 FROM m1.people WHERE tags = 'a'", "WrongKind", "list_contains"),
         ("SELECT 1 FROM m7 WHERE day LIKE '2024%'", "WrongKind", "strftime"),

@@ -17,6 +17,8 @@ MAX_DIGITS = 38
 class Doubt:
     """Why a column has no one reading."""
 
+    gist: str
+    """For a map."""
     cell: Any
     reason: str
     """Follows the cell in a sentence."""
@@ -39,7 +41,7 @@ class Column:
     @property
     def label(self) -> str:
         """What a map calls the type."""
-        if self.kind == "unclear":
-            return "string (no one reading)"
+        if self.doubt:
+            return f"string ({self.doubt.gist})"
         name = {"text": "string", "integer": "number", "float": "number"}.get(self.kind, self.kind)
         return f"{name} in {self.unit}" if self.unit else name

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any
 
 from halo_format._columns.column import MAX_DIGITS, SHORT_DIGITS, Column, Doubt
@@ -37,8 +37,12 @@ _TO_PLAIN = {
     ",": str.maketrans(",", ".", ".'’ \t\xa0\u202f\u2009"),
 }
 _ADDRESS_OR_PHONE = re.compile(r"[0-9]{1,3}(\.[0-9]{3}){3}|[0-9]{3}( [0-9]{3}){2,}")
+_MAY_BE_LIST = re.compile("[1-9],[1-9]")
 _VERSION = re.compile(r"[0-9]{1,3}(\.(0|[1-9][0-9]?))?")
 _MAX_SCALE_OF_FLOATS = 6
+_MAX_EXPANDED = 9
+_EXACT = Context(prec=200)
+_HEADS_FIGURES = re.compile(rf"[(\[]?({_UNIT}|[kmµ]?[gms]|cm|min|h|°[CF]|pcs|[kKMG]B)[)\]]?")
 _FRACTION = re.compile(r"\.([0-9]+)")
 
 AS_VERSION = "regexp_extract_all({}, '\\d+')::INT[]"
@@ -52,7 +56,9 @@ def of_numbers(cells: list[Any], types: set[type]) -> Column:
     distinct = [each for each in set(cells) if each is not None]
     largest = max(map(abs, distinct))
     if largest >= 10**MAX_DIGITS and int in types:
-        doubt = Doubt(max(distinct, key=abs), f"has over {MAX_DIGITS} digits", AS_NUMBER)
+        doubt = Doubt(
+            "too many digits", max(distinct, key=abs), f"has over {MAX_DIGITS} digits", AS_NUMBER
+        )
         return Column("unclear", cells, doubt=doubt)
     if float not in types:
         return Column("integer", cells, is_long=largest >= 10**SHORT_DIGITS)
@@ -91,9 +97,19 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     """The mark that these cells of any columns show, if they show just one."""
     marks: set[str] = set()
     for figure in filter(None, map(FIGURE.fullmatch, texts)):
+        if _MAY_BE_LIST.fullmatch(figure[0]):
+            continue
         fitting = [mark for mark, form in _GROUPED.items() if form.fullmatch(figure["digits"])]
         marks.update(fitting if len(fitting) == 1 else ())
     return marks.pop() if len(marks) == 1 else None
+
+
+def are_units(row: list[str], beneath: list[str]) -> bool:
+    """Whether the row has nothing but units, each above a figure."""
+    cells = [(a.strip(), b.strip()) for a, b in zip(row, beneath, strict=False) if a.strip(" -")]
+    return bool(cells) and all(
+        _HEADS_FIGURES.fullmatch(a) and FIGURE.fullmatch(b) for a, b in cells
+    )
 
 
 def spread(column: Column, distinct: list[Any], cells: list[Any]) -> Column:
@@ -108,7 +124,9 @@ def _of_figures(texts: list[str], figures: list[re.Match[str]], mark: str | None
     unit = next(filter(None, units), "")
     for text, other in zip(texts, units, strict=True):
         if other != unit and (other or unit == "%"):
-            return _unclear(texts, text, f"is not in {unit}, as others are", _WITHOUT_UNIT)
+            return _unclear(
+                texts, "mixed units", text, f"is not in {unit}, as others are", _WITHOUT_UNIT
+            )
     marks = [each for each, form in _GROUPED.items() if all(map(form.fullmatch, digits))]
     signs = ["-" * any(sign in text for sign in "-−(") for text in texts]
     is_bare = not unit and not any(signs)
@@ -123,7 +141,13 @@ def _of_figures(texts: list[str], figures: list[re.Match[str]], mark: str | None
         )
         is_odd = mark == "." and "." in marked and (is_uneven or unit not in ("", "%"))
         if mark is None or is_odd:
-            return _unclear(texts, marked, "may be thousands or a fraction", _EITHER_MARK)
+            return _unclear(
+                texts,
+                "thousands or fractions?",
+                marked,
+                "may be thousands or a fraction",
+                _EITHER_MARK,
+            )
         marks = [mark]
     plain = [
         sign + each.translate(_TO_PLAIN[marks[0]]) for sign, each in zip(signs, digits, strict=True)
@@ -141,13 +165,17 @@ def _unless_versions(texts: list[str]) -> Column | None:
     padded = next((text for text in texts if text[-3:-2] == "." and text[-1] == "0"), None)
     if padded is None or not any(text[-2:-1] == "." for text in texts):
         return None
-    return _unclear(texts, padded, "may be a version", f"{AS_VERSION}, or {{}}::DOUBLE")
+    return _unclear(
+        texts, "versions?", padded, "may be a version", f"{AS_VERSION}, or {{}}::DOUBLE"
+    )
 
 
 def _of_plain(texts: list[str]) -> Column:
     joined, longest = " ".join(texts), max(texts, key=len)
     if "e" in joined or "E" in joined:
-        return _of_floats(texts)
+        expanded = [f"{Decimal(text).normalize(_EXACT):f}" for text in texts]
+        is_short = max(map(len, expanded)) <= _MAX_EXPANDED
+        return _of_plain(expanded) if is_short else _of_floats(texts)
     scales = set(map(len, _FRACTION.findall(joined)))
     scale = max(scales, default=0)
     whole = len(longest)
@@ -162,14 +190,18 @@ def _of_plain(texts: list[str]) -> Column:
     if (len(scales) > 1 or scale == 1) and all(repr(float(text)) == text for text in long):
         return _of_floats(texts)
     if whole + scale > MAX_DIGITS:
-        return _unclear(texts, longest, f"has over {MAX_DIGITS} digits", AS_NUMBER)
+        return _unclear(
+            texts, "too many digits", longest, f"has over {MAX_DIGITS} digits", AS_NUMBER
+        )
     return Column("decimal", texts, scale, is_long=True)
 
 
 def _of_floats(texts: list[str]) -> Column:
     for text in texts:
         if not _is_held_by_float(text):
-            return _unclear(texts, text, "has more digits than a float holds", AS_NUMBER)
+            return _unclear(
+                texts, "too many digits", text, "has more digits than a float holds", AS_NUMBER
+            )
     return Column("float", [int(t) if t.lstrip("-").isdigit() else float(t) for t in texts])
 
 
@@ -180,5 +212,5 @@ def _is_held_by_float(text: str) -> bool:
     )
 
 
-def _unclear(texts: list[str], cell: str, reason: str, remedy: str) -> Column:
-    return Column("unclear", texts, doubt=Doubt(cell, reason, remedy))
+def _unclear(texts: list[str], gist: str, cell: str, reason: str, remedy: str) -> Column:
+    return Column("unclear", texts, doubt=Doubt(gist, cell, reason, remedy))

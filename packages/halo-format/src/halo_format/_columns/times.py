@@ -1,7 +1,7 @@
 """Columns of dates and times."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from halo_format._columns.column import Column, Doubt, Kind
 
@@ -68,9 +68,19 @@ def read_times(texts: list[str]) -> Column | None:
     for text, one, other in zip(texts, readings[0], readings[-1], strict=True):
         if one != other:
             remedy = "strptime({}, '%d/%m/%Y'), or '%m/%d/%Y'"
-            doubt = Doubt(text, "may have its day or its month first", remedy)
+            doubt = Doubt(
+                "day or month first?", text, "may have its day or its month first", remedy
+            )
             return Column("unclear", texts, doubt=doubt)
     return _column(texts, readings[0])
+
+
+def of_serial_days(days: list[int | None]) -> Column | None:
+    """Dates as a spreadsheet counts them, if all are from 1970 to 2069."""
+    if not all(each is None or 25569 <= each < 62094 for each in days):
+        return None
+    start = date(1899, 12, 30)
+    return Column("date", [each and (start + timedelta(each)).isoformat() for each in days])
 
 
 def _as_they_are(texts: list[str]) -> Column | None:
@@ -129,7 +139,12 @@ def _column(texts: list[str], values: list[str]) -> Column:
     if not local:
         return Column("instant", values)
     if len(local) < len(texts):
-        doubt = Doubt(local[0], "has no offset, as others have", "{}::TIMESTAMPTZ, if it is UTC")
+        doubt = Doubt(
+            "some with no offset",
+            local[0],
+            "has no offset, as others have",
+            "{}::TIMESTAMPTZ, if it is UTC",
+        )
         return Column("unclear", texts, doubt=doubt)
     # Spreadsheets and data frames save a date as its midnight.
     if all(value.endswith("T00:00:00") for value in values):

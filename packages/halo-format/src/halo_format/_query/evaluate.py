@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from halo_format._columns.totals import ends_in_total, is_labelled_total
+from halo_format._columns.totals import may_be_total, total_rows_in
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query._jmespath import Node
 from halo_format._query.budget import Budget
@@ -295,8 +295,8 @@ class _Compiler:
             except WrongKind:
                 self._look_further(uses, [*operands, each], value)
                 raise
-            if kept and is_labelled_total(kept[-1]) and not over_object:
-                self._functions.has_met_total |= ends_in_total(load(value))
+            if kept and may_be_total(kept[-1]) and not over_object:
+                self._functions.has_met_total |= bool(total_rows_in(load(value)))
             if keeps or is_slice:
                 whole = value.source if is_slice and type(value) is Window else value
                 self._look_further(uses, [*operands, each], whole)

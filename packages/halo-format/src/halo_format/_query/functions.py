@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from halo_format._columns.numbers import FIGURE
-from halo_format._columns.totals import ends_in_total
+from halo_format._columns.totals import total_rows_in
 from halo_format._errors import InvalidRef, WrongKind
 from halo_format._query._jmespath import STANDARD_FUNCTIONS, WrongArgument, call_standard
 from halo_format._query.compare import sort_keys
@@ -183,7 +183,7 @@ class Functions(TextFunctions):
 
     @function("max_by(m1.rows, &total)", "array", "&")
     def max_by_(self, items: list[Any], key: Expression) -> Any:
-        if ends_in_total(items):
+        if total_rows_in(items):
             raise WrongKind(_HAS_TOTAL)
         return self._extreme("max_by", items, key)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import chain, islice, repeat
 from statistics import median_high
 
+from halo_format._columns.numbers import are_units
+from halo_format._columns.totals import may_be_total
 from halo_format._errors import InvalidRef
 from halo_format._readers.csv_header import (
     DELIMITERS,
@@ -137,5 +139,6 @@ class _Table:
             usual = median_high(map(filled, rows))
             # Units and rules stand first, and totals last.
             for at, row in {0: rows[0], count - 1: last}.items():
-                if filled(row) * 2 <= usual or _RULE.fullmatch("".join(row)):
+                is_known = function == "data" and (may_be_total(row) or are_units(row, last))
+                if not is_known and (filled(row) * 2 <= usual or _RULE.fullmatch("".join(row))):
                     yield f"{function}() counts the mostly empty row at index {at} as data."

@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import Any
 
 from halo_format._columns import Column, column_of_cells
-from halo_format._columns.numbers import decimal_mark
-from halo_format._columns.totals import TOTAL_NOTE, ends_in_sum, summed_keys
+from halo_format._columns.numbers import are_units, decimal_mark
+from halo_format._columns.totals import TOTAL_NOTE, keys_to_check, total_rows, without
 from halo_format._readers.reading import Reading
 
 Row = list[str]
@@ -30,28 +30,36 @@ class Grid:
     """The cells that are null in a column of text."""
     usual_mark: str | None = "."
     """The decimal mark where the cells show none. Between semicolons, neither is usual."""
-    _first_cells: list[str] = field(default_factory=list)
+    _first_rows: list[Row] = field(default_factory=list)
     _last_row: Row = field(default_factory=list)
 
     def columns(self, wanted: Wanted) -> tuple[int, list[str], dict[str, Column]]:
-        """The number of rows without a last one of totals, every name, and the wanted columns."""
+        """The number of rows but for units and totals, every name, and the wanted columns."""
         count, cells = self.cells(wanted)
-        mark = decimal_mark(map(str.strip, self._first_cells)) or self.usual_mark
+        some = islice(chain.from_iterable(self._first_rows), _CELLS_SAMPLED)
+        mark = decimal_mark(map(str.strip, some)) or self.usual_mark
+        first = int(len(self._first_rows) > 1 and are_units(*self._first_rows[:2]))
+        if first:
+            self.reading.note("The row beneath the header holds units, and is not counted as data.")
 
         def typed(each: list[Any], name: str = "") -> Column:
             self.reading.spend(0)
             return column_of_cells(each, name, mark, self.nulls)
 
-        summed = summed_keys(dict(zip(cells, self._last_row, strict=False))) if count > 1 else []
-        figures = cells if all(map(wanted, summed)) else self.cells(summed.__contains__)[1]
-        if ends_in_sum((figures[name] or [] for name in summed), typed):
+        keys = keys_to_check(dict(zip(cells, self._last_row, strict=False))) if count > 1 else []
+        checked = cells if all(map(wanted, keys)) else self.cells(keys.__contains__)[1]
+        totals = total_rows([(checked[name] or [])[first:] for name in keys], typed)
+        if totals:
             self.reading.note(TOTAL_NOTE)
-            count -= 1
-        elif summed:
+        elif keys:
             self.reading.note("The last row is no sum of the others, so it counts as data.")
-        kept = {name: typed(each[:count], name) for name, each in cells.items() if each is not None}
+        kept = {
+            name: typed(without(each[first:], totals) if totals else each[first:], name)
+            for name, each in cells.items()
+            if each is not None
+        }
         self.reading.labels = {name: column.label for name, column in kept.items()}
-        return count, list(cells), kept
+        return count - first - len(totals), list(cells), kept
 
     def objects(self) -> list[dict[str, Any]]:
         _, names, columns = self.columns(lambda name: True)
@@ -77,7 +85,7 @@ class Grid:
                     self.reading.spend(_SIZE_OF_CELL * len(rows))
                     cells += _cells_at(rows, at)
             if rows and not count:
-                self._first_cells = list(islice(chain.from_iterable(rows), _CELLS_SAMPLED))
+                self._first_rows = rows
             self._last_row = rows[-1] if rows else self._last_row
             count += len(rows)
         return count, columns

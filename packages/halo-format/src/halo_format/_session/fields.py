@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from halo_format._columns import column_of_values
-from halo_format._columns.totals import ends_in_total
+from halo_format._columns.totals import total_rows_in, without
 from halo_format._format.nodes import kind_of
 from halo_format._values.headings import ROW_KEYS, headings_of
 from halo_format._values.names import literal, preview, step
@@ -120,8 +120,9 @@ class Fields:
             lines = (self.of_member(ref + step(at), item) for at, item in enumerate(items))
             return Line(opening, lines, len(items), f"fields({ref})", urgency=0.6)
         remark = ""
-        if not self._labels and ends_in_total(items):
-            items, remark = items[:-1], "  (the last is a total, which SQL leaves out)"
+        totals = set() if self._labels else total_rows_in(items)
+        if totals:
+            items, remark = without(items, totals), "  (the last is a total, which SQL leaves out)"
         if type(items[0]) in (list, tuple) and (headings or _are_tuples(items)):
             line = _columns(opening, ref, items, headings)
         else:

@@ -29,6 +29,7 @@ _TYPES = {
     "timestamp": "TIMESTAMP",
     "instant": "TIMESTAMPTZ",
 }
+_WHOLE = re.compile("-?(0|[1-9][0-9]{0,17})")
 _DIGIT = re.compile("[0-9]")
 
 Loaded = tuple[Any, list[Any]]
@@ -47,6 +48,8 @@ class Cargo:
     """Each field with no one reading, and those of its cells that have digits."""
     texts: dict[str, str] = field(default_factory=dict)
     """A cell of each field of text."""
+    whole_numbers: set[str] = field(default_factory=set)
+    """Those of them, in lower case, that a query may add as they are."""
     blanks: set[str] = field(default_factory=set)
     """The columns, in lower case, in which an empty cell is null."""
     originals: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -128,6 +131,10 @@ class Cargo:
             return "NULL", values
         elif column.kind == "text":
             self.texts[name] = next(filter(None, values), "")
+            if _WHOLE.fullmatch(self.texts[name]) and all(
+                map(_WHOLE.fullmatch, filter(None, values))
+            ):
+                self.whole_numbers.add(name.lower())
         elif column.kind == "integer":
             return ("HUGEINT", _digits(values)) if column.is_long else ("BIGINT", values)
         elif column.kind == "decimal" and column.is_long:

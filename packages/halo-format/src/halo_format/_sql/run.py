@@ -31,6 +31,7 @@ def fill(rows: Rows, maps: Maps, budget: Budget) -> None:
         "tables": cargo.tables,
         "marked": cargo.marked,
         "doubts": [cells for _, _, cells in cargo.doubts],
+        "whole_numbers": list(cargo.whole_numbers),
         "blanks": list(cargo.blanks),
         "long_scales": list(cargo.long_scales),
         "start": rows.start,

@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from halo_format._columns import Column, column_of_values
-from halo_format._columns.totals import TOTAL_NOTE, ends_in_sum, summed_keys
+from halo_format._columns.totals import TOTAL_NOTE, keys_to_check, total_rows, without
 from halo_format._errors import HaloError, InvalidRef, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.evaluate import evaluate
@@ -119,7 +119,7 @@ class TableLoader:
         cells: dict[str | int, list[Any]] = {}
         length = 0
         array = settled(array)
-        summed = summed_keys(_as_object(load(item_of(array, -1)))) if len(array) > 1 else []
+        checked = keys_to_check(_as_object(load(item_of(array, -1)))) if len(array) > 1 else []
 
         def add_columns(keys: Any) -> None:
             for key in keys:
@@ -128,7 +128,7 @@ class TableLoader:
                     names[key] = (
                         headings[key] if is_named else key if isinstance(key, str) else f"c{key}"
                     )
-                    if wanted(names[key]) or key in summed:
+                    if wanted(names[key]) or key in checked:
                         self._budget.build(8 * length)
                         cells[key] = [None] * length
 
@@ -148,10 +148,11 @@ class TableLoader:
             for key, column in cells.items():
                 column += _cells_at(rows, key)
             length += len(rows)
-        if ends_in_sum((cells[key] for key in summed), column_of_values):
+        totals = total_rows([cells[key] for key in checked], column_of_values)
+        if totals:
             self._notes[TOTAL_NOTE] = None
-            length -= 1
-            cells = {key: values[:-1] for key, values in cells.items()}
+            length -= len(totals)
+            cells = {key: without(values, totals) for key, values in cells.items()}
         return Table(ref, list(names.values()), {names[k]: cells[k] for k in cells}, length)
 
 

@@ -9,13 +9,13 @@ FETCH_TOOL = "halo_fetch"
 
 # Some hosts show nothing but the tool's description, so it must be enough by itself.
 FETCH_DESCRIPTION = """\
-Read from a large tool result that was replaced by a `[halo] map "m1"`. Ask for the answer, not \
-the data, and put all refs in one call. A ref is SQL or a JMESPath path.
+Read from a large tool result that was replaced by a `[halo] map`; write its id for m1 below. \
+Ask for the answer, not the data, and put all refs in one call. A ref is SQL or a JMESPath path.
 - DuckDB SQL to filter, count, group, join or compute. Any ref to an array is a table: \
-SELECT status, sum(total) FROM m1.rows r JOIN data(m2) USING (id) GROUP BY 1. Money and dates \
-have the type that the map shows: don't parse them. Nested: user.login, unnest(tags). Objects as \
-rows: json_each(m1), json_tree(m1). A text is a table (line, text). \
-regexp_extract(text, 'id=(\\d+)') gives the group or null.
+SELECT status, sum(total) FROM m1.rows r JOIN data(m2) USING (id) GROUP BY 1. What the map calls \
+a decimal, date or instant (UTC) has that type: don't parse it. Nested: user.login, unnest(tags). \
+Objects as rows: json_each(m1), json_tree(m1). A text is a table (line, text); {columns, rows} \
+has its column names. regexp_extract(text, 'id=(\\d+)') gives the group or null.
 - Paths: m1.rows[0].name, m1."odd key", m1.rows[0:20], keys(m1)
 - data(m1): the data in a text (CSV, YAML, XML, TOML, JSON, Python, a table, a log, lint \
 output). If it guesses wrong, data(m1, 'csv').

@@ -28,7 +28,7 @@ _IGNORING_CASE = {
     "like_escape": "ilike_escape(_0, _1, _2)",
     "not_like_escape": "not_ilike_escape(_0, _1, _2)",
 }
-_ARITHMETIC = {"+", "-", "*", "/", "sum", "avg"}
+_ARITHMETIC = {"+", "-", "*", "/", "//", "%", "sum", "avg", "median"}
 _INTERPOLATING = {"median", "quantile_cont"}
 _WIDER = {"FLOAT": "DOUBLE", "REAL": "DOUBLE", "DECIMAL": AS_NUMBER, "NUMERIC": AS_NUMBER}
 _INTEGER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|[0-9]+)?")
@@ -55,6 +55,7 @@ class Meanings:
         self._scopes = 0
         self.nested: dict[str, None] = {}
         """What a JSON path or `json_each` is applied to."""
+        self.computes_on_text = False
         self.as_json: tuple[str, ...] = ()
         """Those that turned out not to be STRUCTs or lists."""
 
@@ -152,10 +153,8 @@ class Meanings:
         kind, text = constant(other["child"] if is_date else other)
         if constant(subject)[0] or function_of(subject) in ("count", "count_star"):
             return subject, other
-        if kind in ("integer", "number") and _is_extracted(subject):
-            return self._trees.expression("_0::DOUBLE", subject), other
         if kind in ("integer", "number"):
-            return self._checks.checked("text", subject), other
+            return self._as_number(subject) or self._checks.checked("text", subject), other
         if kind == "text" and cuts_a_day and _DAY.fullmatch(text):
             return self._checks.checked("time", subject, given=text), other
         if kind == "text" and _FRACTION.fullmatch(text):
@@ -188,11 +187,19 @@ class Meanings:
         if name == "*" and (rounded := self._rounded_down(*given)):
             return rounded
         for at, argument in enumerate(given if name in _ARITHMETIC else ()):
-            if _is_extracted(argument):
-                call = with_argument(call, at, self._trees.expression("_0::DOUBLE", argument))
+            call = with_argument(call, at, self._as_number(argument) or argument)
         if name in _INTERPOLATING:
             call = self._interpolating(call)
         return self._orderings.in_call(call)
+
+    def _as_number(self, node: Node) -> Node | None:
+        """Text that is a number where one is needed: what `regexp_extract` gives, or `"3"`."""
+        if function_of(node.get("else_expr") or {}) == "regexp_extract":
+            return self._trees.expression("_0::DOUBLE", node)
+        if self.computes_on_text and name_of(node).lower() in self._request["whole_numbers"]:
+            whole = self._checks.checked("fraction", node)
+            return self._trees.expression("nullif(_0::VARCHAR, '')::BIGINT", whole)
+        return None
 
     def _rounded_down(self, quotient: Node, factor: Node) -> Node | None:
         """`year / 10 * 10` has no other use than to round down."""
@@ -264,11 +271,6 @@ class Meanings:
         return dict(
             rows, alias=table["alias"] or "json_each", column_name_alias=table["column_name_alias"]
         )
-
-
-def _is_extracted(node: Node) -> bool:
-    """Whether it is what `regexp_extract` became, whose text is a number where one is needed."""
-    return function_of(node.get("else_expr") or {}) == "regexp_extract"
 
 
 def _with_all_letters(piece: re.Match[str]) -> str:
