@@ -155,3 +155,20 @@ async def test_one_failed_probe_does_not_make_a_server_old(shop, gateway, status
     gateway.faults["server/discover"] = [Response(status_code=status)]
     await shop.tools.lookup(id="A7")
     assert gateway.calls()[0].headers["mcp-protocol-version"] == "2026-07-28"
+
+
+@pytest.mark.parametrize("offers", [{}, {"roots": [], "sampling": str}])
+async def test_a_direct_call_is_on_the_wire_what_the_sdk_would_send(bind, gateway, offers):
+    shop = bind(endpoint=gateway.url, **offers)
+    await shop.tools.route(region="nörth")
+    await shop.tools.route({"progress": print}, region="nörth")
+    direct, by_the_sdk = gateway.calls()
+    del by_the_sdk.body["params"]["_meta"]["progressToken"]
+    assert direct.body["params"] == by_the_sdk.body["params"]
+    assert direct.headers | {"content-length": 0} == by_the_sdk.headers | {"content-length": 0}
+
+
+async def test_a_call_follows_a_redirect_within_its_origin(shop, gateway):
+    gateway.faults["tools/call"] = [Response(None, 307, {"location": gateway.url})] * 2
+    assert (await shop.tools.charge(id="A7"))["result"] == "A7"
+    assert gateway.events.count("charge A7") == 1

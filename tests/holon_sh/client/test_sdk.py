@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server.auth.middleware.auth_context import get_access_token
-from mcp.shared._httpx_utils import NO_INTERACTIVE_LOGIN
+from mcp.shared._httpx_utils import NO_INTERACTIVE_LOGIN, SERVER_URL_EXTENSION
 from starlette.responses import Response
 
 from holon.client import _sdk
@@ -33,7 +33,8 @@ async def test_if_it_moves_the_token_is_still_hidden(bind, monkeypatch, caplog):
     assert "the caller's token has moved" in caplog.text
 
 
-def test_the_extension_that_forbids_a_login():
+def test_the_extensions_of_a_request():
+    assert _sdk.SERVER_URL == SERVER_URL_EXTENSION
     assert _sdk.NO_LOGIN.keys() == {NO_INTERACTIVE_LOGIN}
 
 

@@ -30,6 +30,12 @@ NO_LOGIN = {"mcp.no_interactive_login": True}
 If they are ignored, the goodbye's own time limit ends the attempt.
 """
 
+SERVER_URL = "mcp.server_url"
+"""The request extension in which the SDK's OAuth classes read the URL as it was given.
+
+If it is ignored, they take the request's own, which differs at most in spelling.
+"""
+
 FinalStreamError = httpx2.SSEError
 """The one error after which the SDK doesn't resume an event stream.
 

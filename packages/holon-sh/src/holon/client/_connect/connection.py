@@ -19,7 +19,7 @@ from holon.binding._caller import forget_caller
 from holon.binding._seats import Seat
 from holon.client import _sdk
 from holon.client._binding.target import Command, InProcess, Target
-from holon.client._connect import wire
+from holon.client._connect import direct, wire
 from holon.client._connect.connector import Connector
 from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure, innermost
@@ -76,6 +76,9 @@ class Connection:
         self._log_level: str | None = None
         self._needs_task: dict[str, bool] = {}
         self._listing = asyncio.Lock()
+        self._stamp: wire.Json | None = None
+        """Only a connection on which tool calls may go round the SDK's session has one."""
+        self._is_borrowed = http_client is not None
         self._was_introduced = mode not in MODERN_PROTOCOL_VERSIONS
         work, name = self._own(mode), f"holon: {target.app}"
         is_local = isinstance(self.server, InProcess)
@@ -134,7 +137,7 @@ class Connection:
         current_exchange.set(exchange := Exchange(headers, takes_result=method == "tools/call"))
         self._asking.append(task)
         try:
-            result = await wire.ask(self.client, method, params, progress)
+            result = await self._send(method, params, headers is not None, progress)
         except asyncio.CancelledError:
             if isinstance(self.link, StdioLink):
                 self._check_on_child()
@@ -143,7 +146,21 @@ class Connection:
             raise
         finally:
             self._asking.remove(task)
-        return result if exchange.result is None else exchange.result
+        return wire.drop_empty_meta(result if exchange.result is None else exchange.result)
+
+    async def _send(
+        self, method: str, params: wire.Json, has_headers: bool, progress: wire.OnProgress | None
+    ) -> wire.Json:
+        assert self.client is not None
+        is_plain = method == "tools/call" and has_headers and progress is None
+        if is_plain and self._stamp is not None and not direct.is_traced():
+            assert isinstance(self.link, HttpLink)
+            try:
+                notify = self.connector.notifications.take
+                return await direct.call_tool(self.link, params, self._stamp, notify)
+            except direct.Redirected:
+                self._stamp = None
+        return await wire.ask(self.client, method, params, progress)
 
     async def introduction(self) -> tuple[wire.Json, wire.Json]:
         """The server's capabilities; and its `identity` and `instructions`."""
@@ -261,6 +278,8 @@ class Connection:
         self.questions.unlabelled = isinstance(self.link, StdioLink | SseLink)
         if self.is_modern and isinstance(self.link, HttpLink):
             self.link.refuse_cookies()
+            if not self._is_borrowed:
+                self._stamp = self.connector.stamp(client)
         if self.is_stateless:
             self._free_seat()
         self.connector.remember(client)

@@ -10,7 +10,15 @@ import anyio
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError
 from mcp.client import ClientRequestContext, MCPMessage, NotificationFilter, SendNext, advertise
-from mcp.types import REQUEST_TIMEOUT, ElicitRequestParams, ElicitResult
+from mcp.types import (
+    CLIENT_CAPABILITIES_META_KEY,
+    CLIENT_INFO_META_KEY,
+    PROTOCOL_VERSION_META_KEY,
+    REQUEST_TIMEOUT,
+    ElicitRequestParams,
+    ElicitResult,
+    Implementation,
+)
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
@@ -27,6 +35,7 @@ from holon.client._connect.stdio import StdioLink
 from holon.client._connect.wire import Json, keep_result
 
 _TASKS = "io.modelcontextprotocol/tasks"
+_IDENTITY = {"name": "mcp", "version": "0.1.0"}  # The SDK's default.
 
 
 class Connector:
@@ -78,6 +87,20 @@ class Connector:
         elif link is not None and link.probe_failure in (None, 500):
             # Two probes in a row got a 500, which is how some old servers say "unknown method".
             modes.remember_mode(server, "legacy")
+
+    def stamp(self, client: Client) -> Json:
+        """What a 2026 session adds to the `_meta` of each request."""
+        offers = self._target.offers
+        capabilities: Json = {"elicitation": {"form": {}, "url": {}}, "extensions": {_TASKS: {}}}
+        if offers.sampling is not None:
+            capabilities["sampling"] = {}
+        if offers.roots is not None:
+            capabilities["roots"] = {"listChanged": True}
+        return {
+            PROTOCOL_VERSION_META_KEY: client.protocol_version,
+            CLIENT_INFO_META_KEY: _IDENTITY,
+            CLIENT_CAPABILITIES_META_KEY: capabilities,
+        }
 
     async def explain(
         self, error: BaseException, target: Target, label: str, *, opening: bool = False
@@ -137,6 +160,7 @@ class Connector:
             extensions=[advertise(_TASKS)],
             validate_tool_results=False,
             cache=None,
+            client_info=Implementation.model_validate(_IDENTITY),
             middleware=[self._intercept, NotificationFilter(self.notifications.receive)],
             **self._callbacks,
         )

@@ -31,7 +31,7 @@ _METHOD, _SESSION, _VERSION = "mcp-method", "mcp-session-id", "mcp-protocol-vers
 # one that hung would hold up the whole session.
 _REQUEST_TIMEOUTS = httpx2.Timeout(None, connect=20).as_dict()
 _NOTICE_TIMEOUTS = httpx2.Timeout(10).as_dict()
-_PLAIN_OPTIONS = {"headers", "json", "extensions"}
+_PLAIN_OPTIONS = {"headers", "json", "content", "extensions"}
 _GOODBYE_SECONDS = 2
 _LISTEN_SECONDS = 0.5
 # Common servers drop an idle socket at 5 s, and a request that crossed that could not be resent.
@@ -69,9 +69,17 @@ class HttpLink:
             if self._endpoint.auth.value is not None:
                 client.auth = self._endpoint.auth.value
             url = self._endpoint.url or str(client.base_url).rstrip("/")
-            yield await stack.enter_async_context(
-                self._streams(url, _Relay(self, client, url, self._borrowed is None))
+            self._for_the_sdk = _Relay(self, client, url, self._borrowed is None)
+            yield await stack.enter_async_context(self._streams(url, self._for_the_sdk))
+
+    async def post(self, headers: dict[str, str], body: bytes) -> httpx2.Response:
+        """Send a request that the SDK has no part in."""
+        extensions = {_sdk.SERVER_URL: self._endpoint.url}
+        return await self.send(
+            self._for_the_sdk.build_request(
+                "POST", self._endpoint.url, headers=headers, content=body, extensions=extensions
             )
+        )
 
     async def send(self, request: httpx2.Request) -> httpx2.Response:
         exchange = current_exchange.get() or Exchange()

@@ -40,20 +40,21 @@ class Notifications:
 
     def receive(self, message: MCPMessage[Any]) -> MCPMessage[Any] | None:
         """A `NotificationFilter`, which unlike a callback sees messages in their order."""
-        params = message.params
-        if message.method == "notifications/message":
+        self.take(message.method, message.params)
+        return None if message.method == "notifications/message" else message
+
+    def take(self, method: str, params: Mapping[str, Any]) -> None:
+        if method == "notifications/message":
             self._log(params)
-            return None
-        if message.method == "notifications/resources/updated":
+        elif method == "notifications/resources/updated":
             for wake, uri in self.watchers.items():
                 # An update may name a part of the resource.
                 if str(params.get("uri")).startswith(uri):
                     wake()
-        if message.method == "notifications/progress" and (
-            report := self.progress.get(str(params.get("progressToken")))
-        ):
-            report(params)
-        return message
+        elif method == "notifications/progress":
+            report = self.progress.get(str(params.get("progressToken")))
+            if report is not None:
+                report(params)
 
     def _log(self, params: Mapping[str, Any]) -> None:
         level = _LEVELS.get(str(params.get("level")).lower(), logging.INFO)

@@ -68,8 +68,7 @@ async def ask(client: Client, method: str, params: Json, progress: Any = None) -
 async def keep_result(message: MCPMessage[Any], call_next: SendNext) -> Json:
     """Middleware that hands a result to the `ask` that waits for it."""
     result = await call_next(message)
-    if result.get("_meta") == []:
-        del result["_meta"]
+    drop_empty_meta(result)
     if "capabilities" in result and message.method in ("initialize", "server/discover"):
         result["capabilities"] = _as_objects(result["capabilities"])
     wanted = _wanted.get()
@@ -77,6 +76,12 @@ async def keep_result(message: MCPMessage[Any], call_next: SendNext) -> Json:
         return result
     wanted.result = result
     return {"resultType": "complete", "content": []} if message.method == "tools/call" else result
+
+
+def drop_empty_meta(result: Json) -> Json:
+    if result.get("_meta") == []:
+        del result["_meta"]
+    return result
 
 
 def _as_objects(capability: Any) -> Any:
