@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from holon.client import BindingError, Unauthorized
 from holon.client.generated import create_apps
-from holon.tooling import open_client
+from holon.tooling import prepare_listing
 from support.catalogs import shop_catalog
 
 pytestmark = pytest.mark.anyio
@@ -28,8 +28,7 @@ async def call(declared, given=None):
 
 
 async def list_tools(declared):
-    async with open_client("shop", declared, root=Path()) as client:
-        await client.list_tools()
+    await prepare_listing("shop", declared, root=Path(), timeout=60).run()
 
 
 def refuse_everything(gateway):

@@ -4,16 +4,13 @@ import asyncio
 import logging
 import os
 from contextlib import suppress
-from pathlib import Path
 
-import anyio
 import psutil
 import pytest
 from mcp import MCPError
 
 from holon.client import ArgumentError, CallTimeout, ConnectFailed, OutputError, connect
 from holon.client.generated import ToolSpec, create_apps
-from holon.tooling import open_client
 from support.catalogs import catalog_of
 from support.scripted import Script
 
@@ -139,22 +136,7 @@ async def test_even_if_the_handshake_after_it_was_cut_short(reach, site, monkeyp
     assert await pid_in_the_end(shop)
 
 
-async def test_the_command_waits_half_of_its_time_and_only_once(site, monkeypatch):
-    monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 1000)
-    monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 1000)
-    site.script.on["server/discover"] = lambda params: None
-    for seconds in PATIENCE:
-        binding = {"endpoint": f"{site.origin}/json/command/{seconds}"}
-        with anyio.move_on_after(seconds):
-            async with open_client("shop", binding, root=Path()):
-                break
-    else:
-        pytest.fail("it never connected")
-    assert await pid(create_apps(catalog_of(None), {"shop": binding}).shop, timeout=60)
-    assert len(site.script.params_of("server/discover")) <= PATIENCE.index(seconds) + 1
-
-
-async def test_so_does_a_call_whose_connection_is_not_kept(reach, site, monkeypatch):
+async def test_a_connection_that_is_not_kept_waits_half_its_time(reach, site, monkeypatch):
     monkeypatch.setattr("holon.client._connect.modes._LEAST_PROBE_SECONDS", 1000)
     monkeypatch.setattr("holon.client._connect.modes._MOST_PROBE_SECONDS", 1000)
     site.script.on["server/discover"] = lambda params: None

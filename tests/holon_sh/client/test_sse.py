@@ -1,12 +1,10 @@
 import asyncio
-from pathlib import Path
 
 import pytest
 from mcp import ConnectionClosedError
 from starlette.responses import StreamingResponse
 
-from holon.client import ConnectFailed, ServerError, Unauthorized
-from holon.tooling import list_pages, open_client
+from holon.client import ConnectFailed, ServerError, Unauthorized, connect
 from support import shop as shop_module
 from support.gateway import rpc_error
 from support.servers import free_port, listening
@@ -37,9 +35,7 @@ async def test_the_sdks_own_sse_server(bind):
         assert [found.uri for found in await shop.list_resources()] == ["shop://hours"]
         shop = bind(**binding)
         assert await asyncio.gather(*map(ask, "abc")) == list("abc")
-        async with open_client("shop", binding, root=Path()) as client:
-            (tools,) = [page async for page in list_pages(client, "tools/list")]
-        assert tools[0]["name"] == "lookup"
+        assert "lookup" in (await connect(binding)).tools
 
 
 async def test_the_transport_is_found_once(reach, site):

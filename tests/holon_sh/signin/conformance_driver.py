@@ -12,9 +12,8 @@ from pathlib import Path
 
 import httpx2
 
-from holon.client import Forbidden, Unauthorized
+from holon.client import Forbidden, Unauthorized, connect
 from holon.client.generated import AppSpec, Catalog, create_apps
-from holon.tooling import open_client
 from support.signin import sign_in
 
 PATIENCE = 3
@@ -41,8 +40,7 @@ def listed_issuer(url):
 
 
 async def program(binding):
-    async with open_client("server", binding, root=Path()) as client:
-        await client.list_tools()
+    await connect(binding)
     catalog = Catalog(call_style="mapping", root=Path(), apps=[AppSpec("server", "server")])
     await create_apps(catalog, {"server": binding}).server.call_tool("test-tool", {})
 

@@ -28,8 +28,6 @@ from holon._signin import (
 if TYPE_CHECKING:
     from holon._proxies import new_http_client
     from holon.client._binding.declaration import expand_variables, private_values
-    from holon.client._connect.connector import open_client
-    from holon.client._connect.wire import list_pages
     from holon.client._live import prepare_listing
 
 __all__ = [
@@ -46,12 +44,10 @@ __all__ = [
     "identifier",
     "identifiers",
     "is_signed_in",
-    "list_pages",
     "login_command",
     "nearest",
     "new_http_client",
     "object_at",
-    "open_client",
     "parse_json",
     "parse_settings",
     "prepare_listing",
@@ -74,9 +70,7 @@ __all__ = [
 
 _SLOW_TO_IMPORT = {
     "expand_variables": "holon.client._binding.declaration",
-    "list_pages": "holon.client._connect.wire",
     "new_http_client": "holon._proxies",
-    "open_client": "holon.client._connect.connector",
     "prepare_listing": "holon.client._live",
     "private_values": "holon.client._binding.declaration",
 }

@@ -1,29 +1,22 @@
 """Opening one `mcp.Client`, of whichever generation and transport the server speaks."""
 
-import logging
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from pathlib import Path
 from typing import Any
 
 import anyio
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError
-from mcp.client import ClientRequestContext, MCPMessage, NotificationFilter, SendNext, advertise
+from mcp.client import MCPMessage, NotificationFilter, SendNext, advertise
 from mcp.types import (
     CLIENT_CAPABILITIES_META_KEY,
     CLIENT_INFO_META_KEY,
     PROTOCOL_VERSION_META_KEY,
     REQUEST_TIMEOUT,
-    ElicitRequestParams,
-    ElicitResult,
     Implementation,
 )
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
-from pydantic import ValidationError
 
-from holon.binding import Binding
-from holon.client._binding.resolve import resolve
 from holon.client._binding.target import Command, InProcess, Target
 from holon.client._connect import modes
 from holon.client._connect.exchange import Exchange, current_exchange
@@ -47,8 +40,8 @@ class Connector:
         *,
         probe_seconds: float,
         callbacks: Mapping[str, Any],
-        on_end: Callable[[], None] = lambda: None,
-        http_client: httpx2.AsyncClient | None = None,
+        on_end: Callable[[], None],
+        http_client: httpx2.AsyncClient | None,
     ) -> None:
         self._target = target
         self._probe_seconds = probe_seconds
@@ -182,47 +175,3 @@ class Connector:
             finally:
                 self.is_probing = False
         raise MCPError(REQUEST_TIMEOUT, "server/discover got no answer")
-
-
-async def _decline(context: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:
-    return ElicitResult(action="decline")
-
-
-@asynccontextmanager
-async def open_client(app: str, binding: Binding, *, root: Path) -> AsyncIterator[Client]:
-    """A connection of its own, to wherever calls go for a dependency with this declaration.
-
-    The block's own errors pass through as they are, and never in an exception group.
-
-    Raises:
-        BindingError: The binding can't be used, or names a variable that is not set.
-        MCPError: Connecting failed, or a request in the block did. A protocol error keeps its code.
-    """
-    target = resolve(app, {}, binding, root)
-    time_left = anyio.current_effective_deadline() - anyio.current_time()
-    patience = modes.probe_seconds(target.server, time_left, can_outlive=False)
-    # Some servers list a tool only to a client that takes questions, as the runtime does.
-    connector = Connector(
-        target, probe_seconds=patience, callbacks={"elicitation_callback": _decline}
-    )
-    opening = True
-    # The SDK logs tracebacks for a reply that it can't parse, which the error already covers.
-    quiet = logging.NullHandler()
-    logging.getLogger("mcp").addHandler(quiet)
-    mark = current_exchange.set(None)
-    try:
-        try:
-            async with connector.connect("auto") as client:
-                opening = False
-                if connector.probe_was_ignored:
-                    connector.remember(client)
-                yield client
-            return
-        except Exception as group:
-            error = innermost(group)
-        if opening or isinstance(error, MCPError | ValidationError):
-            error = (await connector.explain(error, target, app, opening=opening)).error
-        raise error
-    finally:
-        current_exchange.reset(mark)
-        logging.getLogger("mcp").removeHandler(quiet)

@@ -8,7 +8,6 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from mcp import Client, MCPError
@@ -91,17 +90,13 @@ def _as_objects(capability: Any) -> Any:
     return {} if capability == [] else capability
 
 
-def list_pages(client: Client, method: str) -> AsyncIterator[list[Any]]:
+async def pages_from(ask: Ask, method: str, **params: Any) -> AsyncIterator[list[Any]]:
     """The entries on each page of a list, such as "tools/list". A repeated page or cursor ends it.
 
     Raises:
         MCPError: A request failed.
         ValueError: An answer holds no list, or the pages never end.
     """
-    return pages_from(partial(ask, client), method)
-
-
-async def pages_from(ask: Ask, method: str, **params: Any) -> AsyncIterator[list[Any]]:
     member = _MEMBERS.get(method, method.removesuffix("/list"))
     cursors: set[str] = set()
     pages: list[list[Any]] = []
