@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from holon_types import console
 from holon_types.errors import InputError
+from holon_types.model.dependency import describe
 from holon_types.project.declared import project_dependencies
 from holon_types.project.lock import Lock
 from holon_types.servers.asking import locked_alias
@@ -30,7 +31,7 @@ def add(selection: Selection) -> None:
     kept = [d for d in wanted if not d.is_named and d.alias and locked_alias(d, lock) == d.alias]
     entries = {str(found.alias): lock.entries[str(found.alias)] for found in kept}
     asked = [found for found in wanted if found not in kept]
-    warnings = []
+    warnings: list[str] = []
     resolved = resolve(asked, lock, selection.settings)
     for dependency, outcome in zip(asked, resolved, strict=True):
         is_needed = dependency.is_named and not dependency.is_optional
@@ -47,6 +48,7 @@ def add(selection: Selection) -> None:
     for alias in declared.keys() & changes.keys():
         if not isinstance(project.table("tool", "holon", "requires").get(alias), str):
             raise InputError(f"{alias} is declared with other settings; edit or remove it first")
+        warnings.append(f"{alias}: this replaces {describe(declared[alias])}")
     for warning in warnings:
         console.warn(warning)
     redeclare(project, changes, replace(lock, entries=entries))
