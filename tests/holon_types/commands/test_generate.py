@@ -177,6 +177,8 @@ def test_a_command_line_that_the_next_run_would_undo_says_so(tmp_path):
     write(tmp_path, {"own.py": source, "shop.json": SHOP, "pyproject.toml": table})
     outcome = holon(tmp_path, "generate", "shop.json")
     assert "holon add" in outcome.err and "own (1 tool), shop (1 tool)" in outcome.out
+    write(tmp_path, {"own.json": [tool("a"), tool("b")]})
+    assert holon(tmp_path, "generate", "own.json").out.endswith(": own (2 tools)\n")
     assert holon(tmp_path, "generate", "own.py").out.endswith(": own (1 tool)\n")
     assert "import = true" in holon(tmp_path, "generate", "--import").err
     assert holon(tmp_path, "generate").err == ""

@@ -17,6 +17,7 @@ from holon_types.servers.generated_module import check_ours, is_generated, rende
 from holon_types.servers.locking import (
     NO_CONTRACT,
     Resolved,
+    check_distinct,
     explain,
     gaps_of,
     resolve,
@@ -43,14 +44,7 @@ def generate(selection: Selection, policy: Policy, *, keeps_locked: bool = False
     project = selection.project
     check_ours(project)
     old = Lock.read(project.lock)
-    dependencies = selection.dependencies(old, strict=policy.strict)
-    for dependency in dependencies:
-        if dependency.is_named and locked_alias(dependency, old) is None:
-            check_storable(dependency.source)
-    if selection.names_servers:
-        kept = old if keeps_locked else Lock({})
-        dependencies = selection.beside_the_projects(dependencies, kept)
-    resolved = _resolve(dependencies, old, selection, policy)
+    resolved = _resolve_all(selection, policy, old, old if keeps_locked else Lock({}))
     entries = {r.alias: r.entry for r in resolved}
     dropped = [a for a, entry in old.entries.items() if a not in entries and entry.contract]
     _check_enough(resolved, dropped, selection.settings, strict=policy.strict)
@@ -104,6 +98,23 @@ def contract_text(selection: Selection, policy: Policy, server: str) -> str:
     for warning in explain(replace(resolved, warnings=warnings), selection.settings):
         console.warn(warning)
     return file.text(resolved.entry.contract)
+
+
+def _resolve_all(selection: Selection, policy: Policy, lock: Lock, kept: Lock) -> list[Resolved]:
+    """The command line's servers, and those of the project whose aliases they don't take."""
+    chosen = selection.dependencies(lock, strict=policy.strict)
+    if not selection.names_servers:
+        return _resolve(chosen, lock, selection, policy)
+    for dependency in chosen:
+        if locked_alias(dependency, lock) is None:
+            check_storable(dependency.source)
+    wanted = selection.beside_the_projects(chosen, kept)
+    resolved = _resolve([d for d in wanted if d.is_named], lock, selection, policy)
+    taken = {r.alias for r in resolved}
+    others = [d for d in wanted if not d.is_named and d.alias not in taken]
+    resolved += _resolve(others, lock, selection, policy)
+    check_distinct([(r.alias, r.entry.source) for r in resolved])
+    return resolved
 
 
 def _resolve(
