@@ -147,6 +147,13 @@ def test_a_structured_log_s_errors_are_those_of_its_level(form):
     assert session.value("alike(m1, 101)[].line") == [1, 101, 201]
 
 
+def test_a_log_s_entry_and_its_exception_are_one_error():
+    entry = '10:00:01 ERROR no price\nTraceback (most recent call last):\n  File "a"\nKeyError: 7\n'
+    session = session_with(("10:00:00 INFO served\n" * 90 + entry) * 2)
+    assert '2 errors like "10:00:01 ERROR no price KeyError: 7"' in session.shape_map("m1")
+    assert session.value("outline(m1)[0].ref") == "lines(m1, 91, 94)"
+
+
 def test_a_rare_error_is_not_crowded_out_by_many_of_one_family():
     names = [a + b for a in "ghijklmnop" for b in "qrstuvwxyz"]
     lines = [f"a.ts(1,2): error TS2304: Cannot find name '{name}'." for name in names]

@@ -222,6 +222,7 @@ def test_rows_as_programs_print_them(program):
         ('{"a": 1, "a": 2}', 1, '"a" twice'),
         ("x,1\ny,2\nz,3\n", 3, "data(m1, ',', 1)"),
         ("abc1234|Ada|Fix\nabc1235|Bo|Add\nabc1236|Cy|Cut\n", 3, "read as data"),
+        ("name,mass,speed\n,kg,m/s\na,1,2\nb,3,4\n", 2, "units"),
         ("a,b\n" + "1,2\n" * 20 + "\nMade on Monday\n", 20, "line 23"),
         ("|a|b|\n|--|--|\n|1|x|\n| |y|\n", 2, "may go on with the one above"),
         ("|a|\n|---|\n|1|\n\ntext\n\n|b|\n|---|\n|1|\n|2|\n", 2, "data(lines(m1, 1, 3))"),
@@ -319,9 +320,8 @@ def test_a_page_s_other_tables_are_offered_under_its_own_ref():
     assert "data(m3, ',', 1)" in ask(session, "SELECT count(*) FROM data(m3)")["hint"]
 
 
-def test_a_text_too_large_for_jmespath_leads_to_sql(monkeypatch):
-    monkeypatch.setattr("halo_format._session.describe._MAX_FOR_JMESPATH", 100)
-    session = session_with("id,full name\n" + "1,x\n" * 2000)
+def test_a_text_too_large_for_jmespath_leads_to_sql():
+    session = session_with("id,full name\n" + f"1,{'x' * 2000}\n" * 10_100)
     refs = list(refs_in(session.shape_map("m1")))
     assert 'SELECT "full name" FROM data(m1) LIMIT 9' in refs
     assert all(ask(session, ref)["ok"] for ref in refs)

@@ -17,24 +17,48 @@ _OPENS = re.compile(r"Traceback \(|=== RUN |_+ .* _+$| +\d+\) ")
 _CODE = re.compile(r"[A-Z]{1,5}\d{3,4} ")
 _POINTER = re.compile(r" +--> \S+:\d+")
 """Beneath a linter's code, it takes the place of a label."""
+_EXCEPTION = re.compile(r"(?:Caused by: )?[\w$.]*(?:Error|Exception)\b")
+_LOGGED = 300
 _MAX_DETAIL = 40
 
 
 def parts(document: Document) -> list[Part]:
     """In the order of their lines. An error that is like an earlier one has level 2."""
-    found = list(_reports(document))
+    reports = list(_reports(document))
+    found: list[tuple[Part, int]] = []
+    """Each with the line where its detail starts."""
+    for at, part in enumerate(reports):
+        document.spend(0)
+        start = part.line
+        if part.kind == "error":
+            above = reports[at - 1].line if at else 0
+            below = reports[at + 1].line if at + 1 < len(reports) else len(document.lines) + 1
+            start = _explain(document, part, above, below)
+        if found and _is_cause(document, part, found[-1][0]):
+            found[-1][0].name = f"{found[-1][0].name[:_LOGGED]} {part.name}"
+            found[-1][0].last_line = part.last_line
+        else:
+            found.append((part, start))
     groups: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
-    above = 0
-    for at, part in enumerate(found):
+    for part, start in found:
         if part.kind == "error":
             document.spend(0)
-            below = found[at + 1].line if at + 1 < len(found) else len(document.lines) + 1
-            start = _explain(document, part, above, below)
             part.alike = groups[_wording(part.name)]
             part.level += bool(part.alike)
             part.alike.append((part.line, start, part.last_line))
-        above = part.line
-    return found
+            if _POINTER.match(place := _printed(document, part.line + 1)):
+                part.name += f" {place.strip()}"
+    return [part for part, _ in found]
+
+
+def _is_cause(document: Document, later: Part, error: Part) -> bool:
+    """A log prints an exception beneath the entry that reports it, and the two are one error."""
+    is_next = later.kind == error.kind == "error" and later.line <= error.last_line + 2
+    return is_next and _is_timed(document, error.line) and _EXCEPTION.match(later.name) is not None
+
+
+def _is_timed(document: Document, number: int) -> bool:
+    return TIME.search(_printed(document, number), 0, 60) is not None
 
 
 def _reports(document: Document) -> Iterator[Part]:
@@ -79,7 +103,7 @@ def _printed(document: Document, number: int) -> str:
 def _explain(document: Document, error: Part, above: int, below: int) -> int:
     """Give an error its detail, which lies between two other lines. Returns where that starts."""
     line = _printed(document, error.line)
-    is_timed = TIME.search(line, 0, 60) is not None
+    is_timed = _is_timed(document, error.line)
     is_announcing = line.endswith(":")
     for number in range(error.line + 1, min(below, error.line + _MAX_DETAIL)):
         text = _printed(document, number)

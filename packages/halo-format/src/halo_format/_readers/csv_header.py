@@ -22,6 +22,7 @@ _MARKS_OF_DATA = [
 ]
 """An id, a time, and a path or an address."""
 _DIGITS = re.compile(r"[0-9]+")
+_UNIT = re.compile(r"(?i)(?!n/?a[n]?$|null$|none$|-?inf|[-#?])\D.{0,11}")
 _COMMENT = re.compile(r"#+(?: |$)")
 _SAMPLE = 32_768
 _LONG_SAMPLE = 2_000_000
@@ -141,6 +142,15 @@ def is_table(text: str) -> bool:
     )
     is_drawn = delimiter == "|" and _DRAWING.fullmatch(trimmed(rows[1])[-1][:200])
     return not (is_sentence or is_drawn) and max(map(len, first)) <= _MAX_HEADING
+
+
+def are_units(row: Row, beneath: list[Row]) -> bool:
+    """Whether a row has only words such as `kg`, each above a column of figures."""
+    words = {at: cell.strip() for at, cell in enumerate(row) if cell.strip()}
+    return len(beneath) > 1 and all(
+        _UNIT.fullmatch(word) and (cells := _column(beneath, at)) and all(map(_is_figure, cells))
+        for at, word in words.items()
+    )
 
 
 def is_comment(row: Row) -> bool:

@@ -9,7 +9,7 @@ from operator import itemgetter
 from statistics import median_high
 from typing import Any, NamedTuple
 
-from halo_format._readers.csv_header import is_comment
+from halo_format._readers.csv_header import are_units, is_comment
 from halo_format._readers.csv_lines import (
     cells_of_any_length,
     filled,
@@ -69,6 +69,10 @@ class Rows:
             lenient: dict[str, Any] = self._dialect | {"strict": False}
             reader = csv.reader(self._lines(), **lenient)
             self.headings = next(reader)
+            if len(sample) > 1 and are_units(sample[1], sample[2:]) and not self._is_lenient:
+                next(filter(filled, reader))
+                sample = [sample[0], *sample[2:]]
+                self._reading.note("The row of units beneath the header is not data.")
             self._above += reader.line_num
         self.first_rows = sample[self._has_header :]
         usual = median_high(map(len, self.first_rows or [[]]))

@@ -21,6 +21,7 @@ from halo_format._readers.reading import (
 from halo_format._session.answers import wire_size
 from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
 from halo_format._session.outline_lines import outline_line
+from halo_format._values.colour import without_colour
 from halo_format._values.names import literal, preview
 from halo_format._values.plain import plain_json
 
@@ -94,8 +95,8 @@ class _Describer:
         width = max(min(len(text) // 16, 2 * WIDTH if readings else 4 * WIDTH), 1)
         head, tail = text[:width], text[-width:]
         yield from (line for line in readings if line.position < 0)
-        yield Line(f"chars({ROOT}, 0, {len(head)})  head  {literal(head)}")
-        yield Line(f"chars({ROOT}, -{len(tail)})  tail  {literal(tail)}")
+        yield Line(f"chars({ROOT}, 0, {len(head)})  head  {literal(without_colour(head))}")
+        yield Line(f"chars({ROOT}, -{len(tail)})  tail  {literal(without_colour(tail))}")
         yield from (line for line in readings if line.position >= 0)
         if not readings:
             has_lines = "\n" in text.rstrip("\n")
