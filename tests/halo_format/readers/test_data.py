@@ -350,6 +350,8 @@ def test_a_text_too_large_for_jmespath_leads_to_sql():
         "class A\n |  It translates:\n |  +----+----+\n |  | a  | b  |\n" + " |  More words.\n" * 9,
         "'use strict';\n" + "var fs = require('fs');\n" * 30,
         "RELOC(NONE, 0)\n" + "RELOC(ADDR, 1)\n" * 30,
+        "### Page\n- Console: 1 errors, 0 warnings\nSnapshot\n"
+        + "- paragraph: a face, since iOS 6.\n" * 60,
         "names = [\n" + '    "a name",\n' * 40,
     ],
     ids=lambda text: text[:20],

@@ -15,7 +15,8 @@ CLUES = (
     "err", "fail", "fatal", "panic", "exception", "crit", "severe", "emerg", "not ok", "pass",
     "●", "×", "✕", "✗", "✘", "❌", r"\*\*\*", "undefined ref", "no such file", "denied",
     "not found", "segmentation", "exit ", " tests? in ", "problem", "success", r"\ne[ 0-9]",
-    r"\nok ", "z e ", "z ok ", "--> ", r':[0-9]+:(?:0|[1-9][0-9]*): ', 'level": ?[56]0',
+    r"\nok ", "z e ", "z ok ", "--> ", r':[0-9]+:(?:0|[1-9][0-9]*): (?!warn|note)',
+    'level": ?[56]0',
 )  # fmt: skip
 """In lower case, every line that reports something matches one, so no other need be looked at."""
 

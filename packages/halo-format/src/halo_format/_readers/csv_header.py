@@ -1,5 +1,6 @@
 """What the first rows of delimited text show: its delimiter, and which row is the header."""
 
+import contextlib
 import csv
 import re
 from collections.abc import Iterable
@@ -23,6 +24,7 @@ _MARKS_OF_DATA = [
 """An id, a time, and a path or an address."""
 _DIGITS = re.compile(r"[0-9]+")
 _UNIT = re.compile(r"(?i)(?!n/?a[n]?$|null$|none$|-?inf|[-#?])\D.{0,11}")
+_NAME = re.compile(r' *"?(?:#|[\w(%$][\w()%$/.-]*)?(?: [\w()%$/.-]+){0,3}(?<!\.)"? *')
 _COMMENT = re.compile(r"#+(?: |$)")
 _SAMPLE = 32_768
 _LONG_SAMPLE = 2_000_000
@@ -106,7 +108,8 @@ def sample_of(lines: Iterable[str], delimiter: str) -> Sample:
 
     reader = csv.reader(some_lines(), delimiter=delimiter)
     rows, starts, above = [], [], 0
-    with cells_of_any_length(2 * _LONG_SAMPLE):
+    # Python 3.10 refuses a NUL.
+    with cells_of_any_length(2 * _LONG_SAMPLE), contextlib.suppress(csv.Error):
         for row in islice(reader, 4 * SAMPLE_ROWS):
             if filled(row):
                 rows.append(row)
@@ -137,9 +140,8 @@ def is_table(text: str) -> bool:
         # With no names to go by, the cells must be bare, as a program writes them.
         is_bare = all(cell == cell.strip() for row in rows for cell in row)
         return is_bare and (delimiter == "\t" or not any(map(_is_logged, rows)))
-    is_sentence = first[-1].startswith(" ") and (
-        first[-1].endswith((".", ":")) or any(len(each.split()) > 4 for each in first)
-    )
+    # Prose has a space after its commas too, so then the headings must be plainly names.
+    is_sentence = first[-1].startswith(" ") and not all(map(_NAME.fullmatch, trimmed(first)))
     is_drawn = delimiter == "|" and _DRAWING.fullmatch(trimmed(rows[1])[-1][:200])
     return not (is_sentence or is_drawn) and max(map(len, first)) <= _MAX_HEADING
 

@@ -35,7 +35,7 @@ _OUTLINE_SECONDS = 0.2
 _MAX_OUTLINED = 1_000_000
 _MAX_LOG = 12_000_000
 """A log is quicker to outline than a document, and its last errors matter as much as its first."""
-_END_OF_LOG = 250_000
+_PIECE = 100_000
 _ONE_FETCH = 31_000
 _MIN_OUTLINED_MEMBER = 2000
 _MAX_FOR_JMESPATH = 20_000_000
@@ -144,13 +144,18 @@ class _Describer:
             seconds = GLANCE_SECONDS + _OUTLINE_SECONDS
             return self._clock.run(lambda spend: outliner(part, spend), seconds)
 
-        if len(text) <= _MAX_OUTLINED:
+        if len(text) <= 2 * _PIECE:
             return of(text), ""
-        start = of(text[: text.rfind("\n", 0, _MAX_OUTLINED) + 1 or _MAX_OUTLINED])
-        if start and start.title == LINES and (ends := of(_ends_of(text))):
-            whole = of(text) if len(text) <= _MAX_LOG else None
-            return (whole, "") if whole else (ends, "  (in its start and end)")
-        return start, "  (in its first megabyte)"
+        # Each step leaves something to show if the next runs out of time.
+        best, remark = of(_start_of(text, _PIECE)), "  (in its start)"
+        is_log = best is not None and best.title == LINES
+        if is_log and (ends := of(_ends_of(text))):
+            best, remark = ends, "  (in its start and end)"
+        if len(text) <= (_MAX_LOG if is_log else _MAX_OUTLINED):
+            return (whole, "") if (whole := of(text)) else (best, remark)
+        if not is_log and (start := of(_start_of(text, _MAX_OUTLINED))):
+            return start, "  (in its first megabyte)"
+        return best, remark
 
     def _data(self, subject: str, found: "Found", length: int) -> Line:
         ref, title, value = f"data({subject})", found.title, found.value
@@ -176,10 +181,14 @@ class _Describer:
         return replace(line, text=f"{ref}  {title}{shape}{remark}", urgency=0.8)
 
 
+def _start_of(text: str, length: int) -> str:
+    return text[: text.rfind("\n", 0, length) + 1 or length]
+
+
 def _ends_of(text: str) -> str:
     """The text with the lines in its middle left empty, so that the others keep their numbers."""
-    head = text[: text.rfind("\n", 0, _END_OF_LOG) + 1]
-    tail = text.find("\n", len(text) - _END_OF_LOG) + 1 or len(text)
+    head = text[: text.rfind("\n", 0, _PIECE) + 1]
+    tail = text.find("\n", len(text) - _PIECE) + 1 or len(text)
     return head + "\n" * text.count("\n", len(head), tail) + text[tail:]
 
 
