@@ -166,6 +166,27 @@ def test_a_forked_child_gets_its_own_connections_and_spares_its_parents(gateway)
     assert first == last != second
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can fork a process with threads")
+@pytest.mark.parametrize("call", ["sync_web.call_tool", "on_a_loop"])
+def test_its_exit_is_silent_and_spares_a_loop_that_has_only_sockets(gateway, generation, call):
+    code = f"""
+        warnings.filterwarnings("ignore", ".*fork")
+        loop = asyncio.new_event_loop()
+        on_a_loop = lambda *args: loop.run_until_complete(web.call_tool(*args))
+        if "sync" in "{call}":
+            loop.close()
+        {call}("about")
+        if os.fork() == 0:
+            gc.collect()
+            sys.exit()
+        assert os.wait()[1] == 0
+        {call}("about", {{"timeout": 10}})
+        loop.close()
+    """
+    run_program(gateway, code)
+    assert len(set(sessions(gateway))) == 1
+
+
 def test_a_child_is_kept_and_restarted_when_it_dies(bind):
     shop = bind(command=sys.executable, args=["-S", "-c", STUBBORN.replace("100", "0")])
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import sys
 
 import anyio
 import httpx2
@@ -71,16 +70,6 @@ def test_a_loop_that_is_closed_by_hand_says_so():
     _sdk.before_close(loop, lambda loop: seen.append(loop.is_closed()))
     loop.close()
     assert seen == [False] and loop.is_closed()
-
-
-@pytest.mark.parametrize(("has_c_api", "references"), [(True, 2), (False, 1)])
-def test_what_is_inherited_is_kept(monkeypatch, has_c_api, references):
-    if not has_c_api:
-        monkeypatch.setitem(sys.modules, "ctypes", None)
-    inherited = object()
-    before = sys.getrefcount(inherited)
-    _sdk.never_finalize(inherited)
-    assert sys.getrefcount(inherited) == before + references
 
 
 @pytest.mark.parametrize("transport", ["json", "stream"])

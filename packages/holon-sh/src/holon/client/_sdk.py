@@ -43,7 +43,6 @@ If it does resume, the stream is refused again, and the call fails a few seconds
 """
 
 _USER_VARIABLE = ("mcp.server.auth.middleware.auth_context", "auth_context_var")
-_inherited: list[object] = []
 
 
 def user_variable() -> ContextVar[Any] | None:
@@ -100,19 +99,6 @@ def before_close(
 
     with suppress(AttributeError):
         loop.close = act_and_close  # type: ignore[method-assign]
-
-
-def never_finalize(inherited: object) -> None:
-    """Keep what a forked child inherited, even at exit: its sockets and children are the parent's.
-
-    Only a reference that is never given back outlasts the interpreter. Without CPython's C API it
-    is kept until exit, where Python may warn that it was left open.
-    """
-    _inherited.append(inherited)
-    with suppress(ImportError, AttributeError):
-        import ctypes
-
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
 
 
 def _find(module: str, name: str) -> Any:

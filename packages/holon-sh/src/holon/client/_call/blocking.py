@@ -13,8 +13,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from holon.client import _sdk
-
 Start = Callable[[Mapping[str, Any]], Coroutine[Any, Any, Any]]
 
 # Windows delivers Ctrl-C only between waits.
@@ -139,9 +137,7 @@ def _stop_all() -> None:
 def _start_afresh() -> None:
     global _lock
     _lock = threading.Lock()
-    if _threads:
-        _sdk.never_finalize(_threads.copy())
-        _threads.clear()
+    _threads.clear()
 
 
 if hasattr(os, "register_at_fork"):

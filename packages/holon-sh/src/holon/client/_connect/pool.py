@@ -193,6 +193,7 @@ def _explain_slow_calls(app: str) -> None:
 
 
 _pools: dict[asyncio.AbstractEventLoop, Pool] = {}
+_inherited: list[Pool] = []
 
 
 def current_pool() -> Pool:
@@ -218,9 +219,8 @@ def _shut_down_all() -> None:
 
 
 def _start_afresh() -> None:
-    if _pools:
-        _sdk.never_finalize(_pools.copy())
-        _pools.clear()
+    _inherited.extend(_pools.values())
+    _pools.clear()
 
 
 if hasattr(os, "register_at_fork"):
