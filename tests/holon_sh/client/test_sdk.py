@@ -14,22 +14,13 @@ from starlette.responses import Response
 
 from holon.client import _sdk
 from holon.testing import as_principal
-from support.shop import make_shop
 
 pytestmark = pytest.mark.anyio
 
 
 def test_the_users_variable_is_behind_the_access_token():
     with as_principal("ada"):
-        assert _sdk.user_variable().get().access_token is get_access_token()
-
-
-async def test_if_it_moves_the_token_is_still_hidden(bind, monkeypatch, caplog):
-    with as_principal("ada"):
-        monkeypatch.setattr(_sdk, "_USER_VARIABLE", ("mcp.gone", "variable"))
-        assert (await bind(server=make_shop()).tools.about())["subject"] is None
-        assert get_access_token().subject == "ada"
-    assert "the caller's token has moved" in caplog.text
+        assert _sdk.user_variable.get().access_token is get_access_token()
 
 
 def test_the_extensions_of_a_request():

@@ -100,6 +100,9 @@ def run(code, *packages, home, **variables):
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no Unix sockets")
 def test_a_script_keeps_its_child_until_it_listens(tmp_path):
     code = f"""{CALLS}
+with socket.create_server("once.sock", family=socket.AF_UNIX) as listener:
+    (client := socket.socket(socket.AF_UNIX)).connect("once.sock")
+    accepted = listener.accept()
 count_children()
 with socket.create_server("service.sock", family=socket.AF_UNIX):
     count_children()

@@ -50,9 +50,22 @@ def _listening_on() -> set[str]:
     for each in sockets:
         if each.status == psutil.CONN_LISTEN:
             addresses.add(f"port {each.laddr.port}")
-        elif each.type == socket.SOCK_STREAM and each.laddr and isinstance(each.laddr, str):
-            addresses.add(each.laddr)  # Only the serving end of a Unix socket has a name.
+        elif isinstance(each.laddr, str) and each.laddr and _awaits_connections(each.fd):
+            addresses.add(each.laddr)
     return addresses
+
+
+def _awaits_connections(descriptor: int) -> bool:
+    """psutil gives no status for a Unix socket. One that listens has a name and no peer."""
+    with suppress(OSError):
+        was_blocking = os.get_blocking(descriptor)
+        with socket.socket(fileno=os.dup(descriptor)) as copy:
+            os.set_blocking(descriptor, was_blocking)  # A default timeout would have changed it.
+            try:
+                copy.getpeername()
+            except OSError:
+                return copy.type == socket.SOCK_STREAM
+    return False
 
 
 def _open_sockets() -> set[int] | None:

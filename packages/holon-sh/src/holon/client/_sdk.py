@@ -9,20 +9,14 @@ less and no call is sent again, but results still arrive.
 """
 
 import asyncio
-import functools
-import logging
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar, copy_context
-from importlib import import_module
-from typing import Any
+from functools import partial
 
 import httpx2
 from mcp import MCPError
-from mcp.server.auth.middleware.auth_context import get_access_token
+from mcp.server.auth.middleware.auth_context import auth_context_var
 from mcp.types import PARSE_ERROR
-
-logger = logging.getLogger("holon.client")
 
 NO_LOGIN = {"mcp.no_interactive_login": True}
 """Request extensions that keep `OAuthClientProvider` from opening a browser just to end a session.
@@ -42,29 +36,16 @@ FinalStreamError = httpx2.SSEError
 If it does resume, the stream is refused again, and the call fails a few seconds later.
 """
 
-_USER_VARIABLE = ("mcp.server.auth.middleware.auth_context", "auth_context_var")
+user_variable = auth_context_var
+"""The variable behind `get_access_token()`. The SDK has no public way to set it.
+
+If it moves, importing the runtime fails, so no token is passed on by mistake.
+"""
 
 
-def user_variable() -> ContextVar[Any] | None:
-    """The variable behind `get_access_token()`. The SDK has no public way to set it."""
-    variable = _find(*_USER_VARIABLE)
-    return variable if isinstance(variable, ContextVar) else None
-
-
-def hide_access_token() -> Callable[[], object]:
-    """Make `get_access_token()` return `None` in this context. Returns what undoes that.
-
-    If the SDK's variable has moved, every variable that holds the token is cleared.
-    """
-    if (token := get_access_token()) is None:
-        return lambda: None
-    marks = [] if (known := user_variable()) is None else [known.set(None)]
-    if get_access_token() is not None:
-        _warn("the caller's token has moved, so it is searched for before each in-process call")
-        for variable, value in copy_context().items():
-            if getattr(value, "access_token", value) is token:
-                marks.append(variable.set(None))
-    return lambda: [mark.var.reset(mark) for mark in reversed(marks)]
+def hide_access_token() -> Callable[[], None]:
+    """Make `get_access_token()` return `None` in this context. Returns what undoes that."""
+    return partial(user_variable.reset, user_variable.set(None))
 
 
 def could_not_parse(error: BaseException) -> bool:
@@ -89,6 +70,7 @@ def before_close(
 ) -> None:
     """Have `loop.close()` first call `act(loop)`. asyncio has no hook for a loop closed by hand.
 
+    Only the open loop can end its sessions and lifespans: once it is closed, its tasks can't run.
     If the loop's methods can't be replaced, its children end with the program, and not before.
     """
     close = loop.close
@@ -99,15 +81,3 @@ def before_close(
 
     with suppress(AttributeError):
         loop.close = act_and_close  # type: ignore[method-assign]
-
-
-def _find(module: str, name: str) -> Any:
-    try:
-        return getattr(import_module(module), name, None)
-    except ImportError:
-        return None
-
-
-@functools.cache
-def _warn(problem: str) -> None:
-    logger.warning("This release of mcp is new to Holon (upgrade holon-sh): %s", problem)

@@ -54,13 +54,11 @@ def as_principal(
             subject.issuer, subject.subject, subject.client_id, subject.scopes, subject.claims
         )
 
-    if (variable := user_variable()) is None:
-        raise RuntimeError("as_principal doesn't work with this release of mcp: upgrade holon-sh")
-    previous = variable.set(user)
+    previous = user_variable.set(user)
     try:
         yield get_context().principal
     finally:
-        variable.reset(previous)
+        user_variable.reset(previous)
 
 
 def _user(

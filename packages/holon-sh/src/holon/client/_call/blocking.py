@@ -137,7 +137,7 @@ def _stop_all() -> None:
 def _start_afresh() -> None:
     global _lock
     _lock = threading.Lock()
-    _threads.clear()
+    _threads.clear()  # No thread survives a fork.
 
 
 if hasattr(os, "register_at_fork"):

@@ -194,6 +194,7 @@ def _explain_slow_calls(app: str) -> None:
 
 _pools: dict[asyncio.AbstractEventLoop, Pool] = {}
 _inherited: list[Pool] = []
+"""A forked child keeps its parent's pools, unused, lest the collector close them."""
 
 
 def current_pool() -> Pool:
