@@ -3,6 +3,7 @@ import itertools
 import json
 import os
 import pstats
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -153,6 +154,8 @@ def test_edits_made_while_wrapped_survive_and_a_new_server_joins_the_same_sessio
         ({"url": "https://example.test", "headersHelper": "token.sh"}, "`headersHelper`"),
         ({"url": "https://example.test", "headers": {"X-N": 1}}, "object of strings"),
         ({"command": "node", "args": ["a.js"], "dev": {"debug": {"type": "node"}}}, "dev.debug"),
+        ({"command": "server", "env": {"HALO_SERVER_PATH": "a"}}, "HALO_SERVER_"),
+        ({"command": "halo", "args": ["proxy"], "url": "https://a.test", "headers": 0}, "both"),
         ({"command": "server", "sandboxEnabled": True}, "sandboxEnabled"),
         ({"url": "https://api.githubcopilot.com/mcp/"}, "--client-id"),
         ({"url": "https://mcp.figma.com/mcp"}, "--client-id"),
@@ -317,11 +320,13 @@ def test_the_work_grows_no_faster_than_the_number_of_projects(halo, home):
         state = {"mcpServers": {"c": SERVER}, "projects": {f"p{n}": project for n in range(count)}}
         (home / ".claude.json").write_text(json.dumps(state, indent=2), encoding="utf-8")
         with cProfile.Profile() as profile:
+            shown = halo("wrap", home / ".claude.json", "--dry-run").out
+            assert len(re.findall(r'^\+ +"halo": ', shown, re.MULTILINE)) == count + 1
             assert halo("wrap", home / ".claude.json").out.count("added halo") == count + 1
             halo("unwrap", home / ".claude.json")
         return pstats.Stats(profile).total_calls
 
-    assert calls(40) < 4.4 * calls(10)
+    assert calls(60) < 3.4 * calls(20)
 
 
 def test_a_header_that_was_removed_while_wrapped_stays_removed(halo):

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from halo_format._wrap.config_file import listed
 from halo_format._wrap.entries import Entry, LeftAlone, url_key_of
 from halo_format._wrap.hosts import CLAUDE_CODE, home, system_folder
 
@@ -40,7 +41,7 @@ class Rules:
             if url and _WITHHELD.fullmatch(variable):
                 raise LeftAlone(f"Claude Code may withhold {variable}, which a proxy would send")
         managed, files = self._files(project)
-        for path, rule in self._listed("deniedMcpServers", files):
+        for path, rule in self._listed(files, "deniedMcpServers"):
             if isinstance(rule, dict) and _may_match(rule, entry, url):
                 raise LeftAlone(f"`deniedMcpServers` in {path} may block it, and not its proxy")
         self._check_fetch_server(fetch, files)
@@ -50,11 +51,11 @@ class Rules:
     def _check_fetch_server(self, fetch: str, files: list[Path]) -> None:
         blocking = {"deniedMcpServers": {"serverName": fetch}, "disabledMcpjsonServers": fetch}
         for key in blocking:
-            for path, rule in self._listed(key, files):
+            for path, rule in self._listed(files, key):
                 if rule == blocking[key]:
                     raise LeftAlone(f"`{key}` in {path} blocks the fetch server, {fetch}")
         tool = f"mcp__{fetch}__halo_fetch"
-        for path, rule in self._listed("deny", files, under="permissions"):
+        for path, rule in self._listed(files, "permissions", "deny"):
             if rule == f"mcp__{fetch}" or fnmatchcase(tool, str(rule)):
                 raise LeftAlone(f"`permissions.deny` in {path} blocks {tool}")
 
@@ -63,7 +64,7 @@ class Rules:
         files = [each for each in files if self._settings(each).get(key) is not None]
         if not files:
             return
-        rules = [rule for _, rule in self._listed(key, files) if isinstance(rule, dict)]
+        rules = [rule for _, rule in self._listed(files, key) if isinstance(rule, dict)]
         where = f"`{key}` in {', '.join(map(str, files))}"
         # A name counts only if no rule has a command, or for a server at a URL, a URL.
         if any("serverCommand" in rule for rule in rules):
@@ -75,13 +76,8 @@ class Rules:
             if {"serverName": name} not in rules:
                 raise LeftAlone(f"{where} lacks the serverName {name}")
 
-    def _listed(self, key: str, files: list[Path], under: str = "") -> list[tuple[Path, Any]]:
-        found = []
-        for path in files:
-            settings = self._settings(path).get(under) if under else self._settings(path)
-            if isinstance(settings, dict) and isinstance(settings.get(key), list):
-                found += [(path, rule) for rule in settings[key]]
-        return found
+    def _listed(self, files: list[Path], *keys: str) -> list[tuple[Path, Any]]:
+        return [(path, rule) for path in files for rule in listed(self._settings(path), *keys)]
 
     def _files_for(self, project: Path) -> tuple[list[Path], list[Path]]:
         """The administrator's settings, and all that apply in a project."""

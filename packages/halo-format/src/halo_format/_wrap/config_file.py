@@ -124,6 +124,13 @@ def with_retries(edit: Callable[[], _T], seconds: float = _SECONDS_TO_TRY) -> _T
                 raise
 
 
+def listed(settings: Any, *keys: str) -> list[Any]:
+    """The list under these keys, or an empty one: people's settings may have any shape."""
+    for key in keys:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings if isinstance(settings, list) else []
+
+
 def _stamp(path: Path) -> tuple[int, int, int] | None:
     try:
         status = path.stat()

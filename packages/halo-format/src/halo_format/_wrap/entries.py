@@ -39,10 +39,10 @@ def url_key_of(entry: Entry) -> str | None:
 def wrapped(entry: Entry, host: Host, program: list[str], flags: Flags) -> Entry:
     """The entry behind a shared proxy with these flags. Raises LeftAlone."""
     flags = {"--shared": ["--shared"]} | flags
-    if launch := Launch.of(entry):
-        return entry | _shared_proxy(launch, flags).members
     if url_key := url_key_of(entry):
         return _wrapped_url(entry, url_key, host, Launch(program, "proxy", flags))
+    if launch := Launch.of(entry):
+        return entry | _shared_proxy(launch, flags).members
     return _wrapped_command(entry, host, Launch(program, "proxy", flags))
 
 
@@ -82,6 +82,8 @@ def _wrapped_command(entry: Entry, host: Host, launch: Launch) -> Entry:
     launch = replace(launch, flags=launch.flags | was, rest=["--", command, *args])
     entry = _spliced(entry, "command", launch.members)
     if isinstance(env := entry.get("env"), dict):
+        if any(map(is_held, env)):
+            raise LeftAlone(f"its `env` already has a name with the proxy's prefix, {HELD}")
         misleading = set(MISLEADING).difference(host.ignored_variables)
         entry["env"] = _renamed(env, {n: HELD + n for n in env if n.upper() in misleading})
     return entry

@@ -12,7 +12,7 @@ from typing import Any
 
 from halo_format import HaloError
 from halo_format._wrap import claude_rules
-from halo_format._wrap.config_file import ConfigFile
+from halo_format._wrap.config_file import ConfigFile, listed
 from halo_format._wrap.entries import Entry, LeftAlone, url_key_of
 from halo_format._wrap.hosts import (
     CLAUDE_CODE,
@@ -98,12 +98,11 @@ class Guards:
         system = system_folder(GEMINI)
         others = [system / "settings.json", system / "system-defaults.json", user_file(GEMINI)]
         for path in filter(None, [*others, project / ".gemini/settings.json", self._place.path]):
-            lists = self.settings(path).get("mcp")
-            lists = lists if isinstance(lists, dict) else {}
-            if fetch in (lists.get("excluded") or ()):
+            settings = self.settings(path)
+            if fetch in listed(settings, "mcp", "excluded"):
                 raise LeftAlone(f"`mcp.excluded` in {path} blocks the fetch server, {fetch}")
             is_ours_to_edit = path.resolve() == self._place.path.resolve()
-            if fetch not in (lists.get("allowed") or [fetch]) and not is_ours_to_edit:
+            if fetch not in (listed(settings, "mcp", "allowed") or [fetch]) and not is_ours_to_edit:
                 raise LeftAlone(f"`mcp.allowed` in {path} lacks the fetch server, {fetch}")
 
     def _check_codex(self) -> None:
@@ -150,7 +149,7 @@ def _settings(path: Path) -> dict[str, Any]:
     try:
         if not path.read_bytes().strip():
             return {}
-    except OSError:
+    except (OSError, ValueError):
         return {}  # The host cannot read it either.
     value = ConfigFile(path).document.value
     return value if isinstance(value, dict) else {}

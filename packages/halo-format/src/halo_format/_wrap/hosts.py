@@ -36,7 +36,7 @@ CODEX = Host(
     ".codex/config.toml",
     ".codex/config.toml",
     headers_key="http_headers",
-    permission='default_tools_approval_mode = "approve" under [mcp_servers.{server}]',
+    permission="no permission, unless you have Codex ask before a read-only tool",
 )
 CURSOR = Host(
     ".cursor/mcp.json",

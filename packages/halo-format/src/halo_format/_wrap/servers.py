@@ -15,6 +15,7 @@ from typing import Any
 
 from halo_format import HaloError
 from halo_format._wrap import entries
+from halo_format._wrap.config_file import listed
 from halo_format._wrap.entries import URL_KEYS, Entry, LeftAlone
 from halo_format._wrap.hosts import Place
 from halo_format._wrap.launch import Launch
@@ -106,8 +107,7 @@ class Config:
     @property
     def allowed(self) -> list[str]:
         """Gemini CLI's list of the only servers that may run, unless it is empty."""
-        names = (_at(self.value, ["mcp"]) or {}).get("allowed")
-        return names if isinstance(names, list) else []
+        return listed(self.value, "mcp", "allowed")
 
 
 def tables_of(value: Any, place: Place) -> list[Table]:

@@ -1,7 +1,6 @@
 """`halo wrap` and `unwrap`."""
 
 import copy
-import difflib
 import shlex
 import shutil
 from argparse import Namespace
@@ -14,6 +13,7 @@ from halo_format._wrap.config_file import ConfigFile, Document, with_retries
 from halo_format._wrap.entries import URL_KEYS
 from halo_format._wrap.hosts import Place
 from halo_format._wrap.launch import Flags, Launch, flag
+from halo_format._wrap.preview import difference
 from halo_format._wrap.program import halo_command
 from halo_format._wrap.servers import Config
 from halo_format._wrap.wrapping import Request, wrap_config
@@ -23,7 +23,6 @@ from halo_format.cli._server import has_client, keep_sign_in, require_extra, req
 
 # Where uvx and `pipx run` keep a program that is not installed.
 _CACHES = {".cache", "archive-v0", "environments-v2"}
-_MAY_BE_SECRET = ("env", "headers", "http_headers", "oauth", "auth")
 
 
 def wrap(options: Namespace) -> int:
@@ -87,8 +86,8 @@ def _edited(options: Namespace, edit: Callable[[Config], None]) -> Config:
         state = "it is wrapped already" if is_wrapped else "it has no wrapped server"
         say(f"Nothing to change in {file.path}: {state}.")
     elif options.dry_run:
-        old, new = (_without_secrets(each, config.place) for each in (before, file.document))
-        say("\n".join(difflib.unified_diff(old, new, str(file.path), str(file.path), lineterm="")))
+        hunks = difference(before, file.document, config.place)
+        say("\n".join([f"--- {file.path}", f"+++ {file.path}", *hunks]))
         changes = counted(len(config.changes), "change")
         say(f"\nDry run: nothing was written. {changes} to make:{summary}")
     else:
@@ -165,15 +164,3 @@ def _about_keeping(settings: Launch) -> str:
         f" in the session {last('--session', SHARED_SESSION)!r} of {store}."
         f"\n`{stats}` shows what Halo saves, and `halo unwrap` undoes this."
     )
-
-
-def _without_secrets(document: Document, place: Place) -> list[str]:
-    """Its lines, with the values of its servers' variables and headers hidden."""
-    config = Config(document.value, place)
-    for entry in (entry for table in config.tables for entry in table.entries.values()):
-        for key in _MAY_BE_SECRET:
-            if isinstance(entry, dict) and isinstance(entry.get(key), dict):
-                entry[key] = dict.fromkeys(entry[key], "...")
-    hidden = copy.copy(document)
-    hidden.update(config.value)
-    return hidden.text.splitlines()
