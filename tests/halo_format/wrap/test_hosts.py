@@ -237,9 +237,10 @@ def test_no_agent_is_given_maps_without_the_fetch_tool(halo, config, agent, tool
 @pytest.mark.parametrize(
     ("allowed", "then"), [(["a"], ["a", "halo"]), (["halo", "a"], ["halo", "a"]), ([], [])]
 )
-def test_the_fetch_server_is_let_through_the_same_files_allowlist(halo, allowed, then):
+@pytest.mark.parametrize("own", [{}, {"halo": {"command": "halo", "args": ["serve"]}}])
+def test_the_fetch_server_is_let_through_the_same_files_allowlist(halo, allowed, then, own):
     file = write(
-        ".gemini/settings.json", {"mcp": {"allowed": allowed}, "mcpServers": {"a": SERVER}}
+        ".gemini/settings.json", {"mcp": {"allowed": allowed}, "mcpServers": {"a": SERVER, **own}}
     )
     before = file.read_bytes()
     halo("wrap", file)
@@ -304,6 +305,14 @@ def test_toml_in_any_layout_keeps_its_values_and_comments(halo, text):
     halo("unwrap", file)
     now = file.read_text(encoding="utf-8-sig")
     assert tomlkit.parse(now) == tomlkit.parse(text.removeprefix("\ufeff")) and "# ours" in now
+
+
+def test_unwrap_leaves_no_key_that_would_stop_codex_from_starting(halo):
+    file = write(".codex/config.toml", '[mcp_servers.b]\nurl = "https://b.test"\n')
+    halo("wrap", file, "--server", "b")
+    text = file.read_text(encoding="utf-8").replace("args", 'env_vars = ["HTTPS_PROXY"]\nargs', 1)
+    assert "env_vars" in halo("unwrap", write(file, text)).err
+    assert file.read_text(encoding="utf-8") == text
 
 
 def test_bad_toml_is_named(halo):

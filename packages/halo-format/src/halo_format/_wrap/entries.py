@@ -13,7 +13,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from halo_format._wrap.hosts import CODEX, Host
+from halo_format._wrap.hosts import Host
 from halo_format._wrap.launch import Flags, Launch, flag, without
 from halo_format._wrap.program import MODULE
 from halo_format._wrap.variables import HELD, MISLEADING, header_variable, is_held
@@ -97,7 +97,7 @@ def _wrapped_url(entry: Entry, url_key: str, host: Host, launch: Launch) -> Entr
             raise LeftAlone(f"the proxy does not speak its {key}, {json.dumps(kind)}")
     if not (isinstance(url, str) and url.lower().startswith(("http://", "https://", "${"))):
         raise LeftAlone("its URL is not http:// or https://")
-    for key in ("command", "args", *URL_KEYS):
+    for key in ("command", "args", *URL_KEYS, *host.local_keys):
         if key in entry and key != url_key:
             raise LeftAlone(f"it has both `{url_key}` and `{key}`")
     if not (_holds_text(headers) and isinstance(env, dict)):
@@ -141,9 +141,9 @@ def check_nothing_is_lost(original: Entry, host: Host, launch: Launch) -> None:
     """What was added for the proxy's sake may have no place in the host's own entry for a URL."""
     if "proxy" not in launch.was and "--header" in launch.flags:
         raise LeftAlone("its --header would be lost")
-    for key in ("env", "env_vars", "cwd"):
-        if host is CODEX and "url" in original and key in original:
-            raise LeftAlone(f"Codex takes no `{key}` beside a URL: remove it")
+    for key in host.local_keys:
+        if url_key_of(original) and key in original:
+            raise LeftAlone(f"the host takes no `{key}` beside a URL: remove it")
 
 
 def _shared_proxy(launch: Launch, flags: Flags) -> Launch:

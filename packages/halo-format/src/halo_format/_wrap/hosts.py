@@ -15,6 +15,8 @@ class Host:
     home_variable: str | None = None
     """Its word for the home folder, if it may be started without the shell's `PATH`."""
     headers_key: str = "headers"
+    local_keys: tuple[str, ...] = ()
+    """Those that it refuses in an entry with a URL."""
     ignored_variables: tuple[str, ...] = ()
     """Those that it drops from an entry's `env`, as a guard. They must not slip by in disguise."""
     tool_name: str = ""
@@ -36,6 +38,7 @@ CODEX = Host(
     ".codex/config.toml",
     ".codex/config.toml",
     headers_key="http_headers",
+    local_keys=("env", "env_vars", "cwd"),
     permission="no permission, unless you have Codex ask before a read-only tool",
 )
 CURSOR = Host(

@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -60,6 +61,11 @@ class Launch:
         paths = PurePosixPath(self.program[0]), PureWindowsPath(self.program[0])
         is_full_path = any(path.is_absolute() for path in paths)
         return is_full_path and [name for name in self.flags if name in marks] == marks
+
+    def noting(self, notes: Iterable[str]) -> "Launch":
+        """With these notes, and no others, in its `--was`."""
+        was = flag("--was", ",".join(sorted(notes)) or None)
+        return replace(self, flags=without(self.flags, "--was") | was)
 
     def values(self, name: str) -> list[str]:
         words = self.flags.get(name, [])

@@ -1,9 +1,9 @@
 """A config as a value: its tables of servers, and taking Halo out of them.
 
-The entry that `wrap` adds for `halo serve` has these notes in its `--was`:
+The entry of `halo serve` may have these notes in its `--was`:
 
     absent    it was not there
-    allowed   nor was its name in Gemini CLI's `mcp.allowed`
+    allowed   its name was not in Gemini CLI's `mcp.allowed`
     shared    the user's own shared proxies did without it
 """
 
@@ -93,16 +93,19 @@ class Config:
         self.put(table, name, original, "unwrapped", why)
 
     def drop_fetch_server(self, table: Table) -> None:
-        """Remove the one that `wrap` added, unless a proxy still needs it."""
+        """Take back what `wrap` added for fetching, unless a proxy still needs it."""
         for name, launch in table.serving().items():
-            is_needed = table.wrapped() or (table.shared() and "shared" not in launch.was)
-            if "absent" in launch.was and not is_needed:
+            is_ours = "absent" in launch.was
+            if table.wrapped() or (is_ours and table.shared() and "shared" not in launch.was):
+                continue
+            # An empty list would allow every server.
+            if "allowed" in launch.was and name in self.allowed and len(self.allowed) > 1:
+                self.allowed.remove(name)
+            if is_ours:
                 del table.entries[name]
-                # An empty list would allow every server.
-                if "allowed" in launch.was and name in self.allowed and len(self.allowed) > 1:
-                    self.allowed.remove(name)
-                why = ", the server that had halo_fetch"
-                self.changes.append(f"removed {name}{table.suffix}{why}")
+                self.changes.append(f"removed {name}{table.suffix}, the server that had halo_fetch")
+            elif launch.was:
+                self.put(table, name, table.entries[name] | launch.noting([]).members, "restored")
 
     @property
     def allowed(self) -> list[str]:

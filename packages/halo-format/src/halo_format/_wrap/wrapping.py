@@ -55,7 +55,7 @@ def _sharing(config: Config, request: Request) -> Flags:
     """
     known = [each for table in config.tables for each in table.shared().values()]
     known += [each for table in config.tables for each in table.serving().values()]
-    by_hand = [each for each in known if not (each.is_wrapped or each.was)]
+    by_hand = [each for each in known if not (each.is_wrapped or "absent" in each.was)]
     flags = dict((by_hand or known)[-1].flags) if known else {}
     if not by_hand and config.place.project is None:
         if "--store" not in flags | request.sharing:
@@ -108,11 +108,14 @@ class _Wrapping:
                 self._wrap_entry(name, entry, fetch)
         if not table.shared():
             self.config.drop_fetch_server(table)
-        elif not serving:
+            return
+        if not serving:
             self._add_fetch_server(fetch)
-        if table.shared() and self.config.allowed and fetch not in self.config.allowed:
+        if self.config.allowed and fetch not in self.config.allowed:
             self.config.allowed.append(fetch)
             self.config.changes.append(f"added {fetch} to mcp.allowed")
+            launch = table.serving()[fetch]
+            table.entries[fetch] |= launch.noting({*launch.was, "allowed"}).members
 
     def _wrap_entry(self, name: str, entry: Any, fetch: str) -> None:
         if not isinstance(entry, dict):
@@ -175,11 +178,11 @@ class _Wrapping:
         return launch.program if self.config.place.project and is_portable else self.program
 
     def _add_fetch_server(self, name: str) -> None:
-        table, allowed = self.table, self.config.allowed
-        notes = ["absent"]
-        notes += ["allowed"] if allowed and name not in allowed else []
-        notes += ["shared"] if table.shared().keys() - table.wrapped().keys() else []
-        launch = Launch(self.program, "serve", self.sharing | flag("--was", ",".join(notes)))
+        table = self.table
+        notes = (
+            ["absent", "shared"] if table.shared().keys() - table.wrapped().keys() else ["absent"]
+        )
+        launch = Launch(self.program, "serve", self.sharing).noting(notes)
         # A host that demands `type` or `transport` of the others demands it of this one.
         siblings = [table.entries[each] for each in table.shared()]
         kind = {key: each[key] for key in TYPE_KEYS for each in siblings if key in each}
