@@ -114,6 +114,16 @@ def test_a_url_needs_no_project(holon, project, url):
     assert list(project.iterdir()) == []
 
 
+def test_a_server_of_an_editors_file_can_be_signed_in_to(holon, project, url):
+    write(project, {"mcp.json": {"mcpServers": {"orders": {"url": url}}}})
+    assert "holon login" in holon("add", "--mcp-config", "mcp.json").err
+    assert holon("login", "orders").status == 0
+    assert holon("types", "generate", "--strict").status == 0
+    assert "alice" in holon("call", "orders.whoami").out
+    lock = (project / "holon.lock").read_text(encoding="utf-8")
+    assert '"auth": "oauth"' in lock and url not in lock
+
+
 def test_generate_records_a_sign_in_that_was_not_declared(holon, project, url):
     declare(project, f'"{url}"')
     assert "holon login" in the_error(holon("types", "generate"))

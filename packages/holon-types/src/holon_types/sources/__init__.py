@@ -64,12 +64,11 @@ async def fetch(
         raise Unavailable(f"no such file or folder: {source.path}")
     if isinstance(source, ContractFile):
         return Fetched(file.read(path))
-    if source.imported:
-        command = "holon types generate"
-        command += " --contract" if "--contract" in settings.import_command.split() else ""
-        run = partial(python.imported, path, source, command, settings.timeout)
-        contract, warnings = await anyio.to_thread.run_sync(run)
-        return Fetched(contract, warnings=warnings)
-    return Fetched(
-        await anyio.to_thread.run_sync(python.read, path, settings.import_command, report)
-    )
+    if not source.imported:
+        way_out = settings.import_command
+        return Fetched(await anyio.to_thread.run_sync(python.read, path, way_out, report))
+    prints_contract = "--contract" in settings.import_command.split()
+    command = "holon types generate" + (" --contract" if prints_contract else "")
+    run = partial(python.imported, path, source, command, settings.timeout)
+    contract, warnings = await anyio.to_thread.run_sync(run)
+    return Fetched(contract, warnings=warnings)
