@@ -190,12 +190,15 @@ def without_the_tool_run():
     for name, tools in {"narrow": "tools: Bash\n", "broad": ""}.items():
         write(f".claude/agents/{name}.md", f"---\nname: {name}\ndescription: A.\n{tools}---\nGo.")
     both = [call("Bash", command=f"cat large.log; exit {status}") for status in (0, 2)]
+    logging = {"hooks": [{"type": "command", "command": "true"}]}
     runs = {
         "--agent narrow": ["--agent", "narrow"],
         "--agent broad": ["--agent", "broad"],
         "strict": ["--strict-mcp-config"],
         "allowlist": ["--settings", '{"allowedMcpServers": [{"serverName": "other"}]}'],
         "disallowed": ["--disallowedTools", FETCH],
+        "disallowed, no transcript": ["--no-session-persistence", "--disallowedTools", FETCH],
+        "a hook by a flag": ["--settings", json.dumps({"hooks": {"PostToolUse": [logging]}})],
         "no transcript": ["--agent", "narrow", "--no-session-persistence"],
     }
     shown = {name: claude_code(both, flags=flags).texts(0) for name, flags in runs.items()}

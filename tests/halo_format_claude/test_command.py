@@ -177,6 +177,12 @@ def test_the_server_stores_large_output_and_answers_for_it(run, home):
         },
         {"shop/.claude/agents/a.md": f"---\r\nhooks: {json.dumps(REDACTING)}\r\n---\r\n"},
         {".claude/skills/other/.claude-plugin/plugin.json": {"hooks": REDACTING}},
+        {"../.claude/settings.local.json": {"hooks": REDACTING}},
+        {".claude/commands/a/b.md": f"---\nhooks: {json.dumps(REDACTING)}\n---\n"},
+        {
+            ".claude/skills/other/.claude-plugin/plugin.json": {},
+            ".claude/skills/other/skills/a/SKILL.md": f"---\nhooks: {json.dumps(REDACTING)}\n---\n",
+        },
         {
             ".claude/plugins/installed_plugins.json": {"plugins": {"a@b": [{"installPath": "a"}]}},
             "a/hooks/hooks.json": {"hooks": REDACTING},

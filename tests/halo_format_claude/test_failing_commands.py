@@ -20,9 +20,11 @@ ERROR = "src/cart.c:88:5: error: 'total' undeclared"
 LINES = [f"compiling module {n} of the project" for n in range(6000)]
 BUILD = "\n".join([*LINES[:4000], ERROR, *LINES[4000:], "make: *** [all] Error 2\n"])
 FAILING = [
-    "sh build.sh",
+    "./build.sh",
+    "cd FOLDER && ./build.sh",
     "sh build.sh 2>&1 | cat && sh -c 'exit 2'",
     "sh <<'END'\n. ./build.sh\nEND",
+    'set -eux && eval "./build.sh" 2>&1 # é',
 ]
 AS_BEFORE = {
     "small": "echo no; sh -c 'exit 7'",
@@ -42,7 +44,8 @@ AS_BEFORE = {
 
 def prepare(**settings):
     write("build.txt", BUILD)
-    write("build.sh", "cat build.txt; exit 2")
+    write("build.sh", "#!/bin/sh\ncat build.txt; exit 2")
+    os.chmod("build.sh", 0o755)
     Path("sub").mkdir()
     rules = [f"Bash({word}:*)" for word in ("sh", "cat", "set", "trap", "touch", "sleep")]
     configure(permissions={"allow": rules, "deny": ["Bash(rm:*)"]}, **settings)
@@ -73,7 +76,8 @@ def failures(**options):
     def last_lines(seen):
         return call(FETCH, refs=[f"length(text({map_id(text)}))" for text in seen.texts(0)])
 
-    return claude_code([bash(command) for command in FAILING], last_lines, **options)
+    calls = [bash(command.replace("FOLDER", os.getcwd())) for command in FAILING]
+    return claude_code(calls, last_lines, **options)
 
 
 def comparison(**options):
@@ -96,6 +100,21 @@ def zsh_run():
 def sandbox_run():
     prepare(sandbox={"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False})
     return comparison()
+
+
+def own_trap_run():
+    hook = {"type": "command", "command": 'echo "trap \'echo bye\' EXIT" >> "$CLAUDE_ENV_FILE"'}
+    prepare(hooks={"SessionStart": [{"hooks": [hook]}]})
+    halo_claude("install")
+    return [
+        claude_code(bash("sh -c 'exit 7'"), env={"SHELL": shutil.which(shell)}).texts(0)
+        for shell in ("bash", "zsh")
+    ]
+
+
+def test_a_trap_that_the_users_own_hook_sets_still_runs(tmp_path):
+    program("zsh")
+    assert isolated(own_trap_run, tmp_path) == [["Exit code 7\nbye"]] * 2
 
 
 def prefix_run():
@@ -125,4 +144,4 @@ def test_all_of_a_failure_gets_a_map_with_its_errors_and_nothing_else_changes(ru
     for result in seen.results(0):
         assert result["is_error"] and result["content"].startswith("Exit code 2\n[halo] map")
         assert ERROR in result["content"] and len(result["content"]) < 3_100
-    assert seen.texts(1)[0].count(f'"value":{len(BUILD)}') == len(FAILING)
+    assert seen.texts(1)[0].count(f'"value":{len(BUILD)}') == len(FAILING) - 1

@@ -94,7 +94,9 @@ def test_each_answer_that_is_text_has_a_block_of_its_own(tmp_path):
         value = {"code": code, "word": "paid", "blank": "\n", "long": "x" * 3_000}
         id = map_id(text_of(host.parrot(text_result(json.dumps(value)))))
         blocks = host.call("halo_fetch", refs=[f"{id}.{key}" for key in value])["result"]["content"]
+        lines = host.call("halo_fetch", refs=[f"lines({id}.code, 1, 2)"])["result"]
     assert [block["text"] for block in blocks[2::2]] == [code, value["long"]]
+    assert lines["content"][1]["text"] == code.strip()
     assert [answer["value"] for answer in reply_in(blocks).values()] == list(value.values())
 
 

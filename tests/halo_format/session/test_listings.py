@@ -1,9 +1,11 @@
 import json
+import shutil
 
 import pytest
 
-from halo_format import HaloSession
+from halo_format import HaloSession, SQLiteStore
 from halo_format.hosts import Gate
+from support.data import ROOT
 from support.halo_results import map_id
 from support.halo_values import ask, orders
 
@@ -56,8 +58,12 @@ def test_page_1_counts_once_when_it_was_first_asked_for_with_no_number():
     ("pages", "fact"),
     [
         ([({}, {}), ({"page": 3}, {})], "page 2 is missing"),
-        ([({"page": 2}, {}), ({"page": 3}, {})], "start"),
-        ([({"cursor": "b"}, {})], "start"),
+        ([({"page": 2}, {}), ({"page": 3}, {})], "first page"),
+        ([({"cursor": "b"}, {})], "first page"),
+        ([({}, {}), ({"page": 2}, {"items": "Rate limit"}), ({"page": 3}, {})], "call 2"),
+        ([({}, {"has_more": True}), ({"cursor": "b"}, {"items": None})], "call 2"),
+        ([({}, {"items": ISSUES[:9]}), ({"after": 7}, {"items": ISSUES[8:]})], "overlap"),
+        ([({}, {"items": [1, 2]}), ({"page": 2}, {"items": [1, 2]})], "same"),
         ([({}, {}), ({"offset": 4}, {})], "from 2 to 3"),
         ([({}, {}), ({"offset": 1}, {})], "overlap"),
         ([({"per_page": 2}, {}), ({"page": 2, "per_page": 50}, {})], "sizes"),
@@ -69,10 +75,40 @@ def test_page_1_counts_once_when_it_was_first_asked_for_with_no_number():
     ],
 )
 def test_pages_that_do_not_follow_on_are_an_error(pages, fact):
-    session = holding(*((arguments, {"items": [1, 2], **more}) for arguments, more in pages))
+    session = holding(
+        *((given, {"items": [n, -n], **more}) for n, (given, more) in enumerate(pages, 1))
+    )
     for ref in ("length(pages(m1.items))", "SELECT count(*) FROM pages(m1.items)"):
         answer = ask(session, ref)
         assert answer["error"] == "InvalidRef" and fact in answer["hint"]
+
+
+@pytest.mark.parametrize("numbers", [(0, 1, 2), (1, 2, 3)])
+def test_a_page_that_a_tool_gives_for_two_numbers_counts_once(numbers):
+    parts = {0: ISSUES[:150], 1: ISSUES[:150], 2: ISSUES[150:], 3: ISSUES[150:]}
+    assert holding(*(({"page": n}, parts[n]) for n in numbers)).value("pages(m1)") == ISSUES
+
+
+def test_a_list_of_one_that_came_as_its_item_is_a_page():
+    session = holding(({}, ISSUES[:204]), ({"page": 2}, ISSUES[204]))
+    assert session.value("pages(m1[].id)") == list(range(205))
+
+
+def test_the_answer_says_when_nothing_shows_the_end():
+    full, short = (holding(({}, ISSUES[:9]), ({"page": 2}, ISSUES[9:end])) for end in (18, 17))
+    assert "may have more" in ask(full, "length(pages(m1))")["hint"]
+    assert "more" not in ask(short, "length(pages(m1))")["hint"]
+
+
+def test_pages_of_lines_stay_apart_and_their_heading_stands_once():
+    session = holding(({}, "a,b\n1,2"), ({"page": 2}, "a,b\n3,4"))
+    assert session.value("pages(m1)") == "a,b\n1,2\n3,4"
+
+
+def test_pages_that_an_earlier_release_stored_are_joined(tmp_path):
+    shutil.copy(ROOT / "tests/fixtures/formats/halo-pages/store.db", tmp_path)
+    with SQLiteStore(tmp_path / "store.db") as store:
+        assert HaloSession(store, name="job").value("pages(m1.items)") == [1, 2, 3]
 
 
 def test_a_dropped_page_is_missing():
@@ -91,6 +127,8 @@ def test_a_dropped_page_is_missing():
         ({"nextPageToken": "c"}, True),
         ({"@odata.nextLink": "https://a.example/"}, True),
         ({"total_count": 5}, True),
+        ({"metadata": {"continue": "c"}}, True),
+        ({"a": {"b": {"c": {"pageInfo": {"hasNextPage": True}}}}}, True),
     ],
 )
 def test_the_answer_says_when_the_last_page_points_to_more(fields, has_more):

@@ -13,20 +13,19 @@ from typing import Any
 from halo_format import HaloError
 from halo_format.tooling import SHARED_SESSION, default_store, halo_command, shared_store
 from halo_format_claude._command.earlier import EarlierInstallation
-from halo_format_claude._events.encoder import forbids, is_excluded, may_match
+from halo_format_claude._events.encoder import is_excluded, may_match
 from halo_format_claude._events.outputs import BUILT_IN
 from halo_format_claude._plugin.folder import FETCH, Settings, config_folder, files, read_record
-from halo_format_claude._plugin.other_hooks import other_hooks, read_json, settings_files
+from halo_format_claude._plugin.other_hooks import other_hooks
+from halo_format_claude._plugin.settings import ClaudeSettings
 
 
 def install(project: Path | None, settings: Settings, *, dry_run: bool) -> list[str]:
     folder, record = _folder_and_record(project)
     if not record and any(folder.glob("*")):
         raise HaloError(f"{folder} holds a Skill that Halo did not install: move it away")
-    for path in settings_files(project):
-        permissions = read_json(path).get("permissions")
-        if isinstance(permissions, dict) and forbids(permissions.get("deny"), FETCH):
-            raise HaloError(f"{path} denies {FETCH}, so Claude could not read a map")
+    if path := ClaudeSettings(project).denying_fetch():
+        raise HaloError(f"{path} denies {FETCH}, so Claude could not read a map")
     earlier = EarlierInstallation(project, record)
     new_folders = sum(not each.exists() for each in (folder, *folder.parents))
     noted = {"scope": _flag(project), "folders": record.get("folders", new_folders)}
@@ -92,7 +91,7 @@ def _folder_and_record(project: Path | None) -> tuple[Path, dict[str, Any]]:
 
 def _left_alone(project: Path | None, settings: Settings) -> Iterator[str]:
     chosen = [*settings.exclude, *settings.despite_hooks]
-    for hook in other_hooks(project or Path.cwd()):
+    for hook in other_hooks(ClaudeSettings(project or Path.cwd())):
         tools = [tool for tool in BUILT_IN if may_match(hook.matcher, tool)]
         if "mcp" in hook.matcher or may_match(hook.matcher, "mcp__server__tool"):
             tools.append("mcp__*")

@@ -3,10 +3,12 @@
 import contextlib
 import logging
 import os
+import re
+import shlex
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from halo_format_claude._events.saved import Event
@@ -52,7 +54,7 @@ class Commands:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _listen(self, folder: Path) -> None:
-        if folder not in self._folders:
+        if folder not in self._folders or not (folder / REQUESTS).is_fifo():
             self._folders.add(folder)
             shutil.rmtree(folder, ignore_errors=True)
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -76,17 +78,25 @@ class Commands:
 
     def _answer(self, request: bytes) -> str | None:
         line, size, output = request.split(b"\0", 2)
+        # The CLI leaves out a first `cd` to the folder that the shell is in already.
+        run = tuple(_commands_in(os.fsdecode(line)))
         with self._lock:
-            calls = [call for call in self._open.values() if _is_run_by(call, os.fsdecode(line))]
+            calls = [
+                c for c in self._open.values() if c["tool_input"]["command"].strip().endswith(run)
+            ]
         if not calls or int(size) != len(output):
             return None
         return self._map_of(calls, output.decode("utf-8", "replace"))
 
 
-def _is_run_by(call: Event, command_line: str) -> bool:
-    """The CLI puts the command in single quotes, among steps of its own."""
-    quoted: str = call["tool_input"]["command"].replace("'", "'\"'\"'")
-    return f"eval '{quoted}'" in command_line
+def _commands_in(line: str) -> Iterator[str]:
+    """The CLI gives the command to `eval`, as one word, among steps of its own."""
+    for step in re.finditer(" && eval ", line):
+        words = shlex.shlex(line[step.end() :], posix=True)
+        words.whitespace_split, words.commenters = True, ""
+        with contextlib.suppress(ValueError):
+            if word := (words.get_token() or "").strip():
+                yield word
 
 
 def _reply(pipe: Path, message: bytes) -> None:

@@ -117,16 +117,21 @@ def _hooks(settings: Settings) -> dict[str, Any]:
 def _trap(settings: Settings) -> str:
     """When the shell ends in failure with much output, it runs `hand_over.py`.
 
-    Nothing in it may print, or change the status, even after `set -eux`.
+    It prints nothing and keeps the status, even after `set -eux`, and replaces no other trap.
     """
-    least = _least_bytes(settings)
     script = shlex.join([sys.executable, "-I", "-S", str(_HAND_OVER), settings.pipes])
-    steps = (
-        '[ "$?" != 0 ]',
-        f'[ -n "$(command find -L /dev/fd/9 -prune -type f -size +{max(least - 1, 0)}c)" ]',
-        f'{script} "${{BASH_EXECUTION_STRING-}}${{ZSH_EXECUTION_STRING-}}"',
-    )
-    return "trap " + shlex.quote(f"{{ {' && '.join(steps)} || :; }} 9>&1 2>/dev/null") + " EXIT\n"
+    size = max(_least_bytes(settings) - 1, 0)
+    return f"""__halo_on_exit() {{ {{
+  [ "$?" != 0 ] && [ "${{ZSH_SUBSHELL-0}}" = 0 ] &&
+    [ -n "$(command find -L /dev/fd/9 -prune -type f -size +{size}c)" ] &&
+    {script} "${{BASH_EXECUTION_STRING-}}${{ZSH_EXECUTION_STRING-}}" || :
+}} 9>&1 2>/dev/null; }}
+if [ -n "${{ZSH_VERSION-}}" ]; then
+  zshexit_functions+=(__halo_on_exit)
+elif [ -z "$(trap -p EXIT)" ]; then
+  trap '{{ __halo_on_exit; }} 2>/dev/null' EXIT
+fi
+"""
 
 
 def _least_bytes(settings: Settings) -> int:

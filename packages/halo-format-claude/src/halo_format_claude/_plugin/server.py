@@ -27,6 +27,7 @@ from halo_format_claude._events.saved import Event, shown_size
 from halo_format_claude._plugin.commands import Commands
 from halo_format_claude._plugin.folder import FETCH, HOOK_TOOL, Settings, read_settings
 from halo_format_claude._plugin.other_hooks import other_hooks
+from halo_format_claude._plugin.settings import ClaudeSettings
 from halo_format_claude._plugin.transcript import Transcripts
 
 logger = logging.getLogger("halo_format")
@@ -54,7 +55,8 @@ def serve(folder: Path) -> None:
 class _Hooks:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
-        self._project = Path(os.environ.get("CLAUDE_PROJECT_DIR", "")).absolute()
+        project = Path(os.environ.get("CLAUDE_PROJECT_DIR", "")).absolute()
+        self._claude = ClaudeSettings.of_parent(project)
         self._transcripts = Transcripts()
         self._commands = Commands(Path(settings.pipes), self._map_of_failure)
 
@@ -85,8 +87,9 @@ class _Hooks:
         is_cut = shown_size(event, response) is not None
         least = encoder.gate.threshold if is_mcp(event) else encoder.gate.text_threshold
         is_large = is_cut or len(as_text(response).encode()) >= least
-        # A small result may be the last page of a listing.
-        if (is_large or is_mcp(event)) and self._may_store(event, is_large=is_large):
+        session, call = encoder.gate.session, (event["tool_name"], event["tool_input"])
+        is_page = is_mcp(event) and session.continues_listing(*call)
+        if (is_large or is_page) and self._may_store(event, is_large=is_large):
             return replacing(encoder.output_with_map(event))
         return {}
 
@@ -107,11 +110,10 @@ class _Hooks:
 
     def _may_store(self, event: Event, *, is_large: bool) -> bool:
         encoder, tool = self._encoder(event), event["tool_name"]
-        if not encoder.applies(event):
+        if not encoder.applies(event) or self._claude.denying_fetch():
             return False
-        # They are read each time, since Claude Code takes up a new hook without a restart.
         is_chosen = is_excluded(tool, self._settings.despite_hooks)
-        if is_chosen or not any(may_match(h.matcher, tool) for h in other_hooks(self._project)):
+        if is_chosen or not any(may_match(h.matcher, tool) for h in other_hooks(self._claude)):
             return True
         if is_large:
             encoder.gate.count_left_alone(tool)

@@ -13,6 +13,8 @@ class Pages(NamedTuple):
     ids: list[str]
     note: str
     """How far they go."""
+    is_cut_anywhere: bool
+    """Whether pages of text may end in the middle of a line."""
 
 
 class Maps(Protocol):

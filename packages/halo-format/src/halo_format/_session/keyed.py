@@ -10,7 +10,9 @@ from datetime import datetime
 
 from halo_format._errors import InvalidRef, MapDropped, UnknownHandle
 from halo_format._format.store import Store
+from halo_format._session.listings import Position
 from halo_format._session.maps import Maps
+from halo_format._session.paging import BY_NAME
 from halo_format._session.records import Record
 from halo_format._session.session import HaloSession
 from halo_format._stores.catalog import CatalogStore
@@ -61,15 +63,16 @@ class _KeyedMaps(Maps):
         # A handle is a hash of data, so it could be had by guessing the data.
         raise self._unknown(handle)
 
-    def listing(self, id: str) -> dict[str, Record]:
-        pages = super().listing(id)
+    def pages(self, id: str) -> dict[str, Position]:
+        pages = super().pages(id)
         if len(pages) == 1:
             # A host that starts a proxy for each call makes each call a conversation.
-            raise InvalidRef(
-                "pages() knows of no other page of this listing. Read the map by its id, or join"
-                " the pages that you were shown by name: [A.items, B.items][]."
-            )
+            raise InvalidRef(f"pages() knows of no page that goes with this one. {BY_NAME}")
         return pages
+
+    def may_have_listing(self, origin: tuple[str, str], listing: str) -> bool:
+        # Looking would go through every conversation's maps.
+        return True
 
     def _unknown(self, id: str) -> UnknownHandle:
         kind = MapDropped if is_key(id) else UnknownHandle

@@ -10,14 +10,17 @@ from halo_format._session.records import Record
 
 _UNITS = {
     "page": re.compile(r"page(number|num|no|index)?"),
-    "offset": re.compile(r"offset|skip|start(at|index)?"),
+    "offset": re.compile(r"offset|skip|from|start(at|index)?"),
     "cursor": re.compile(
         r"after|marker|startingafter|\w*cursor|continue"
         r"|(next|page|nextpage|continuation|pagination|skip)token"
     ),
 }
-_PAGE_SIZE = re.compile(r"limit|perpage|pagesize|max(results|items|length)|top|first")
+_PAGE_SIZE = re.compile(r"limit|perpage|pagesize|max(results|items|length)|top|first|size|count")
 _DIGEST_LENGTH = 16
+
+UNKNOWN = "?"
+"""The unit in a record that has only the digest of its position."""
 
 
 class Position(NamedTuple):
@@ -31,11 +34,11 @@ class Position(NamedTuple):
 
     @classmethod
     def of(cls, record: Record) -> "Position":
-        unit, value, size, *_ = [*record.position.split(":"), "", ""]
-        # An earlier release kept only the digest.
-        return (
-            cls(unit, value, size) if record.position else cls(record.page and "?", record.page, "")
-        )
+        if record.position:
+            return cls(*record.position.split(":", 2))
+        if record.page == digest({"page": 1}):
+            return cls("page", "1", "")
+        return cls(UNKNOWN if record.page else "", record.page, "")
 
     @property
     def is_start(self) -> bool:
@@ -49,6 +52,11 @@ class Place(NamedTuple):
     page: str
     """Empty for a call that gave no position."""
     position: str
+
+    @property
+    def is_later(self) -> bool:
+        """Whether the call asks for a page that can hardly be the first."""
+        return bool(self.page) and not self.position.startswith("page:1:")
 
 
 def place_of(arguments: str, conversation: str = "") -> Place:
@@ -112,19 +120,22 @@ def _without_position(
     rest = {}
     for key, value in members.items():
         unit = unit_of(key)
+        if value is None:
+            continue
         if isinstance(value, dict):
             # Some tools take all their arguments in one object.
             if inner := _without_position(value, position, sizes):
                 rest[key] = inner
         elif type(value) is int and _PAGE_SIZE.fullmatch(plain(key)):
             sizes.append(value)
-        elif unit is None or _is_date(value):
+        elif unit is None or _is_filter(key, value):
             rest[key] = value
-        elif value not in (None, "") and (unit, value) != ("cursor", 0):
+        elif value != "" and (unit, value) != ("cursor", 0):
             position[unit] = value
     return rest
 
 
-def _is_date(value: Any) -> bool:
-    """`start` and `after` may also filter by time."""
-    return isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d", value) is not None
+def _is_filter(key: str, value: Any) -> bool:
+    """`start` and `after` may also be a time, and `from` anything."""
+    is_date = isinstance(value, str) and re.match(r"\d{4}[-/]\d\d[-/]\d\d", value) is not None
+    return is_date or (key == "from" and type(value) is not int)

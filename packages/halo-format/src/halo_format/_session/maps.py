@@ -9,6 +9,7 @@ from halo_format._errors import HashMismatch, MapDropped, UnknownHandle
 from halo_format._format.nodes import children_of
 from halo_format._format.store import Store, batches, read_bytes, write_nodes
 from halo_format._query.missing import suggest
+from halo_format._session.listings import Position, pages_of
 from halo_format._session.records import Record
 from halo_format._stores.base import BaseStore
 from halo_format._stores.forks import ForkSafeLock
@@ -82,12 +83,18 @@ class Maps:
         if handle not in seen:
             raise UnknownHandle(f"None of this session's maps holds {handle}.")
 
-    def listing(self, id: str) -> dict[str, Record]:
-        """The calls that differ from this map's only in their position, oldest first."""
+    def pages(self, id: str) -> dict[str, Position]:
+        """The pages of this map's listing, in their order."""
         own = self.record(id)
-        return (self.calls(own.origin, own.listing) if own.listing else {}) | {id: own}
+        return pages_of(
+            id, (self._calls(own.origin, own.listing) if own.listing else {}) | {id: own}
+        )
 
-    def calls(self, origin: tuple[str, str], listing: str) -> dict[str, Record]:
+    def may_have_listing(self, origin: tuple[str, str], listing: str) -> bool:
+        return bool(self._calls(origin, listing))
+
+    def _calls(self, origin: tuple[str, str], listing: str) -> dict[str, Record]:
+        """Those that differ only in their position, oldest first."""
         mark = listing.encode()
         found = {id: Record.read(id, data) for id, data in self.live().items() if mark in data}
         return {id: r for id, r in found.items() if (r.origin, r.listing) == (origin, listing)}

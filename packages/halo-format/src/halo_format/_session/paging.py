@@ -1,80 +1,63 @@
-"""Whether a listing's pages follow on from each other, and whether the last points to more."""
+"""Whether a listing's pages follow on from each other, and whether they reach its end."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 from halo_format._errors import InvalidRef
-from halo_format._session.listings import Position, digest, plain, unit_of
+from halo_format._query.paths import Pages
+from halo_format._session.listings import UNKNOWN, digest
+from halo_format._session.page import Page
 
-_NEXT_CURSOR = ("nextcursor", "nextpagetoken", "nexttoken", "continuationtoken", "endcursor")
-_NEXT = (*_NEXT_CURSOR, "next", "nextpage", "nextlink", "nexturl", "nextoffset")
-_HAS_MORE = ("hasmore", "hasnextpage", "hasnext", "istruncated")
-_TOTAL = ("total", "totalcount", "totalresults", "totalitems")
-_DEPTH = 4
-_BY_NAME = "To join just the pages that you have, name them: [A.items, B.items][]."
+BY_NAME = "To join just the pages that you were shown, name them: [A.items, B.items][]."
 
 
-@dataclass
-class Page:
-    id: str
-    position: Position
-    value: Any
-
-    @cached_property
-    def items(self) -> Sequence[Any]:
-        """A text's characters, or the longest array."""
-        if isinstance(self.value, str | list):
-            return self.value
-        arrays = [each for _, each in _fields(self.value) if isinstance(each, list)]
-        # Rows come before a list of names, such as that of their columns.
-        return max(arrays, key=lambda each: (_holds_rows(each), len(each)), default=())
-
-    def field(self, names: Sequence[str]) -> Any:
-        return next((value for key, value in _fields(self.value) if plain(key) in names), None)
-
-
-def joinable(pages: list[Page]) -> tuple[list[str], str]:
-    """The ids to join, and a note on how far they go.
+def joinable(pages: list[Page]) -> Pages:
+    """The pages to join, and a note on how far they go.
 
     Raises:
-        InvalidRef: The first page is missing, or one between two others.
+        InvalidRef: A page is missing, holds no items, or overlaps another.
     """
-    if [page.position[:2] for page in pages[:2]] == [("", ""), ("page", "1")]:
-        # A call with no number is page 1 too, unless pages count from 0.
-        pages = pages[1:] if _overlap(pages[0], pages[1]) else pages
-    if not pages[0].position.is_start:
-        raise InvalidRef(
-            f"pages() lacks the start of the listing: call the tool for it. {_BY_NAME}"
-        )
-    for before, after in itertools.pairwise(pages):
-        if fault := _fault_between(before, after):
-            raise InvalidRef(f"pages() would be wrong: {fault}. {_BY_NAME}")
-    note = f"pages() covers {len(pages)} page{'s' * (len(pages) > 1)}."
-    if _points_to_more(pages):
-        note += " The last one points to more, so this is not the whole listing: call the tool on."
-    if _is_past_the_end(pages[-1], pages[0]):
-        pages = pages[:-1]
-    return [page.id for page in pages], note
+    if not pages[0].position.is_start and pages[0].position.unit != UNKNOWN:
+        raise _wrong("the first page has no map")
+    kept = pages[:1]
+    for page in pages[1:]:
+        # Past the end a tool may leave out its array, or answer in words.
+        if page.items is None and (page is not pages[-1] or kept[-1].has_more):
+            raise _wrong(f"call {pages.index(page) + 1} of the listing gave no items, so repeat it")
+        if page.items is None:
+            break
+        if page.ids and page.ids == kept[-1].ids:
+            # Page 0 and page 1 may be the same, and a page past the end may repeat the last.
+            kept.pop()
+        elif fault := _fault_between(kept[-1], page):
+            raise _wrong(fault)
+        kept.append(page)
+    ids = [page.ids for page in kept]
+    if len(set().union(*ids)) < sum(map(len, ids)):
+        raise _wrong("the pages overlap, since one item's id is on two of them")
+    note = f"pages() covers {len(kept)} page{'s' * (len(kept) > 1)}.{_about_the_end(kept)}"
+    return Pages([page.id for page in kept], note, _is_cut_anywhere(kept))
+
+
+def _wrong(fault: str) -> InvalidRef:
+    return InvalidRef(f"pages() would be wrong: {fault}. {BY_NAME}")
 
 
 def _fault_between(before: Page, after: Page) -> str | None:
     unit, value, size = after.position
     if before.position.unit not in ("", unit) and not before.position.is_start:
         return "the calls give their positions in different ways"
+    if after.items and after.items == before.items:
+        return "two pages are the same"
     if unit == "page":
         # Without a size, a call got the tool's own, which its items show.
-        sizes = {before.position.size or str(len(before.items)), size or str(len(before.items))}
-        if before.position.size != size and len(sizes) > 1:
+        count = str(len(before.items or ()))
+        if (before.position.size or count) != (size or count):
             return "the pages were asked for in different sizes"
         expected = int(before.position.value or 1) + 1
         return f"page {expected} is missing" if int(value) > expected else None
     if unit == "offset":
         return _fault_in_offsets(before, int(value))
-    cursors = _cursors_in(before) if unit == "cursor" else []
+    cursors = before.next_cursors if unit == "cursor" else []
     if cursors and value not in map(digest, cursors):
         return "a page is missing, since one's cursor is not what the page before it gave"
     return None
@@ -82,59 +65,37 @@ def _fault_between(before: Page, after: Page) -> str | None:
 
 def _fault_in_offsets(before: Page, offset: int) -> str | None:
     start, size = int(before.position.value or 0), before.position.size
-    if isinstance(before.value, str) or not before.items:
+    if isinstance(before.items, list):
+        end = start + len(before.items)
+    else:
         # Whether a text counts in characters, lines or rows is not known.
         end = start + int(size) if size else offset
-    else:
-        end = start + len(before.items)
     if offset > end:
         return f"the items from {end} to {offset - 1} are missing"
     return f"the pages overlap from {offset} on" if offset < end else None
 
 
-def _cursors_in(page: Page) -> list[str]:
-    """The cursors that a page gives for the next, alone or in a link."""
-    cursor, link = page.field(_NEXT_CURSOR), page.field(_NEXT)
-    if isinstance(cursor, str) and cursor:
-        return [cursor]
-    query = urlsplit(link).query if isinstance(link, str) and link.startswith("http") else ""
-    return [value for key, value in parse_qsl(query) if unit_of(key) == "cursor"]
+def _about_the_end(pages: list[Page]) -> str:
+    """Nothing, only if the pages show that they are the whole listing."""
+    last, counts = pages[-1], [len(page.items or ()) for page in pages]
+    are_rows = isinstance(last.items, list)
+    if are_rows and last.total is not None and last.total > sum(counts):
+        return f" They hold {sum(counts)} of {last.total} items: the listing points to more."
+    if last.has_more:
+        return " The last one points to more, so this is not the whole listing."
+    is_short = counts[-1] < int(last.position.size or max(counts))
+    if last.has_more is False or (are_rows and (is_short or last.total == sum(counts))):
+        return ""
+    return " Nothing shows that the listing ends there, so it may have more."
 
 
-def _points_to_more(pages: list[Page]) -> bool:
-    last = pages[-1]
-    if isinstance(has_more := last.field(_HAS_MORE), bool):
-        return has_more
-    total = last.field(_TOTAL)
-    is_short = type(total) is int and total > sum(len(page.items) for page in pages)
-    return is_short or bool(last.field(_NEXT))
+def _is_cut_anywhere(pages: list[Page]) -> bool:
+    """Whether these are texts whose offsets count characters, so that a line may span two."""
 
+    def counts_characters(before: Page, after: Page) -> bool:
+        step = int(after.position.value) - int(before.position.value or 0)
+        return step > len(before.items or ()) / 2
 
-def _is_past_the_end(page: Page, first: Page) -> bool:
-    """There a tool may leave out its array, or answer in words."""
-    if isinstance(page.value, str) and not isinstance(first.value, str):
-        return "\n" not in page.value.strip() and not page.value.lstrip().startswith(("{", "["))
-    return bool(first.items) and not page.items
-
-
-def _overlap(one: Page, other: Page) -> bool:
-    """Whether an item is on both, by its id if it has one."""
-
-    def identities(page: Page) -> set[str]:
-        items = [page.items[:200]] if isinstance(page.items, str) else page.items
-        return {digest(each.get("id", each) if isinstance(each, dict) else each) for each in items}
-
-    return not identities(one).isdisjoint(identities(other))
-
-
-def _holds_rows(array: list[Any]) -> bool:
-    return bool(array) and isinstance(array[0], dict | list)
-
-
-def _fields(value: Any) -> Iterator[tuple[str, Any]]:
-    """Those outside any array, the shallow ones first."""
-    level = [value]
-    for _ in range(_DEPTH):
-        members = [pair for each in level if isinstance(each, dict) for pair in each.items()]
-        yield from members
-        level = [member for _, member in members]
+    are_offsets = all(page.position.unit == "offset" for page in pages[1:])
+    are_offsets &= pages[0].position.unit in ("", "offset")
+    return are_offsets and all(itertools.starmap(counts_characters, itertools.pairwise(pages)))

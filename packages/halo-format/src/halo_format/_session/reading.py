@@ -11,10 +11,10 @@ from halo_format._query.evaluate import evaluate
 from halo_format._query.paths import Pages, Result
 from halo_format._query.syntax import Ref, parse
 from halo_format._session.answers import Answer, answer_for, answer_with_rows
-from halo_format._session.listings import pages_of
 from halo_format._session.log import summarise_reads
 from halo_format._session.maps import Maps
-from halo_format._session.paging import Page, joinable
+from halo_format._session.page import read_pages
+from halo_format._session.paging import joinable
 from halo_format._session.records import MapInfo, Record
 from halo_format._sql import is_sql, run_sql
 from halo_format._sql.advice import with_sql_advice
@@ -98,9 +98,13 @@ class RefReading:
         return None
 
     def pages(self, name: str) -> Pages:
-        positions = pages_of(name, self._maps.listing(name))
-        pages = [Page(id, position, load(self.root(id))) for id, position in positions.items()]
-        return Pages(*joinable(pages))
+        positions = self._maps.pages(name)
+        values = [load(self.root(id)) for id in positions]
+        pages = read_pages(positions, values)
+        for page, value in zip(pages, values, strict=True):
+            if page.value is not value:
+                self._roots[page.id] = page.value
+        return joinable(pages)
 
     def _is_sql(self, text: str) -> bool:
         return is_sql(text) and not self.has(self.ref)

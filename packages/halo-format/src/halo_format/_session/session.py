@@ -154,14 +154,14 @@ class HaloSession:
         return {"envelope": envelope, "id": id}
 
     def continues_listing(self, tool: str, args: Any, server: str | None = None) -> bool:
-        """Whether this call asks for a later page of a listing of which a page has a map.
+        """Whether this call asks for a later page of a listing, which `pages()` may need.
 
         Raises:
             HaloError: The store is damaged or could not be read.
         """
         place = place_of(_as_json(args), self._maps.conversation)
         origin = (clean_text(server or ""), clean_text(str(tool)))
-        return bool(place.page and self._maps.calls(origin, place.listing))
+        return place.is_later and self._maps.may_have_listing(origin, place.listing)
 
     def shape_map(self, id: str) -> str:
         """What to show a model in place of the result: at most 3,000 bytes.

@@ -10,7 +10,8 @@ _LONGEST_INLINE = 200
 
 def reply_texts(answers: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """The answers as JSON, and then each text by itself, since code gets copied into edits."""
-    texts = {ref: each["value"] for ref, each in answers.items() if _is_text(each.get("value"))}
+    found = {ref: _text_in(ref, answer.get("value")) for ref, answer in answers.items()}
+    texts = {ref: text for ref, text in found.items() if text is not None}
     rest = {ref: dict(answer) for ref, answer in answers.items()}
     for ref in texts:
         del rest[ref]["value"]
@@ -24,8 +25,12 @@ def reply_texts(answers: Mapping[str, Mapping[str, Any]]) -> list[str]:
     return blocks
 
 
-def _is_text(value: object) -> bool:
+def _text_in(ref: str, value: object) -> str | None:
     """A few words that JSON leaves as they are stay in it, and hosts refuse a blank block."""
+    is_lines = ref.lstrip().startswith("lines(") and isinstance(value, list)
+    if is_lines and isinstance(value, list) and all(isinstance(each, str) for each in value):
+        value = "\n".join(value)
     if not isinstance(value, str) or not value.strip():
-        return False
-    return len(value) > _LONGEST_INLINE or as_json([value]) != f'["{value}"]'
+        return None
+    is_plain = len(value) <= _LONGEST_INLINE and as_json([value]) == f'["{value}"]'
+    return None if is_plain and not is_lines else value

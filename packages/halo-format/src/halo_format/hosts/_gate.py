@@ -5,19 +5,17 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 from halo_format._errors import HaloError
-from halo_format._readers import holds_data
-from halo_format._session.keyed import KeyedSession
 from halo_format._session.records import MapInfo
-from halo_format._session.session import HaloSession, Ingested
-from halo_format._stores.protocol import UnreachableStoreError
-from halo_format._values.names import clip, identifier
+from halo_format._session.session import HaloSession
+from halo_format._values.names import clip
 from halo_format.hosts._blocks import reply_texts
+from halo_format.hosts._call import Call, log_failure
 from halo_format.hosts._references import substituted
 from halo_format.hosts._replacing import Part, with_maps
 from halo_format.hosts._results import Result, is_map
 from halo_format.hosts._text import as_json, size_of
 from halo_format.hosts._tool import FETCH_DESCRIPTION, FETCH_TOOL, REFERENCE_GUIDANCE, fetch_schema
-from halo_format.hosts._usage import count_fetch, count_left_alone, count_result
+from halo_format.hosts._usage import count_fetch, count_left_alone
 
 logger = logging.getLogger("halo_format")
 
@@ -90,7 +88,7 @@ class Gate:
         cut_to: int | None = None,
     ) -> str | None:
         """Store a value of any size; the id of its map. For `cut_to`, see `encode`."""
-        call = _Call(self, tool, args, parse, cut_to)
+        call = Call(self, tool, args, parse, cut_to)
         id = call.store(Part(value))
         if id is not None:
             call.count(size_of(value), cut_to or 0)
@@ -114,18 +112,18 @@ class Gate:
         try:
             if is_map(value):
                 return None
-            size, call = size_of(value), _Call(self, tool, args, parse, cut_to)
+            size, call = size_of(value), Call(self, tool, args, parse, cut_to, is_for_reading)
             if size < max(self.threshold, 1):
                 if call.continues_listing:
                     call.keep_page(Part(value))
                 return None
-            shown = call.encode(Part(value), is_for_reading)
+            shown = call.encode(Part(value))
             if call.notes:
                 shown = "\n".join([str(value), *call.notes])
             call.count(size, size if shown is None else size_of(shown))
             return shown
         except Exception as error:
-            _log_failure(tool, error)
+            log_failure(tool, error)
             return None
 
     def encode_result(
@@ -136,7 +134,7 @@ class Gate:
         Its other blocks and fields stay, `isError` among them. For `cut_to`, see `encode`.
         """
         try:
-            call = _Call(self, tool, args, cut_to=cut_to)
+            call = Call(self, tool, args, cut_to=cut_to)
             replaced = with_maps(result, self.threshold, call.encode)
             call.count(replaced.received, replaced.shown + sum(map(size_of, call.notes)))
             if not (call.is_stored or result.get("isError")) and call.continues_listing:
@@ -147,7 +145,7 @@ class Gate:
             notes = [{"type": "text", "text": note} for note in call.notes]
             return {**shown, "content": [*shown["content"], *notes]}
         except Exception as error:
-            _log_failure(tool, error)
+            log_failure(tool, error)
             return None
 
     def count_left_alone(self, tool: str) -> None:
@@ -200,92 +198,7 @@ class Gate:
         return cast(_Arguments, substituted(args, schema, value_of)) if self.by_reference else args
 
 
-class _Call:
-    """One result on its way through a gate. It may be stored in several parts."""
-
-    def __init__(
-        self, gate: Gate, tool: str, args: object, parse: bool = True, cut_to: int | None = None
-    ) -> None:
-        self._gate, self._tool, self._args, self._parse = gate, tool, args, parse
-        self._cut_to = cut_to
-        self._stored: Ingested | None = None
-        self._has_failed = False
-        self._is_unreachable = False
-        self.notes: list[str] = []
-        """The ids of texts that are shown whole, for a model that can pass them by reference."""
-
-    @property
-    def is_stored(self) -> bool:
-        return self._stored is not None
-
-    @property
-    def continues_listing(self) -> bool:
-        session, server = self._gate.session, self._gate.server
-        return not self._has_failed and session.continues_listing(self._tool, self._args, server)
-
-    def store(self, part: Part) -> str | None:
-        if self._is_unreachable:
-            return None
-        is_cut = None if self._cut_to is None else True
-        options: dict[str, Any] = {"text": part.text, "server": self._gate.server, "is_cut": is_cut}
-        # Only what is needed, since a subclass of the session may not know these keywords.
-        given = {name: value for name, value in options.items() if value is not None}
-        try:
-            self._stored = self._gate.session.ingest(
-                self._tool, self._args, part.value, parse=self._parse, **given
-            )
-        except Exception as error:
-            self._has_failed = True
-            self._is_unreachable = isinstance(error, UnreachableStoreError)
-            _log_failure(self._tool, error)
-            return None
-        return self._stored["id"]
-
-    def keep_page(self, part: Part) -> None:
-        """A page that is shown whole is stored too, or `pages()` would leave it out."""
-        if not self.is_stored:
-            self.store(part)
-
-    def encode(self, part: Part, is_for_reading: bool = False) -> str | None:
-        is_whole = self._is_better_whole(part, is_for_reading)
-        # Nobody could read it without being told its key.
-        is_needless = isinstance(self._gate.session, KeyedSession) and not self._gate.by_reference
-        if is_whole and is_needless and not self.continues_listing:
-            return None
-        if (id := self.store(part)) is None:
-            return None
-        if not is_whole:
-            return self._gate.session.shape_map(id)
-        if self._gate.by_reference:
-            self.notes.append(f"[halo] Also stored as {identifier(id)}.")
-        return None
-
-    def count(self, received: int, shown: int) -> None:
-        if self._stored is not None and not self._is_unreachable:
-            ts = self._stored["envelope"]["source"]["ts"]
-            received = received if self._cut_to is None else self._cut_to
-            count_result(self._gate.session, ts, self._gate.server, self._tool, received, shown)
-
-    def _is_better_whole(self, part: Part, is_for_reading: bool) -> bool:
-        """A model reads most of a short document, and through a map that costs more, and a turn."""
-        text = part.value if part.text is None else part.text
-        is_short = isinstance(text, str) and size_of(text) < self._gate.text_threshold
-        if not is_short or self._cut_to is not None:
-            return False
-        return is_for_reading or not (part.is_data or holds_data(text))
-
-
 def _size(name: str, value: int) -> int:
     if not isinstance(value, int | float) or value < 0:
         raise ValueError(f"{name} must be a number of bytes, 0 or more, got {value!r}")
     return value
-
-
-def _log_failure(tool: str, error: Exception) -> None:
-    logger.warning(
-        "Halo could not store the result of %s, so the model gets the original: %s: %s",
-        tool,
-        type(error).__name__,
-        error,
-        exc_info=not isinstance(error, HaloError | OSError),
-    )

@@ -147,7 +147,7 @@ class Relay:
     def _is_stored(self, found: ToolResult) -> bool:
         """Whether the gate may store it: it is large, or may be the last page of a listing."""
         is_large = len(found.message.line) >= self._gate.threshold
-        is_wanted = is_large or bool(place_of(as_json(found.arguments)).page)
+        is_wanted = is_large or place_of(as_json(found.arguments)).is_later
         return is_wanted and self._is_encoded(found.tool)
 
     def _is_encoded(self, tool: str) -> bool:
