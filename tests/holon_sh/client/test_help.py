@@ -2,9 +2,11 @@ import inspect
 import json
 import pydoc
 import rlcompleter
+import typing
 
 import jedi
 import pytest
+from pydantic_core import MISSING
 
 from holon.client.generated import ToolSpec, create_apps, create_sync_apps
 from support.catalogs import catalog_of
@@ -32,7 +34,9 @@ def test_a_tool_shows_its_arguments_and_description(create):
     assert str(inspect.signature(find)) == (
         "(options=None, /, *, tags: list[str | None], limit: int = 10, from_: str | None = ..., "
         "sort: Literal['new', 'old'] = ...) -> dict[str, typing.Any]"
-    )
+    ).replace("= ...", f"= {MISSING!r}")
+    hints = typing.get_type_hints(find)
+    assert hints.keys() == {"tags", "limit", "from_", "sort", "return"} and hints["limit"] is int
     assert "limit: int = 10" in (page := pydoc.render_doc(find)) and "Find orders." in page
     assert inspect.iscoroutinefunction(find) == (create is create_apps)
 

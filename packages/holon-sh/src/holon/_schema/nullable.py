@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_SCHEMAS_BY_NAME = {
+SCHEMAS_BY_NAME = {
     "$defs",
     "definitions",
     "dependencies",
@@ -10,8 +10,8 @@ _SCHEMAS_BY_NAME = {
     "patternProperties",
     "properties",
 }
-_OBJECTS = {*_SCHEMAS_BY_NAME, "additionalProperties", "items"}
-_DATA = {"const", "default", "enum", "example", "examples"}
+_OBJECTS = {*SCHEMAS_BY_NAME, "additionalProperties", "items"}
+DATA_KEYWORDS = {"const", "default", "enum", "example", "examples"}
 # The keywords that can refuse a null. The others stay in place, where a `$ref` may point at them.
 _OF_ANY_TYPE = ("type", "enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not")
 
@@ -26,14 +26,14 @@ def allow_nulls(schema: Any) -> Any:
     for keyword, value in schema.items():
         if value == [] and keyword in _OBJECTS:  # As PHP writes an empty object.
             copy[keyword] = {}
-        elif keyword in _SCHEMAS_BY_NAME and isinstance(value, dict):
+        elif keyword in SCHEMAS_BY_NAME and isinstance(value, dict):
             is_schema = keyword != "dependencies"
             copy[keyword] = {
                 name: {} if is_schema and item == [] else allow_nulls(item)
                 for name, item in value.items()
             }
         else:
-            copy[keyword] = value if keyword in _DATA else allow_nulls(value)
+            copy[keyword] = value if keyword in DATA_KEYWORDS else allow_nulls(value)
     if copy.get("nullable") is True:
         limits = {keyword: copy.pop(keyword) for keyword in _OF_ANY_TYPE if keyword in copy}
         copy["anyOf"] = [limits, {"type": "null"}]

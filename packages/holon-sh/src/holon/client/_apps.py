@@ -12,7 +12,7 @@ from holon._schema.spelling import hint
 from holon.binding import Binding
 from holon.client._catalog import AppSpec, Catalog, ToolSpec
 from holon.client._errors import BindingError
-from holon.client._help import overview, own_doc, signature_of
+from holon.client._help import describe, overview, own_doc, signature_of
 
 if TYPE_CHECKING:
     from holon.client._dependency import Dependency
@@ -106,8 +106,8 @@ class App:
 
     def _named_method(self, tool: ToolSpec) -> Callable[..., Any]:
         method = self._method(tool.name)
-        method.__doc__ = tool.doc or f"Call the tool {tool.name!r} of {self._spec.alias}."
-        method.__signature__ = signature_of(tool)  # type: ignore[attr-defined]
+        doc = tool.doc or f"Call the tool {tool.name!r} of {self._spec.alias}."
+        describe(method, tool, signature_of(tool), doc)
         method.__name__ = tool.method
         method.__qualname__ = f"{self._spec.attribute}.tools.{tool.method}"
         return method

@@ -7,6 +7,7 @@ from typing import Any
 
 from mcp.types import CallToolResult, ElicitRequest, InputRequiredResult, InputResponses
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import MISSING
 
 from holon.client._binding.resolve import over_default, resolve
 from holon.client._binding.target import Target
@@ -70,7 +71,14 @@ class Dependency:
 
     def tool(self, name: str, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
         tool = self._tool(name)
+        # Whoever fills in the method's defaults from its signature passes `MISSING`.
+        keywords = {key: value for key, value in keywords.items() if value is not MISSING}
         return self._tool_call(tool, tool.as_method.read(positional, keywords), tool.output)
+
+    def tool_with(self, name: str, arguments: object, options: Mapping[str, Any]) -> Prepared:
+        """As `tool`, where the arguments can't be taken for options."""
+        tool = self._tool(name)
+        return self._tool_call(tool, (arguments, options), tool.output)
 
     def call_tool(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
         tool = self._tool(self._name("call_tool", "a tool's name", positional))

@@ -2,13 +2,17 @@
 
 import json
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from dataclasses import dataclass
 from functools import reduce
 from inspect import Parameter, Signature, isroutine, signature
 from operator import or_
 from types import GenericAlias
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
+from pydantic_core import MISSING
+from typing_extensions import TypedDict
+
+from holon._schema.spelling import identifier, unused
 from holon.client._catalog import ToolSpec
 from holon.client._check.parameters import follow, parameters_of, parts_of
 from holon.client._results import ToolSuccess
@@ -21,14 +25,15 @@ _TYPES = {
     "null": type(None),
     "object": dict[str, Any],
 }
-_DEPTH = 4
+_DEPTH = 8
 
 
-class _Omitted:
-    """The default of an argument that may be left out, shown as in the generated module."""
-
-    def __repr__(self) -> str:
-        return "..."
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    schema: dict[str, Any]
+    default: Any
+    """`Parameter.empty` if it is required, and `MISSING` if the schema gives no default."""
 
 
 def own_doc(write: Callable[[Any], str]) -> Any:
@@ -48,66 +53,97 @@ def overview(members: Iterable[tuple[str, Any]]) -> str:
     return "\n".join(entries)
 
 
-def signature_of(tool: ToolSpec) -> Signature:
-    """The keyword form, with each type as near as Python's built-in ones come."""
-    schema = None
-    # A schema that is no good leaves the arguments unknown, as it leaves them unchecked.
-    with suppress(ValueError, TypeError, AttributeError, RecursionError):
+def describe(function: Any, tool: ToolSpec, signature: Signature, doc: str) -> None:
+    """Give a tool's function what `inspect`, `typing` and `holon.agents.definition` look for."""
+    annotations = {name: each.annotation for name, each in signature.parameters.items()}
+    annotations["return"] = signature.return_annotation
+    function.__annotations__ = {k: v for k, v in annotations.items() if v is not Parameter.empty}
+    function.__signature__, function.__doc__, function.__holon__ = signature, doc, tool
+
+
+def arguments_of(tool: ToolSpec) -> tuple[Any, list[Argument]]:
+    """The input schema and its arguments, the required first. A broken schema is `True`."""
+    try:
         schema = json.loads(tool.input_schema or "true")
-        return _signature(tool, schema)
-    return _signature(tool, None)
-
-
-def _signature(tool: ToolSpec, schema: Any) -> Signature:
-    declared = parameters_of(schema)
-    fields: dict[str, Any] = {}
-    for part, _ in parts_of(schema):
-        fields = {**part.get("properties", {}), **fields}
-    keywords = {wire: keyword for keyword, wire in tool.renamed.items()}
+        declared = parameters_of(schema)
+        fields: dict[str, Any] = {}
+        for part, _ in parts_of(schema):
+            fields = {**(part.get("properties") or {}), **fields}
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return True, []
     arguments = []
-    has_more = declared.takes_extras or bool(declared.patterns)
     for name in sorted(declared.names, key=lambda name: name not in declared.required):
         field = fields[name] if isinstance(fields.get(name), dict) else {}
-        default = Parameter.empty if name in declared.required else field.get("default", _Omitted())
-        kind, hint = Parameter.KEYWORD_ONLY, _annotation(field, schema, _DEPTH)
+        default = Parameter.empty if name in declared.required else field.get("default", MISSING)
+        arguments.append(Argument(name, field, default))
+    return schema, arguments
+
+
+def signature_of(tool: ToolSpec) -> Signature:
+    """The keyword form, with each type as near as Python's built-in ones come."""
+    schema, arguments = arguments_of(tool)
+    declared, hints = parameters_of(schema), Hints(schema)
+    keywords = {wire: keyword for keyword, wire in tool.renamed.items()}
+    parameters = []
+    has_more = declared.takes_extras or bool(declared.patterns)
+    for each in arguments:
+        name, hint = keywords.get(each.name, each.name), hints.of(each.schema)
         try:
-            arguments.append(
-                Parameter(keywords.get(name, name), kind, default=default, annotation=hint)
-            )
+            kind = Parameter.KEYWORD_ONLY
+            parameters.append(Parameter(name, kind, default=each.default, annotation=hint))
         except ValueError:  # It has no Python name, so it can only be passed with `**`.
             has_more = True
-    taken = {argument.name for argument in arguments}
-    options = Parameter(_unused("options", taken), Parameter.POSITIONAL_ONLY, default=None)
+    taken = {parameter.name for parameter in parameters}
+    options = Parameter(unused("options", taken, "_"), Parameter.POSITIONAL_ONLY, default=None)
     if has_more:
-        arguments.append(Parameter(_unused("arguments", taken), Parameter.VAR_KEYWORD))
-    output = json.loads(tool.output_schema or "null") if schema is not None else True
-    returns = ToolSuccess if output is None else _annotation(output, output, _DEPTH)
-    return Signature([options, *arguments], return_annotation=returns)
+        parameters.append(Parameter(unused("arguments", taken, "_"), Parameter.VAR_KEYWORD))
+    output = json.loads(tool.output_schema or "null")
+    returns = ToolSuccess if output is None else Hints(output).of(output)
+    return Signature([options, *parameters], return_annotation=returns)
 
 
-def _unused(name: str, taken: set[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name
+class Hints:
+    """Python's types for the parts of one schema. With `nested`, an object is a `TypedDict`."""
 
+    def __init__(self, root: Any, *, nested: bool = False) -> None:
+        self._root = root
+        self._nested = nested
+        self._known: dict[tuple[int, int], Any] = {}
 
-def _annotation(schema: Any, root: Any, depth: int) -> Any:
-    if not isinstance(schema, dict) or depth == 0:
-        return Any
-    values = [schema["const"]] if "const" in schema else schema.get("enum", [])
-    kinds = schema.get("type", [])
-    if "$ref" in schema:
-        choices = [_annotation(follow(schema["$ref"], root), root, depth - 1)]
-    elif values and all(value is None or isinstance(value, str | int) for value in values):
-        choices = [Literal[tuple(values)]]
-    elif kinds:
-        choices = [
-            GenericAlias(list, _annotation(schema.get("items"), root, depth - 1))
-            if kind == "array"
-            else _TYPES.get(kind, Any)
-            for kind in ([kinds] if isinstance(kinds, str) else kinds)
-        ]
-    else:
+    def of(self, schema: Any, name: str = "", depth: int = _DEPTH) -> Any:
+        if not isinstance(schema, dict) or depth == 0:
+            return Any
+        key = (id(schema), depth)
+        if key not in self._known:
+            try:
+                choices = self._choices(schema, name, depth - 1)
+            except (TypeError, AttributeError):  # This part is broken.
+                choices = []
+            if choices and schema.get("nullable") is True:
+                choices.append(None)
+            self._known[key] = reduce(or_, choices) if choices and Any not in choices else Any
+        return self._known[key]
+
+    def _choices(self, schema: dict[str, Any], name: str, depth: int) -> list[Any]:
+        values = [schema["const"]] if "const" in schema else schema.get("enum", [])
+        kinds = schema.get("type", [])
+        if "$ref" in schema:
+            reference = schema["$ref"]
+            return [self.of(follow(reference, self._root), reference.rpartition("/")[2], depth)]
+        if values and all(value is None or isinstance(value, str | int) for value in values):
+            return [Literal[tuple(values)]]
+        if kinds:
+            kinds = [kinds] if isinstance(kinds, str) else kinds
+            return [self._of_kind(kind, schema, name, depth) for kind in kinds]
         branches = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf", [])[:1]
-        choices = [_annotation(branch, root, depth - 1) for branch in branches]
-    if not choices or Any in choices:
-        return Any
-    return reduce(or_, [*choices, None] if schema.get("nullable") is True else choices)
+        return [self.of(branch, name, depth) for branch in branches]
+
+    def _of_kind(self, kind: str, schema: dict[str, Any], name: str, depth: int) -> Any:
+        if kind == "array":
+            return GenericAlias(list, self.of(schema.get("items"), name, depth))
+        if kind != "object" or not self._nested or not schema.get("properties"):
+            return _TYPES.get(kind, Any)
+        fields = {key: self.of(item, key, depth) for key, item in schema["properties"].items()}
+        for key in fields.keys() - set(schema.get("required", ())):
+            fields[key] = NotRequired[fields[key]]
+        return TypedDict(identifier(name), fields)  # type: ignore[operator]
