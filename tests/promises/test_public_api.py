@@ -93,7 +93,7 @@ def describe_argparse(name, parser):
 def describe_commands():
     yield from describe_click("holon", importlib.import_module("holon_types.cli").holon)
     for name, module in [
-        ("halo", "halo_format.cli._main"),
+        ("halo", "halo_format._cli.main"),
         ("halo-claude", "halo_format_claude._command._options"),
         ("holon-view", "holon.view._cli"),
     ]:

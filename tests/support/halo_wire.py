@@ -14,6 +14,7 @@ from support.halo_results import reply_in
 from support.programs import clean_environment
 from support.warm import warm_python
 
+START = "from halo_format.cli import main; sys.exit(main())"
 MODERN = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {},

@@ -12,7 +12,16 @@ import pytest
 from halo_format import HaloSession, SQLiteStore
 from support.halo_proxy import HALO
 from support.halo_results import log, map_id, rows
-from support.halo_wire import MODERN, PARROT, host_of, sdk_server, text_of, text_result, warm_halo
+from support.halo_wire import (
+    MODERN,
+    PARROT,
+    START,
+    host_of,
+    sdk_server,
+    text_of,
+    text_result,
+    warm_halo,
+)
 from support.programs import clean_environment
 
 LARGE = {"content": [{"type": "text", "text": json.dumps(rows(9_000))}]}
@@ -196,7 +205,7 @@ def test_bad_usage_is_named(tmp_path, words, message):
 
 @pytest.mark.parametrize(("absent", "target"), [("anyio", "server"), ("mcp", "http://127.0.0.1:1")])
 def test_without_the_extra_it_says_which_to_install(tmp_path, absent, target):
-    code = f"import sys; sys.modules[{absent!r}] = None; import halo_format.cli.__main__"
+    code = f"import sys; sys.modules[{absent!r}] = None; {START}"
     command = [sys.executable, "-c", code, "proxy", target]
     done = subprocess.run(command, env=clean_environment(tmp_path), capture_output=True)
     assert done.returncode == 2 and b"halo-format[mcp]" in done.stderr

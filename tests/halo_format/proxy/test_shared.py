@@ -11,7 +11,7 @@ from halo_format import HaloSession, SQLiteStore
 from halo_format.tooling import KeyedSession
 from support.halo_proxy import HALO, connected, fetched
 from support.halo_results import map_id, prose, reply_in, rows
-from support.halo_wire import MODERN, PARROT, host_of, text_of, text_result
+from support.halo_wire import MODERN, PARROT, START, host_of, text_of, text_result
 from support.programs import clean_environment
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the data folder is Linux's")
@@ -112,7 +112,7 @@ async def test_the_official_client_can_use_halo_serve(tmp_path, mode):
 
 
 def test_halo_serve_needs_no_extra_and_refuses_what_it_does_not_know(tmp_path):
-    code = "import sys; sys.modules.update(anyio=None, mcp=None); import halo_format.cli.__main__"
+    code = f"import sys; sys.modules.update(anyio=None, mcp=None); {START}"
     with host_of(tmp_path, "serve", program=[sys.executable, "-c", code]) as host:
         assert host.ask("initialize", protocolVersion=[])["result"]["protocolVersion"]
         assert host.ask("prompts/list")["error"]["code"] == -32601

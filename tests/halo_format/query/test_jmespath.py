@@ -1,4 +1,4 @@
-"""What `halo_format._query._jmespath` takes from jmespath's insides."""
+"""What `halo_format._query.internals` takes from jmespath's insides."""
 
 import inspect
 import re
@@ -8,7 +8,7 @@ import jmespath.ast
 import pytest
 
 import halo_format
-from halo_format._query import _jmespath
+from halo_format._query import internals
 
 TREES = {
     "a.b.c": "subexpression(field:a field:b field:c)",
@@ -30,9 +30,9 @@ def written(node):
 
 
 def test_each_construct_has_the_tree_that_halo_evaluates():
-    assert {text: written(_jmespath.syntax_tree(text)) for text in TREES} == TREES
+    assert {text: written(internals.syntax_tree(text)) for text in TREES} == TREES
     signs = ["==", "!=", "<", "<=", ">", ">="]
-    names = [_jmespath.syntax_tree(f"a {sign} b").value for sign in signs]
+    names = [internals.syntax_tree(f"a {sign} b").value for sign in signs]
     assert names == ["eq", "ne", "lt", "lte", "gt", "gte"]
 
 
@@ -44,26 +44,26 @@ def test_there_is_no_other_construct():
 
 @pytest.mark.parametrize(("text", "token"), [("a in b", "in"), ("a.", "")])
 def test_a_syntax_error_names_its_token(text, token):
-    with pytest.raises(_jmespath.Unparsable) as caught:
-        _jmespath.syntax_tree(text)
+    with pytest.raises(internals.Unparsable) as caught:
+        internals.syntax_tree(text)
     assert (caught.value.token or "") == token
 
 
 def test_the_standard_functions_are_listed_and_say_what_they_take():
-    assert " ".join(sorted(_jmespath.STANDARD_FUNCTIONS)) == (
+    assert " ".join(sorted(internals.STANDARD_FUNCTIONS)) == (
         "abs avg ceil contains ends_with floor join keys length map max max_by merge min min_by"
         " not_null reverse sort sort_by starts_with sum to_array to_number to_string type values"
     )
-    assert _jmespath.call_standard("sum", [[1, 2]]) == 3
-    with pytest.raises(_jmespath.WrongArgument) as caught:
-        _jmespath.call_standard("sum", [[1, "2"]])
+    assert internals.call_standard("sum", [[1, 2]]) == 3
+    with pytest.raises(internals.WrongArgument) as caught:
+        internals.call_standard("sum", [[1, "2"]])
     assert (caught.value.value, caught.value.expected) == ("2", ["array-number"])
     with pytest.raises(ValueError, match="Expected 1 argument"):
-        _jmespath.call_standard("sum", [])
+        internals.call_standard("sum", [])
 
 
 def test_no_other_module_imports_jmespath():
     imports = re.compile(r"^\s*(from|import) jmespath", re.MULTILINE)
     modules = Path(halo_format.__file__).parent.rglob("*.py")
     users = [path.name for path in modules if imports.search(path.read_text("utf-8"))]
-    assert users == ["_jmespath.py"]
+    assert users == ["internals.py"]

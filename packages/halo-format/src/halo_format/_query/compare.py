@@ -7,9 +7,9 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from halo_format._columns import Column, column_of_values
 from halo_format._errors import WrongKind
 from halo_format._query.budget import Budget
+from halo_format._text.columns import Column, column_of_values
 from halo_format._values.names import preview
 from halo_format._values.stored import kind, load
 

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from halo_format._columns.totals import may_be_total, total_rows_in
 from halo_format._errors import InvalidRef, WrongKind
-from halo_format._query._jmespath import Node
 from halo_format._query.budget import Budget
 from halo_format._query.compare import NUMBERS, ORDERINGS, Comparison
 from halo_format._query.functions import Expression, Functions
+from halo_format._query.internals import Node
 from halo_format._query.missing import FieldUse, look_up
 from halo_format._query.mistakes import mistakes_in, reads_from_end
 from halo_format._query.pages import first_map, joined
@@ -19,6 +18,7 @@ from halo_format._query.paths import Maps, Result, follow, no_such_item
 from halo_format._query.signatures import takes_expression
 from halo_format._query.syntax import BARE_DIGITS, WORD, Ref
 from halo_format._query.text_functions import DATA_OR_GRID
+from halo_format._text.columns.totals import may_be_total, total_rows_in
 from halo_format._values.names import clip
 from halo_format._values.stored import (
     MISSING,

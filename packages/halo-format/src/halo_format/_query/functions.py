@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from halo_format._columns.numbers import FIGURE
-from halo_format._columns.totals import total_rows_in
 from halo_format._errors import InvalidRef, WrongKind
-from halo_format._query._jmespath import STANDARD_FUNCTIONS, WrongArgument, call_standard
 from halo_format._query.compare import sort_keys
+from halo_format._query.internals import STANDARD_FUNCTIONS, WrongArgument, call_standard
 from halo_format._query.missing import suggest
 from halo_format._query.signatures import SIGNATURES, function
 from halo_format._query.text_functions import DATA_OR_GRID, TextFunctions, bounds
+from halo_format._text.columns.numbers import FIGURE
+from halo_format._text.columns.totals import total_rows_in
 from halo_format._values.names import preview
 from halo_format._values.plain import compact
 from halo_format._values.stored import Stored, Window, kind, load, settled

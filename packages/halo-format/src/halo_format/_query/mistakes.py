@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from halo_format._query._jmespath import Node
+from halo_format._query.internals import Node
 
 _PROJECTIONS = ("projection", "filter_projection", "value_projection")
 _LOGIC = ("or_expression", "and_expression")

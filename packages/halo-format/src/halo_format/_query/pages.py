@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from halo_format._errors import InvalidRef
-from halo_format._query._jmespath import Node
+from halo_format._query.internals import Node
 from halo_format._query.paths import Pages
 
 

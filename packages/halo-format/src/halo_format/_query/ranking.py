@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from halo_format._errors import HaloError, InvalidRef
-from halo_format._outlines import outline_of
 from halo_format._query.budget import Budget
+from halo_format._text.outlines import outline_of
 from halo_format._values.names import clip, step
 from halo_format._values.plain import compact, split_lines
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import regex
 
 from halo_format._errors import InvalidRef, LimitExceeded
-from halo_format._outlines.part import WHOLE_LINE
 from halo_format._query.budget import Budget
+from halo_format._text.outlines.part import WHOLE_LINE
 from halo_format._values.names import clip, step
 from halo_format._values.plain import compact
 

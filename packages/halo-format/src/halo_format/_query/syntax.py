@@ -7,7 +7,7 @@ from typing import Any
 
 from halo_format._errors import InvalidRef, LimitExceeded
 from halo_format._format.store import unknown_handle
-from halo_format._query._jmespath import Node, Unparsable, syntax_tree
+from halo_format._query.internals import Node, Unparsable, syntax_tree
 from halo_format._values.names import clip
 
 MAX_OWN_LENGTH = 2000

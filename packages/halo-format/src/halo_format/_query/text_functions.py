@@ -5,14 +5,14 @@ import json
 from typing import Any
 
 from halo_format._errors import InvalidRef, WrongKind
-from halo_format._outlines import failures_of, outline_of
 from halo_format._query.budget import Budget
 from halo_format._query.paths import Maps
 from halo_format._query.ranking import best_matches
 from halo_format._query.search import Grep, Pattern
 from halo_format._query.signatures import function
-from halo_format._readers.grid import Grid
-from halo_format._readers.reading import PARTIAL, Reading, Unreadable
+from halo_format._text.outlines import failures_of, outline_of
+from halo_format._text.readers.grid import Grid
+from halo_format._text.readers.reading import PARTIAL, Reading, Unreadable
 from halo_format._values.colour import without_colour
 from halo_format._values.plain import compact, split_lines
 from halo_format._values.stored import Window, kind, load
@@ -133,7 +133,7 @@ class TextFunctions:
     @function(*_DATA, lazy=True)
     def _data_or_grid_(self, where: str, value: Any, *options: Any) -> Any:
         """The data in a text or in an array of its lines. What is data already stays as it is."""
-        from halo_format._readers.formats import find_data, read_as
+        from halo_format._text.readers.formats import find_data, read_as
 
         format, header, is_partial = _options([*map(load, options)])
         if (exact := self._maps.exact_text(value)) is not None:
@@ -181,7 +181,7 @@ class TextFunctions:
     def csv_(
         self, where: str, value: str, delimiter: Any = None, header: float | None = None
     ) -> Any:
-        from halo_format._readers import csv
+        from halo_format._text.readers import csv
 
         if delimiter is not None and not isinstance(delimiter, str):
             delimiter, header = None, delimiter

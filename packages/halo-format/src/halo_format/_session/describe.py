@@ -6,11 +6,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from halo_format._columns.totals import TOTAL_NOTE
 from halo_format._errors import HaloError
 from halo_format._format.nodes import kind_of
-from halo_format._outlines import LINES, Outline, failures_of, outline_of
-from halo_format._readers.reading import (
+from halo_format._session.answers import wire_size
+from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
+from halo_format._session.outline_lines import outline_line
+from halo_format._text.columns.totals import TOTAL_NOTE
+from halo_format._text.outlines import LINES, Outline, failures_of, outline_of
+from halo_format._text.readers.reading import (
     GLANCE_SECONDS,
     LEAST_SHARE,
     MOST_OF_IT,
@@ -18,15 +21,12 @@ from halo_format._readers.reading import (
     Spend,
     time_limit,
 )
-from halo_format._session.answers import wire_size
-from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
-from halo_format._session.outline_lines import outline_line
 from halo_format._values.colour import without_colour
 from halo_format._values.names import literal, preview
 from halo_format._values.plain import plain_json
 
 if TYPE_CHECKING:
-    from halo_format._readers.formats import Found
+    from halo_format._text.readers.formats import Found
 
 _T = TypeVar("_T")
 
@@ -197,7 +197,7 @@ def _search_line(ref: str) -> Line:
 
 
 def _glance(text: str, spend: Spend) -> "Found | None":
-    from halo_format._readers.formats import glance
+    from halo_format._text.readers.formats import glance
 
     found = glance(text, spend)
     if found is None or found.share < LEAST_SHARE:

@@ -7,9 +7,9 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from halo_format._columns import column_of_values
-from halo_format._columns.totals import total_rows_in, without
 from halo_format._format.nodes import kind_of
+from halo_format._text.columns import column_of_values
+from halo_format._text.columns.totals import total_rows_in, without
 from halo_format._values.headings import ROW_KEYS, headings_of
 from halo_format._values.names import literal, preview, step
 

@@ -11,11 +11,11 @@ from typing import Any
 
 import orjson
 
-from halo_format._columns import Column, Doubt, column_of_values
 from halo_format._errors import LimitExceeded
 from halo_format._query.budget import Budget
 from halo_format._sql.spelling import kept_apart
 from halo_format._sql.tables import Table
+from halo_format._text.columns import Column, Doubt, column_of_values
 from halo_format._values.names import clip
 from halo_format._values.plain import compact, convert
 

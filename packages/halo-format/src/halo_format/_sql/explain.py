@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from halo_format._columns import Doubt
 from halo_format._errors import HaloError, InvalidRef, LimitExceeded, UnknownHandle, WrongKind
 from halo_format._query.missing import suggest
 from halo_format._sql.cargo import Cargo
 from halo_format._sql.spelling import PATH_MARK, unmarked
 from halo_format._sql.tables import Table
+from halo_format._text.columns import Doubt
 from halo_format._values.names import clip, identifier, preview
 
 _CHECKS = {

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from halo_format._readers.grid import column_names
+from halo_format._text.readers.grid import column_names
 
 
 @dataclass

@@ -7,17 +7,17 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from halo_format._columns import Column, column_of_values
-from halo_format._columns.totals import TOTAL_NOTE, keys_to_check, total_rows, without
 from halo_format._errors import HaloError, InvalidRef, WrongKind
 from halo_format._query.budget import Budget
 from halo_format._query.evaluate import evaluate
 from halo_format._query.paths import Maps
 from halo_format._query.syntax import parse
-from halo_format._readers.grid import Grid, column_names
 from halo_format._sql.members import members_table
 from halo_format._sql.spelling import steps_of
 from halo_format._sql.tokens import MEMBERS, first_ref
+from halo_format._text.columns import Column, column_of_values
+from halo_format._text.columns.totals import TOTAL_NOTE, keys_to_check, total_rows, without
+from halo_format._text.readers.grid import Grid, column_names
 from halo_format._values.headings import ROW_KEYS, headings_of
 from halo_format._values.names import clip, step
 from halo_format._values.plain import parse_losslessly, split_lines

@@ -4,10 +4,10 @@ import logging
 from typing import Any, Protocol
 
 from halo_format._errors import HaloError
-from halo_format._readers import holds_data
 from halo_format._session.keyed import KeyedSession
 from halo_format._session.session import HaloSession, Ingested
 from halo_format._stores.protocol import UnreachableStoreError
+from halo_format._text.readers import holds_data
 from halo_format._values.names import identifier
 from halo_format.hosts._replacing import Part
 from halo_format.hosts._text import size_of

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from halo_format._columns.column import MAX_DIGITS
+from halo_format._text.columns.column import MAX_DIGITS
 from halo_format._values.plain import convert
 
 Reader = Callable[[Any], Any]

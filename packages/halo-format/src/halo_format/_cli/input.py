@@ -1,0 +1,114 @@
+"""Reading a file as people and their programs save them."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from halo_format import HaloError, plain_json
+from halo_format._cli.remarks import about_data, about_text
+
+FORMATS = ("json", "jsonl", "csv", "yaml", "toml", "xml", "text")
+
+_FORMAT_OF_SUFFIX = {
+    ".json": "json",
+    ".geojson": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".toml": "toml",
+    ".xml": "xml",
+}
+_LOOKS_LIKE_JSON = re.compile(r'\s*(\{\s*"|\[\s*[{\["])')
+_SPACE = re.compile(r"[ \t\r\n\ufeff\x1e]*")
+_INEXACT = "a duplicate key, NaN, a number too long for a float, or very deep nesting"
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    value: Any
+    text: str | None
+    """What the value was parsed from, unless it is that text."""
+    size: int
+    remark: str | None = None
+
+
+def read(file: str, format: str | None, encoding: str | None) -> Input:
+    """Raises HaloError, naming the file and the cause."""
+    name = "standard input" if file == "-" else file
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+    except OSError as error:
+        raise HaloError(f"cannot read {name}: {error.strerror}") from error
+    try:
+        text = _decoded(data, encoding)
+        value, remark = _value(text, format or _FORMAT_OF_SUFFIX.get(Path(file).suffix.lower()))
+    except ValueError as error:
+        raise HaloError(f"{name} {error}") from error
+    return Input(
+        name, value, None if value is text else text, len(data), remark and f"{name} {remark}"
+    )
+
+
+def _decoded(data: bytes, encoding: str | None) -> str:
+    encoding = encoding or json.detect_encoding(data)
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise ValueError(f"cannot be read as {encoding!r}: there is no such encoding") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"is not {encoding} text (byte 0x{data[error.start]:02x} on line {line}):"
+            " name its encoding, as in --encoding cp1252, or unpack or export it as text first"
+        ) from None
+    if not text.strip():
+        raise ValueError("is empty")
+    return text
+
+
+def _value(text: str, format: str | None) -> tuple[Any, str | None]:
+    if format in ("csv", "yaml", "toml", "xml"):
+        return text, about_data(text, format)
+    if format == "text" or (format is None and not text.lstrip().startswith(("{", "["))):
+        return text, about_text(text)
+    if format != "jsonl" and not isinstance(value := plain_json(text, parse=True), str):
+        return value, None
+    try:
+        documents = _documents(text)
+    except json.JSONDecodeError as error:
+        found = repr(text[error.pos : error.pos + 20]) if text[error.pos :].strip() else "the end"
+        place = f"line {error.lineno}, column {error.colno}"
+        problem = f"is not valid JSON at {place}: {error.msg.removesuffix(' at')}; found {found}"
+        if format is not None:
+            raise ValueError(f"{problem}. To store it as text, add --format text") from None
+        return text, f"{problem}. It is stored as text" if _LOOKS_LIKE_JSON.match(text) else None
+    except (ValueError, RecursionError):
+        documents = []
+    values = plain_json(f"[{','.join(documents)}]", parse=True)
+    if not documents or isinstance(values, str):
+        return text, f"is stored as text, since parsing would change it: it has {_INEXACT}"
+    is_one_record = format == "jsonl" and not isinstance(values[0], list)
+    return (values if is_one_record or len(values) > 1 else values[0]), None
+
+
+def _documents(text: str) -> list[str]:
+    """The text of each JSON value in a run of them: one a line, or as `jq` prints them."""
+    decoder, documents = json.JSONDecoder(), []
+    start = _after_space(text, 0)
+    while start < len(text):
+        end = decoder.raw_decode(text, start)[1]
+        documents.append(text[start:end])
+        start = _after_space(text, end)
+    return documents
+
+
+def _after_space(text: str, start: int) -> int:
+    space = _SPACE.match(text, start)
+    return space.end() if space else start

@@ -1,0 +1,171 @@
+"""`halo wrap` and `unwrap`."""
+
+import copy
+import shlex
+import shutil
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from halo_format import HaloError
+from halo_format._cli.output import counted, in_units, note, one_line, say
+from halo_format._cli.server import has_client, keep_sign_in, require_extra, require_sdk
+from halo_format._session.expiry import Retention
+from halo_format._stores.location import (
+    SHARED_SESSION,
+    default_store,
+    shared_location,
+    shared_store,
+)
+from halo_format._wrap.config_file import ConfigFile, Document, with_retries
+from halo_format._wrap.entries import URL_KEYS
+from halo_format._wrap.hosts import Place
+from halo_format._wrap.launch import Flags, Launch, flag
+from halo_format._wrap.preview import difference
+from halo_format._wrap.program import halo_command
+from halo_format._wrap.servers import Config
+from halo_format._wrap.wrapping import Request, wrap_config
+
+# Where uvx and `pipx run` keep a program that is not installed.
+_CACHES = {".cache", "archive-v0", "environments-v2"}
+
+
+def wrap(options: Namespace) -> int:
+    """Put the servers in a host's config behind Halo."""
+    require_extra()
+    request = Request(
+        sharing=_sharing(options),
+        thresholds=_thresholds(options),
+        urls=options.server,
+        store=lambda: shared_location(None),
+        default_store=str(default_store()),
+        has_client=has_client,
+        require_sdk=require_sdk,
+    )
+
+    def edit(config: Config) -> None:
+        in_use = _wrapped_urls(config)
+        wrap_config(config, request)
+        if options.dry_run:
+            return
+        for name, url in in_use:
+            keep_sign_in(name, url)
+        for store in {_store_of(launch) for launch in _fetch_servers(config).values()}:
+            if "${" not in store:
+                # Better to hear now that it cannot be opened than to find it in a host's log.
+                shared_store(store).close()
+
+    config = _edited(options, edit)
+    _advise(config, options)
+    return 0
+
+
+def unwrap(options: Namespace) -> int:
+    """Undo `wrap`. Stored results are left alone."""
+    _edited(options, Config.unwrap)
+    return 0
+
+
+def _edited(options: Namespace, edit: Callable[[Config], None]) -> Config:
+    """Edit the file, or show the difference, and say what changed."""
+    if Path(options.config).suffix.lower() in (".yaml", ".yml"):
+        raise HaloError(f"YAML cannot be edited: in {options.config}, add `halo proxy` by hand")
+
+    def attempt() -> tuple[ConfigFile, Document, Config]:
+        file = ConfigFile(options.config)
+        before = copy.copy(file.document)
+        config = Config(before.value, Place.of(file.path))
+        edit(config)
+        if config.changes:
+            file.document.update(config.value)
+        if not options.dry_run:
+            file.save()
+        return file, before, config
+
+    file, before, config = with_retries(attempt)
+    for remark in config.remarks:
+        note(one_line(remark))
+    summary = "".join(f"\n  {one_line(change)}" for change in config.changes)
+    if not config.changes:
+        is_wrapped = any(table.wrapped() for table in config.tables)
+        state = "it is wrapped already" if is_wrapped else "it has no wrapped server"
+        say(f"Nothing to change in {file.path}: {state}.")
+    elif options.dry_run:
+        hunks = difference(before, file.document, config.place)
+        say("\n".join([f"--- {file.path}", f"+++ {file.path}", *hunks]))
+        changes = counted(len(config.changes), "change")
+        say(f"\nDry run: nothing was written. {changes} to make:{summary}")
+    else:
+        say(f"Changed {file.path}:{summary}\nRestart the host to use it.")
+    return config
+
+
+def _advise(config: Config, options: Namespace) -> None:
+    serving = _fetch_servers(config)
+    if serving:
+        name, launch = next(iter(serving.items()))
+        say(_about_keeping(launch))
+        say(f"A headless run needs {config.place.host.permission.format(server=one_line(name))}.")
+    if options.server and _wrapped_urls(config):
+        say("A proxy signs in by itself, in the browser, or by `halo login URL --name NAME`.")
+    if config.unnamed:
+        named = [word for name in dict.fromkeys(config.unnamed) for word in _server_words(name)]
+        command = one_line(shlex.join(["halo", "wrap", options.config, *named]))
+        say(f"A server at a URL keeps the host's sign-in unless you name it:\n  {command}")
+    if not serving or not config.changes:
+        return
+    if config.place.project is None:
+        if _CACHES.intersection(Path(halo_command()[0]).parts):
+            note("this `halo` is in a cache, and servers will stop with it: install it, and rerun")
+        return
+    if launch.program == ["halo"] and not shutil.which("halo"):
+        note("a project's config starts plain `halo`, which is not on your PATH: put it there")
+    if any(Path(store).is_absolute() for store in launch.values("--store")):
+        note("its --store is a path of this machine, so the config is not one to commit")
+
+
+def _server_words(name: str) -> list[str]:
+    return flag("--server", name)["--server"]
+
+
+def _fetch_servers(config: Config) -> dict[str, Launch]:
+    tables = [table for table in config.tables if table.shared()]
+    return {name: launch for table in tables for name, launch in table.serving().items()}
+
+
+def _wrapped_urls(config: Config) -> list[tuple[str, str]]:
+    launches = [launch for table in config.tables for launch in table.wrapped().values()]
+    at_urls = [each for each in launches if each.was.keys() & URL_KEYS and each.rest]
+    return [(name, str(each.rest[-1])) for each in at_urls for name in each.values("--name")]
+
+
+def _sharing(options: Namespace) -> Flags:
+    flags = flag("--store", options.store and shared_location(options.store))
+    flags |= flag("--session", options.session)
+    flags |= flag("--keep-days", options.keep_days) | flag("--keep-bytes", options.keep_bytes)
+    return flags | ({"--by-reference": ["--by-reference"]} if options.by_reference else {})
+
+
+def _thresholds(options: Namespace) -> Flags:
+    flags = flag("--threshold", options.threshold)
+    flags |= flag("--text-threshold", options.text_threshold)
+    return flags | flag("--exclude", *options.exclude)
+
+
+def _store_of(launch: Launch) -> str:
+    return [str(default_store()), *launch.values("--store")][-1]
+
+
+def _about_keeping(settings: Launch) -> str:
+    def last(name: str, default: object) -> str:
+        return [str(default), *settings.values(name)][-1]
+
+    days, size = last("--keep-days", Retention.days), last("--keep-bytes", Retention.max_bytes)
+    store = _store_of(settings).rpartition("@")[2].partition("?")[0] or "the store"
+    stats = "halo stats" if store == str(default_store()) else "halo stats --store STORE"
+    size = in_units(int(size)) if size.isdecimal() else size
+    return (
+        f"Results are kept for {days} day{'' if days == '1' else 's'} and up to {size},"
+        f" in the session {last('--session', SHARED_SESSION)!r} of {store}."
+        f"\n`{stats}` shows what Halo saves, and `halo unwrap` undoes this."
+    )

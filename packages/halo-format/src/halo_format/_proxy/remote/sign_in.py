@@ -1,0 +1,169 @@
+"""Signing in to a server with OAuth. The SDK runs the flow, and keeps and refreshes the tokens."""
+
+import re
+import shlex
+import sys
+from dataclasses import replace
+
+import anyio
+from anyio.abc import TaskGroup
+from mcp.client.oauth import (
+    AuthorizationRequiredError,
+    Challenge,
+    OAuthError,
+    PreRegistrationRequiredError,
+    UserAuth,
+    authorize_in_browser,
+)
+
+from halo_format import HaloError
+from halo_format._proxy.remote.accounts import Account, Options
+from halo_format._proxy.remote.routes import UnusableProxy
+
+# The SDK's advice names its own classes and arguments.
+_FOR_PROGRAMMERS = re.compile(r"ServerSettings|\w=|authorize_in_browser")
+_ADVICE = {
+    "issuer_mismatch": "If you trust it, give the first of those as --issuer",
+    "issuer_not_listed": "If you trust an issuer for it, give that as --issuer",
+    "metadata_not_found": "If you know its issuer, give that as --issuer",
+    "iss_mismatch": "If you trust the issuer, give the name that it uses for itself as --issuer",
+    "pkce_not_advertised": "If it supports S256 all the same, give --assume-pkce",
+    "port_unavailable": "Give --redirect-uri with a free port",
+    "invalid_settings": "--redirect-uri must be http:// on 127.0.0.1 or localhost, with a port",
+    "expired": "Give --timeout for more time",
+}
+
+
+class SignIn:
+    """The tokens of one account, which other processes may be using too."""
+
+    def __init__(self, account: Account, tasks: TaskGroup) -> None:
+        name = f" --name {shlex.quote(account.name)}" if account.name else ""
+        self.command = f"halo login URL{name}"
+        self._account = account
+        self._auth: UserAuth | None = None
+        self._tasks = tasks
+        self._flow: _Flow | None = None
+        self._may_have_token = account.may_exist()
+        """Spares a server that never asks for a token a look in the store for every request."""
+
+    async def token(self) -> str | None:
+        """The token to send, refreshed if it is about to expire."""
+        if not self._may_have_token:
+            return None
+        try:
+            self._auth = self._auth or await self._account.auth()
+            return await self._auth.get_access_token()
+        except OAuthError as error:
+            # If the server needs one, its refusal leads to `replacement`, which says what is wrong.
+            self._may_have_token = not isinstance(error, AuthorizationRequiredError)
+            return None
+
+    async def replacement(self, refused: str | None, challenge: Challenge, *, may_ask: bool) -> str:
+        """Another token: from another process, by a refresh or, if `may_ask`, from the browser.
+
+        Raises:
+            OAuthError: There is none to be had.
+        """
+        self._may_have_token = True
+        # `halo login` may have been given new options since we last looked.
+        auth = self._auth = await self._account.auth()
+        try:
+            return await auth.get_access_token(rejected_token=refused, challenge=challenge)
+        except AuthorizationRequiredError:
+            if not may_ask:
+                raise
+        await self._in_browser(auth, challenge)
+        self._may_have_token = True
+        return await auth.get_access_token()
+
+    async def _in_browser(self, auth: UserAuth, challenge: Challenge) -> None:
+        """All callers share one flow, and it goes on if they stop waiting: the user is mid-way.
+
+        Raises:
+            OAuthError: The flow failed, or the user declined.
+        """
+        if self._flow is None or self._flow.ended.is_set():
+            self._flow = _Flow()
+            self._tasks.start_soon(self._run, self._flow, auth, challenge)
+        flow = self._flow
+        await flow.ended.wait()
+        if flow.error is not None:
+            raise flow.error
+
+    async def _run(self, flow: "_Flow", auth: UserAuth, challenge: Challenge) -> None:
+        try:
+            await authorize_in_browser(auth, challenge)
+        except OAuthError as error:
+            flow.error = error
+        finally:
+            flow.ended.set()
+
+
+def log_in(account: Account, given: Options, *, browser: bool, timeout: float) -> None:
+    """Sign in now, where no host is counting the seconds. The options are remembered if it works.
+
+    Raises:
+        HaloError: The flow failed, or the user declined.
+    """
+
+    async def show(url: str) -> None:
+        print(f"Open this URL, on this machine or with its port forwarded: {url}", file=sys.stderr)
+
+    async def run() -> None:
+        options = replace(given, scopes=None).over(await account.options())
+        if given.scopes:
+            usual = await (await account.auth(options)).discover()
+            options = replace(options, scopes=sorted({*usual.scopes, *given.scopes}))
+        auth = await account.auth(options)
+        await authorize_in_browser(auth, open_url=None if browser else show, timeout=timeout)
+        await account.remember(options)
+
+    try:
+        anyio.run(run)
+    except OAuthError as error:
+        raise HaloError(f"signing in failed: {cause_of(error)}") from error
+
+
+def log_out(account: Account) -> bool:
+    """Revoke and delete the tokens, and forget the options; whether there were any tokens.
+
+    Raises:
+        HaloError: The folder could not be read or written.
+    """
+
+    async def run() -> bool:
+        auth = await account.auth()
+        had_tokens = await auth.get_tokens() is not None
+        await auth.delete_tokens()
+        await account.remember(Options())
+        return had_tokens
+
+    try:
+        return account.may_exist() and anyio.run(run)
+    except OAuthError as error:
+        raise HaloError(f"signing out failed: {cause_of(error)}") from error
+
+
+def cause_of(error: OAuthError) -> str:
+    """What went wrong, and the option of `halo login` that would help."""
+    if isinstance(error.__cause__, UnusableProxy):
+        return str(error.__cause__)
+    if isinstance(error, PreRegistrationRequiredError):
+        return (
+            f"{error.issuer} takes only registered clients. Register one there, and give"
+            f" --client-id ID --issuer {error.issuer}, with any secret in HALO_CLIENT_SECRET"
+        )
+    if error.error_code == "invalid_client":
+        return "the issuer refuses the client. Check --client-id and HALO_CLIENT_SECRET"
+    sentences = str(error).split(". ")
+    facts = ". ".join(each for each in sentences if not _FOR_PROGRAMMERS.search(each))
+    if error.reason == "pkce_not_advertised" and len(sentences) == 1:
+        return facts  # It lists other methods, so there is nothing to assume.
+    return ". ".join(filter(None, [facts, _ADVICE.get(error.reason)])) or error.reason
+
+
+class _Flow:
+    def __init__(self) -> None:
+        self.ended = anyio.Event()
+        self.error: OAuthError | None = None

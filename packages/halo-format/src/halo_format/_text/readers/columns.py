@@ -1,0 +1,90 @@
+"""Columns lined up with spaces, as `kubectl`, `ps`, `pip list` and pandas print them."""
+
+import re
+from itertools import pairwise
+
+from halo_format._text.readers.grid import Grid, Row
+from halo_format._text.readers.printed import FILLER, as_shown, is_summary, printed_grid
+from halo_format._text.readers.reading import Reading, Unreadable
+
+_HEADING = re.compile(r"(?:[^\W\d]|%)[\w%()/.-]*(?<!\.)|\.\.\.")
+_DASHES = re.compile(r" *-{2,}( +-+)* *")
+_WORD = re.compile(r"\S+")
+_DIGIT = re.compile("[0-9]")
+_MAX_HEADER = 2000
+
+
+def looks_like(text: str) -> bool:
+    lines = text[:8192].lstrip("\r\n").splitlines()
+    if len(lines) < 3:
+        return False
+    header, words = lines[0], lines[0].split()
+    if _DASHES.fullmatch(lines[1]):
+        # One word above dashes is more often a heading in Markdown.
+        return " " in lines[1].strip() or is_summary(text[-40:].strip().rpartition("\n")[2])
+    is_spaced = len(words) > 1 and "  " in header.rstrip() and all(map(_HEADING.fullmatch, words))
+    return is_spaced and (header.isupper() or all(map(_DIGIT.search, lines[1:3])))
+
+
+def read(text: str, reading: Reading) -> Grid:
+    every = enumerate(text.split("\n"), reading.first_line)
+    numbered = {number: line.rstrip() for number, line in every if line.strip()}
+    header, *lines = numbered.values() or [""]
+    if len(header) > _MAX_HEADER:
+        raise Unreadable("the first line is too long to be a row of headings")
+    if lines and is_summary(lines[-1]):
+        lines.pop()
+    rule = lines.pop(0) if lines and _DASHES.fullmatch(lines[0]) else ""
+    headings, *rows = _rows([header, *lines], rule, reading)
+    if len(headings) < 2 and not rule:
+        raise Unreadable("the first line is not a row of headings with spaces between them")
+    numbers = list(numbered)[1 + bool(rule) :]
+    return printed_grid(headings, dict(zip(numbers, rows, strict=False)), reading, "<none>", "NaN")
+
+
+def _rows(lines: list[str], rule: str, reading: Reading) -> list[Row]:
+    names = lines[0].split()
+    if "PID" in names:
+        # `ps` lets a long figure push the rest along, but only its last column has spaces.
+        rows = [line.split(None, len(names) - 1) for line in lines]
+        if lines[0].isupper() and all(len(row) == len(names) for row in rows):
+            return rows
+    try:
+        return _cut(lines, rule, reading)
+    except Unreadable:
+        # Some programs count a wide character as one place, and some as two.
+        return _cut([*map(as_shown, lines)], rule, reading)
+
+
+def _cut(lines: list[str], rule: str, reading: Reading) -> list[Row]:
+    """Cut between each two headings, where every line has a space."""
+    words = [word.span() for word in _WORD.finditer(rule or lines[0])]
+    width = words[-1][0] + 1 if words else 1
+    reading.spend(width * len(lines))
+    page = "".join([line[:width].ljust(width) for line in lines])
+    profile = "".join(" " if page[at::width].isspace() else "x" for at in range(width))
+    # pandas prints its index under no heading.
+    index_ends = len(profile[: words[0][0]].rstrip().partition("  ")[0]) if words else 0
+    has_index = index_ends and profile.startswith("x") and profile[index_ends] == " "
+    cuts = [0, index_ends] if has_index and lines[0].startswith(" ") else [0]
+    for (_, end), (start, _) in pairwise(words):
+        gaps = re.finditer(" +", profile[end:start])
+        widest = max(gaps, key=lambda gap: (len(gap[0]), gap.start()), default=None)
+        is_one_space = start - end == 1 and not rule
+        if widest and not (is_one_space and _is_bare(lines, start)):
+            cuts.append(end + widest.end())
+        elif not is_one_space:
+            raise Unreadable("its rows do not line up with the headings")
+    spans = [slice(a, b) for a, b in zip(cuts, [*cuts[1:], None], strict=True)]
+    rows = []
+    for at, line in enumerate(lines):
+        if not at % 256:
+            reading.spend(8 * 256 * len(spans))
+        rows.append([line[span].replace(FILLER, "").strip() for span in spans])
+    return rows
+
+
+def _is_bare(lines: list[str], start: int) -> bool:
+    """Whether nothing stands beneath a word of the header, such as `NOMINATED NODE`'s second."""
+    stop = start + len(lines[0][start:].split()[0])
+    return not any(line[start:stop].strip() for line in lines[1:])

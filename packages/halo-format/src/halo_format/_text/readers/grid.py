@@ -1,0 +1,129 @@
+"""A table of text cells, and the types that its columns turn out to have."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
+
+from halo_format._text.columns import Column, column_of_cells
+from halo_format._text.columns.numbers import are_units, decimal_mark
+from halo_format._text.columns.totals import TOTAL_NOTE, keys_to_check, total_rows, without
+from halo_format._text.readers.reading import Reading
+
+Row = list[str]
+Wanted = Callable[[str], bool]
+
+_SIZE_OF_CELL = 8
+_CELLS_SAMPLED = 500
+
+
+@dataclass
+class Grid:
+    """Rows that are parsed as they are asked for, so that a query keeps only its own columns."""
+
+    headings: Row
+    batches: Callable[[], Iterable[list[Row]]]
+    """Rows may be of any length."""
+    reading: Reading
+    nulls: frozenset[str] = frozenset([""])
+    """The cells that are null in a column of text."""
+    usual_mark: str | None = "."
+    """The decimal mark where the cells show none. Between semicolons, neither is usual."""
+    _first_rows: list[Row] = field(default_factory=list)
+    _last_row: Row = field(default_factory=list)
+
+    def columns(self, wanted: Wanted) -> tuple[int, list[str], dict[str, Column]]:
+        """The number of rows but for units and totals, every name, and the wanted columns."""
+        count, cells = self.cells(wanted)
+        some = islice(chain.from_iterable(self._first_rows), _CELLS_SAMPLED)
+        mark = decimal_mark(map(str.strip, some)) or self.usual_mark
+        first = int(len(self._first_rows) > 1 and are_units(*self._first_rows[:2]))
+        if first:
+            self.reading.note("The row beneath the header holds units, and is not counted as data.")
+
+        def typed(each: list[Any], name: str = "") -> Column:
+            self.reading.spend(0)
+            return column_of_cells(each, name, mark, self.nulls)
+
+        keys = keys_to_check(dict(zip(cells, self._last_row, strict=False))) if count > 1 else []
+        checked = cells if all(map(wanted, keys)) else self.cells(keys.__contains__)[1]
+        totals = total_rows([(checked[name] or [])[first:] for name in keys], typed)
+        if totals:
+            self.reading.note(TOTAL_NOTE)
+        elif keys:
+            self.reading.note("The last row is no sum of the others, so it counts as data.")
+        kept = {
+            name: typed(without(each[first:], totals) if totals else each[first:], name)
+            for name, each in cells.items()
+            if each is not None
+        }
+        self.reading.labels = {name: column.label for name, column in kept.items()}
+        return count - first - len(totals), list(cells), kept
+
+    def objects(self) -> list[dict[str, Any]]:
+        _, names, columns = self.columns(lambda name: True)
+        objects = []
+        for at, row in enumerate(zip(*(each.values for each in columns.values()), strict=True)):
+            if not at % 4096:
+                self.reading.spend(0)
+            objects.append(dict(zip(names, row, strict=True)))
+        return objects
+
+    def cells(self, wanted: Wanted) -> tuple[int, dict[str, list[Any] | None]]:
+        """The number of rows, and every column's name. Those that are wanted have their cells."""
+        columns: dict[str, list[Any] | None] = {}
+        count = 0
+        for rows in chain([[]], self.batches()):
+            width = max(len(self.headings), max(map(len, rows), default=0))
+            for name in column_names(self.headings, width) if width > len(columns) else ():
+                if name not in columns:
+                    self.reading.spend(_SIZE_OF_CELL * count)
+                    columns[name] = [None] * count if wanted(name) else None
+            for at, cells in enumerate(columns.values()):
+                if cells is not None:
+                    self.reading.spend(_SIZE_OF_CELL * len(rows))
+                    cells += _cells_at(rows, at)
+            if rows and not count:
+                self._first_rows = rows
+            self._last_row = rows[-1] if rows else self._last_row
+            count += len(rows)
+        return count, columns
+
+
+def grid_of(headings: Row, rows: list[Row], reading: Reading, *nulls: str) -> Grid:
+    """A grid of rows that are in memory already."""
+    return Grid(headings, lambda: [rows], reading, frozenset(["", *nulls]))
+
+
+def grid_of_records(records: list[dict[str, str]], reading: Reading) -> Grid:
+    names = list(dict.fromkeys(chain.from_iterable(records)))
+    rows = []
+    for record in records:
+        reading.spend(_SIZE_OF_CELL * len(names))
+        rows.append([record.get(name, "") for name in names])
+    return grid_of(names, rows, reading)
+
+
+def column_names(headings: Sequence[str], width: int) -> list[str]:
+    """A name for every column. One that is blank or repeated is named after its position."""
+    names: dict[str, None] = {}
+    for number in range(1, width + 1):
+        name = (headings[number - 1] if number <= len(headings) else "") or f"column_{number}"
+        while name in names:
+            name = f"{name}_{number}"
+        names[name] = None
+    return list(names)
+
+
+def typed(cells: list[str], reading: Reading, nulls: frozenset[str] = frozenset([""])) -> list[Any]:
+    """The values of one column of text."""
+    reading.spend(0)
+    return column_of_cells(cells, nulls=nulls).values
+
+
+def _cells_at(rows: list[Row], at: int) -> list[str | None]:
+    try:
+        return list(map(itemgetter(at), rows))
+    except IndexError:
+        return [row[at] if at < len(row) else None for row in rows]

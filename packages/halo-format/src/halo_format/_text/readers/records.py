@@ -1,0 +1,71 @@
+"""Texts with a record on each line. A format says what a line holds, and this reads them all."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from halo_format._text.readers.grid import Grid, grid_of_records
+from halo_format._text.readers.reading import Reading, Unreadable
+from halo_format._values.colour import without_colour
+from halo_format._values.names import preview
+
+Record = dict[str, str]
+
+_HEAD = 65_536
+_LINES_JUDGED = 200
+_WORDS = re.compile(
+    r"[>$] |[^\w\n]{0,80}(?:\d+|[^\W\d]+)[:,.]?(?: +[^\s=]+(?:\s|$)|\W*$)|[-=_*─━ ]+$"
+)
+"""How a summary or a banner starts, and a record that is cut short does not."""
+
+
+@dataclass(frozen=True)
+class Records:
+    parse: Callable[[str], Record | None]
+    beside: re.Pattern[str] = re.compile("(?!)")
+    """Matches the lines that the format has between its records."""
+
+    def looks_like(self, text: str) -> bool:
+        """Whether records outnumber the lines that can't be accounted for."""
+        lines = first_lines(text)
+        are_records = [self.parse(line) is not None for line in lines]
+        others = sum(
+            not (is_record or self.beside.match(line))
+            for line, is_record in zip(lines, are_records, strict=True)
+        )
+        return sum(are_records) > max(others, 1, len(lines) // 20)
+
+    def read(self, text: str, reading: Reading) -> Grid:
+        return grid_of_records([record for _, record in self.numbered(text, reading)], reading)
+
+    def numbered(self, text: str, reading: Reading) -> Iterator[tuple[int, Record]]:
+        """Words above the first record or beneath the last are a summary. All else is damage."""
+        strays: list[tuple[int, str]] = []
+        has_begun = False
+
+        def settle(may_sum_up: bool) -> None:
+            for number, line in strays:
+                if not (may_sum_up and _WORDS.match(line)):
+                    reading.damaged(number, f"{preview(line, 60)} is not a record")
+            strays.clear()
+
+        for number, line in enumerate(without_colour(text).split("\n"), reading.first_line):
+            if not number % 256:
+                reading.spend(0)
+            line = line.removesuffix("\r")
+            record = self.parse(line)
+            if record is not None:
+                settle(may_sum_up=not has_begun)
+                has_begun = True
+                yield number, record
+            elif line.strip() and not self.beside.match(line):
+                strays.append((number, line[:400]))
+        if not has_begun:
+            raise Unreadable("no line is a record")
+        settle(may_sum_up=True)
+
+
+def first_lines(text: str) -> list[str]:
+    """Those by which a text is judged."""
+    lines = without_colour(text[:_HEAD]).split("\n")[: -1 if len(text) > _HEAD else None]
+    return [line.removesuffix("\r") for line in lines if line.strip()][:_LINES_JUDGED]

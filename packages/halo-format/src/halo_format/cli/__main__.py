@@ -1,5 +1,0 @@
-import sys
-
-from halo_format.cli import main
-
-sys.exit(main())
