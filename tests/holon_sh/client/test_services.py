@@ -111,6 +111,19 @@ count_children()
     assert run(code, home=tmp_path).split() == ["1", "4", "4"]
 
 
+def test_a_services_spawned_worker_is_no_script(tmp_path):
+    code = """
+import concurrent.futures, multiprocessing, socket
+from support.service import child
+
+with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as workers:
+    print(len(set(workers.map(child, ["", ""]))))
+    with socket.create_server(("127.0.0.1", 0)):
+        print(len(set(workers.map(child, ["", ""]))))
+"""
+    assert run(code, home=tmp_path).split() == ["1", "2"]
+
+
 def test_a_serverless_function_is_a_service(tmp_path):
     assert run(f"{CALLS}\ncount_children()", home=tmp_path, AWS_LAMBDA_RUNTIME_API="x") == "4\n"
 

@@ -3,6 +3,7 @@
 The operating system is asked, not the frameworks: whichever of them serves, a socket listens.
 """
 
+import multiprocessing
 import os
 import socket
 import stat
@@ -23,8 +24,8 @@ def why_serving() -> str | None:
     """
     global _evidence, _sockets_seen
     if _evidence is None:
-        # Asking takes milliseconds, and no request can arrive without a new socket.
-        sockets = _open_sockets()
+        # Asking takes milliseconds, and no request can arrive without a new socket. A job can.
+        sockets = None if _employer() else _open_sockets()
         if sockets is None or _sockets_seen is None or not sockets <= _sockets_seen:
             _evidence = _evidence or _look()
             _sockets_seen = sockets
@@ -35,15 +36,26 @@ def _look() -> str | None:
     for variable in _SERVERLESS:
         if variable in os.environ:
             return f"has {variable} set"
-    addresses = _listening_on() - _NOTEBOOKS_OWN
-    return f"listens on {min(addresses)}" if addresses else None
+    for pid, who in [(os.getpid(), ""), (_employer(), "works for a process that ")]:
+        addresses = _listening_on(pid) - _NOTEBOOKS_OWN if pid else set()
+        if addresses:
+            return f"{who}listens on {min(addresses)}"
+    return None
 
 
-def _listening_on() -> set[str]:
-    import psutil  # type: ignore[import-untyped]
+def _employer() -> int | None:
+    """The process whose jobs this one does, if it is a worker. marimo runs a notebook so too."""
+    parent = multiprocessing.parent_process()
+    return None if parent is None or "marimo" in sys.modules else parent.pid
+
+
+def _listening_on(pid: int) -> set[str]:
+    import psutil
 
     try:
-        sockets = psutil.Process().net_connections("all")
+        sockets = psutil.Process(pid).net_connections("all" if pid == os.getpid() else "tcp")
+    except psutil.NoSuchProcess:
+        return set()
     except (psutil.Error, OSError):
         return {"sockets that can't be listed"}
     addresses = set()
@@ -87,4 +99,4 @@ def _is_notebook() -> bool:
 
 
 # A Jupyter kernel listens for its one front end. A server that a later cell starts still counts.
-_NOTEBOOKS_OWN = _listening_on() if _is_notebook() else set()
+_NOTEBOOKS_OWN = _listening_on(os.getpid()) if _is_notebook() else set()
