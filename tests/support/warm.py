@@ -28,7 +28,7 @@ import types
 from pathlib import Path
 
 _LAUNCHER = str(Path(__file__).with_name("warm_launcher.py"))
-_USUAL = ("mcp", "mcp.client.oauth", "httpcore2", "jsonschema", "redis", "halo_format.cli")
+_USUAL = ("mcp", "mcp.client.oauth", "httpcore2", "jsonschema", "redis", "halo_format._cli.main")
 
 
 @functools.cache

@@ -156,4 +156,4 @@ def test_the_next_proxy_clears_what_a_killed_one_left_and_nothing_else(tmp_path,
         assert set(store.sessions()) == {own, "proxy-" + "b" * 12, "proxy-mine"}
         assert store.gc().nodes == 0
         assert alive.fetch(f"length({kept}.rows)")["value"] == 90
-    assert list(tmp_path.rglob("running/*/*")) == []
+    assert list(tmp_path.rglob("running/*")) == []
