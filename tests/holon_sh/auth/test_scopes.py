@@ -1,5 +1,6 @@
 import functools
 import inspect
+import itertools
 from typing import Annotated
 
 import pytest
@@ -7,6 +8,7 @@ from mcp import Client
 from mcp.server import MCPServer
 from mcp.server.apps import Apps
 from mcp.server.mcpserver import Context, Resolve
+from pydantic import Field
 
 from holon.auth import AccessDenied, protect, require_scopes
 from holon.testing import as_principal
@@ -224,6 +226,126 @@ def test_a_function_that_a_tool_only_uses_stays_open():
 
     assert make_tool(from_the_database)() == "helped"
     assert from_the_database() == "row"
+
+
+def make_server(fetch, *, is_protected=False):
+    server = MCPServer("orders", log_level=None)
+    if is_protected:
+        protect(server, issuer="https://login.test", resource="https://orders.test/mcp")
+    for scope in "ab":
+        server.add_tool(require_scopes(scope)(lambda: fetch()), name=scope)
+    server.add_tool(lambda: fetch(), name="open")
+    server.add_tool(lambda: fetch("by position"), name="open_with_an_argument")
+    return server
+
+
+def from_the_module(query=""):
+    return "row"
+
+
+async def test_a_helper_that_is_passed_in_is_guarded_only_where_it_could_be_the_tool():
+    def local(query=""):
+        return "row"
+
+    for helper in (from_the_module, functools.cache(from_the_module), lambda: "row"):
+        assert await text_of(make_server(helper), "open", []) == "row"
+    assert await text_of(make_server(local, is_protected=True), "open", []) == "row"
+
+    server = make_server(local)
+    for tool, scopes in [("a", ["a"]), ("b", ["b"]), ("open_with_an_argument", [])]:
+        assert await text_of(server, tool, scopes) == "row"
+    assert "If local is only a helper" in await text_of(server, "open", [])
+
+
+async def test_guards_add_up_above_wrappers_that_look_like_tools():
+    server = MCPServer("orders", log_level=None)
+
+    def typed(refund):
+        def wrapper(id: str) -> str:
+            return refund()
+
+        return wrapper
+
+    @require_scopes("a")
+    @require_scopes("b")
+    @typed
+    @require_scopes("c")
+    @typed
+    @server.tool()
+    def refund() -> str:
+        return "done"
+
+    for scopes, missing in [("bc", "a"), ("ac", "b"), ("ab", "c")]:
+        assert f"lacks the scope {missing}" in await text_of(server, "refund", list(scopes))
+    assert await text_of(server, "refund", ["a", "b", "c"]) == "done"
+
+
+async def test_a_server_that_holds_the_cache_finds_nothing_in_it():
+    server = MCPServer("orders", log_level=None)
+
+    @require_scopes("a")
+    @server.tool()
+    @functools.cache
+    def report() -> str:
+        return "done"
+
+    with as_principal("alice", scopes=["a"]):
+        assert report() == "done"
+    assert "right above the cache" in await text_of(server, "report", ["a"])
+    assert "lacks the scope a" in await text_of(server, "report", [])
+
+
+@pytest.mark.parametrize("between", [lambda function: function, logged])
+def test_a_cache_below_the_guard_works_and_can_be_cleared(between):
+    cached = functools.cache(lambda: next(numbers))
+    numbers = itertools.count()
+    assert cached() == 0
+    count = require_scopes("a")(between(cached))
+    with as_principal("alice", scopes=["a"]):
+        assert count() == count() == 1
+        cached.cache_clear()
+        assert count() == 2
+    for function in (count, cached):
+        with pytest.raises(AccessDenied):
+            function()
+
+
+class Reports:
+    @functools.cache  # noqa: B019
+    def total(self):
+        return 7
+
+
+def test_a_cached_method_can_be_guarded_afterwards():
+    total = require_scopes("a")(Reports().total)
+    with as_principal("alice", scopes=["a"]):
+        assert total() == 7
+    with pytest.raises(AccessDenied, match="signed-in"):
+        total()
+
+
+def test_a_guard_above_a_class_leaves_its_other_uses_open():
+    class Logged:
+        def __init__(self, function):
+            functools.update_wrapper(self, function)
+
+        def __call__(self):
+            return self.__wrapped__()
+
+    guarded = require_scopes("a")(Logged(lambda: "secret"))
+    assert Logged(lambda: "public")() == "public"
+    with pytest.raises(AccessDenied):
+        guarded()
+
+
+async def test_a_guarded_tools_parameter_may_have_an_alias(server):
+    @server.tool()
+    @require_scopes()
+    def send(sender: Annotated[str, Field(alias="from")]) -> str:
+        return sender
+
+    with as_principal("alice"):
+        assert (await server.call_tool("send", {"from": "me"})).content[0].text == "me"
 
 
 MODULE_WITH_A_TYPED_WRAPPER = """

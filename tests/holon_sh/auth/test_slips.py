@@ -14,14 +14,16 @@ from support.servers import free_port, listening
 FASTMCP = pytest.param("fastmcp", marks=pytest.mark.outside)
 TOOLS = [
     *("above", "above_no_wraps", "above_own_signature", "above_a_class", "registered_wrapper"),
-    *("threaded", "cached", "afterwards", "method"),
+    *("threaded", "cached", "afterwards", "method", "above_a_typed_wrapper", "above_them_all"),
 ]
 GUARDED = [
     *(("tools/call", name) for name in TOOLS),
     *(("resources/read", f"data://{path}") for path in ("above", "below", "users/bob")),
     *(("prompts/get", name) for name in ("prompt_above", "prompt_below")),
-    *(("GET", path) for path in ("/above", "/below")),
+    *(("prompts/get", f"prompt_with_{what}") for what in ("late_annotations", "a_context")),
+    *(("GET", path) for path in ("/above", "/below", "/typed")),
 ]
+CACHED = [("tools/call", "cache_above_the_guard"), ("tools/call", "cache_in_a_wrapper")]
 
 
 @pytest.fixture(scope="module", params=["sdk", FASTMCP])
@@ -70,8 +72,7 @@ def assert_asks_for_admin(http, issuer, url, method, name):
 
 
 @pytest.mark.parametrize(
-    ("method", "name"),
-    [*GUARDED, ("tools/call", "above_a_typed_wrapper"), ("tools/call", "cache_outside")],
+    ("method", "name"), [*GUARDED, *CACHED, ("resources/read", "data://cached")]
 )
 def test_under_protect_each_order_ends_in_a_challenge(http, issuer, start, method, name):
     assert_asks_for_admin(http, issuer, start("under_protect"), method, name)
@@ -82,6 +83,26 @@ def test_without_protect_each_order_guards(http, issuer, start, method, name):
     url = start("without_protect")
     assert "secret" in ask(http, url, method, name, issuer.token(scope="admin")).text
     assert "secret" not in ask(http, url, method, name, issuer.token()).text
+
+
+def test_without_protect_a_cache_above_the_guard_is_never_filled(http, issuer, start):
+    def call(token):
+        return ask(http, start("without_protect"), "tools/call", "cache_above_the_guard", token)
+
+    assert "right above the cache" in call(issuer.token(scope="admin")).text
+    assert "lacks the scope admin" in call(issuer.token()).text
+
+
+def test_without_protect_a_cache_inside_a_wrapper_is_guarded(http, issuer, start):
+    request = start("without_protect"), "tools/call", "cache_in_a_wrapper"
+    assert "secret" in ask(http, *request, issuer.token(scope="admin")).text
+    assert "secret" not in ask(http, *request, issuer.token()).text
+
+
+def test_under_protect_a_tool_cannot_read_a_guarded_resources_cache(http, issuer, start):
+    request = start("under_protect"), "tools/call", "reads_the_cache"
+    assert "secret" in ask(http, *request, issuer.token(scope="admin")).text
+    assert "lacks the scope admin" in ask(http, *request, issuer.token()).text
 
 
 def test_without_protect_a_routes_refusal_is_a_401_or_a_403(http, issuer, start):
@@ -111,6 +132,40 @@ def test_tool_scopes_hold_when_another_tool_makes_the_call(http, issuer, start):
     url = f"{start('by_name')}/mcp"
     assert "secret" in call_over_http(http, url, "indirectly", issuer.token(scope="admin")).text
     assert "lacks the scope admin" in call_over_http(http, url, "indirectly", issuer.token()).text
+
+
+@pytest.mark.parametrize("tool", ["mall_shop_indirectly", "from_outside"])
+def test_tool_scopes_hold_when_the_call_is_made_on_a_mounted_server(http, issuer, mounts, tool):
+    url = mounts("mounted_by_name")
+    assert "lacks the scope admin" in ask(http, url, "tools/call", tool, issuer.token()).text
+    assert "secret" in ask(http, url, "tools/call", tool, issuer.token(scope="admin")).text
+    served_by_itself = http.get(f"{url}/shop").text
+    assert "secret" in ask(http, served_by_itself, "tools/call", "indirectly", None).text
+
+
+@pytest.mark.parametrize(
+    ("server", "error"),
+    [("flag_as_text", "TypeError"), ("scopes_for_all_but_strangers", "ValueError")],
+)
+def test_a_flag_that_would_admit_strangers_by_mistake_stops_the_server(start, server, error):
+    assert start(server).startswith(error)
+    assert "allow_anonymous" in start(server)
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        *({"typ": kind} for kind in ("ID", "Refresh", "Logout")),
+        *({"header": {"typ": kind}} for kind in ("logout+jwt", "id_token")),
+        {"token_use": "id"},
+        {"at_hash": "x"},
+    ],
+    ids=str,
+)
+def test_a_token_of_another_kind_is_a_401(http, issuer, start, mark):
+    request = start("for_a_clients_id"), "tools/call", "refund"
+    assert "secret" in ask(http, *request, issuer.token(aud="shop")).text
+    assert ask(http, *request, issuer.token(aud="shop", **mark)).status_code == 401
 
 
 def test_a_misspelt_name_in_tool_scopes_stops_every_request(http, issuer, start):

@@ -20,7 +20,7 @@ async def run_uninterrupted(work: Callable[[], Coroutine[Any, Any, _T]]) -> _T:
             loop.set_default_executor(_InThisThread())
             try:
                 outcome.set_result(loop.run_until_complete(work()))
-            except Exception as error:
+            except BaseException as error:  # Whatever it is, the caller must not wait for ever.
                 outcome.set_exception(error)
             loop.run_until_complete(loop.shutdown_asyncgens())
 

@@ -5,6 +5,8 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,9 +22,9 @@ from starlette.routing import Route
 from holon.auth import _sdk
 from holon.auth._errors import AccessDenied, SetupError
 from holon.auth._gate import add_gates
+from holon.auth._guard import joined, scopes_of, serving_request
 from holon.auth._metadata import Metadata
-from holon.auth._policy import CALL_TOOL, Policy
-from holon.auth._scopes import check_caller, scopes_of, serving_request
+from holon.auth._policy import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Policy
 
 logger = logging.getLogger("holon.auth")
 
@@ -41,9 +43,9 @@ class FastMCPServer:
         templates = await Provider.list_resource_templates(server)
         return [
             *((CALL_TOOL, tool.name) for tool in await Provider.list_tools(server)),
-            *(("prompts/get", prompt.name) for prompt in await Provider.list_prompts(server)),
-            *(("resources/read", str(each.uri)) for each in await Provider.list_resources(server)),
-            *(("resources/read", template.uri_template) for template in templates),
+            *((GET_PROMPT, prompt.name) for prompt in await Provider.list_prompts(server)),
+            *((READ_RESOURCE, str(each.uri)) for each in await Provider.list_resources(server)),
+            *((READ_RESOURCE, template.uri_template) for template in templates),
         ]
 
     async def known_tools(self, wanted: Iterable[str]) -> list[str]:
@@ -70,9 +72,9 @@ class FastMCPServer:
             # A tool of a `FastMCPApp` also answers to a hashed name.
             if found is None and (hashed := parse_hashed_backend_name(name)):
                 found = await server.get_tool_by_hash(*hashed)
-        elif method == "prompts/get":
+        elif method == GET_PROMPT:
             found = await server.get_prompt(name)
-        elif method == "resources/read":
+        elif method == READ_RESOURCE:
             found = await server.get_resource(name) or await server.get_resource_template(name)
         reached = []
         while found is not None:
@@ -84,18 +86,26 @@ class FastMCPServer:
         def build_app(build: Callable[..., Starlette], *args: Any, **options: Any) -> Starlette:
             return add_gates(build(*args, **options), policy)
 
-        async def call_tool(call: Callable[..., Any], name: str, *args: Any, **kwargs: Any) -> Any:
-            """fastmcp calls this before its middleware and again after, whoever the caller is."""
-            try:
-                check_caller(await policy.needed_for(CALL_TOOL, name))
-            except AccessDenied as denied:
-                raise ToolError(f"Error executing tool {name}: {denied}") from None
-            return await call(name, *args, **kwargs)
-
         self._server.auth = _Provider(policy)
-        self._server.middleware.insert(0, _Checks(policy, self))
-        _sdk.wrap_method(self._server, "call_tool", call_tool)
+        self._server.middleware.insert(0, _Checks(policy, self._server))
+        _check_calls(self._server, policy, lambda: True)
         _sdk.wrap_method(self._server, "http_app", build_app)
+
+
+def _check_calls(server: Any, policy: Policy, is_wanted: Callable[[], bool]) -> None:
+    """fastmcp calls these methods before its middleware and again after, whoever the caller is."""
+
+    async def checked(method: str, call: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            if is_wanted():
+                await policy.check_call(method, *args, **kwargs)
+        except AccessDenied as denied:
+            raise (ToolError if method == CALL_TOOL else AuthorizationError)(str(denied)) from None
+        return await call(*args, **kwargs)
+
+    _sdk.wrap_method(server, "call_tool", partial(checked, CALL_TOOL))
+    _sdk.wrap_method(server, "render_prompt", partial(checked, GET_PROMPT))
+    _sdk.wrap_method(server, "read_resource", partial(checked, READ_RESOURCE))
 
 
 class _Provider(AuthProvider):
@@ -111,9 +121,14 @@ class _Provider(AuthProvider):
 
 
 class _Checks(Middleware):
-    def __init__(self, policy: Policy, server: FastMCPServer) -> None:
+    def __init__(self, policy: Policy, server: Any) -> None:
         self._policy = policy
-        self._known_tools = partial(server.known_tools, policy.tool_scopes)
+        self._server = server
+        self._known_tools = partial(FastMCPServer(server).known_tools, policy.tool_scopes)
+        self._is_serving = ContextVar("holon.is_serving", default=False)
+        self._mounted: dict[Any, dict[str, list[str]]] = {}
+        """`tool_scopes` for each mounted server, by the names that the tools have there."""
+        self._untraced = set(policy.tool_scopes)
 
     async def on_request(self, context: Any, call_next: Any) -> Any:
         serving = context.fastmcp_context and context.fastmcp_context.request_context
@@ -125,5 +140,31 @@ class _Checks(Middleware):
             raise AuthorizationError(str(slip)) from None
         except AccessDenied as denied:
             raise AuthorizationError(str(denied)) from None
-        with serving_request():
-            return await call_next(context)
+        await self._cover_mounted_servers()
+        mark = self._is_serving.set(True)
+        try:
+            with serving_request():
+                return await call_next(context)
+        finally:
+            self._is_serving.reset(mark)
+
+    async def _cover_mounted_servers(self) -> None:
+        """A tool can call a mounted server's directly. While this server is serving, check that."""
+        for server in _sdk.mounted_servers(self._server):
+            if server not in self._mounted:
+                scopes = self._mounted[server] = {}
+                policy = replace(self._policy, served=FastMCPServer(server), tool_scopes=scopes)
+                _check_calls(server, policy, self._is_serving.get)
+        for name in list(self._untraced):
+            if tool := await Provider.get_tool(self._server, name):
+                await self._trace(tool, self._policy.tool_scopes[name])
+                self._untraced.discard(name)
+
+    async def _trace(self, tool: Any, scopes: list[str]) -> None:
+        if parent := getattr(tool, "parent_tool", None):
+            await self._trace(parent, scopes)
+        elif mounted := _sdk.mounted_original(tool, ""):
+            server, name = mounted
+            by_name = self._mounted[server]
+            by_name[name] = joined([by_name.get(name), scopes]) or []
+            await self._trace(await Provider.get_tool(server, name), scopes)

@@ -19,9 +19,9 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from holon.auth._errors import SetupError
+from holon.auth._guard import scopes_of, serving_request
 from holon.auth._metadata import Metadata
 from holon.auth._policy import ADMITTED_BY, Policy
-from holon.auth._scopes import scopes_of, serving_request
 from holon.auth._verifier import delegated_scopes
 
 

@@ -1,77 +1,113 @@
 """The Python functions that a handler is made of. A server may hold any one of them."""
 
 import contextlib
+import functools
 import inspect
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from types import FunctionType, MethodType
 from typing import Any
+
+_FUNCTOOLS_CACHE = type(functools.cache(len))
 
 
 @dataclass(frozen=True)
 class Layer:
     function: FunctionType
-    bound: tuple[object, ...]
+    bound: tuple[object, ...] = ()
     """The arguments that the handler puts first, such as a method's `self`."""
-    is_certain: bool = True
-    """If not, the handler holds it, and may either wrap it or only use it."""
+    cache: Any = None
+    """A `functools` cache right around it. That is no Python function, so it can't be changed."""
+    holder: FunctionType | None = None
+    """Set if this was only found in the variables of another, which may wrap it or just use it."""
 
 
 def layers_of(
-    handler: Any, bound: tuple[object, ...] = (), outer: tuple[object, ...] = ()
-) -> Iterator[Layer]:
+    handler: Any, bound: tuple[object, ...] = (), seen: dict[int, object] | None = None
+) -> list[Layer]:
     """The handler's own function first, then those that it wraps."""
-    if any(handler is each for each in outer):
-        return
-    outer = (*outer, handler)
+    seen = {} if seen is None else seen
+    if id(handler) in seen:
+        return []
+    seen[id(handler)] = handler
     if isinstance(handler, MethodType):
-        yield from layers_of(handler.__func__, (handler.__self__, *bound), outer)
-        return
-    own = None
-    if isinstance(handler, partial):
-        yield from layers_of(handler.func, (*handler.args, *bound), outer)
-    elif type(handler) is FunctionType:  # A proxy for a function passes `isinstance`.
-        own = Layer(handler, bound)
-    elif callable(handler):
-        call = inspect.getattr_static(type(handler), "__call__")
-        own = Layer(call, (handler, *bound)) if isinstance(call, FunctionType) else None
-    if own:
-        yield own
+        return layers_of(handler.__func__, (handler.__self__, *bound), seen)
+    if isinstance(handler, functools.partial):
+        return layers_of(handler.func, (*handler.args, *bound), seen)
 
-    if hasattr(handler, "__wrapped__"):
-        yield from layers_of(handler.__wrapped__, bound, outer)
-    elif own:  # A decorator that doesn't use `functools.wraps` still has to keep its function.
-        for held in _held_by(handler):
-            if _is_wrapped_by(held, own):
-                yield from layers_of(held, bound, outer)
+    own = _own_layer(handler, bound)
+    if inspect.getattr_static(handler, "__wrapped__", None) is not None:
+        inner = layers_of(handler.__wrapped__, bound, seen)
+        if inner and isinstance(handler, _FUNCTOOLS_CACHE):
+            inner[0] = replace(inner[0], cache=handler)
+    elif own:
+        inner = _held_layers(own, bound, seen)
+    else:
+        inner = []
+    return [own, *inner] if own else inner
+
+
+def variables_of(function: FunctionType) -> dict[str, Any]:
+    """What is in its closure."""
+    variables = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with contextlib.suppress(ValueError):  # It is not assigned yet.
+            variables[name] = cell.cell_contents
+    return variables
+
+
+def by_its_name(function: FunctionType) -> Any:
+    """The function, or the wrapper of it, that its name stands for in its module or class.
+
+    That is `None` for a local function, and until a function's decorators have run.
+    """
+    innermost = inspect.unwrap(function)
+    first, *path = function.__qualname__.split(".")
+    found: Any = getattr(innermost, "__globals__", {}).get(first)
+    for name in path:
+        found = getattr(found, name, None)
+    return found if inspect.unwrap(found) is innermost else None
+
+
+def _own_layer(handler: object, bound: tuple[object, ...]) -> Layer | None:
+    if type(handler) is FunctionType:  # A proxy for a function passes `isinstance`.
+        return Layer(handler, bound)
+    call = inspect.getattr_static(type(handler), "__call__", None)
+    return Layer(call, (handler, *bound)) if type(call) is FunctionType else None
+
+
+def _held_layers(own: Layer, bound: tuple[object, ...], seen: dict[int, object]) -> list[Layer]:
+    """A decorator that doesn't use `functools.wraps` still has to keep its function somewhere."""
+    holder, closure = own.function, variables_of(own.function)
+    # No server can fill `*args`, so a function that has them is no handler, but a wrapper.
+    is_wrapper = holder.__code__.co_flags & inspect.CO_VARARGS
+    layers = []
+    for held in _kept_by(own):
+        if inspect.isroutine(held) and getattr(held, "__qualname__", "") == holder.__qualname__:
+            layers += layers_of(held, bound, seen)  # It took the name by hand, as fastmcp's do.
+            continue
+        for layer in [] if inspect.ismethod(held) else layers_of(held, (), seen):
+            if layer.bound or _is_only_a_helper(layer.function, holder):
+                continue
+            if is_wrapper and layer.function.__name__ not in closure:
+                is_passed_on = any(held is each for each in closure.values())
+                layers.append(replace(layer, bound=bound if is_passed_on else ()))
             else:
-                yield Layer(held, bound, is_certain=False)
+                layers.append(replace(layer, holder=holder))
+    return layers
 
 
-def _held_by(handler: object) -> Iterator[FunctionType]:
-    """The functions in its variables, but for those that it calls by their own names."""
-    variables = dict(getattr(handler, "__dict__", {}))
-    if isinstance(handler, FunctionType):
-        for name, cell in zip(handler.__code__.co_freevars, handler.__closure__ or (), strict=True):
-            with contextlib.suppress(ValueError):  # It is not assigned yet.
-                variables[name] = cell.cell_contents
-    for name, value in variables.items():
-        if isinstance(value, FunctionType) and value.__name__ not in (name, "<lambda>"):
-            yield value
+def _kept_by(layer: Layer) -> list[Any]:
+    """The callables in its closure, its defaults, its first arguments and their attributes."""
+    function = layer.function
+    kept = [*variables_of(function).values(), *layer.bound]
+    kept += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    for argument in layer.bound:
+        kept += getattr(argument, "__dict__", {}).values()
+    return [value for value in kept if callable(value) and not inspect.isclass(value)]
 
 
-def _is_wrapped_by(held: FunctionType, holder: Layer) -> bool:
-    if held.__qualname__ == held.__name__:
-        # Python binds a function's name only after its decorators have run.
-        return held.__name__ not in inspect.unwrap(held).__globals__
-    code = holder.function.__code__
-    if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
-        return True
-    # A handler describes itself, where a wrapper only repeats the parameters of what it wraps.
-    is_bare = not (holder.function.__doc__ or holder.function.__annotations__)
-    return is_bare and _parameters(holder.function)[len(holder.bound) :] == _parameters(held)
-
-
-def _parameters(function: FunctionType) -> list[str]:
-    return list(inspect.signature(function).parameters)
+def _is_only_a_helper(held: FunctionType, holder: FunctionType) -> bool:
+    """Whether `held` is certainly not the `def` below a decorator that returned `holder`."""
+    scope = held.__qualname__.rpartition(".")[0]
+    is_sibling = scope.endswith("<locals>") and scope == holder.__qualname__.rpartition(".")[0]
+    return is_sibling or held.__name__ == "<lambda>" or by_its_name(held) is not None

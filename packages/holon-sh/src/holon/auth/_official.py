@@ -18,8 +18,8 @@ from starlette.applications import Starlette
 from holon.auth import _sdk
 from holon.auth._errors import AccessDenied, SetupError
 from holon.auth._gate import add_gates
-from holon.auth._policy import CALL_TOOL, Policy
-from holon.auth._scopes import check_caller, scopes_of, serving_request
+from holon.auth._guard import check_caller, scopes_of, serving_request
+from holon.auth._policy import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Policy
 
 logger = logging.getLogger("holon.auth")
 
@@ -81,9 +81,9 @@ class HighLevel(OfficialServer):
         templates = await self._server.list_resource_templates()
         return [
             *((CALL_TOOL, tool.name) for tool in await self._server.list_tools()),
-            *(("prompts/get", prompt.name) for prompt in await self._server.list_prompts()),
-            *(("resources/read", each.uri) for each in await self._server.list_resources()),
-            *(("resources/read", template.uri_template) for template in templates),
+            *((GET_PROMPT, prompt.name) for prompt in await self._server.list_prompts()),
+            *((READ_RESOURCE, each.uri) for each in await self._server.list_resources()),
+            *((READ_RESOURCE, template.uri_template) for template in templates),
         ]
 
     async def listed_tools(self, *request: object) -> list[str]:
@@ -93,9 +93,9 @@ class HighLevel(OfficialServer):
         return scopes_of(_sdk.registered_function(self._server, method, name))
 
     def install(self, policy: Policy) -> None:
-        async def call_tool(call: Callable[..., Any], name: str, *args: Any, **kwargs: Any) -> Any:
-            check_caller(await policy.needed_for(CALL_TOOL, name))
-            return await call(name, *args, **kwargs)
+        async def checked(method: str, call: Any, /, *args: Any, **kwargs: Any) -> Any:
+            await policy.check_call(method, *args, **kwargs)
+            return await call(*args, **kwargs)
 
         def build_app(build: Callable[..., Starlette], **options: Any) -> Starlette:
             app = _build_app(policy, build, **options)
@@ -111,7 +111,9 @@ class HighLevel(OfficialServer):
         super().install(policy)
         self._server.settings.auth = policy.settings
         _sdk.set_token_verifier(self._server, policy.verifier)
-        _sdk.wrap_method(self._server, "call_tool", call_tool)
+        _sdk.wrap_method(self._server, "call_tool", partial(checked, CALL_TOOL))
+        _sdk.wrap_method(self._server, "get_prompt", partial(checked, GET_PROMPT))
+        _sdk.wrap_method(self._server, "read_resource", partial(checked, READ_RESOURCE))
         _sdk.wrap_method(self._server, "streamable_http_app", build_app)
         _sdk.wrap_method(self._server, "sse_app", build_app)
 
@@ -122,7 +124,7 @@ class LowLevel(OfficialServer):
     _server: Server[Any]
 
     async def listing(self) -> list[tuple[str, str]]:
-        return [(method, "") for method in (CALL_TOOL, "prompts/get", "resources/read")]
+        return [(method, "") for method in (CALL_TOOL, GET_PROMPT, READ_RESOURCE)]
 
     async def scopes(self, method: str, name: str) -> list[str] | None:
         entry = self._server.get_request_handler(method)

@@ -13,11 +13,11 @@ from starlette.requests import Request
 from holon._schema.spelling import hint
 from holon._signin.settings import is_scope
 from holon.auth._errors import AccessDenied, SetupError
-from holon.auth._scopes import check_caller, joined
+from holon.auth._guard import check_caller, joined
 
 logger = logging.getLogger("holon.auth")
 
-CALL_TOOL = "tools/call"
+CALL_TOOL, GET_PROMPT, READ_RESOURCE = "tools/call", "prompts/get", "resources/read"
 ADMITTED_BY = "holon.admitted_by"
 """The key, in a request's ASGI scope, of the policy whose gate let it in."""
 
@@ -60,13 +60,18 @@ class Policy:
         """A request's own scopes, or `None` if it is open to every caller that is admitted."""
         if not isinstance(method, str):
             return None
-        key = "uri" if method == "resources/read" else "name"
+        key = "uri" if method == READ_RESOURCE else "name"
         name = params.get(key) if isinstance(params, Mapping) else None
         return await self.needed_for(method, name if isinstance(name, str) else "")
 
     async def needed_for(self, method: str, name: str) -> list[str] | None:
         names = await self.served.tool_names(name) if method == CALL_TOOL else []
         return joined([await self.served.scopes(method, name), *map(self.tool_scopes.get, names)])
+
+    async def check_call(self, method: str, /, *args: object, **kwargs: object) -> None:
+        """Checks a call of the server's own method for a request, such as `call_tool`."""
+        name = args[0] if args else kwargs.get("name", kwargs.get("uri"))
+        check_caller(await self.needed_for(method, str(name)))
 
     async def check_names(self, list_names: Callable[[], Awaitable[Iterable[str]]]) -> None:
         """Raises `SetupError` until the server has had every tool that `tool_scopes` names."""

@@ -5,7 +5,8 @@ The tests of `holon.auth` fail when one stops fitting. At run time, a request th
 
 import contextlib
 import functools
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mcp.server import MCPServer
@@ -45,6 +46,25 @@ def registered_function(server: MCPServer[Any], method: str, name: str) -> objec
             templates = resources.list_templates()
             found = found or next((t for t in templates if t.matches(name) is not None), None)
     return getattr(found, "fn", None)
+
+
+def forget_copied_functions() -> None:
+    """fastmcp calls a cached copy of a function whose annotations it had to resolve.
+
+    A copy that was made before the function was guarded has no guard.
+    """
+    if (module := sys.modules.get("fastmcp.utilities.types")) is not None:
+        module.get_cached_typeadapter.cache_clear()
+
+
+def mounted_servers(provider: Any) -> Iterator[Any]:
+    """Every fastmcp server that is mounted in this one, at any depth."""
+    server = getattr(provider, "server", None)
+    if hasattr(server, "providers"):
+        yield server
+    for inner in (server, getattr(provider, "_inner", None), *getattr(provider, "providers", ())):
+        if inner is not None:
+            yield from mounted_servers(inner)
 
 
 def mounted_original(component: Any, asked: str) -> tuple[Any, str] | None:

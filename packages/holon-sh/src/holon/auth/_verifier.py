@@ -199,9 +199,10 @@ def _sign_of_another_kind(header: dict[str, Any], claims: dict[str, Any]) -> str
     media_type = str(header.get("typ")).lower()
     if media_type.endswith("+jwt") and not media_type.endswith("at+jwt"):
         return f"header typ {media_type!r}"
-    for name in _KIND_CLAIMS:
-        if str(claims.get(name)).lower().removesuffix("token").rstrip("_-") in _OTHER_KINDS:
-            return f"{name} {claims[name]!r}"
+    kinds = {"header typ": media_type} | {name: claims.get(name) for name in _KIND_CLAIMS}
+    for name, kind in kinds.items():
+        if str(kind).lower().removesuffix("token").rstrip("_-") in _OTHER_KINDS:
+            return f"{name} {kind!r}"
     signs = ["at_hash", "c_hash", "events"]
     if not _names_in(claims, "scope", "scp"):  # Some issuers copy the nonce to an access token.
         signs.append("nonce")
