@@ -4,7 +4,8 @@
 # mypy: disable-error-code="import-not-found, misc, unused-ignore"
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -22,7 +23,7 @@ from starlette.routing import Route
 from holon.auth import _sdk
 from holon.auth._errors import AccessDenied, SetupError
 from holon.auth._gate import add_gates
-from holon.auth._guard import joined, scopes_of, serving_request
+from holon.auth._guard import scopes_of, serving_request
 from holon.auth._metadata import Metadata
 from holon.auth._policy import CALL_TOOL, GET_PROMPT, READ_RESOURCE, Policy
 
@@ -123,12 +124,8 @@ class _Provider(AuthProvider):
 class _Checks(Middleware):
     def __init__(self, policy: Policy, server: Any) -> None:
         self._policy = policy
-        self._server = server
         self._known_tools = partial(FastMCPServer(server).known_tools, policy.tool_scopes)
-        self._is_serving = ContextVar("holon.is_serving", default=False)
-        self._mounted: dict[Any, dict[str, list[str]]] = {}
-        """`tool_scopes` for each mounted server, by the names that the tools have there."""
-        self._untraced = set(policy.tool_scopes)
+        self._mounted = _MountedServers(policy, server)
 
     async def on_request(self, context: Any, call_next: Any) -> Any:
         serving = context.fastmcp_context and context.fastmcp_context.request_context
@@ -140,31 +137,48 @@ class _Checks(Middleware):
             raise AuthorizationError(str(slip)) from None
         except AccessDenied as denied:
             raise AuthorizationError(str(denied)) from None
-        await self._cover_mounted_servers()
-        mark = self._is_serving.set(True)
-        try:
+        async with self._mounted.checked():
             with serving_request():
                 return await call_next(context)
-        finally:
-            self._is_serving.reset(mark)
 
-    async def _cover_mounted_servers(self) -> None:
-        """A tool can call a mounted server's directly. While this server is serving, check that."""
-        for server in _sdk.mounted_servers(self._server):
-            if server not in self._mounted:
-                scopes = self._mounted[server] = {}
-                policy = replace(self._policy, served=FastMCPServer(server), tool_scopes=scopes)
-                _check_calls(server, policy, self._is_serving.get)
+
+class _MountedServers:
+    """A tool can call a mounted server directly, by the names that its tools have there."""
+
+    def __init__(self, policy: Policy, outer: Any) -> None:
+        self._policy = policy
+        self._outer = outer
+        self._is_outer_serving = ContextVar("holon.is_outer_serving", default=False)
+        self._tool_scopes: dict[Any, dict[str, list[str]]] = {}
+        self._untraced = set(policy.tool_scopes)
+
+    @asynccontextmanager
+    async def checked(self) -> AsyncIterator[None]:
+        """Only in this block, since the same servers may also be served on other terms."""
+        for server in _sdk.mounted_servers(self._outer):
+            self._watch(server)
         for name in list(self._untraced):
-            if tool := await Provider.get_tool(self._server, name):
+            if tool := await Provider.get_tool(self._outer, name):
                 await self._trace(tool, self._policy.tool_scopes[name])
                 self._untraced.discard(name)
+        mark = self._is_outer_serving.set(True)
+        try:
+            yield
+        finally:
+            self._is_outer_serving.reset(mark)
+
+    def _watch(self, server: Any) -> None:
+        if server not in self._tool_scopes:
+            scopes = self._tool_scopes[server] = {}
+            policy = replace(self._policy, served=FastMCPServer(server), tool_scopes=scopes)
+            _check_calls(server, policy, self._is_outer_serving.get)
 
     async def _trace(self, tool: Any, scopes: list[str]) -> None:
+        """Require the scopes on each server that the tool is passed up from."""
         if parent := getattr(tool, "parent_tool", None):
             await self._trace(parent, scopes)
         elif mounted := _sdk.mounted_original(tool, ""):
             server, name = mounted
-            by_name = self._mounted[server]
-            by_name[name] = joined([by_name.get(name), scopes]) or []
+            self._watch(server)
+            self._tool_scopes[server].setdefault(name, []).extend(scopes)
             await self._trace(await Provider.get_tool(server, name), scopes)

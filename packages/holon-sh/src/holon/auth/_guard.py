@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import operator
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -15,7 +15,7 @@ from starlette.requests import Request
 
 from holon.auth._errors import AccessDenied
 from holon.auth._intercept import intercept, with_pass
-from holon.auth._layers import Layer, by_its_name, layers_of, variables_of
+from holon.auth._layers import by_its_name, layers_of, variables_of
 from holon.binding._caller import during_request
 from holon.context import get_context
 
@@ -35,10 +35,11 @@ class _Guard:
     inner: list["_Guard"] = field(default_factory=list)
     """It checks for the functions that it wraps, and then skips their checks, since a decorator
     may run its function in a thread where the caller is not known."""
-    holders: dict[FunctionType, list[str]] = field(default_factory=dict)
+    holders: dict[Callable[..., Any], list[str]] = field(default_factory=dict)
     """The scopes of guarded functions that may wrap this one. If a server may be calling it, the
     caller must have those of one."""
     is_cached: bool = False
+    """A `functools` cache calls it. The guard in front of that cache has a pass."""
     is_known_to_protect: bool = False
 
     def scopes(self, args: tuple[object, ...]) -> list[str] | None:
@@ -52,10 +53,14 @@ class _Guard:
     def check(self, args: tuple[object, ...]) -> None:
         required = self.scopes(args)
         check_caller(required)
+        is_checked_ahead = self.is_known_to_protect and is_under_protect.get()
+        if required is not None and not is_checked_ahead:
+            self._refuse_to_fill_a_cache()
         if self.holders and not is_under_protect.get() and _may_be_from_a_server(args):
             self._check_as_wrapped()
-        elif required is None or (self.is_known_to_protect and is_under_protect.get()):
-            return
+            self._refuse_to_fill_a_cache()
+
+    def _refuse_to_fill_a_cache(self) -> None:
         if self.is_cached or _is_named_for_a_cache(self.function):
             raise AccessDenied(
                 f"the cache of {self.function.__name__} is called before its guard, and would give "
@@ -73,22 +78,25 @@ class _Guard:
         check_caller(
             scopes,
             f" ({name} has the guard of {holder.__name__}, which may be its wrapper. If {name} is "
-            "only a helper, define it at the top of a module, or use protect)",
+            "only a helper, define it at the top of a module)",
         )
 
 
 def guard(handler: object, required: list[str]) -> None:
     """Have each function that the handler is made of check for these scopes."""
     layers = layers_of(handler)
-    # Guards that are stacked on one handler add up.
-    stacked = [found.function for each in layers if (found := _guard_of(each.function))]
+    stacked: list[object] = [
+        found.function for each in layers if (found := _guard_of(each.function))
+    ]
     for layer in reversed(layers):
-        own = _guard_of(layer.function) or _new_guard(layer)
+        own = _guard_of(layer.function) or _new_guard(layer.function)
         if layer.cache and not own.is_cached:
             own.is_cached = True
             layer.cache.cache_clear()
         if layer.holder:
-            for holder in [each for each in own.holders if each in stacked] or [layer.holder]:
+            # Guards that are stacked on one handler add up.
+            earlier = [each for each in own.holders if each in stacked]
+            for holder in earlier or [layer.holder]:
                 own.holders[holder] = [*own.holders.get(holder, ()), *required]
             continue
         known = own.scopes(layer.bound)
@@ -115,16 +123,18 @@ def _guard_of(function: FunctionType) -> _Guard | None:
     return found if found and function in (found.function, found.body) else None
 
 
-def _new_guard(layer: Layer) -> _Guard:
-    function = layer.function
+def _new_guard(function: FunctionType) -> _Guard:
+    """The functions that it wraps must have their guards already."""
     new = vars(function)[_ATTRIBUTE] = _Guard(function)
     wrapped = [each.function for each in layers_of(function)[1:] if each.holder is None]
     shortcuts = {}
     for name, value in variables_of(function).items():
-        first = next(iter(layers_of(value)), None) if callable(value) else None
-        inner = _guard_of(first.function) if first and first.function in wrapped else None
-        if first and inner and (first.cache or value is first.function):
-            shortcuts[name] = with_pass(value) if first.cache else inner.body
+        layers = layers_of(value) if callable(value) else []
+        if not layers or layers[0].function not in wrapped:
+            continue
+        inner = _guard_of(layers[0].function)
+        if inner and (layers[0].cache or value is layers[0].function):
+            shortcuts[name] = with_pass(value) if layers[0].cache else inner.body
             new.inner.append(inner)
     new.body = intercept(function, new.check, shortcuts)
     return new

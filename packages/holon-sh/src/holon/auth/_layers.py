@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import FunctionType, MethodType
 from typing import Any
@@ -17,7 +18,7 @@ class Layer:
     """The arguments that the handler puts first, such as a method's `self`."""
     cache: Any = None
     """A `functools` cache right around it. That is no Python function, so it can't be changed."""
-    holder: FunctionType | None = None
+    holder: Callable[..., Any] | None = None
     """Set if this was only found in the variables of another, which may wrap it or just use it."""
 
 
