@@ -30,7 +30,8 @@ def taught_refs():
 @pytest.mark.parametrize("ref", list(taught_refs()))
 def test_every_ref_that_the_model_is_taught_works(ref):
     session = HaloSession()
-    first = TABLE if ref.startswith("data(m1") else json.dumps(DATA, indent=1)
+    firsts = {"data(m1": TABLE, "alike(m1": "ERROR disk full\n" * 200}
+    first = firsts.get(re.split("[,)]", ref)[0], json.dumps(DATA, indent=1))
     for value in (first, TABLE, "slow: 12 ms\n" * 200):
         session.ingest("t", {}, value)
     assert [answer for answer in session.fetch(ref).values() if not answer["ok"]] == []

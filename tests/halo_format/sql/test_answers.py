@@ -112,7 +112,7 @@ from support.halo_values import ask, orders, pages
         ('SELECT name FROM m1.people WHERE "on" = true', [["Ada"]]),
         ('SELECT epoch_ms("at")::DATE FROM m1.people LIMIT 1', [["2018-02-07"]]),
         (
-            "SELECT max(day), age(max(day), '2023-02-01 08:00Z') FROM m7",
+            "SELECT max(day), age(max(day), '2023-02-01 08:00:00Z') FROM m7",
             [["2024-02-01T08:00:00Z", "1 year"]],
         ),
         ("SELECT name FROM m1.people ORDER BY pay LIMIT 1", [["Émile"]]),
@@ -167,6 +167,9 @@ from support.halo_values import ask, orders, pages
         ("SELECT (SELECT p.id + count(*) FROM m4) FROM m1.people p", [[3], [4], [6]]),
         ("SELECT count(*) FROM m7 WHERE day >= '2024-02-01' AND day < '2024-02-02'", [[1]]),
         ("SELECT sum(n) FROM m8", [[3]]),
+        ("SELECT max(note) FROM data(m2)[0:1] WHERE note > 1 OR note = 2", [[None]]),
+        ("SELECT id FROM m4 WHERE id IN (1, '1.5')", [[1]]),
+        ("SELECT list_max(list(id)), list_sort(['b', 'a1']) FROM m9", [[100, ["a1", "b"]]]),
         ("SELECT sum(note), count(*) FROM data(m2)[0:1]", [[None, 1]]),
     ],
 )
@@ -220,6 +223,8 @@ def test_columns_are_named_as_the_query_wrote_them(session, sql, columns):
         ("SELECT at FROM m1.people", "InvalidRef", '"at"'),
         ("SELECT value->>'$.cty' FROM json_each(m1.people)", "UnknownHandle", "key cty"),
         ("SELECT home.cty FROM m1.people", "UnknownHandle", "city"),
+        ("SELECT user FROM m4", "UnknownHandle", "no column user"),
+        ("SELECT max(COLUMNS('id|body')) FROM m9", "InvalidRef", "name each"),
         # SQLite's
         ("SELECT percentile(id, 95) FROM m4", "InvalidRef", "quantile_cont"),
         ("SELECT julianday(day) FROM m7", "InvalidRef", "date_diff"),

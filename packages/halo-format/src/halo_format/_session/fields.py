@@ -17,6 +17,8 @@ ROOT = "\0"
 """Stands for the map's id. Data cannot hold it, since all data is shown as JSON."""
 
 _MAX_ITEMS = 100_000
+_MAX_TYPED = 10_000
+"""A map reads so many of a column's cells for its type. A query reads them all."""
 _ITEMS_LOOKED_AT = 2000
 """Of a field's arrays, to tell whether they hold objects."""
 _SAMPLE_BLOCKS = 100
@@ -225,7 +227,7 @@ def _label(key: str, values: Sequence[Any], types: set[type], labels: Labels) ->
     """The column's type, where that says more than its values' JSON types."""
     label = (labels or {}).get(key, "")
     if not label and str in types and types <= {str, int, float}:
-        column = column_of_values(list(values), key)
+        column = column_of_values(list(values[:: len(values) // _MAX_TYPED + 1]), key)
         label = "" if column.doubt and len(types) > 1 else column.label
     return "" if not types or (label == "decimal" and str not in types) else label
 

@@ -1,4 +1,4 @@
-"""A query's tables as the worker gets them: each column as a DuckDB type and a JSON array.
+"""A query's tables as the worker gets them: each column as a DuckDB type and a line of text.
 
 Objects become STRUCTs and arrays lists, with one type for each of their fields. What DuckDB's types
 cannot say is remembered here, to explain an error or to give a value back as it was.
@@ -9,15 +9,14 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-import orjson
-
 from halo_format._errors import LimitExceeded
 from halo_format._query.budget import Budget
+from halo_format._sql.packing import packed
 from halo_format._sql.spelling import kept_apart
 from halo_format._sql.tables import Table
 from halo_format._text.columns import Column, Doubt, column_of_values
 from halo_format._values.names import clip
-from halo_format._values.plain import compact, convert
+from halo_format._values.plain import compact
 
 MAX_COLUMNS = 2000
 _MAX_FIELDS = 200
@@ -74,7 +73,7 @@ class Cargo:
             else:
                 sql_type, values = self._any(key, cells, 0)
             types[marked.get(key, key).replace("\0", "\ufffd")] = sql_type
-            self.arrays.append(_json(values))
+            self.arrays.append(packed(values, is_flat=sql_type != "JSON" and type(sql_type) is str))
             self.budget.tick()
         self.tables.append({"name": name, "types": types, "length": table.length})
 
@@ -165,10 +164,3 @@ class Cargo:
 
 def _digits(integers: list[Any]) -> list[Any]:
     return [None if each is None else str(each) for each in integers]
-
-
-def _json(values: list[Any]) -> bytes:
-    try:
-        return orjson.dumps(values)
-    except orjson.JSONEncodeError:
-        return compact(convert(values)).encode()

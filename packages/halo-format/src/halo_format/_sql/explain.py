@@ -29,7 +29,7 @@ _INSTEAD = {
     "iif": "if(test, a, b)",
 }
 _ADVICE = {
-    "Malformed JSON": "For a list's items write unnest(tags), and for text in JSON, x->>'$'.",
+    "Malformed JSON": "For a list write unnest(x), for JSON's text x->>'$'. Or test json_valid(x).",
     '"REGEXP"': "Write regexp_matches(text, pattern).",
     r"\((DATE|TIMESTAMP[A-Z ]*), (STRING|INTEGER)_LITERAL": "As text: strftime(t, '%Y-%m').",
     r"(date|time)\w*\(.*INT|INT -> (DATE|TIME)": "For a Unix time: to_timestamp(s), epoch_ms(ms).",
@@ -74,7 +74,7 @@ def explained(
         advice = "" if "halo_" in advice else advice
         return InvalidRef(f"DuckDB has no such {name}(). {advice}".strip())
     first = clip(re.sub(r" You might need.*| when casting from source.*", "", first), 240).rstrip(
-        "."
+        ".!"
     )
     first = first.replace("No function matches the given name and argument types", "There is no")
     for pattern, advice in _ADVICE.items():

@@ -27,7 +27,7 @@ _DEFINED = re.compile(
     rf"({_PART})\s*(?:\([^()]*\))?\s*\bAS\s*(?:NOT\s+)?(?:MATERIALIZED\s*)?\(", re.IGNORECASE
 )
 _NO_REF = re.compile(
-    r"\(|(?:SELECT|WITH|VALUES|FROM|LATERAL)\b|(?:unnest|range|generate_series)\s*\(",
+    r"\(|(?:SELECT|WITH|VALUES|FROM|LATERAL|PIVOT|UNPIVOT)\b|(?:unnest|range|generate_series)\s*\(",
     re.IGNORECASE,
 )
 MEMBERS = re.compile(r"json_(each|tree)\(\s*", re.IGNORECASE)

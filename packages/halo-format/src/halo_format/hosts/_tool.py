@@ -22,7 +22,7 @@ output). If it guesses wrong, data(m1, 'csv').
 - Text: grep(m1, 'regex', 2) with 2 lines of context (also searches JSON), search(m1, 'some \
 words') for the best matches, lines(m1, 100, 140), chars(m1, 0, 500), text(m1) for the exact \
 text. outline(m1) has headings, definitions, a diff's files or a log's errors as rows (kind, \
-name, level, line, last_line, count, added, removed).
+name, level, line, last_line, count, added, removed); alike(m1, 120) each error like that line's.
 - pages(m1.items): that array from every page of a listing.
 A cut answer has `next`, a ref that continues it. Heed any `hint`."""
 

@@ -34,7 +34,7 @@ _STOPS_AT = {
 _STOP = "concat('halo {} ', site, ' ', typeof(x) = 'JSON', ' ', x::VARCHAR, ' halo')::BOOLEAN"
 MACROS = [
     f"CREATE MACRO halo_{name}(x, site, given) AS"
-    f" CASE WHEN {test} THEN cast_to_type({_STOP.format(name)}::VARCHAR, x) ELSE x END"
+    f" CASE WHEN {test} THEN cast_to_type({_STOP.format(name)}::VARCHAR, [x])[1] ELSE x END"
     for name, test in _STOPS_AT.items()
 ]
 STOPPED = re.compile(r"'halo (\w+) ([0-9]+) (true|false) (.*?) halo' to BOOL", re.DOTALL)

@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from halo_format._sql.packing import unpacking
 from halo_format._sql.spelling import as_text, quoted
 from halo_format._sql.worker.checks import MACROS, NUMERAL, STOPPED, Checks
 from halo_format._sql.worker.meanings import Meanings
@@ -28,6 +29,8 @@ _LOCK = (
     "SET GLOBAL TimeZone = 'UTC';"
     " SET GLOBAL lambda_syntax = 'ENABLE_SINGLE_ARROW'; SET lock_configuration = true"
 )
+# Where there is no such column, `user` would be DuckDB's own name.
+_NO_USER = "CREATE MACRO user() AS error('Referenced column user not found')"
 _EVERY_TYPE = "SELECT $1, now(), now()::DATE, TIME '1:00', 1.5, uuid(), INTERVAL 1 DAY, [{'a': 1}]"
 _NOT_NESTED = re.compile(r"'(struct_extract|list_select)\((?!STRUCT.*STRING_LITERAL)")
 _KEYWORDS = (
@@ -49,7 +52,7 @@ class Engine:
         for name in ("ieee_floating_point_ops", "error_on_division_by_zero"):
             with contextlib.suppress(duckdb.CatalogException):
                 self._database.execute(f"SET GLOBAL {name} = false")
-        for statement in (*MACROS, _LOCK):
+        for statement in (*MACROS, _NO_USER, _LOCK):
             self._database.execute(statement)
         # Whatever DuckDB imports for a type, it must import while files can still be opened.
         self._database.cursor().execute(_EVERY_TYPE, ["text"]).fetchall()
@@ -98,13 +101,16 @@ class Engine:
 
 def _load(connection: Any, table: dict[str, Any], arrays: list[str]) -> None:
     """Takes the table's arrays out of the list."""
-    columns = [
-        f"unnest(from_json_strict(${at}, {as_text(compact([sql_type]))})) AS {quoted(name)}"
-        for at, (name, sql_type) in enumerate(table["types"].items(), 1)
-    ]
-    rows = ", ".join(columns) or f'NULL AS "\x1f0" FROM range({table["length"]})'
-    own = [arrays.pop(0) for _ in columns]
-    connection.execute(f"CREATE TEMP TABLE {quoted(table['name'])} AS SELECT {rows}", own)
+    columns, runs = [], []
+    parameters: dict[str, str] = {}
+    for number, (name, sql_type) in enumerate(table["types"].items()):
+        column, its_runs, given = unpacking(arrays.pop(0), as_text(compact([sql_type])), number)
+        columns.append(f"{column} AS {quoted(name)}")
+        runs.append(its_runs)
+        parameters |= given
+    rows = f"{', '.join(columns)} FROM (SELECT {', '.join(runs)})"
+    rows = rows if columns else f'NULL AS "\x1f0" FROM range({table["length"]})'
+    connection.execute(f"CREATE TEMP TABLE {quoted(table['name'])} AS SELECT {rows}", parameters)
 
 
 def _subsets(keys: list[str]) -> Iterator[tuple[str, ...]]:
@@ -129,6 +135,8 @@ def _learn(stopped: re.Match[str], checks: Checks, request: dict[str, Any]) -> R
     for at, cells in enumerate(request["doubts"]):
         if cell in cells:
             return refusal | {"check": "doubt", "doubt": at}
+    if any(node.get("class") == "STAR" for node in nodes(checks.written[site])):
+        return {"error": "refusal", "message": "To order text that has digits, name each column."}
     is_numeral = check == "figure" and re.fullmatch(NUMERAL, cell)
     if not is_numeral and _FIGURE.fullmatch(cell):
         return refusal | {"check": "figure"}

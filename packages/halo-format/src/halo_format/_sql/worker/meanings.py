@@ -119,7 +119,9 @@ class Meanings:
             return node | dict(zip(("input", "lower", "upper"), keys, strict=True))
         if kind in ("COMPARE_IN", "COMPARE_NOT_IN"):
             subject, *choices = node["children"]
-            subject, _ = self._against(subject, choices[0], cuts_a_day=True)
+            for at, choice in enumerate(choices):
+                checked, choices[at] = self._against(node["children"][0], choice, cuts_a_day=True)
+                subject = subject if checked is node["children"][0] else checked
             return node | {"children": [subject, *choices]}
         if kind == "OPERATOR_CAST":
             return self._cast(node)

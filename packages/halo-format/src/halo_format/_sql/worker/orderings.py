@@ -20,6 +20,7 @@ from halo_format._sql.worker.tree import (
 _EXTREMES = {"min", "max", "greatest", "least"}
 _BY_SECOND = {"arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by"}
 _BY_FIRST = {"median", "quantile", "quantile_cont", "quantile_disc"}
+_OF_A_LIST = {"list_min", "list_max", "list_sort", "list_reverse_sort", "array_sort"}
 _NEVER_TEXT = {"count", "count_star", "sum", "avg", "round", "length", "+", "-", "*", "/"}
 
 
@@ -59,6 +60,11 @@ class Orderings:
         ):
             if holder and holder.get(part):
                 holder[part] = self._ordered(holder[part], lambda each: each)
+        if name in _OF_A_LIST and given:
+            item = f"item{self._site(given)}"
+            [key] = self.keys([self._trees.expression(item)])
+            keys = self._trees.expression(f"list_transform(_0, lambda {item}: _1)", given[0], key)
+            return with_argument(call, 0, keys)
         at = 1 if name in _BY_SECOND else 0
         if name in _BY_SECOND | _BY_FIRST and at < len(given):
             return with_argument(call, at, self.keys([given[at]])[0])
@@ -127,7 +133,10 @@ class Orderings:
 
         def by_position(key: Node) -> Node:
             position = _position(key, items)
-            return self._trees.expression(f"#{position}") if position else key
+            # DuckDB 1.5 takes a bare position in a call for a named argument.
+            return (
+                self._trees.expression(f"CASE WHEN true THEN #{position} END") if position else key
+            )
 
         order["orders"] = self._ordered(order["orders"], by_position)
         at = query["modifiers"].index(order)

@@ -33,7 +33,7 @@ def serve(memory: int, idle_seconds: float) -> None:
                 request = orjson.loads(line)
                 count = sum(len(table["types"]) for table in request["tables"])
                 requests.put(
-                    (request, [sys.stdin.buffer.readline().decode() for _ in range(count)])
+                    (request, [sys.stdin.buffer.readline()[:-1].decode() for _ in range(count)])
                 )
         finally:
             # The pipe has closed, so the parent has ended.

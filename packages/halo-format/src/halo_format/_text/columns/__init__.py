@@ -5,6 +5,7 @@ To add a type, write a module whose function reads a list of distinct texts, and
 
 import re
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 from halo_format._text.columns.column import Column, Doubt
@@ -37,7 +38,8 @@ _NAMES_A_DATE = re.compile(r"(?i:(^|[ _])(date|datum))$|Date$")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－／：￥", "0123456789.,-/:¥")
 _CODE = re.compile(r"\+?[0-9]+|\+[0-9 ()-]+|[0-9]+([- ][0-9]+)+|[0-9a-f]{7,}|([0-9]+\.){3}[0-9]+")
 _DOTTED = re.compile(r"v?[0-9]+(\.[0-9]+)+([-+]?[a-z][\w.]*)?")
-_MEASURE = re.compile(r"[<>~]?-?[0-9][0-9.,]*\s?[A-Za-zµ°/]{1,5}|[0-9](:[0-9]{2})+( ?[APap][Mm])?")
+_MEASURE = re.compile(r"[<>~]?-?[0-9][0-9.,]*\s?[A-Za-zµ°/]{1,5}")
+_CLOCK = re.compile(r"[0-9](:[0-9]{2})+|[0-9][0-9]?(:[0-9]{2})+ ?[APap][Mm]")
 _AS_MEASURE = "regexp_extract({}, '[0-9.]+')::DOUBLE, for one unit at a time"
 
 
@@ -117,7 +119,12 @@ def _may_be_typed(text: str) -> bool:
         return text.isdigit()
     if not _DIGIT.search(text):
         return text in _BOOLEANS
-    return bool(_is_figure(text) or LIKE_A_DATE.fullmatch(text) or _read([text], "", "."))
+    return bool(
+        _is_figure(text)
+        or _CLOCK.fullmatch(text)
+        or LIKE_A_DATE.fullmatch(text)
+        or _read([text], "", ".")
+    )
 
 
 def _is_figure(text: str) -> bool:
@@ -136,6 +143,10 @@ def _doubt(texts: list[str], some: list[str]) -> Doubt | None:
     """Why not to order as text what is mostly dates or figures. Codes and addresses are text."""
     if all(map(_CODE.fullmatch, texts)) and not LIKE_A_DATE.fullmatch(texts[0]):
         return None
+    clock = next(filter(_CLOCK.fullmatch, texts), None)
+    if clock and all(":" in text for text in some):
+        remedy = "{}::TIME, or strptime({}, '%I:%M %p')"
+        return Doubt("times of day", clock, "is not ordered as text is", remedy)
     for sample in (texts[:: len(texts) // _SAMPLE + 1], some or texts[:1]):
         dates = [each for each in sample if LIKE_A_DATE.fullmatch(each[:_LONGEST])]
         figures = [each for each in sample if _is_figure(each)]
@@ -148,7 +159,7 @@ def _doubt(texts: list[str], some: list[str]) -> Doubt | None:
             continue
         if all(map(_DOTTED.fullmatch, figures)) and not read_numbers(figures, "."):
             return Doubt("versions", figures[0], "is a version", AS_VERSION)
-        odd = next((each for each in texts if not _read([each], "", ".")), texts[0])
+        odd = next(filterfalse(FIGURE.fullmatch, texts), texts[0])
         remedy = AS_NUMBER if _WHOLE.fullmatch(figures[0].replace(".", "", 1)) else _AS_MEASURE
         return Doubt(
             "not all numbers", odd, "is not a number that can be read with the others", remedy

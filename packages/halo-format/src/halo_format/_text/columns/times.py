@@ -1,9 +1,9 @@
 """Columns of dates and times."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 
-from halo_format._text.columns.column import Column, Doubt, Kind
+from halo_format._text.columns.column import Column, Doubt
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
@@ -41,15 +41,13 @@ LIKE_A_DATE = re.compile(
 AS_DATE = "try_strptime({}, '%d/%m/%Y'), with the format that is meant"
 
 _AS_ZERO = str.maketrans("123456789", "0" * 9)
-_ISO_SHAPES: dict[str, Kind] = {"0000-00-00": "date"}
-for _fraction in ("", ".000", ".000000"):
-    _ISO_SHAPES[f"0000-00-00T00:00:00{_fraction}Z"] = "instant"
+_ISO_SHAPE = re.compile(r"0000-00-00([T ]00:00:00(\.000|\.000000)?(Z|[-+]00:00)?)?")
 _Parts = dict[str, str]
 
 
 def read_times(texts: list[str]) -> Column | None:
     """The dates or times that all these texts are, or `None` if some text is not one."""
-    if column := _as_they_are(texts):
+    if _ISO_SHAPE.fullmatch(texts[0].translate(_AS_ZERO)) and (column := _of_iso(texts)):
         return column
     parts = []
     for text in texts:
@@ -83,20 +81,26 @@ def of_serial_days(days: list[int | None]) -> Column | None:
     return Column("date", [each and (start + timedelta(each)).isoformat() for each in days])
 
 
-def _as_they_are(texts: list[str]) -> Column | None:
-    """The commonest columns need only a check, at a tenth of the cost."""
-    if texts[0].translate(_AS_ZERO) not in _ISO_SHAPES:
-        return None
+def _of_iso(texts: list[str]) -> Column | None:
+    """The commonest forms, which Python reads at a fraction of the cost."""
     joined = "\n".join(texts)
-    kinds = {_ISO_SHAPES.get(shape) for shape in set(joined.translate(_AS_ZERO).split("\n"))}
-    kind = kinds.pop()
-    if kinds or kind is None or joined.count("\n") >= len(texts):
+    shapes = joined.translate(_AS_ZERO).split("\n")
+    if len(shapes) > len(texts) or not all(map(_ISO_SHAPE.fullmatch, set(shapes))):
         return None
     try:
-        all(map(datetime.fromisoformat, joined.replace("Z", "").split("\n")))
-    except ValueError:
+        moments = list(map(datetime.fromisoformat, joined.replace("Z", "+00:00").split("\n")))
+        if all(shape[10:11] == "T" and shape[-1] == "Z" for shape in set(shapes)):
+            return Column("instant", texts)
+        return _column(texts, list(map(_in_utc, moments)))
+    except (ValueError, OverflowError):
         return None
-    return Column(kind, texts)
+
+
+def _in_utc(moment: datetime) -> str:
+    places = "auto" if moment.microsecond % 1000 or not moment.microsecond else "milliseconds"
+    if moment.tzinfo is None:
+        return moment.isoformat(timespec=places)
+    return moment.astimezone(timezone.utc).isoformat(timespec=places).replace("+00:00", "Z")
 
 
 def _is_version(parts: _Parts) -> bool:

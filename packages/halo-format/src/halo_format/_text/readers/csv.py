@@ -1,7 +1,7 @@
 """CSV and its relatives, with a comma, tab, semicolon or bar."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
 from statistics import median_high
 
@@ -108,7 +108,7 @@ class _Table:
         self._rows = Rows(text, layout, reading, is_lenient=function == "csv")
         self.headings = self._rows.headings
 
-    def batches(self) -> Iterator[list[Row]]:
+    def batches(self) -> Iterator[Sequence[Row]]:
         """The rows beneath the header, without the empty ones. Doubts are noted at the end."""
         count, width, last = 0, len(self.headings), []
         for rows in self._rows.batches():

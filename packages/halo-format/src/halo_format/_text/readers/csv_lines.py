@@ -9,23 +9,38 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from halo_format._text.readers.grid import Row
+from halo_format._text.readers.grid import Block, Row
 
 _PIECE = 2**16
 _field_limit = threading.RLock()
 
 
-def lines_of(text: str) -> Iterator[str]:
+def lines_of(text: str, start: int = 0) -> Iterator[str]:
     """A piece at a time, since `StringIO` takes four bytes for each character."""
+    return chain.from_iterable(io.StringIO(piece, newline="") for piece in _pieces(text, start))
 
-    def pieces() -> Iterator[io.StringIO]:
-        start = 0
-        while start < len(text):
-            stop = text.find("\n", start + _PIECE) + 1 or len(text)
-            yield io.StringIO(text[start:stop], newline="")
-            start = stop
 
-    return chain.from_iterable(pieces())
+def plain_blocks(text: str, start: int, delimiter: str, width: int) -> Iterator[tuple[Block, int]]:
+    """Rows and where they end, at a third of the cost, until any needs the parser."""
+    for piece in _pieces(text, start):
+        start += len(piece)
+        piece = piece.replace("\r\n", "\n") if "\r" in piece else piece
+        if '"' in piece or "\r" in piece or not piece.endswith("\n"):
+            return
+        spaced = piece.replace("\n", f"{delimiter}\n{delimiter}")
+        cells, count = spaced.split(delimiter), (len(spaced) - len(piece)) // 2
+        cells.pop()
+        is_even = len(cells) == count * (width + 1) and cells[width :: width + 1] == ["\n"] * count
+        if not (is_even and all(map(str.strip, cells[:: width + 1]))):
+            return
+        yield Block(cells, width), start
+
+
+def _pieces(text: str, start: int) -> Iterator[str]:
+    while start < len(text):
+        stop = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:stop]
+        start = stop
 
 
 def numbered_rows(

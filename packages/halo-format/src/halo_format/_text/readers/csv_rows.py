@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from operator import itemgetter
@@ -15,6 +15,7 @@ from halo_format._text.readers.csv_lines import (
     filled,
     lines_of,
     numbered_rows,
+    plain_blocks,
     trimmed,
 )
 from halo_format._text.readers.grid import Row
@@ -85,11 +86,17 @@ class Rows:
         self._least = named or self._width
         self.headings = self.headings[: self._width]
 
-    def batches(self) -> Iterator[list[Row]]:
-        """In batches at the parser's speed, until one has an odd row."""
-        reader = csv.reader(self._lines(), **self._dialect)
+    def batches(self) -> Iterator[Sequence[Row]]:
+        """In batches at the parser's speed or better, until one has an odd row."""
+        plain, delimiter = 0, self._dialect["delimiter"]
+        start = sum(map(len, islice(lines_of(self._text), self._above)))
+        if not self._dialect["skipinitialspace"] and self._width == len(self.headings):
+            for block, end in plain_blocks(self._text, start, delimiter, self._width):
+                plain, start = plain + len(block), end
+                yield block
+        reader = csv.reader(lines_of(self._text, start), **self._dialect)
         while True:
-            done = reader.line_num
+            done = plain + reader.line_num
             try:
                 with cells_of_any_length(len(self._text)):
                     batch = list(islice(reader, _BATCH))

@@ -19,18 +19,33 @@ _CELLS_SAMPLED = 500
 
 
 @dataclass
+class Block(Sequence[Row]):
+    """Rows of one width in one list, with an item after each. A row is built when asked for."""
+
+    cells: list[str]
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.cells) // (self.width + 1)
+
+    def __getitem__(self, at: Any) -> Any:
+        start = range(0, len(self.cells), self.width + 1)[at]
+        return self.cells[start : start + self.width]
+
+
+@dataclass
 class Grid:
     """Rows that are parsed as they are asked for, so that a query keeps only its own columns."""
 
     headings: Row
-    batches: Callable[[], Iterable[list[Row]]]
+    batches: Callable[[], Iterable[Sequence[Row]]]
     """Rows may be of any length."""
     reading: Reading
     nulls: frozenset[str] = frozenset([""])
     """The cells that are null in a column of text."""
     usual_mark: str | None = "."
     """The decimal mark where the cells show none. Between semicolons, neither is usual."""
-    _first_rows: list[Row] = field(default_factory=list)
+    _first_rows: Sequence[Row] = field(default_factory=list)
     _last_row: Row = field(default_factory=list)
 
     def columns(self, wanted: Wanted) -> tuple[int, list[str], dict[str, Column]]:
@@ -38,7 +53,7 @@ class Grid:
         count, cells = self.cells(wanted)
         some = islice(chain.from_iterable(self._first_rows), _CELLS_SAMPLED)
         mark = decimal_mark(map(str.strip, some)) or self.usual_mark
-        first = int(len(self._first_rows) > 1 and are_units(*self._first_rows[:2]))
+        first = int(len(self._first_rows) > 1 and are_units(*islice(self._first_rows, 2)))
         if first:
             self.reading.note("The row beneath the header holds units, and is not counted as data.")
 
@@ -54,7 +69,7 @@ class Grid:
         elif keys:
             self.reading.note("The last row is no sum of the others, so it counts as data.")
         kept = {
-            name: typed(without(each[first:], totals) if totals else each[first:], name)
+            name: typed(without(each[first:], totals) if totals or first else each, name)
             for name, each in cells.items()
             if each is not None
         }
@@ -75,7 +90,8 @@ class Grid:
         columns: dict[str, list[Any] | None] = {}
         count = 0
         for rows in chain([[]], self.batches()):
-            width = max(len(self.headings), max(map(len, rows), default=0))
+            widest = rows.width if isinstance(rows, Block) else max(map(len, rows), default=0)
+            width = max(len(self.headings), widest)
             for name in column_names(self.headings, width) if width > len(columns) else ():
                 if name not in columns:
                     self.reading.spend(_SIZE_OF_CELL * count)
@@ -122,7 +138,9 @@ def typed(cells: list[str], reading: Reading, nulls: frozenset[str] = frozenset(
     return column_of_cells(cells, nulls=nulls).values
 
 
-def _cells_at(rows: list[Row], at: int) -> list[str | None]:
+def _cells_at(rows: Sequence[Row], at: int) -> Sequence[str | None]:
+    if isinstance(rows, Block):
+        return rows.cells[at :: rows.width + 1]
     try:
         return list(map(itemgetter(at), rows))
     except IndexError:
