@@ -1,7 +1,8 @@
-"""Programs written against a release keep working, so public names and signatures are pinned.
+"""Programs that follow the manual keep working, so the names that it shows are pinned.
 
-After adding to the API on purpose, run this file as a script to add the new pins. None is ever
-removed: an earlier signature holds as long as today's takes every call that it did.
+After adding to the manual on purpose, run this file as a script to add the new pins. An earlier
+signature holds as long as today's takes every call that it did. A pin is removed only with an
+upgrade step in the changelog.
 """
 
 import argparse
@@ -9,15 +10,23 @@ import ast
 import dataclasses
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 from typing_extensions import is_typeddict
 
 PINS = Path(__file__).with_name("public_api.txt")
+ROOT = Path(__file__).parents[2]
+PAGES = [*ROOT.glob("docs/*.md"), *ROOT.glob("docs/examples/**/*.py")]
+MANUAL = "\n".join(
+    page.read_text(encoding="utf-8") for page in PAGES if page.stem != "architecture"
+)
+# The manual names these as a whole, and not member by member.
+SHOWN_WHOLE = ("holon.client.generated.", "holon.context.Claims", "halo_format.SessionStore.")
 MODULES = [
     *("holon.auth", "holon.binding", "holon.client", "holon.client.generated", "holon.context"),
-    *("holon.testing", "holon.view", "halo_format", "halo_format.hosts"),
-    *("halo_format.cli", "halo_format_claude", "halo_format_claude.raw"),
+    *("holon.agents", "holon.testing", "holon.view", "halo_format", "halo_format.hosts"),
+    *("halo_format_claude", "halo_format_claude.raw"),
 ]
 # `None` means what the earlier default did.
 SAME_DEFAULTS = {("threshold", "2048"): "None"}
@@ -48,8 +57,9 @@ def describe_class(name, cls):
     if is_typeddict(cls):
         yield from (f"{name}[{key!r}]" for key in sorted(cls.__annotations__))
         return
+    yield f"{name} class"
     bases = [base.__name__ for base in cls.__mro__[1:] if issubclass(base, Exception)]
-    yield f"{name} class " + " ".join(base for base in bases if not base.startswith("_"))
+    yield from (f"{name} extends {base}" for base in bases if not base.startswith("_"))
     members = {
         k: v for base in reversed(cls.__mro__) if is_ours(base) for k, v in vars(base).items()
     }
@@ -94,15 +104,23 @@ def describe_commands():
     yield from describe_click("holon", importlib.import_module("holon_types.cli").holon)
     for name, module in [
         ("halo", "halo_format._cli.main"),
-        ("halo-claude", "halo_format_claude._command._options"),
+        ("halo-claude", "halo_format_claude._command"),
         ("holon-view", "holon.view._cli"),
     ]:
         yield from describe_argparse(name, importlib.import_module(module)._parser())
 
 
+def is_shown(line):
+    """Whether the manual has the last name in a line, or a command's last word."""
+    subject = line.split()[-1] if re.match(r"[\w-]+ ", line) else re.split(r"[( ]", line)[0]
+    name = re.findall(r"[\w-]+", subject)[-1]
+    is_named = re.search(rf"(?<![\w-]){name}\b", MANUAL) is not None
+    return is_named or name in DUNDERS or line.startswith(SHOWN_WHOLE)
+
+
 def public_api():
     lines = [line for module in MODULES for line in describe_module(module)]
-    return [line.rstrip() for line in [*lines, *describe_commands()]]
+    return [line.rstrip() for line in [*lines, *describe_commands()] if is_shown(line)]
 
 
 def parameters(line):
@@ -147,7 +165,12 @@ def test_every_pin_holds():
     assert [pin for pin in changed if not any(extends(line, pin) for line in today)] == []
 
 
-def test_everything_public_is_pinned():
+def test_the_manual_shows_every_exported_name():
+    names = [f"{each}.{key}" for each in MODULES for key in importlib.import_module(each).__all__]
+    assert [name for name in names if not is_shown(name)] == []
+
+
+def test_everything_that_the_manual_shows_is_pinned():
     assert sorted(set(public_api()) - set(pins())) == []
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from halo_format.hosts import as_text
+from halo_format.tooling import as_text
 
 Block = dict[str, Any]
 

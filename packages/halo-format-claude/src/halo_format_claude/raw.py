@@ -10,16 +10,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from halo_format import HaloSession, KeyOf, Store
-from halo_format.hosts import (
-    FETCH_TOOL,
-    GUIDANCE,
-    Gate,
-    as_json,
-    as_result,
-    as_text,
-    fetch_schema,
-    parts_of,
-)
+from halo_format.hosts import FETCH_TOOL, GUIDANCE, Gate, as_result, fetch_schema
+from halo_format.tooling import as_json, as_text, parts_of
 from halo_format_claude._blocks import Block, flagged_as_error, for_messages_api, text_block
 from halo_format_claude._settings import session_from
 

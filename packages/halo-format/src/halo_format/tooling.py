@@ -14,6 +14,8 @@ from halo_format._stores.location import (
 )
 from halo_format._wrap.config_file import ConfigFile, with_retries
 from halo_format._wrap.program import halo_command
+from halo_format.hosts._results import parts_of, unwrapped
+from halo_format.hosts._text import as_json, as_text
 
 __all__ = [
     "SHARED_SESSION",
@@ -21,12 +23,16 @@ __all__ = [
     "KeyedSession",
     "Retention",
     "Upkeep",
+    "as_json",
+    "as_text",
     "data_folder",
     "default_store",
     "halo_command",
     "parse_size",
+    "parts_of",
     "serve",
     "shared_location",
     "shared_store",
+    "unwrapped",
     "with_retries",
 ]

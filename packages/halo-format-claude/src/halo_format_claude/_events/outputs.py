@@ -8,7 +8,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from halo_format.hosts import Gate, unwrapped
+from halo_format.hosts import Gate
+from halo_format.tooling import unwrapped
 
 Output = dict[str, Any]
 Encode = Callable[[Any], str | None]

@@ -10,8 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from halo_format import SQLiteStore, Store
-from halo_format.hosts import Gate, as_result, as_text
-from halo_format.tooling import SHARED_SESSION, KeyedSession, Retention, Upkeep, shared_store
+from halo_format.hosts import Gate, as_result
+from halo_format.tooling import (
+    SHARED_SESSION,
+    KeyedSession,
+    Retention,
+    Upkeep,
+    as_text,
+    shared_store,
+)
 from halo_format.tooling import serve as serve_tools
 from halo_format_claude._events.encoder import (
     SWITCH,

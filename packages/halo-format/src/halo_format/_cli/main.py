@@ -13,7 +13,7 @@ from halo_format._cli import maps, proxy, retention, server, stats, trail, wrap
 from halo_format._cli.amounts import parse_days, parse_idle_days, parse_size
 from halo_format._cli.input import FORMATS
 from halo_format._cli.output import note
-from halo_format.hosts import DEFAULT_TEXT_THRESHOLD, DEFAULT_THRESHOLD
+from halo_format.hosts._gate import DEFAULT_TEXT_THRESHOLD, DEFAULT_THRESHOLD
 
 _INTERRUPTED = 130
 

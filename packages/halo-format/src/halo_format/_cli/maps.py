@@ -10,7 +10,7 @@ from halo_format import HaloError, HaloSession
 from halo_format._cli.input import read
 from halo_format._cli.output import counted, note, one_line, say, say_json, table, tool_name
 from halo_format._cli.place import session_of, without_maps
-from halo_format.hosts import as_json
+from halo_format.hosts._text import as_json
 
 
 def encode(options: Namespace) -> int:

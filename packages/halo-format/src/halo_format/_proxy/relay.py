@@ -17,7 +17,8 @@ from halo_format._proxy.serve import fetched
 from halo_format._proxy.threads import in_thread
 from halo_format._proxy.tools import Tools, has_view
 from halo_format._session.listings import place_of
-from halo_format.hosts import FETCH_TOOL, Gate, admitting_maps, as_json
+from halo_format.hosts import FETCH_TOOL, Gate, admitting_maps
+from halo_format.hosts._text import as_json
 
 logger = logging.getLogger("halo_format")
 
