@@ -61,6 +61,7 @@ def test_a_prompt_is_its_messages(project, url):
         (["read", "shpo", "shop://logo"], "'shop'"),
         (["read", "shop", "shop://absent"], "shop://absent"),
         (["read", "bank", "bank://rates"], "BANK_MCP_URL"),
+        (["read", "shop", "shop://orders/{id}"], "template"),
         (["prompt", "shop.chta"], "shop.chat"),
         (["prompt", "shop.say-sorry"], "who"),
         (["prompt", "shop.chat", "topic=tea"], "topic"),

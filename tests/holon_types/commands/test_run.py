@@ -67,6 +67,8 @@ def test_a_program_runs_from_anywhere_with_its_arguments_input_and_status(run, t
         ("def main():\n  shop.tools.look_up(id=7)", ".py:6: error: Argument"),
         ("shop.tools.look_up({'id': 'A7'})", "call-style"),
         ("def (", "syntax"),
+        ("shop.tools.look_up(id=7)  # type: ignore[arg-type]", "Argument"),
+        ("# mypy: ignore-errors\nshop.tools.look_up(id=7)", "Argument"),
     ],
 )
 def test_nothing_is_called_if_any_line_is_wrong(run, mistake, fact):
@@ -97,11 +99,19 @@ def test_any_other_is_refused_when_it_is_made(run):
     assert "PermissionError: my-shop.purge" in done.stderr
 
 
+def test_outside_any_project_the_files_own_is_used(project, tmp_path):
+    optional = "try:\n  import absent  # type: ignore\nexcept ImportError:\n  sys.exit(7)"
+    write(project, {"jobs/a.py": OPENING + optional})
+    command = [warm_python(), "-m", "holon_types", "run", project / "jobs/a.py"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 7
+
+
 def test_bad_usage_is_named(project, tmp_path):
     write(tmp_path, {"a.py": ""})
     for folder, words, fact in [
         (project, ["absent.py"], "absent.py"),
         (project, ["broken.py", "--allow", "my-shop.purg"], "shop.purge"),
+        (project, ["broken.py", "--readonly"], "after `--`"),
         (tmp_path, ["a.py"], "--project"),
     ]:
         outcome = run_holon(folder, "run", *words)

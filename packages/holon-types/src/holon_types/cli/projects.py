@@ -44,7 +44,17 @@ def remove(aliases: tuple[str, ...], project: Path | None) -> int:
     return 0
 
 
-@click.command()
+class _Run(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Passing an unknown option on would run the program despite a mistyped `--read-only`.
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            advice = "The program's own options go after `--`."
+            raise click.UsageError(f"{error.format_message()} {advice}", ctx) from error
+
+
+@click.command(cls=_Run)
 @click.argument("file", type=PATH)
 @click.argument("arguments", nargs=-1, metavar="[-- ARGUMENT...]")
 @project_option
@@ -66,4 +76,7 @@ def run(
     """
     from holon_types.commands import run as running
 
-    return running.run(Project.find(project), file, arguments, read_only=read_only, allow=allow)
+    found = Project.find(project)
+    if project is None and not found.module.is_file():
+        found = Project.find(None, start=file.resolve().parent)
+    return running.run(found, file, arguments, read_only=read_only, allow=allow)

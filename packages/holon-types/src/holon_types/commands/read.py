@@ -27,6 +27,8 @@ def read(selection: Selection, alias: str | None, uri: str, *, as_json: bool) ->
     server = servers[0] if alias is None else find_server(alias, servers)
     if server is None:
         raise InputError(f"there is no dependency {alias!r}{hint(str(alias), names)}")
+    if "{" in uri and any(uri == found.uri for found in server.contract.resource_templates):
+        raise InputError(f"{uri} is a template; write a value in place of each {{name}}")
     with requesting(selection, server, Contract(), f"{server.name} {uri}") as (app, options):
         result: ReadResourceResult = app.read_resource(uri, options)
     if as_json:

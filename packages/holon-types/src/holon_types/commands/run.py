@@ -20,7 +20,6 @@ from holon_types.commands.check import explain_errors, mypy
 from holon_types.commands.check.calls import calls_in
 from holon_types.commands.check.environment import find_python
 from holon_types.errors import InputError
-from holon_types.files import shown
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
 
@@ -35,7 +34,7 @@ def run(
     if not file.is_file():
         raise InputError(f"no such file: {file}")
     if not project.module.is_file():
-        raise InputError(f"{shown(project.module)} is missing; run `holon add`, or give --project")
+        raise InputError("there is no generated client here; run `holon add`, or give --project")
     python, env = find_python(project), dict(os.environ)
     search = filter(None, [str(project.source_root), env.get("PYTHONPATH")])
     env["PYTHONPATH"] = os.pathsep.join(search)
@@ -74,7 +73,8 @@ def _allowed(lock: Lock, read_only: bool, patterns: Sequence[str]) -> set[str]:
     for pattern in patterns:
         matched = {label for text, label in spellings.items() if fnmatchcase(text, pattern)}
         if not matched:
-            advice = hint(pattern, spellings) or "; write ALIAS.TOOL, or 'ALIAS.*'"
+            advice = hint(pattern, spellings) if "." in pattern else ""
+            advice = advice or "; write ALIAS.TOOL, or 'ALIAS.*'"
             raise InputError(f"--allow {pattern} matches no tool{advice}")
         allowed |= matched
     with contextlib.suppress(KeyError):

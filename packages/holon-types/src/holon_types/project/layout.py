@@ -30,16 +30,19 @@ class Project:
     """`--module`, which outranks the setting."""
 
     @classmethod
-    def find(cls, folder: Path | None, *, takes_any: bool = False) -> Project:
+    def find(
+        cls, folder: Path | None, *, takes_any: bool = False, start: Path | None = None
+    ) -> Project:
         """The project in this folder; else the Holon project that we are in, or a new one here.
 
-        With `takes_any`, a Python project that has yet to use Holon will do.
+        With `takes_any`, a Python project that has yet to use Holon will do. `start` stands for
+        the current folder.
         """
         if folder is not None:
             if not os.path.isdir(folder):
                 raise InputError(f"--project: no such folder: {folder}")
             return cls._at(folder.resolve())
-        here = Path.cwd()
+        here = start or Path.cwd()
         for candidate in (here, *here.parents):
             if (candidate / "holon.lock").is_file():
                 return cls._at(candidate)

@@ -6,7 +6,6 @@ import configparser
 import contextlib
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -24,6 +23,7 @@ from holon_types.project.layout import Project
 _ERROR = re.compile(r"^(.+?):(\d+)(?::\d+)*: error: (.*)$", re.MULTILINE)
 # Errors that come from the cache name the copy that an earlier run made.
 _COPY = re.compile(r"^.*?holon-run-\w+.__main__\.py", re.MULTILINE)
+_SILENCER = re.compile(rb"#\s*(?:type:\s*ignore|mypy:)")
 _FOR_ONE_FILE = Path(__file__).with_name("one_file.ini")
 
 
@@ -84,12 +84,18 @@ def run_on_file(project: Project, python: str, file: Path) -> Report:
     flags += ["--python-executable", python]
     # The cache goes by a file's path, size and second, so would miss a quick edit of the original.
     with tempfile.TemporaryDirectory(prefix="holon-run-") as scratch:
-        program = shutil.copyfile(file, Path(scratch, "__main__.py"))
+        program = Path(scratch, "__main__.py")
+        program.write_bytes(b"".join(map(_unsilenced, file.read_bytes().splitlines(True))))
         search = [scratch, str(file.resolve().parent), str(project.source_root)]
         os.environ["MYPYPATH"] = os.pathsep.join(search)
         with contextlib.chdir(project.root):
             out, err, status = api.run([*flags, str(program)])
     return _report(_COPY.sub(lambda _: str(file), out + err), status)
+
+
+def _unsilenced(line: bytes) -> bytes:
+    """Whoever wrote the program can't switch its check off, except for an optional import."""
+    return line if line.lstrip().startswith((b"import ", b"from ")) else _SILENCER.sub(b"#", line)
 
 
 def _report(text: str, status: int) -> Report:
