@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+import tomlkit
 
 from holon.client import BindingError
 from support.projects import holon, load_apps, run_holon, tool, write
@@ -11,6 +12,7 @@ from support.servers import serve
 from support.warm import warm_python
 from support.wire import listing, wire_server
 
+URL = "http://127.0.0.1:9/mcp"
 HOOK = "https://hooks.example.com/services/T01/B02/x9xwebhookx9x"
 PRIVATE = ("hunter2", "x9xwebhookx9x", "swordfish", "AAAA-BBBB-1111", "tr0ub4dor", "from-env-file")
 # It repeats all that it is given, wherever a server can.
@@ -108,25 +110,91 @@ def test_a_header_is_sent_and_not_stored_in_any_checkout(tmp_path):
 
 
 def test_a_variables_value_is_not_stored_whatever_its_name(tmp_path, monkeypatch):
-    monkeypatch.setenv("WHO", "plain-looking")
-    with serve(wire_server(listing(tool("one", description="As plain-looking.")))) as url:
-        assert holon(tmp_path, "generate", f"{url}/mcp?who=${{WHO}}&v=${{V:-2}}").status == 0
-    assert "plain-looking" not in committed(tmp_path)
+    monkeypatch.setenv("WHO", "x9hunter2")
+    with serve(wire_server(listing(tool("one", description="As x9hunter2.")))) as url:
+        assert holon(tmp_path, "generate", f"{url}/mcp?who=${{WHO}}&v=2&read_only=true").status == 0
+    assert "hunter2" not in committed(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("server", "variable"),
+    "word", ["postgres", "us-east-1", "Europe/Berlin", "WARNING", "llama3:8b", "mcp-server-time"]
+)
+def test_a_harmless_value_changes_nothing_in_a_contract(tmp_path, word):
+    choice = {"enum": [word, "this", "that"], "default": word}
+    # One that is no plain word is known to be harmless only by being offered among others.
+    tools = [tool("one", {"kind": choice} if ":" in word else {}, description=f"Such as {word}.")]
+    with serve(wire_server(listing(*tools))) as url:
+        servers = {"db": {"url": f"{url}/mcp", "headers": {"X-Kind": word}}}
+        write(tmp_path, {"mcp.json": {"mcpServers": servers}})
+        assert holon(tmp_path, "generate", "--mcp-config", "mcp.json", "--strict").status == 0
+    stored = json.loads((tmp_path / "holon.lock").read_bytes())["dependencies"]["db"]["contract"]
+    assert stored["tools"] == tools
+
+
+def test_a_key_is_masked_even_among_choices(tmp_path):
+    tools = [tool("one", {"key": {"enum": ["hunter2", "this", "that"]}})]
+    with serve(wire_server(listing(*tools))) as url:
+        assert holon(tmp_path, "generate", f"db={url}/mcp?api_key=hunter2").status == 0
+    assert "hunter2" not in committed(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("server", "stored"),
     [
-        ("http://127.0.0.1:9/mcp?v=${V}&k=hunter2", "${K}"),
-        ("http://me:hunter2@127.0.0.1:9/mcp", "${LOGIN}"),
-        ("http://hunter2@127.0.0.1:9/mcp", "${LOGIN}"),
-        ("stdio:run db://me:hunter2@127.0.0.1/db?ssl=on", "${PASSWORD}"),
-        ("stdio:run --to=http://127.0.0.1:9/?k=hunter2", "${K}"),
+        (f"{URL}?v=2&apiKey=hunter2", "?v=2&apiKey=${S_APIKEY}"),
+        ("http://me:hunter2@127.0.0.1:9/mcp", "me:${S_PASSWORD}@"),
+        ("http://hunter2@127.0.0.1:9/mcp", "//${S_TOKEN}@"),
+        (f"{URL}/{'hunter2A' * 4}", "/mcp/${S_PATH}"),
+        ("stdio:false --token hunter2", "${S_TOKEN}"),
+        ("stdio:false --api-key=hunter2", "--api-key=${S_API_KEY}"),
+        ("stdio:env GITHUB_TOKEN=hunter2 false", "GITHUB_TOKEN=${S_GITHUB_TOKEN}"),
+        ("stdio:PGPASS=hunter2 false", "${S_PGPASS}"),
+        ("stdio:false -H 'Authorization: Bearer hunter2'", "Bearer ${S_AUTHORIZATION}"),
+        ("stdio:false db://me:hunter2@h/d", "db://me:${S_PASSWORD}@h/d"),
+        ("stdio:false ghp_hunter2hunter2", "${S_SECRET}"),
+        ("stdio:false 'Server=db;Password=hunter2;'", "Server=db;Password=${S_PASSWORD};"),
+        ("""stdio:false '{"apiKey": "hunter2 b"}'""", "${S_APIKEY}"),
+        ("stdio:false '${DB:-db://me:hunter2@h/d}'", "${DB}"),
+        ("stdio:false 'token=hunter2 token=hunter22'", "token=${S_TOKEN_2} token=${S_TOKEN}"),
+        ({"url": URL, "headers": {"X-Api-Key": "hunter2"}}, "${S_X_API_KEY}"),
+        ({"command": "false", "env": {"TOKEN": "${T:-hunter2}"}}, "${T}"),
+        ({"command": "false", "env": {"X": "sk-live-hunter2"}}, "${S_X}"),
     ],
 )
-def test_a_url_on_the_command_line_is_not_stored_with_a_login_or_a_query(
-    tmp_path, server, variable
-):
+def test_a_credential_that_is_typed_out_is_stored_as_a_variable(tmp_path, server, stored):
+    named = [f"s={server}"] if isinstance(server, str) else []
+    if not named:
+        declared = tomlkit.dumps({"tool": {"holon": {"requires": {"s": server}}}})
+        write(tmp_path, {"pyproject.toml": declared})
+    outcome = holon(tmp_path, "generate", *named)
+    assert (outcome.status, "hunter2" in committed(tmp_path) + outcome.err) == (0, False)
+    assert stored in committed(tmp_path)
+    for again in (named, []):
+        assert holon(tmp_path, "generate", *again, "--offline", "--locked").status == 0
+
+
+def test_all_else_is_stored_as_written(tmp_path):
+    args = ["@scope/a@1.2.3", "--no-auth", "a.py", "--token-file", "/run/t", "--max-tokens", "100"]
+    assert holon(tmp_path, "generate", f"s=stdio:KEYBOARD=de false {' '.join(args)}").status == 0
+    binding = json.loads((tmp_path / "holon.lock").read_bytes())["dependencies"]["s"]["binding"]
+    assert binding == {"command": "false", "args": args, "env": {"KEYBOARD": "de"}}
+
+
+def test_add_uses_a_credential_once_and_declares_its_variable(tmp_path, monkeypatch):
+    write(tmp_path, {"server.py": SERVER})
+    named = f"stdio:PGPASS=hunter2 HOOK=a FROM_FILE=b {warm_python()} server.py --token swordfish"
+    for _ in range(2):
+        outcome = run_holon(tmp_path, "add", named)
+        assert (outcome.status, "DB_PGPASS, DB_TOKEN" in outcome.err) == (0, True)
+    files = committed(tmp_path) + (tmp_path / "pyproject.toml").read_text(encoding="utf-8")
+    assert [value for value in PRIVATE if value in files] == []
+    monkeypatch.setenv("DB_PGPASS", "hunter2")
+    monkeypatch.setenv("DB_TOKEN", "swordfish")
+    assert holon(tmp_path, "generate", "--locked", "--strict").status == 0
+
+
+@pytest.mark.parametrize("server", [f"{URL}?v=2&k=hunter2", f"stdio:run --to={URL}?k=hunter2"])
+def test_what_may_be_a_key_in_a_query_is_refused_whatever_its_name(tmp_path, server):
     outcome = holon(tmp_path, "generate", server)
     assert (outcome.status, list(tmp_path.iterdir())) == (2, [])
-    assert variable in outcome.err and "hunter2" not in outcome.err
+    assert "${K}" in outcome.err and "hunter2" not in outcome.err

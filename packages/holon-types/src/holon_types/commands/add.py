@@ -14,9 +14,9 @@ from holon_types.project.declared import project_dependencies
 from holon_types.project.lock import Lock
 from holon_types.servers.asking import locked_alias
 from holon_types.servers.choosing import Selection
+from holon_types.servers.credentials import check_query, without_secrets
 from holon_types.servers.generated_module import check_ours, redeclare
 from holon_types.servers.locking import check_distinct, explain, resolve
-from holon_types.servers.secrets import check_storable
 
 
 def add(selection: Selection) -> None:
@@ -26,7 +26,7 @@ def add(selection: Selection) -> None:
     lock = Lock.read(project.lock)
     named = selection.named()
     for dependency in named:
-        check_storable(dependency.source)
+        check_query(dependency.source)
     wanted = selection.beside_the_projects(named, lock)
     kept = [d for d in wanted if not d.is_named and d.alias and locked_alias(d, lock) == d.alias]
     entries = {str(found.alias): lock.entries[str(found.alias)] for found in kept}
@@ -43,7 +43,10 @@ def add(selection: Selection) -> None:
     entries |= {r.alias: r.entry for r in resolved}
 
     # What only the lock had is declared too, or the next run would drop it.
-    declared = {str(found.alias): found.source for found in project_dependencies(project)}
+    declared = {
+        str(found.alias): without_secrets(found.source, str(found.alias))[0]
+        for found in project_dependencies(project)
+    }
     changes = {a: entry.source for a, entry in entries.items() if entry.source != declared.get(a)}
     for alias in declared.keys() & changes.keys():
         if not isinstance(project.table("tool", "holon", "requires").get(alias), str):

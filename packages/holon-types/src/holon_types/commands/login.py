@@ -19,6 +19,7 @@ from holon_types.project.declared import project_dependencies
 from holon_types.project.editors import endpoint_of
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
+from holon_types.servers.credentials import without_secrets
 from holon_types.servers.sign_in import TIMEOUT, OAuthServer, about_sign_in, server_of, sign_in
 from holon_types.servers.url_variables import token_variable, url_variable
 
@@ -79,7 +80,7 @@ def _find(server: str, folder: Path | None) -> OAuthServer:
         """The lock knows a registry entry's URL, and an `auth` that `generate` found was needed."""
         source, entry = sources[alias], entries.get(alias)
         declared = settings_of(endpoint_of(source, project.root) or source)
-        if entry and entry.binding and entry.source == source:
+        if entry and entry.binding and entry.source == without_secrets(source, alias)[0]:
             return {**entry.binding, **declared}
         return declared
 

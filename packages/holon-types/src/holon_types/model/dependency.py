@@ -106,8 +106,11 @@ def parse_source(text: str, base: Path, root: Path) -> Source:
     if not text:
         raise InputError("a server must be a path, a URL or stdio:COMMAND, not empty")
     if text.startswith("stdio:"):
-        command, *args = _split_command(text.removeprefix("stdio:"))
-        return Command(command, args, cwd=relative_folder(base, root))
+        words, env = _split_command(text.removeprefix("stdio:")), {}
+        while len(words) > 1 and re.match(r"[A-Za-z_]\w*=", words[0]):  # As in a shell.
+            name, value = words.pop(0).split("=", 1)
+            env[name] = value
+        return Command(words[0], words[1:], env, relative_folder(base, root))
     if found := _REGISTRY_PATH.fullmatch(text):
         return RegistryEntry(unquote(found[2]), unquote(found[3]), found[1])
     if text.lower().startswith(("http://", "https://", "${")):

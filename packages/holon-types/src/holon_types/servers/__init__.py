@@ -7,5 +7,6 @@ locking           what they gave as entries of the lock, or else the entries tha
 generated_module  those entries as the project's client
 sign_in           OAuth at the terminal
 url_variables     when `<ALIAS>_MCP_URL` applies
-secrets           what must stay out of committed files
+credentials       variables in place of those that were typed out
+echoes            private values that a contract repeats
 """

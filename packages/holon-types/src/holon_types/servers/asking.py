@@ -21,6 +21,7 @@ from holon_types.model.dependency import (
 from holon_types.project.editors import endpoint_of
 from holon_types.project.lock import Lock
 from holon_types.servers import sign_in
+from holon_types.servers.credentials import without_secrets
 from holon_types.servers.url_variables import as_named, url_variable
 from holon_types.sources import Fetched, Settings, fetch
 
@@ -50,7 +51,7 @@ def fetch_all(
 def locked_alias(dependency: Requirement, lock: Lock) -> str | None:
     """The lock's entry for this source, by preference the one with the same alias."""
     for alias in sorted(lock.entries, key=lambda alias: alias != dependency.alias):
-        if lock.entries[alias].source == dependency.source:
+        if lock.entries[alias].source == without_secrets(dependency.source, alias)[0]:
             return alias
     return None
 

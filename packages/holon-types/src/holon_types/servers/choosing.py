@@ -18,6 +18,7 @@ from holon_types.project.declared import project_dependencies
 from holon_types.project.editors import config_dependencies
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
+from holon_types.servers.credentials import without_secrets
 from holon_types.sources import Settings
 
 
@@ -62,9 +63,12 @@ class Selection:
         own = {found.alias: found for found in self._own(lock)}
         new = []
         for given in named:
-            same = [o for o in own.values() if _is_same(given.source, o.source)]
+            same = [o for o in own.values() if _is_same(given.source, o)]
             if same and given.alias in (None, same[0].alias):
-                given = replace(self._with_options(same[0]), is_named=True)
+                # A credential that is typed out again serves for this run.
+                is_retyped = without_secrets(given.source, str(same[0].alias))[0] == same[0].source
+                source = given.source if is_retyped else same[0].source
+                given = self._with_options(replace(same[0], source=source, is_named=True))
             own.pop(given.alias, None)
             new.append(given)
         return [*own.values(), *new]
@@ -95,8 +99,11 @@ class Selection:
         return replace(dependency, source=replace(dependency.source, imported=True))
 
 
-def _is_same(named: Source, declared: Source) -> bool:
+def _is_same(named: Source, declared: Requirement) -> bool:
     """Whether the command line names a declared server, perhaps without its settings."""
-    given, known = settings_of(named), settings_of(declared)
+    given, known = (
+        settings_of(without_secrets(source, str(declared.alias))[0])
+        for source in (named, declared.source)
+    )
     keys = {*given, "args", "cwd"} - {"imported"}
     return all(given.get(key) == known.get(key) for key in keys)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from holon_types.errors import InputError, Unavailable, Unreachable
@@ -21,7 +21,8 @@ from holon_types.model.dependency import (
 )
 from holon_types.project.lock import Entry, Lock
 from holon_types.servers.asking import fetch_all, locked_alias, working_alias
-from holon_types.servers.secrets import without_echoes
+from holon_types.servers.credentials import without_secrets
+from holon_types.servers.echoes import without_echoes
 from holon_types.sources import Fetched, Settings
 
 NO_CONTRACT = "holon.lock has no contract for it"
@@ -71,8 +72,9 @@ def _fresh(dependency: Requirement, fetched: Fetched, lock: Lock, root: Path) ->
     alias = dependency.alias or default_alias(fetched.contract.name, source)
     asked_as = working_alias(dependency, lock)
     contract = as_stored(fetched.contract, connection or source, asked_as, root)
-    entry = Entry(source, contract, binding_of(source, connection), fetched.release)
-    return Resolved(alias, entry, None, fetched.warnings)
+    entry, warnings = _entry(alias, source, connection, contract)
+    entry = replace(entry, release=fetched.release)
+    return Resolved(alias, entry, None, (*fetched.warnings, *warnings))
 
 
 def _stale(dependency: Requirement, failure: InputError, lock: Lock) -> Resolved:
@@ -86,8 +88,20 @@ def _stale(dependency: Requirement, failure: InputError, lock: Lock) -> Resolved
         return Resolved(alias, Entry(source, None), failure, is_fatal=True)
     # An alias that has moved to a server that is down keeps its contract.
     contract = lock.entries[alias].contract if dependency.alias in lock.entries else None
-    binding = binding_of(source, source if isinstance(source, Connection) else None)
-    return Resolved(alias, Entry(source, contract, binding), failure)
+    connection = source if isinstance(source, Connection) else None
+    entry, warnings = _entry(alias, source, connection, contract)
+    return Resolved(alias, entry, failure, warnings)
+
+
+def _entry(
+    alias: str, source: Source, connection: Source | None, contract: Contract | None
+) -> tuple[Entry, tuple[str, ...]]:
+    """The entry, with variables for the credentials that were typed out, and a warning of those."""
+    source, variables = without_secrets(source, alias)
+    if connection:
+        connection, variables = without_secrets(connection, alias)
+    warning = f"a credential was not stored; set {', '.join(variables)} to call it"
+    return Entry(source, contract, binding_of(source, connection)), (warning,) if variables else ()
 
 
 def as_stored(contract: Contract, source: Source, alias: str, root: Path) -> Contract:

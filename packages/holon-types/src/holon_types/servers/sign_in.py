@@ -29,6 +29,7 @@ from holon_types.model.dependency import (
     settings_of,
     with_settings,
 )
+from holon_types.servers.credentials import without_secrets
 from holon_types.servers.url_variables import token_variable, url_variable
 
 TIMEOUT = 300
@@ -186,9 +187,9 @@ def with_login_by_url(error: Exception, alias: str, source: Source | None) -> st
     message = str(error)
     if not isinstance(source, Endpoint | ConfigEntry):
         return message
-    url = "URL"  # A key may sit in an editor's file, in a query or before the host.
+    url = "URL"  # A key may sit in an editor's file, in a query, before the host or in the path.
     if isinstance(source, Endpoint) and not re.search("[?@]", source.endpoint):
-        url = shlex.quote(source.endpoint)
+        url = shlex.quote(without_secrets(source, alias)[0].endpoint)
     # Only `Unauthorized` has advice, and importing it would load the SDK.
     if advice := getattr(error, "_advice", "") or getattr(error.__cause__, "_advice", ""):
         return (

@@ -71,19 +71,29 @@ def configured(app: str, declared: Mapping[str, Any], root: Path) -> dict[str, A
         ) from None
 
 
-def private_values(app: str, declared: Mapping[str, Any], root: Path) -> list[str]:
-    """What a declaration takes from outside the project: from variables, and from files."""
-    values: list[str] = []
+def private_values(app: str, declared: Mapping[str, Any], root: Path) -> list[tuple[str, str]]:
+    """What a declaration takes from variables and from files, each after its name or its flag."""
+    values: list[tuple[str, str]] = []
     with suppress(BindingError):  # Then the server was not started with them.
-        is_configured = "config" in declared
-        declared = configured(app, declared, root) if is_configured else declared
-        binding = expand_variables(app, declared, values)
-        if is_configured:
-            values += [binding.get("endpoint", ""), *binding.get("args", ())]
-            values += [*binding.get("env", {}).values(), *binding.get("headers", {}).values()]
+        written = configured(app, declared, root) if "config" in declared else declared
+        names = [name for name, _ in _VARIABLE.findall(str(written))]
+        values += [(name, os.environ[name]) for name in names if name in os.environ]
+        binding = expand_variables(app, written, [])
+        values += [pair for pair in _settings(binding) if pair not in _settings(declared)]
         if env_file := binding.get("env_file"):
-            values += _read_env_file(app, root / env_file).values()
+            values += _read_env_file(app, root / env_file).items()
     return values
+
+
+def _settings(binding: Mapping[str, Any]) -> list[tuple[str, str]]:
+    args = binding.get("args", [])
+    flags = [word if word.startswith("-") and "=" not in word else "" for word in ("", *args)]
+    return [
+        ("", binding.get("endpoint", "")),
+        *zip(flags, args, strict=False),
+        *binding.get("env", {}).items(),
+        *binding.get("headers", {}).items(),
+    ]
 
 
 def locate_command(app: str, declared: Mapping[str, Any], root: Path) -> dict[str, Any]:
