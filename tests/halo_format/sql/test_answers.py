@@ -304,6 +304,14 @@ def test_where_jmespath_cannot_compute_the_hint_shows_sql_that_runs(session, ref
     assert ask(session, shown)["ok"]
 
 
+def test_odd_text_and_long_integers_pass_through_the_worker():
+    session = HaloSession()
+    body = r'[{"k\ud800": "1\ud800", "j": [1180591620717411303425, "a"]}, {"k\ud800": 2}]'
+    session.ingest("tool", {}, {"body": body})
+    rows = ask(session, "SELECT * FROM json(m1.body)")["rows"]
+    assert rows[0] == ["1\\ud800", [2**70 + 1, "a"]]
+
+
 def test_a_program_gets_a_list_of_objects(session):
     sql = "SELECT a.id, b.id, a.tags FROM m1.people a JOIN m4 b ON a.id = b.n"
     expected = [{"id": 4, "id_2": 2, "tags": ["b"]}]

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from halo_format import HaloSession
+from halo_format import HaloSession, LimitExceeded
 from support.halo_values import ask
 
 NOBODY = 65534
@@ -252,5 +252,5 @@ def test_no_query_sees_the_tables_of_the_one_before(session):
 
 def test_a_ref_and_a_value_have_their_limits(session):
     assert "2,000 characters" in ask(session, "SELECT " + "1 + " * 600 + "1")["hint"]
-    with pytest.raises(Exception, match="MiB"):
+    with pytest.raises(LimitExceeded, match="MiB"):
         session.value("SELECT repeat('a', 1000000) FROM range(100)")

@@ -91,6 +91,7 @@ def test_a_column_has_one_type(cells, label, values, form):
         (["5", "10", "pending"], "pending"),
         (["1.200", "950"], "1.200"),
         (["3.9", "3.10", "3.1"], "3.10"),
+        (["3.10", "3.11"], "3.10"),
         (["1.9.0", "1.10.0"], "1.9.0"),
         (["9:30", "10:15", "11:00"], "9:30"),
         (["900 MB", "1.5 GB"], "900 MB"),
@@ -135,8 +136,8 @@ def test_units_and_subtotals_are_not_data(rows, expected):
 
 
 def test_a_column_named_as_a_version_keeps_its_zeros():
-    session, table, name = stored(["3.10", "3.11"], "csv", "python_version")
-    assert ask(session, f"SELECT {name} FROM {table} LIMIT 1")["rows"] == [["3.10"]]
+    session, table, name = stored(["22.10", "24.04"], "csv", "python_version")
+    assert ask(session, f"SELECT {name} FROM {table} LIMIT 1")["rows"] == [["22.10"]]
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,13 @@ def explained(
         return InvalidRef(message)
     if kind == "check":
         return _stopped(reply, cargo)
+    return _failed(message, reply.get("keywords", []), names, tables, cargo)
+
+
+def _failed(
+    message: str, keywords: list[str], names: set[str], tables: list[Table], cargo: Cargo
+) -> HaloError:
+    """From DuckDB's own message."""
     first, _, rest = re.sub(r"^[\w ]+ Error: ", "", message).partition("\n")
     if (missing := _NO_COLUMN.search(first)) and "GROUP BY" not in first:
         return _no_such_column(missing[1], tables)
@@ -73,9 +80,8 @@ def explained(
         advice = f"Write {_INSTEAD[name]}." if name in _INSTEAD else rest.partition("\n")[0]
         advice = "" if "halo_" in advice else advice
         return InvalidRef(f"DuckDB has no such {name}(). {advice}".strip())
-    first = clip(re.sub(r" You might need.*| when casting from source.*", "", first), 240).rstrip(
-        ".!"
-    )
+    first = re.sub(r" You might need.*| when casting from source.*", "", first)
+    first = clip(first, 240).rstrip(".!")
     first = first.replace("No function matches the given name and argument types", "There is no")
     for pattern, advice in _ADVICE.items():
         if re.search(pattern, first, re.IGNORECASE):
@@ -84,10 +90,10 @@ def explained(
     if _ON_TEXT.search(first):
         return WrongKind(f"{first}. {_about_text(names, cargo)}".strip())
     columns = [name for table in tables for name in table.names if name.lower() in names]
-    keywords = [name for name in columns if name.lower() in reply.get("keywords", ())]
-    if keywords:
+    reserved = [name for name in columns if name.lower() in keywords]
+    if reserved:
         return InvalidRef(
-            f'{first}. If a keyword is a column, write it in double quotes: "{keywords[0]}".'
+            f'{first}. If a keyword is a column, write it in double quotes: "{reserved[0]}".'
         )
     return InvalidRef(f"{first}. This is DuckDB SQL, with refs as its tables.")
 

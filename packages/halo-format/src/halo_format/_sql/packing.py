@@ -26,10 +26,10 @@ def packed(values: list[Any], *, is_flat: bool) -> bytes:
             codes = {value: chr(code) for code, value in enumerate(distinct, _FIRST_CODE)}
             coded = "".join(map(codes.__getitem__, values))
             runs = (coded[at : at + _RUN] for at in range(0, len(coded), _RUN))
-            return _CODED.encode() + _json(distinct) + "\t".join(["", *runs]).encode()
+            return _CODED.encode() + as_json(distinct) + "\t".join(["", *runs]).encode()
     line = bytearray()
     for at in range(0, len(values) or 1, _RUN):
-        line += b"\t" * bool(at) + _json(values[at : at + _RUN])
+        line += b"\t" * bool(at) + as_json(values[at : at + _RUN])
     return bytes(line)
 
 
@@ -44,7 +44,7 @@ def unpacking(line: str, structure: str, number: int) -> tuple[str, str, dict[st
     return column, runs, {f"runs{number}": coded, f"all{number}": distinct}
 
 
-def _json(values: list[Any]) -> bytes:
+def as_json(values: Any) -> bytes:
     try:
         return orjson.dumps(values)
     except orjson.JSONEncodeError:

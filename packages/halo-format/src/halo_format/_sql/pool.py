@@ -10,9 +10,8 @@ import threading
 import time
 from typing import Any
 
-import orjson
-
 from halo_format._errors import LimitExceeded
+from halo_format._sql.packing import as_json
 
 IDLE_SECONDS = 60.0
 """After these, a worker ends by itself."""
@@ -89,7 +88,7 @@ def ask(request: dict[str, Any], arrays: list[bytes]) -> dict[str, Any]:
     Raises:
         LimitExceeded: No worker could be started, or two died.
     """
-    lines = [orjson.dumps(request), *arrays]
+    lines = [as_json(request), *arrays]
     memory = max(MEMORY_BYTES, _BYTES_PER_BYTE_SENT * sum(map(len, lines)))
     with _turns:
         # A worker may have ended just now. A query only reads, so it is safe to ask again.
@@ -111,6 +110,8 @@ def ask(request: dict[str, Any], arrays: list[bytes]) -> dict[str, Any]:
 
 
 def _take(memory: int, wants_new: bool) -> _Worker:
+    if getattr(sys, "frozen", False):
+        raise LimitExceeded("SQL needs a Python to run in, which a frozen program has not")
     with contextlib.suppress(IndexError):
         while not wants_new:
             worker = _idle.pop()

@@ -30,7 +30,7 @@ def fill(rows: Rows, maps: Maps, budget: Budget) -> None:
         "items": items,
         "tables": cargo.tables,
         "marked": cargo.marked,
-        "doubts": [cells for _, _, cells in cargo.doubts],
+        "doubted": [cell for _, _, cells in cargo.doubts for cell in cells],
         "whole_numbers": list(cargo.whole_numbers),
         "blanks": list(cargo.blanks),
         "long_scales": list(cargo.long_scales),

@@ -16,7 +16,13 @@ from halo_format._sql.members import members_table
 from halo_format._sql.spelling import steps_of
 from halo_format._sql.tokens import MEMBERS, first_ref
 from halo_format._text.columns import Column, column_of_values
-from halo_format._text.columns.totals import TOTAL_NOTE, keys_to_check, total_rows, without
+from halo_format._text.columns.totals import (
+    NO_TOTAL_NOTE,
+    TOTAL_NOTE,
+    keys_to_check,
+    total_rows,
+    without,
+)
 from halo_format._text.readers.grid import Grid, column_names
 from halo_format._values.headings import ROW_KEYS, headings_of
 from halo_format._values.names import clip, step
@@ -149,8 +155,8 @@ class TableLoader:
                 column += _cells_at(rows, key)
             length += len(rows)
         totals = total_rows([cells[key] for key in checked], column_of_values)
-        if totals:
-            self._notes[TOTAL_NOTE] = None
+        if checked:
+            self._notes[TOTAL_NOTE if totals else NO_TOTAL_NOTE] = None
             length -= len(totals)
             cells = {key: without(values, totals) for key, values in cells.items()}
         return Table(ref, list(names.values()), {names[k]: cells[k] for k in cells}, length)

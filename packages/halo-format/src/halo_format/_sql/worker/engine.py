@@ -78,6 +78,7 @@ class Engine:
             return {"error": "duckdb", "message": str(error)[:2000], "is_last": not is_sound}
 
     def _run(self, connection: Any, query: Node, request: dict[str, Any]) -> Reply:
+        """Each failure refuses the query, or shows something that is used to write it anew."""
         checks = Checks(self._trees)
         meanings = Meanings(self._trees, checks, request)
         sql = self._trees.write(meanings.of(query))
@@ -132,9 +133,8 @@ def _learn(stopped: re.Match[str], checks: Checks, request: dict[str, Any]) -> R
         return refusal
     if is_json:
         return refusal | {"check": "json"}
-    for at, cells in enumerate(request["doubts"]):
-        if cell in cells:
-            return refusal | {"check": "doubt", "doubt": at}
+    if cell in request["doubted"]:
+        return refusal | {"check": "doubt"}
     if any(node.get("class") == "STAR" for node in nodes(checks.written[site])):
         return {"error": "refusal", "message": "To order text that has digits, name each column."}
     is_numeral = check == "figure" and re.fullmatch(NUMERAL, cell)

@@ -39,6 +39,7 @@ _TO_PLAIN = {
 _ADDRESS_OR_PHONE = re.compile(r"[0-9]{1,3}(\.[0-9]{3}){3}|[0-9]{3}( [0-9]{3}){2,}")
 _MAY_BE_LIST = re.compile("[1-9],[1-9]")
 _VERSION = re.compile(r"[0-9]{1,3}(\.(0|[1-9][0-9]?))?")
+_FEW_VERSIONS = 6
 _MAX_SCALE_OF_FLOATS = 6
 _MAX_EXPANDED = 9
 _EXACT = Context(prec=200)
@@ -159,11 +160,14 @@ def _of_figures(texts: list[str], figures: list[re.Match[str]], mark: str | None
 
 
 def _unless_versions(texts: list[str]) -> Column | None:
-    """`3.10` beside `3.9` is a version, which as a number would be 3.1."""
+    """`3.10` beside `3.9` or `3.11` is a version, which as a number would be 3.1."""
     if not all(map(_VERSION.fullmatch, texts)):
         return None
     padded = next((text for text in texts if text[-3:-2] == "." and text[-1] == "0"), None)
-    if padded is None or not any(text[-2:-1] == "." for text in texts):
+    if padded is None:
+        return None
+    has_successor = len(texts) <= _FEW_VERSIONS and f"{padded[:-1]}1" in texts
+    if not has_successor and not any(text[-2:-1] == "." for text in texts):
         return None
     return _unclear(
         texts, "versions?", padded, "may be a version", f"{AS_VERSION}, or {{}}::DOUBLE"

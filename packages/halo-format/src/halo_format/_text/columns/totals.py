@@ -11,6 +11,7 @@ from halo_format._text.columns.numbers import FIGURE
 _Key = TypeVar("_Key")
 
 TOTAL_NOTE = "The table ends in a row of totals, which is not counted as data."
+NO_TOTAL_NOTE = "The table's last row is no sum of the others, so it is counted as data."
 _WORD = (
     r"(grand |sub-?|zwischen)?(totals?|totale|totalt|totaal|sum|summe|summa|suma|somme"
     r"|gesamt(summe)?|insgesamt|итого|合计|合計)"

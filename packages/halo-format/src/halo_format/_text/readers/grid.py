@@ -8,7 +8,13 @@ from typing import Any
 
 from halo_format._text.columns import Column, column_of_cells
 from halo_format._text.columns.numbers import are_units, decimal_mark
-from halo_format._text.columns.totals import TOTAL_NOTE, keys_to_check, total_rows, without
+from halo_format._text.columns.totals import (
+    NO_TOTAL_NOTE,
+    TOTAL_NOTE,
+    keys_to_check,
+    total_rows,
+    without,
+)
 from halo_format._text.readers.reading import Reading
 
 Row = list[str]
@@ -64,10 +70,8 @@ class Grid:
         keys = keys_to_check(dict(zip(cells, self._last_row, strict=False))) if count > 1 else []
         checked = cells if all(map(wanted, keys)) else self.cells(keys.__contains__)[1]
         totals = total_rows([(checked[name] or [])[first:] for name in keys], typed)
-        if totals:
-            self.reading.note(TOTAL_NOTE)
-        elif keys:
-            self.reading.note("The last row is no sum of the others, so it counts as data.")
+        if keys:
+            self.reading.note(TOTAL_NOTE if totals else NO_TOTAL_NOTE)
         kept = {
             name: typed(without(each[first:], totals) if totals or first else each, name)
             for name, each in cells.items()
