@@ -122,6 +122,7 @@ def test_a_column_named_as_a_date_may_count_a_spreadsheet_s_days():
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
+        (",-\na,1\nb,2\nc,4", [3, 7]),
         (",(kg)\na,1\nb,2\nTotal,3", [2, 3]),
         ("a,1\nb,2\nNorth Total,3\nc,4\nSubtotal,4\nGrand Total,7", [3, 7]),
         ("a,1\nb,2\nTotal,3\nTotal,6", [2, 3]),

@@ -10,6 +10,7 @@ from typing import Any
 from halo_format._errors import WrongKind
 from halo_format._query.budget import Budget
 from halo_format._text.columns import Column, column_of_values
+from halo_format._text.columns.times import LIKE_A_DATE
 from halo_format._values.names import preview
 from halo_format._values.stored import kind, load
 
@@ -64,6 +65,15 @@ def _pair_of_keys(left: str, right: str) -> list[Any]:
     return sort_keys([left, right])
 
 
+@functools.lru_cache(256)
+def _as_iso(text: str) -> Any:
+    """`data` gives dates in ISO 8601, and a ref may spell one as the text did."""
+    column = column_of_values([text])
+    if column.doubt and LIKE_A_DATE.fullmatch(text) and not _STARTS_AS_ISO.match(text):
+        raise WrongKind(f"{preview(text, 40)} {column.doubt.reason}: write it as '2024-01-25'.")
+    return column.values[0]
+
+
 class Comparison:
     """One comparison in a query, over all the values that it meets."""
 
@@ -83,7 +93,8 @@ class Comparison:
             if isinstance(left, (list, dict)) and left and right:
                 self._budget.weigh(right)
         self._has_met_like = True
-        if left == right:
+        is_time = type(left) is str and _STARTS_AS_ISO.match(left) and _may_be_figure(right)
+        if left == right or (is_time and left[4:] and left == _as_iso(right)):
             self._has_matched = True
             return True
         if type(left) is str and not self._has_matched and _folded(left) == _folded(right):

@@ -106,11 +106,12 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def are_units(row: list[str], beneath: list[str]) -> bool:
-    """Whether the row has nothing but units, each above a figure."""
-    cells = [(a.strip(), b.strip()) for a, b in zip(row, beneath, strict=False) if a.strip(" -")]
-    return bool(cells) and all(
-        _HEADS_FIGURES.fullmatch(a) and FIGURE.fullmatch(b) for a, b in cells
+    """Whether the row has nothing but units, each above a figure. A dash is the unit of a count."""
+    cells = [(a.strip(), b.strip()) for a, b in zip(row, beneath, strict=False) if a.strip()]
+    are_all = all(
+        a == "-" or (_HEADS_FIGURES.fullmatch(a) and FIGURE.fullmatch(b)) for a, b in cells
     )
+    return len(row) > 1 and bool(cells) and are_all
 
 
 def spread(column: Column, distinct: list[Any], cells: list[Any]) -> Column:

@@ -139,6 +139,8 @@ class _Table:
             usual = median_high(map(filled, rows))
             # Units and rules stand first, and totals last.
             for at, row in {0: rows[0], count - 1: last}.items():
-                is_known = function == "data" and (may_be_total(row) or are_units(row, last))
+                is_known = function == "data" and (
+                    may_be_total(row) if at else are_units(row, last)
+                )
                 if not is_known and (filled(row) * 2 <= usual or _RULE.fullmatch("".join(row))):
                     yield f"{function}() counts the mostly empty row at index {at} as data."
