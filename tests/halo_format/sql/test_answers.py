@@ -312,6 +312,15 @@ def test_odd_text_and_long_integers_pass_through_the_worker():
     assert rows[0] == ["1\\ud800", [2**70 + 1, "a"]]
 
 
+@pytest.mark.parametrize("count", [5_000, 70_000])
+def test_a_column_of_repeated_and_rare_values_arrives_whole(count):
+    numbers = [0 if n % 3 else n for n in range(count)]
+    session = HaloSession()
+    session.ingest("tool", {}, [[n, at] for at, n in enumerate(numbers)])
+    expected = sum(n * at for at, n in enumerate(numbers))
+    assert ask(session, "SELECT sum(c0 * c1) FROM m1")["rows"] == [[expected]]
+
+
 def test_a_program_gets_a_list_of_objects(session):
     sql = "SELECT a.id, b.id, a.tags FROM m1.people a JOIN m4 b ON a.id = b.n"
     expected = [{"id": 4, "id_2": 2, "tags": ["b"]}]

@@ -4,6 +4,8 @@ DuckDB reads many short runs four times as fast as one long array, so tabs part 
 A run is a JSON array or, where values repeat, a character for each, after an array of them all.
 """
 
+import contextlib
+from collections import defaultdict
 from typing import Any
 
 import orjson
@@ -11,9 +13,8 @@ import orjson
 from halo_format._values.plain import compact, convert
 
 _RUN = 64
-_FIRST_CODE = 0x4E00
-_MAX_CODES = 20_000
-"""From there on, so many characters stand alone, and none is a tab."""
+_CODES = range(0x4E00, 0x9FFF)
+"""These characters stand alone, and none is a tab."""
 _SAMPLE = 1000
 _CODED = "#"
 
@@ -21,12 +22,12 @@ _CODED = "#"
 def packed(values: list[Any], *, is_flat: bool) -> bytes:
     some = values[:: len(values) // _SAMPLE + 1]
     if is_flat and 2 * len(set(some)) < len(some):
-        distinct = list(dict.fromkeys(values))
-        if len(distinct) <= _MAX_CODES:
-            codes = {value: chr(code) for code, value in enumerate(distinct, _FIRST_CODE)}
+        codes: dict[Any, str] = defaultdict(lambda: chr(_CODES[len(codes)]))
+        # There may turn out to be more values than codes.
+        with contextlib.suppress(IndexError):
             coded = "".join(map(codes.__getitem__, values))
             runs = (coded[at : at + _RUN] for at in range(0, len(coded), _RUN))
-            return _CODED.encode() + as_json(distinct) + "\t".join(["", *runs]).encode()
+            return _CODED.encode() + as_json(list(codes)) + "\t".join(["", *runs]).encode()
     line = bytearray()
     for at in range(0, len(values) or 1, _RUN):
         line += b"\t" * bool(at) + as_json(values[at : at + _RUN])
@@ -39,7 +40,7 @@ def unpacking(line: str, structure: str, number: int) -> tuple[str, str, dict[st
     if not line.startswith(_CODED):
         return f"unnest(from_json_strict(run{number}, {structure}))", runs, {f"runs{number}": line}
     distinct, _, coded = line[1:].partition("\t")
-    index = f"unicode(unnest(string_split(run{number}, ''))) - {_FIRST_CODE - 1}"
+    index = f"unicode(unnest(string_split(run{number}, ''))) - {_CODES[0] - 1}"
     column = f"from_json_strict($all{number}, {structure})[{index}]"
     return column, runs, {f"runs{number}": coded, f"all{number}": distinct}
 
