@@ -42,7 +42,8 @@ RUN_BY_SMOKE = (
     "",
     "uv run holon types generate ../orders",
     "uv run holon types check",
-    "halo wrap .mcp.json",
+    "halo wrap .cursor/mcp.json",
+    "halo-claude install",
 )
 CHECKED_BY_THEIR_PAGE = ("wrong.py", "tokyo.py")
 PUBLISHED = "uvx mcp-server-time"
