@@ -62,6 +62,5 @@ def tiny_nodes(monkeypatch):
 def _patient_maps():
     """What a map shows must not depend on how fast the machine is."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(describe, "GLANCE_SECONDS", 5)
-        patch.setattr(describe, "_OUTLINE_SECONDS", 5)
+        patch.setattr(describe, "_SECONDS", 10)
         yield

@@ -60,7 +60,7 @@ def test_the_format_and_encoding_can_be_named(halo, encode):
         ("a.txt", "one\rtwo\r", "carriage return"),
         ("a.csv", "Report\n\na,b\n1,2\n3,4\n", "title above the header"),
         ("a.csv", "a,b\n1,2\n3,4,5\n6,7\n", "damaged at line 3"),
-        ("a.csv", "a,b,c,d\n1,2,3,4\n1,2,3,4\nTotal,,,8\n", "mostly empty row at index 2"),
+        ("a.csv", "a,b,c,d\n1,2,3,4\n1,2,3,4\n5,,,\n", "mostly empty row at index 2"),
     ],
     ids=lambda each: each[:20],
 )

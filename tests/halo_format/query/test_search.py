@@ -41,6 +41,13 @@ def test_words_are_never_syntax(words):
     assert "Billing" in session_with(MANUAL).value(f"search(m1, '{words}')[].name")
 
 
+@pytest.mark.parametrize("words", ["rebate", "İstanbul", "nai\u0308ve", "한국어"])
+def test_words_are_found_however_they_are_dressed(words):
+    session = session_with(f"{FILLER}A \x1b[31mrebate\x1b[0m in İstanbul is naïve, 한국어를.\n")
+    [found] = session.value(f"search(m1, '{words}')")
+    assert "A rebate in" in found["excerpt"]
+
+
 @pytest.mark.parametrize("between", ["\n\n", "\n", " "], ids=["paragraphs", "lines", "one line"])
 def test_a_text_with_no_sections(between):
     filler = "Nothing of note happens here, on this day or the next." + between

@@ -117,6 +117,27 @@ def test_a_run_leads_with_its_summary_and_each_error_once(program, dress):
         ('level=error msg="level=info"', True),
         ('{"level": 50, "msg": "gone"}', True),
         ('{"severity": "ERROR", "message": "INFO is gone"}', True),
+        ("E: Unable to locate package", True),
+        ('Exception in thread "main" java.lang.NullPointerException', True),
+        ("SyntaxError: Unexpected token {", True),
+        ("a.ts(3,1): error TS1005: expected ,", True),
+        ("C:\\Ada B\\a.go:3:1: undefined: x", True),
+        ("a.rb:3:in `f': no method (NoMethodError)", True),
+        ("sh: 1: tsc: not found", True),
+        ("Aborted (core dumped)", True),
+        ("CONFLICT (content): Merge conflict in a", True),
+        ("2024-01-01T10:00:00Z\terror\tgone", True),
+        ("  Failure/Error: expect(1).to eq 2", True),
+        ('web-1  | {"level": "error", "msg": "gone"}', True),
+        ('2024-01-01T10:00:00.1Z {"log": {"level": "error"}}', True),
+        ('{"level": "error", "msg": "cut of', True),
+        ("ts=1 Level=Error", True),
+        ("[10:00:00 INF] Error: handled", False),
+        ("I0105 10:00:00.1 1 a.go:3] error: handled", False),
+        ("errors: 0, FAILED: 0", False),
+        ("ok 3 - Error: handled", False),
+        ("[ERROR] ", False),
+        ('{"level": "info", "msg": "error: cut of', False),
         ("    except ValueError:", False),
         ("    error: str | None = None,", False),
         ("INFO caught ValueError: trying again", False),
@@ -152,6 +173,31 @@ def test_a_log_s_entry_and_its_exception_are_one_error():
     session = session_with(("10:00:00 INFO served\n" * 90 + entry) * 2)
     assert '2 errors like "10:00:01 ERROR no price KeyError: 7"' in session.shape_map("m1")
     assert session.value("outline(m1)[0].ref") == "lines(m1, 91, 94)"
+
+
+@pytest.mark.parametrize("raised", ["KeyboardInterrupt", "subprocess.TimeoutExpired: after 1 s"])
+def test_a_traceback_ends_in_an_error_of_any_name(raised):
+    text = "step\n" * 9 + f'Traceback (most recent call last):\n  File "a"\n{raised}\n'
+    assert session_with(text).value("outline(m1)[0].[name, ref]") == [raised, "lines(m1, 10, 12)"]
+
+
+@pytest.mark.parametrize(
+    ("form", "one", "other"),
+    [
+        ("10:00:00 ERROR upstream returned {} after #ms", "500", "503"),
+        ("10:00:00 ERROR order #: {} Server Error", "500", "503"),
+        ("a.ts(#,1): error {}: Not allowed.", "TS2304", "TS2305"),
+        ("ERROR {} at 10:00:0#", "disk full", "no price"),
+    ],
+)
+def test_errors_that_differ_in_what_matters_are_not_alike(form, one, other):
+    lines = [form.format(other if n % 2 else one).replace("#", str(n)) for n in range(6)]
+    assert session_with("\n".join(lines)).value("alike(m1, 1)[].line") == [1, 3, 5]
+
+
+def test_a_run_in_a_fence_is_a_run():
+    run = "step done\n" * 200 + "FAILED a.py::test_a\n1 failed, 9 passed\n"
+    assert errors_in(f"## stdout\n```\n{run}```\n## stderr\n") == [203]
 
 
 def test_a_rare_error_is_not_crowded_out_by_many_of_one_family():

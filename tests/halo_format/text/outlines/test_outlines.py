@@ -83,6 +83,13 @@ def session_with(text):
         ("# Set the port\n# to listen\n# on.\nport 80\n", []),
         ("set(A 1)\n\n# Save it.\n\nset(B 2)\n", []),
         ("# Base\nFROM alpine\n\n# Tools\nRUN apk add git\n", []),
+        ("# web\nflask==2\n\n# tests\npytest>=8\n", []),
+        ("# Build\nbuild/\n\n# Editors\n*.swp\n", []),
+        ("# set up\ncd a\n\n# run\nmake all\n", []),
+        ("## Build\nall: a\n\tcc a\n", []),
+        ("# A\nStatus: open\n\n# B\n**Shut** now.\n", [["A", 1, 1, 3], ["B", 1, 4, 5]]),
+        ("# A\nError: it means so.\n## B\n", [["A", 1, 1, 3], ["B", 2, 3, 3]]),
+        ("# A\n~~~\ndef f():\n    pass\n~~~\n", [["A", 1, 1, 5]]),
         ("1. ```sh\n   # no\n   ```\n\n## Yes\ntext\n", [["Yes", 2, 5, 6]]),
         ("<!--\n# no\n-->\n# Yes\n\n    # no\n", [["Yes", 1, 4, 6]]),
         (
@@ -120,6 +127,10 @@ def test_a_file_whose_changes_cannot_be_counted_is_whole_and_has_no_counts(odd):
     first, second = session.value("outline(m1)[:2].[name, ref, added, removed]")
     assert first == ["a.txt", "lines(m1, 1, 11)", None, None]
     assert second == ["a b.sql", "lines(m1, 12, 19)", 1, 1]
+
+
+def test_a_diff_that_is_cut_before_a_hunk_has_no_counts():
+    assert session_with(WORDS.partition("@@")[0]).value("outline(m1)[0].added") is None
 
 
 def test_python_s_definitions_are_those_that_its_parser_finds():
@@ -162,6 +173,7 @@ def test_a_test_run_is_a_log_though_it_quotes_code():
     ("header", "name"),
     [
         ("a/a b/c d.txt b/a b/c d.txt", "a b/c d.txt"),
+        ("old/a b.txt newer/a b.txt", "a b.txt"),
         ("a b/c.txt a b/c.txt", "a b/c.txt"),
         (r'"a/\303\251\"x" "b/\303\251\"x"', 'é"x'),
         ("a/x y b/p b/q\nrename from x y\nrename to p b/q", "p b/q"),

@@ -16,6 +16,7 @@ ROWS = {
     "quoted csv": ("id,s\n", '1,"x\ny"\n', ['1,"x"y\n']),
     "markdown": ("|id|s|\n|--|--|\n", "|1|x|\n", ["|1|x|y|\n", "|1\n", "|...|...|\n"]),
     "psql": (" id | s\n----+---\n", "  1 | x\n", [" ... | ...\n"]),
+    "columns": ("NAME   AGE\n", "web    3d\n", ["...\n"]),
     "logfmt": ("", 'id=1 msg="a b"\n', ['id=1 msg="a\n', "\0\0\0\n"]),
     "access": ("", ACCESS, [ACCESS[:30] + "\n", ACCESS[:-4] + "\n"]),
     "ls": ("total 8\n", "-rw-r--r-- 1 ada ada 12 Jan  5 10:00 a\n", ["-rw-r--r-- 1 ada\n"]),
@@ -59,6 +60,58 @@ def test_a_damaged_row_is_an_error_and_can_be_left_out_on_purpose(opening, row, 
     assert partial in shown and all(ask(session, ref)["ok"] for ref in refs_in(shown))
 
 
+@pytest.mark.parametrize(
+    "gap", ["... 40 more", "[Output truncated]", "  ... [4,000 lines omitted] ..."]
+)
+@pytest.mark.parametrize(
+    "name", ["jsonl", "markdown", "psql", "columns", "logfmt", "ls", "diagnostics", "hits"]
+)
+def test_a_line_that_stands_for_others_is_no_summary(name, gap):
+    opening, row, _ = ROWS[name]
+    session = session_with(f"{opening}{row * 30}{gap}\n")
+    partial = way_on(session, "data(m1)", opening.count("\n") + 31)
+    assert session.value(f"length({partial})") == 30
+
+
+@pytest.mark.parametrize(
+    ("name", "end"),
+    [
+        ("markdown", "|1|"),
+        ("markdown", "|1|x"),
+        ("columns", "we"),
+        ("logfmt", "id"),
+        ("access", ACCESS[: ACCESS.index('2 "-"')]),
+        ("ls", "drwxr"),
+        ("diagnostics", "src/"),
+    ],
+)
+def test_a_last_row_that_is_cut_off_is_an_error(name, end):
+    opening, row, _ = ROWS[name]
+    session = session_with(opening + row * 30 + end)
+    partial = way_on(session, "data(m1)", opening.count("\n") + 31)
+    assert session.value(f"length({partial})") == 30
+    assert session_with(opening + (row * 30).rstrip()).value("length(data(m1))") == 30
+
+
+def test_a_table_with_fewer_rows_than_it_speaks_of_is_an_error():
+    way_on(session_with(" a | b\n---+---\n 1 | x\n 2 | y\n(5 rows)\n"), "data(m1)", 5)
+
+
+def test_neither_a_second_table_nor_words_beneath_are_rows():
+    table = "NAME   AGE\n" + "web    3d\n" * 5
+    way_on(session_with(f"{table}\n{table}"), "data(m1)", 8)
+    assert session_with(f"{table}\nAll done.\n").value("length(data(m1))") == 5
+
+
+def test_a_line_that_may_be_the_rest_of_a_row_is_an_error_unless_the_text_settles_it():
+    table = " a | b\n---+------\n 1 | some\n   | words\n 2 | x\n"
+    session = session_with(table)
+    assert session.value(f"length({way_on(session, 'data(m1)', 4)})") == 2
+    assert session.value("length(data(m1, 'table'))") == 3
+    for text in (f"{table}(3 rows)\n", "|a|b|\n|--|--|\n|1|x|\n| |y|\n|2|z|\n"):
+        assert ask(session_with(text), "length(data(m1))") == {"ok": True, "value": 3}
+
+
 @pytest.mark.parametrize("length", [5000, 1_050_000], ids=["short", "judged by its start"])
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_a_document_that_breaks_off_is_an_error(name, length):
@@ -89,6 +142,18 @@ def test_the_way_on_keeps_the_ref_s_own_options():
 
 def test_a_table_that_breaks_off_is_an_error():
     way_on(session_with("|a|b|\n|--|--|\n|1|x|\n|2|x|\n|3|x|\nand\n|4|z|\n"), "data(m1)", 6)
+
+
+def test_a_spreadsheet_s_padded_notes_and_a_rule_are_no_rows():
+    rows = "1,Ada Byron,2\r\n" * 20
+    text = f'id,name,n\r\n--,----,--\r\n{rows},,\r\n"Made on Monday, 5 May",,\r\n'
+    assert session_with(text).value("data(m1)[].id") == [1] * 20
+    way_on(session_with(f"id,name,n\r\n{rows}Made on Monday,,\r\n"), "data(m1)", 22)
+    assert session_with(f"id,name,n\r\n{rows}2,,\r\n").value("length(data(m1))") == 21
+
+
+def test_a_first_row_of_unknowns_is_no_row_of_units():
+    assert session_with("a,b\nunknown,unknown\n" + "1,2\n" * 9).value("length(data(m1))") == 10
 
 
 def test_rows_that_end_early_by_design_are_no_damage():

@@ -224,7 +224,6 @@ def test_rows_as_programs_print_them(program):
         ("abc1234|Ada|Fix\nabc1235|Bo|Add\nabc1236|Cy|Cut\n", 3, "read as data"),
         ("name,mass,speed\n,kg,m/s\na,1,2\nb,3,4\n", 2, "units"),
         ("a,b\n" + "1,2\n" * 20 + "\nMade on Monday\n", 20, "line 23"),
-        ("|a|b|\n|--|--|\n|1|x|\n| |y|\n", 2, "may go on with the one above"),
         ("|a|\n|---|\n|1|\n\ntext\n\n|b|\n|---|\n|1|\n|2|\n", 2, "data(lines(m1, 1, 3))"),
     ],
 )

@@ -35,7 +35,12 @@ def rows_of(text):
             "src/a.py:3:    error: str = x[1:2:3]",
             ["src/a.py", 3, None, None, None, "error: str = x[1:2:3]"],
         ),
-        ("Makefile:3:12:all: a", ["Makefile", 3, 12, None, None, "all: a"]),
+        ("Makefile:3:2:all: a", ["Makefile", 3, 2, None, None, "all: a"]),
+        ("ids.txt:3:1000:ada", ["ids.txt", 3, None, None, None, "1000:ada"]),
+        ("y=2024/a-1.2-3-b.js:3:up", ["y=2024/a-1.2-3-b.js", 3, None, None, None, "up"]),
+        ("my app/Makefile:3:1: error: no", ["my app/Makefile", 3, 1, "error", None, "no"]),
+        ("a.py:3:1:3:9: error: bad  [misc]", ["a.py", 3, 1, "error", "misc", "bad"]),
+        ("  /a/b.py:3:1 - error: bad", ["/a/b.py", 3, 1, "error", None, "bad"]),
         ("app.log:3:10:11:12 up", ["app.log", 3, None, None, None, "10:11:12 up"]),
     ],
     ids=lambda each: str(each)[:30],
@@ -52,11 +57,53 @@ def test_diagnostics_and_search_hits(line, row, ending):
         "cc -c a.c\na.c: In function 'f':\na.c:3:1: error: no\n    3 | x\n      | ^\n",
         "a.ts(3,1): error TS2352: no\n  Types of property 'a' are incompatible.\n",
         "a.py-2-x = d[1:2:3]\na.py:3:no\na.py-4-\n--\n",
+        "bin/run-2-host:80:80\nbin/run:3:no\n--\n",
+        "/a/b.py\n  /a/b.py:3:1 - error: no\n  /a/b.py:4:1 - error: no\n",
+        "a.c:3:1: error: no\ncc1: all warnings being treated as errors\nFound 1 error.\n",
     ],
-    ids=["gcc", "tsc", "grep -C"],
+    ids=["gcc", "tsc", "grep -C", "context like a hit", "pyright", "summaries"],
 )
 def test_what_stands_between_them_is_no_row(piece):
-    assert [row["message"] for row in rows_of(piece * 3)] == ["no"] * 3
+    assert [row["message"] for row in rows_of(piece * 3)] == ["no"] * 3 * piece.count("no\n")
+
+
+def test_a_diagnostic_of_no_file_is_a_row():
+    rows = rows_of("error TS5023: Unknown option\n" + "a.ts(3,1): error TS2304: no\n" * 3)
+    assert [row["path"] for row in rows] == [None, "a.ts", "a.ts", "a.ts"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "aa:11:22:33:44:55",
+        "fe80:1:2:3::1",
+        "chr1:1000:A:T",
+        'shop:443 ::1 - - [10/Oct/2024:13:55:36 -0700] "GET / HTTP/1.1" 200 1',
+    ],
+)
+def test_lines_that_are_only_like_records_are_none(line):
+    session = HaloSession()
+    session.ingest("tool", {}, f"{line}\n" * 9)
+    assert ask(session, "data(m1)")["error"] == "WrongKind"
+
+
+@pytest.mark.parametrize("between", ",;|")
+def test_a_time_in_a_cell_is_no_place_in_a_file(between):
+    text = "id,seen\n" + "".join(f"a{n},03/Feb/2024:12:18:0{n} +0530\n" for n in range(9))
+    assert list(rows_of(text.replace(",", between))[0]) == ["id", "seen"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"a": 7}\n{"a": 7}\n',
+        '[\n  {"a": 7},\n  {"a": 7}\n]',
+        "|a|b|\n|--|--|\n|7|x|\n|7|x|\n",
+        "a    b\n7    1\n7    1\n",
+    ],
+)
+def test_colour_is_no_part_of_any_data(text):
+    assert [row["a"] for row in rows_of(text.replace("7", "\x1b[1;32m7\x1b[0m"))] == [7, 7]
 
 
 def test_logfmt():

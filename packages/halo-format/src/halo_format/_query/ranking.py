@@ -2,12 +2,14 @@
 
 import contextlib
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from halo_format._errors import HaloError, InvalidRef
 from halo_format._query.budget import Budget
+from halo_format._text.colour import without_colour
 from halo_format._text.outlines import outline_of
 from halo_format._values.names import clip, step
 from halo_format._values.plain import compact, split_lines
@@ -19,8 +21,8 @@ _SHOWN_WHOLE = 2
 _SMALL_OBJECT = 4000
 _MAX_WORDS = 100
 _NAMED_PARTS = ("heading", "class", "function", "file")
-# Chinese and Japanese have no spaces, so each character is indexed as a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+# Chinese, Japanese and Korean run words together, so each character is indexed as a word.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _CHARACTER = re.compile(f"([{_UNSPACED}])")
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _GAP = "\u200b"
@@ -42,7 +44,7 @@ def best_matches(value: Any, where: str, words: str, count: int, budget: Budget)
     def rows() -> Iterator[tuple[int, str, str]]:
         for at, passage in enumerate(passages):
             budget.build(len(passage.text))
-            yield at, _spaced(passage.name), _spaced(passage.text)
+            yield at, _spaced(passage.name), _spaced(without_colour(passage.text))
 
     with contextlib.closing(sqlite3.connect(":memory:")) as index:
         try:
@@ -64,14 +66,16 @@ def best_matches(value: Any, where: str, words: str, count: int, budget: Budget)
         ref, name, text = passages[at]
         if rank >= _SHOWN_WHOLE or len(text) > 2 * _PASSAGE:
             text = clip(snippet.replace(_GAP, ""), _PASSAGE)
-        found.append({"ref": ref, **({"name": name} if name else {}), "excerpt": text})
+        found.append(
+            {"ref": ref, **({"name": name} if name else {}), "excerpt": without_colour(text)}
+        )
     return found
 
 
 def _query(words: str) -> str:
     """Any of the words, each in quotes so that none is syntax. A long one may start a longer."""
     terms = []
-    for word in dict.fromkeys(_WORD.findall(words.lower())):
+    for word in dict.fromkeys(_WORD.findall(unicodedata.normalize("NFC", words))):
         if _CHARACTER.match(word):
             terms += [f'"{first} {second}"' for first, second in pairwise(word)] or [f'"{word}"']
         else:

@@ -10,10 +10,10 @@ from halo_format._query.paths import Maps
 from halo_format._query.ranking import best_matches
 from halo_format._query.search import Grep, Pattern
 from halo_format._query.signatures import function
+from halo_format._text.colour import without_colour
 from halo_format._text.outlines import failures_of, outline_of
 from halo_format._text.readers.grid import Grid
 from halo_format._text.readers.reading import PARTIAL, Reading, Unreadable
-from halo_format._values.colour import without_colour
 from halo_format._values.plain import compact, split_lines
 from halo_format._values.stored import Window, kind, load
 

@@ -11,6 +11,7 @@ from halo_format._format.nodes import kind_of
 from halo_format._session.answers import wire_size
 from halo_format._session.fields import ROOT, WIDTH, Fields, Line, counted, rows_for_sql, text_size
 from halo_format._session.outline_lines import outline_line
+from halo_format._text.colour import without_colour
 from halo_format._text.columns.totals import TOTAL_NOTE
 from halo_format._text.outlines import LINES, Outline, failures_of, outline_of
 from halo_format._text.readers.reading import (
@@ -21,7 +22,6 @@ from halo_format._text.readers.reading import (
     Spend,
     time_limit,
 )
-from halo_format._values.colour import without_colour
 from halo_format._values.names import literal, preview
 from halo_format._values.plain import plain_json
 
@@ -30,8 +30,10 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-_OUTLINE_SECONDS = 0.2
-"""Outlines also get what the readers leave of their time."""
+_SECONDS = GLANCE_SECONDS + 0.2
+"""For all the texts of one map."""
+_READERS_SHARE = GLANCE_SECONDS / _SECONDS
+"""Outlines get the rest, and what the readers leave."""
 _MAX_OUTLINED = 1_000_000
 _MAX_LOG = 12_000_000
 """A log is quicker to outline than a document, and its last errors matter as much as its first."""
@@ -64,11 +66,12 @@ class _Clock:
     def __init__(self) -> None:
         self._spent = 0.0
 
-    def run(self, work: Callable[[Spend], _T], until: float) -> _T | None:
-        """Its result, or `None` if it fails or the map's work comes to `until` seconds."""
+    def run(self, work: Callable[[Spend], _T], share: float = 1) -> _T | None:
+        """Its result, or `None` if it fails or the map's work comes to this share of its time."""
+        left = share * _SECONDS - self._spent
         began = time.thread_time()
         try:
-            return work(time_limit(until - self._spent)) if self._spent < until else None
+            return work(time_limit(left)) if left > 0 else None
         except HaloError:
             return None
         finally:
@@ -108,7 +111,7 @@ class _Describer:
 
     def _readings(self, ref: str, text: str) -> Iterator[Line]:
         """What failed, the text's data, and its outline unless the data is nearly all of it."""
-        found = self._clock.run(lambda spend: _glance(text, spend), GLANCE_SECONDS)
+        found = self._clock.run(lambda spend: _glance(text, spend), _READERS_SHARE)
         share = found.share if found else 0
         outline, remark = None, ""
         if ref == ROOT or len(text) >= _MIN_OUTLINED_MEMBER:
@@ -141,8 +144,7 @@ class _Describer:
         """The outline of as much of a text as time allows, and a remark if that is not all."""
 
         def of(part: str) -> Outline | None:
-            seconds = GLANCE_SECONDS + _OUTLINE_SECONDS
-            return self._clock.run(lambda spend: outliner(part, spend), seconds)
+            return self._clock.run(lambda spend: outliner(part, spend))
 
         if len(text) <= 2 * _PIECE:
             return of(text), ""

@@ -52,7 +52,7 @@ def outline_of(text: str, spend: Callable[[int], None]) -> Outline:
             found = parts(document)
             # A build may quote a definition, or print a line that starts with `#`.
             is_outweighed = len(found) < len(failed) and title != "HTML"
-            if found and (not is_outweighed or log.has_fence(document)):
+            if found and (not is_outweighed or log.may_quote(document)):
                 if title == "Markdown" and not markdown.is_marked_up(found, document):
                     return Outline("text", found)
                 return Outline(title, found)

@@ -46,7 +46,7 @@ _STATEMENTS = re.compile(
     r"(?:if|else|for|foreach|while|switch|catch|try|return|match|with|new|using|lock|synchronized|await|function)\b"
 )
 _LONG_STRING = re.compile("\"\"\"|'''")
-_MARKDOWN = re.compile(r"^```", re.MULTILINE)
+_MARKDOWN = re.compile(r"```|~~~\w*$")
 _CLOSER = re.compile(r"[})\]]+[;,)]*\s*(?://.*)?$|end\b")
 _GOES_ON = re.compile(r"[{)\]]|where\b")
 _SENTENCE = re.compile(r"(?:[^\s=(){};]{1,30} ){5}")

@@ -37,6 +37,8 @@ def parts(document: Document) -> list[Part]:
                 files.append(_file(_name(line, below), number))
             is_announced = False
             files[-1].last_line = number + 1
+            if not document.line(number + 2).startswith("@@"):
+                files[-1].counts = dict.fromkeys(files[-1].counts)
         elif files and line.startswith("@@"):
             hunk_ends = files[-1].last_line = _read_hunk(document, number, files[-1])
         elif line.startswith("commit "):
@@ -88,7 +90,12 @@ def _name_in_header(names: str) -> str:
     old, new = _unquoted(names[: len(names) // 2]), _unquoted(names[len(names) // 2 + 1 :])
     if old == new:
         return new
-    return new[2:] if old[2:] == new[2:] else names.rpartition(" b/")[2]
+    # Each has a prefix, which is usually `a/` and `b/`.
+    for space in re.finditer(" ", names):
+        old, new = _unquoted(names[: space.start()]), _unquoted(names[space.end() :])
+        if old.partition("/")[2] == new.partition("/")[2] != "":
+            return new.partition("/")[2]
+    return names.rpartition(" b/")[2]
 
 
 def _unquoted(name: str) -> str:

@@ -5,11 +5,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from halo_format._text.outlines.part import Document, Part
-from halo_format._text.outlines.reports import CLUES, TIME, error_in, is_mild, is_summary, printed
+from halo_format._text.outlines.reports import (
+    CLUES,
+    DATE_WORDS,
+    TIME,
+    error_in,
+    is_mild,
+    is_summary,
+    printed,
+)
 
 _CLUES = [re.compile(f"{clue}.*") for clue in CLUES]
 _PLACE = re.compile(r"^[^\s:(]+(?::\d+|\(\d+,\d+\))[:\d]* ")
-_VARYING = re.compile(r"\b[0-9a-f][0-9a-f-]{6,}\b|\b0x\w+|\d+(?:[.,:]\d+)*|\.{3,}")
+_VARYING = re.compile(
+    # The number of a code or a status says what kind of error it is, so it is kept.
+    r"(?P<kept>\b[A-Z]{1,5}\d{3,5}\b(?=[:\] ])"
+    r"|(?i:\b(?:status|code|http|errno|error|signal|returned|responded|response)\W{1,3})\d{1,4}\b(?!\.\d)"
+    r"|\b[45]\d\d(?= [A-Z][a-z]))"
+    rf"|\b(?:{'|'.join(DATE_WORDS)})\b|\b[0-9a-f][0-9a-f-]{{6,}}\b|\b0x\w+|\d+(?:[.,:]\d+)*|\.{{3,}}"
+)
 _DURATION = re.compile(r" *\(?[\d.]+ ?m?s\)?$| +\[ *\d+%\]$")
 _GOES_ON = re.compile(r"[-+>|^] |-{20}|E(?: |$)|\d+ *[|│]|\S+:\d+:(?: in| \w+$| *$)|goroutine ")
 _OPENS = re.compile(r"Traceback \(|=== RUN |_+ .* _+$| +\d+\) ")
@@ -17,7 +31,9 @@ _OPENS = re.compile(r"Traceback \(|=== RUN |_+ .* _+$| +\d+\) ")
 _CODE = re.compile(r"[A-Z]{1,5}\d{3,4} ")
 _POINTER = re.compile(r" +--> \S+:\d+")
 """Beneath a linter's code, it takes the place of a label."""
-_EXCEPTION = re.compile(r"(?:Caused by: )?[\w$.]*(?:Error|Exception)\b")
+_EXCEPTION = re.compile(r"(?:Caused by: )?[\w$.]*(?:Error|Exception)\b|(?:\w+\.)+[A-Z]\w*:")
+_TRACEBACK = "Traceback (most recent call last):"
+_RAISED = re.compile(r"[^\W\d][\w.]*(?::|$)")
 _LOGGED = 300
 _MAX_DETAIL = 40
 
@@ -62,12 +78,13 @@ def _is_timed(document: Document, number: int) -> bool:
 
 
 def _reports(document: Document) -> Iterator[Part]:
-    for number in _lines_with_clues(document):
+    raised = set(_ends_of_tracebacks(document))
+    for number in sorted(raised | _lines_with_clues(document)):
         document.spend(0)
         line, above = document.lines[number - 1], _printed(document, number - 1)
         if is_summary(line):
             yield Part("summary", printed(line).strip("= "), number, number)
-        elif message := error_in(line):
+        elif message := printed(line) if number in raised else error_in(line):
             # pytest marks every line of one error.
             if not (message.startswith("E  ") and above[:2] in ("E", "E ")):
                 yield Part("error", message, number, number)
@@ -75,7 +92,18 @@ def _reports(document: Document) -> Iterator[Part]:
             yield Part("error", above, number - 1, number - 1)
 
 
-def _lines_with_clues(document: Document) -> list[int]:
+def _ends_of_tracebacks(document: Document) -> Iterator[int]:
+    """Python's last line is an error, whatever the exception is called."""
+    if _TRACEBACK not in document.text:
+        return
+    is_inside = False
+    for number, line in document.numbered():
+        if is_inside and _RAISED.match(line):
+            yield number
+        is_inside = line.startswith(_TRACEBACK) or (is_inside and line.startswith(" "))
+
+
+def _lines_with_clues(document: Document) -> set[int]:
     """Searching the whole text for a few words is many times quicker than judging each line."""
     text = f"\n{document.text.lower()}"
     numbers = set()
@@ -86,14 +114,13 @@ def _lines_with_clues(document: Document) -> list[int]:
             number += text.count("\n", counted, match.end())
             counted = match.end()
             numbers.add(number)
-    return sorted(numbers)
+    return numbers
 
 
 def _wording(message: str) -> str:
     """What stays the same when an error comes again: not its time, its place or its figures."""
-    time = TIME.search(message, 0, 60)
-    message = _DURATION.sub("", message[time.end() if time else 0 :])
-    return " ".join(_VARYING.sub("0", _PLACE.sub("", message)).split())
+    message = _PLACE.sub("", _DURATION.sub("", message))
+    return " ".join(_VARYING.sub(lambda each: each["kept"] or "0", message).split())
 
 
 def _printed(document: Document, number: int) -> str:

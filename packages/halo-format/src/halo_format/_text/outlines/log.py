@@ -4,23 +4,20 @@ import re
 from collections import Counter, defaultdict
 
 from halo_format._text.outlines.part import WHOLE_LINE, Document, Part
-from halo_format._text.outlines.reports import TIME
+from halo_format._text.outlines.reports import DATE_WORDS, TIME
 from halo_format._values.plain import split_lines
 
 Words = tuple[str, ...]
 
 _TEST_RUN = re.compile(r"=+ test session starts =+")
-_FENCE = re.compile(r"\n *(?:```|~~~(?![~^]))")
+_FENCE = re.compile(r"(?:^|\n) *(?:```|~~~(?![~^]))")
 _WORD = re.compile(r"(?<![^\s\[(<:|,])[^\W\d_]{2,30}(?![^\s\])>:|,])")
-_DATE_WORDS = {
-    "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec", "Mon",
-    "Tue", "Wed", "Thu", "Fri", "Sat", "Sun",
-}  # fmt: skip
 _WORDS_A_KIND = 3
 _MAX_KINDS = 12
 _BLOCKS = 50
 _BLOCK = 100
 _NEAR_THE_END = 12
+_LEAST_WRITTEN = 0.05
 
 
 def is_log(document: Document, failures: list[Part]) -> bool:
@@ -35,16 +32,19 @@ def is_log(document: Document, failures: list[Part]) -> bool:
         return True
     if any(map(_TEST_RUN.match, lines[:5])):
         return True
-    if not failures or has_fence(document):
+    if not failures or may_quote(document):
         return False
     ends = [each.line for each in failures if each.kind == "summary"]
     is_summed_up = bool(ends) and ends[-1] > len(lines) - _NEAR_THE_END
     return is_summed_up or failures[0].line <= 2 or failures[-1].last_line >= len(lines) - 1
 
 
-def has_fence(document: Document) -> bool:
-    """If so, its errors may well be quoted, as in a report of a bug."""
-    return _FENCE.search(document.text) is not None
+def may_quote(document: Document) -> bool:
+    """Whether it is written up, as a report of a bug is, and not just a run inside a fence."""
+    pieces = _FENCE.split(document.text)
+    if len(pieces) == 1:
+        return document.text.startswith("# ") and "\n## " in document.text
+    return sum(map(len, pieces[::2])) > _LEAST_WRITTEN * len(document.text)
 
 
 def kinds_of_line(document: Document, failures: list[Part]) -> list[Part]:
@@ -76,7 +76,7 @@ def _span(failure: Part) -> range:
 
 def _words(line: str) -> Words:
     """What stays the same from one line of a kind to the next: no figures, paths or ids."""
-    return tuple(word for word in _WORD.findall(line, 0, 160) if word not in _DATE_WORDS)
+    return tuple(word for word in _WORD.findall(line, 0, 160) if word not in DATE_WORDS)
 
 
 def _commonest(wordings: dict[Words, list[int]]) -> list[tuple[Words, list[int]]]:

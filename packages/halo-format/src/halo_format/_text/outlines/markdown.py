@@ -10,8 +10,12 @@ from halo_format._text.outlines.part import LONGEST_LINE, Document, Part, end_se
 _MAY_HAVE_HEADING = re.compile(r"# |#\t|\n[ >]*(?:=+|-+)[ \t\r]*(?:\n|$)")
 _SNAPSHOT_HEADING = re.compile(r"""\s*- '?heading "(.*)" (?:\[\w+\] )*\[level=(\d)\]""")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
-_SETTING = re.compile(r"#(?: |$)|[\w.-]+ ?[=:]|[A-Z_]{2,} |[$/*!.]\S|[^=]*[;{]$")
-_CODE = re.compile(r"[;{}]$|^\s*(?:[\w.]+\(|[\w.\[\]-]+ ?= ?\S|(?:- )?[a-z_-]+:(?: \S+)?$)")
+_COMMENT = re.compile(r"#(?: |#*$)")
+_WRITTEN = re.compile(
+    r"(?:[-*+>]|\d+[.)]) (?![a-z_-]+:(?: |$))|[|\[<`]|--|!\[|\*+\w|[^\x00-\x7f]|[A-Z][a-z]*[,:]? \S"
+    r"|(?:[^\W\d]+[,.:;]? ){4}|.*[a-z][.!?]$|[^\W\d]+$"
+)
+"""How a line of prose or of markup starts, and one of settings or commands does not."""
 _HASHES = re.compile(r"[ >*\d.-]{0,12}#")
 _UNDER_A_SNAPSHOT = 3
 
@@ -64,13 +68,18 @@ def _are_meant(headings: list[Part], document: Document) -> bool:
         )
         return 2 * fitting > len(headings)
     ones = [each for each in headings if document.line(each.line).lstrip().startswith("# ")]
-    comments = sum(bool(_SETTING.match(document.line(each.line + 1))) for each in ones)
-    if document.text.startswith("#!") or (comments > 1 and 4 * comments > len(headings)):
+    run_on = sum(bool(_COMMENT.match(document.line(each.line + 1))) for each in ones)
+    if document.text.startswith("#!") or 4 * run_on > len(headings):
         return False
-    if 2 * len(ones) <= len(headings) or "\n```" in document.text:
+    has_levels = bool(ones) and 2 * len(ones) <= len(headings)
+    if has_levels or "\n```" in document.text or "\n~~~" in document.text:
         return True
-    body = [line[:LONGEST_LINE] for line in document.lines[:400] if line.strip()[:1] not in "#"]
-    return 3 * sum(bool(_CODE.search(line)) for line in body) <= len(body)
+    body = [line[:LONGEST_LINE] for line in document.lines[:400] if line[:1] not in " #"]
+    written = sum(bool(_WRITTEN.match(line)) for line in body)
+    if ones:
+        return 3 * written >= 2 * len(body)
+    # Few comments start with `##`, but for those of a Makefile.
+    return 4 * sum(line.startswith("\t") for line in body) <= len(body)
 
 
 def _front_matter(lines: list[str]) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from halo_format._values.colour import without_colour
+from halo_format._text.colour import without_colour
 from halo_format._values.plain import split_lines
 
 LONGEST_LINE = 400

@@ -16,48 +16,59 @@ CLUES = (
     "●", "×", "✕", "✗", "✘", "❌", r"\*\*\*", "undefined ref", "no such file", "denied",
     "not found", "segmentation", "exit ", " tests? in ", "problem", "success", r"\ne[ 0-9]",
     r"\nok ", "z e ", "z ok ", "--> ", r':[0-9]+:(?:0|[1-9][0-9]*): (?!warn|note)',
-    'level": ?[56]0',
+    'level": ?[56]0', "alert", "killed", "core dumped", r"\nconflict ", r"\n(?:e: |f[0-9]{4} )",
 )  # fmt: skip
 """In lower case, every line that reports something matches one, so no other need be looked at."""
 
 TIME = re.compile(r"(?<![\d:])\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+DATE_WORDS = (
+    "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec", "Mon",
+    "Tue", "Wed", "Thu", "Fri", "Sat", "Sun",
+)  # fmt: skip
 _RUNNER_S_TIME = re.compile(r"(?:[^\t]*\t[^\t]*\t)?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 
 _OPENS_MESSAGE = r"(?:^\s*|(?<=[:\]|\d\"-] )|(?<=[Ff]atal )|(?<=Uncaught ))"
 _IS_NO_CODE = r"(?=.*\w)(?!(?:null|None|nil|false)$)(?!.*[,;{(]$)"
+_EXCEPTION = r"[\w$.]{0,120}(?:Error|Exception)"
 _LABELS = [
     # A level, in capitals or brackets.
-    r"(?<![\w./=\"'`-])(?:ERR(?:OR)?|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC|FAIL(?:ED|URE(?=[:!]))?)"
-    r"(?![\w/=\"'`-]|\.\w)",
+    r"(?<![\w./=\"'`-])(?<!::)(?:ERR(?:OR?)?|FATAL|CRIT(?:ICAL)?|SEVERE|PANIC|FAIL(?:ED|URE(?=[:!]))?)"
+    r"(?![\w/=\"'`-]|\.\w|: +0(?:,|$)|\]$)",
     r"(?<![\w\])])\[(?:\w*:)?(?:error|crit|emerg|fatal) *\]",
-    r"^E\d{4} |(?<===)ERROR:|\*\*\* ?Failed",
+    r"^[EF]\d{4} |^(?:[Ee]|fail|crit): |(?<===)ERROR:|\*\*\* ?Failed",
     rf"{_OPENS_MESSAGE}Failed (?:to |example:)",
+    # A level in small letters, right after the time.
+    r"(?<=\d\d:\d\d)(?:[.,]\d+)?(?:Z|[+-][\d:]+)?\s+(?:error|fatal)\s",
     # `error:`, `error[E0308]:`, `error TS2304:`, and an exception.
     rf"{_OPENS_MESSAGE}(?:[Ee]rror|[Ff]atal|panic)(?:\[\w+\]| [A-Z]+\d+)?:(?:$| +{_IS_NO_CODE}\S)",
-    rf"{_OPENS_MESSAGE}[\w$.]{{1,120}}(?:Error|Exception)(?: \[\w+\])?: {_IS_NO_CODE}\S",
-    r"^(?:\w+\.)+[A-Z]\w*(?:Error|Exception)$",
-    r"^(?:npm error |error (?=[A-Z])|\w* ?Error (?:at|in) |\s+\d+:\d+ +error )",
+    rf"{_OPENS_MESSAGE}{_EXCEPTION}(?: \[\w+\])?: {_IS_NO_CODE}\S",
+    # Source code has such words too, but not in these places.
+    rf"^{_EXCEPTION}: \S+ |(?<=[\d)]: )(?:fatal )?error(?: [A-Z]+\d+)?: \S+ ",
+    r"^(?:\w+\.)+[A-Z]\w*(?:Error|Exception)$|^Exception in thread ",
+    rf"^\S+:\d+:in .*\({_EXCEPTION}\)$",
+    r"^(?:npm error |error (?=[A-Z])|\w* ?Error (?:at|in|response) |\s+\d+:\d+ +error )",
     # The marks of test runners and of make.
-    r"^(?:E {3}|\s*not ok \d(?!.*# (?:TODO|SKIP))|\s*[●×✕✗✘❌✖] (?!Console$))",
+    r"^(?:E {3}|\s*not ok \d(?!.*# (?:TODO|SKIP))|\s*[●×✕✗✘❌✖] (?!Console$|\S+\.service))",
+    r"^(?:\s*(?:Failure/Error: |\(fail\) |Failed \S+ \[)|│ Error: |::error[ :]|CONFLICT \()",
     r"^(?:\w+(?:\[\d+\])?: \*\*\* |thread '.*' (?:\(\d+\) )?panicked at)",
     # What linkers and the system say, with no label.
     r"(?<=: )undefined reference to",
-    r"(?<=: )(?:No such file or directory|Permission denied|command not found)$",
-    r"Segmentation fault(?: +\(core dumped\)|$)",
+    r"(?<=: )(?:No such file or directory|Permission denied|(?:command )?not found)$",
+    r"Segmentation fault$|\(core dumped\)|^Killed$|^curl: \(\d+\) |^ninja: build stopped",
 ]
 _LABEL = re.compile("|".join(_LABELS))
 _VERDICT = re.compile(
     r"(?:\.\.\.|\S) +(?:(FAIL(?:ED)?|ERROR)|PASSED|SKIPPED|XFAIL|ok)(?: +\[.{4}\])?$"
 )
-_PLACE = re.compile(r"\S+\.[A-Za-z]\w*:\d+:\d+: \S")
+_PLACE = re.compile(r"(?:[A-Za-z]:\\[^:]*|\S+)\.[A-Za-z]\w*:\d+:\d+: \S")
 _MILD = re.compile(
-    r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN(?:ING)?|PASS(?:ED)?|XFAIL)\b"
+    r"\b(?:INFO|DEBUG|TRACE|NOTICE|WARN(?:ING)?|INF|DBG|WRN|PASS(?:ED)?|XFAIL)\b|^[IW]\d{4} "
     r"|(?i:\b(?:warn(?:ing)?|note|info|debug|notice|help) ?[:\]]|\[warning/)"
-    r"|^\s*[✓✔]|: [CRW]\d{3,4}\b"
+    r"|^\s*(?:[✓✔]|ok \d)|: [CRW]\d{3,4}\b"
 )
 _QUOTED_CODE = re.compile(
     # A search hit, a line beside its number, and a comment.
-    r"(?:\w+:)?[^\s:]+[:-]\d+[:-](?:\d+:)?(?:\s\s|\t|[^\s\d])"
+    r"(?:\w+:)?[^\s:]+[:-]\d+[:-](?!in [`'])(?:\d+:)?(?:\s\s|\t|[^\s\d])"
     r"|\s*>? *\d+ *[|│]|\s*(?:#|//|\*) "
 )
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d]+,?(?!\S)")
@@ -73,21 +84,25 @@ _SUMMARY = re.compile(
     r"|(?:ok|FAIL) *\t\S+|FAIL$|(?:Error: )?Exit code [1-9]\d*$|error: could not compile "
 )
 
-_SEVERE = frozenset(
-    ["error", "err", "eror", "fatal", "crit", "critical", "severe", "panic", "emerg", "50", "60"]
-)
-_LEVEL_KEYS = ("level", "lvl", "severity", "levelname", "loglevel", "log.level", "@level")
-_MESSAGE_KEYS = ("msg", "message", "event", "@message", "error", "err")
+_SEVERE = re.compile("err|err?or|fatal|crit(?:ical)?|alert|severe|panic|emerg(?:ency)?|[56]0")
+_LEVEL_KEYS = ("level", "lvl", "severity", "levelname", "loglevel", "log.level", "@level", "@l")
+_MESSAGE_KEYS = ("msg", "message", "event", "@message", "@mt", "error", "err")
 _PAIRS = re.compile(r"[\w.@-]+=\S* +[\w.@-]+=|[\w.@-]+=\"")
 _PAIR = re.compile(r'(?<!\S)([\w.@-]+)=(?:"((?:[^"\\]|\\.){0,2000})"|(\S*))')
+_MEMBER = re.compile(r'"([\w.@-]+)": *(?:"((?:[^"\\]|\\.){0,2000})|(\d+))')
+_MARGIN = re.compile(r"(?:[a-z][\w.-]*[-_]\d+ +\|)? *")
+"""As `docker compose logs` has one."""
 _LONGEST_RECORD = 100_000
 
 
 def printed(line: str) -> str:
     """The start of a line, without the time that a CI runner puts before each."""
-    stamp = _RUNNER_S_TIME.match(line, 0, LONGEST_LINE)
-    start = stamp.end() if stamp else 0
-    return line[start : start + LONGEST_LINE].rstrip()
+    return _after(_RUNNER_S_TIME, line[: 2 * LONGEST_LINE])[:LONGEST_LINE].rstrip()
+
+
+def _after(prefix: re.Pattern[str], line: str) -> str:
+    found = prefix.match(line, 0, LONGEST_LINE)
+    return line[found.end() :] if found else line
 
 
 def is_summary(line: str) -> bool:
@@ -101,14 +116,15 @@ def is_mild(line: str) -> bool:
 
 def error_in(line: str) -> str | None:
     """What a line says, if it reports an error."""
-    fields = _fields(line[:_LONGEST_RECORD])
+    record = _after(_MARGIN, _after(_RUNNER_S_TIME, line[:_LONGEST_RECORD]))
+    fields = _fields(record)
     level = next((fields[key] for key in _LEVEL_KEYS if key in fields), None)
     if level is not None:
-        if str(level).lower() not in _SEVERE:
+        if not _SEVERE.fullmatch(str(level).lower()):
             return None
         said = [fields[key] for key in _MESSAGE_KEYS if isinstance(fields.get(key), str)]
         return (": ".join(map(str, said)) or line)[:LONGEST_LINE]
-    is_record = bool(fields) and (line.startswith("{") or _PAIRS.match(line) is not None)
+    is_record = bool(fields) and (record.startswith("{") or _PAIRS.match(record) is not None)
     line = printed(line)
     return line.strip() if not is_record and _is_labelled(line) else None
 
@@ -116,12 +132,19 @@ def error_in(line: str) -> str | None:
 def _fields(line: str) -> dict[str, object]:
     if line.startswith("{"):
         try:
-            return {key.lower(): value for key, value in orjson.loads(line).items()}
+            fields = {key.lower(): value for key, value in orjson.loads(line).items()}
         except orjson.JSONDecodeError:
-            return {}
-    if _PAIRS.match(line) or " level=" in line[:60]:
-        return {key: quoted or bare for key, quoted, bare in reversed(_PAIR.findall(line))}
-    return {}
+            # A record that is cut short still has its level.
+            pairs = _MEMBER.findall(line)
+        else:
+            log = fields.get("log")
+            if isinstance(log, dict) and "level" in log:
+                fields["log.level"] = log["level"]
+            return fields
+    else:
+        is_logfmt = _PAIRS.match(line) or " level=" in f" {line[:60]}"
+        pairs = _PAIR.findall(line) if is_logfmt else []
+    return {key.lower(): quoted or bare for key, quoted, bare in reversed(pairs)}
 
 
 def _is_labelled(line: str) -> bool:

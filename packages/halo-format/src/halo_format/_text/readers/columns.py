@@ -4,7 +4,14 @@ import re
 from itertools import pairwise
 
 from halo_format._text.readers.grid import Grid, Row
-from halo_format._text.readers.printed import FILLER, as_shown, is_summary, printed_grid
+from halo_format._text.readers.printed import (
+    FILLER,
+    LEFT_OUT,
+    as_shown,
+    is_gap,
+    is_summary,
+    printed_grid,
+)
 from halo_format._text.readers.reading import Reading, Unreadable
 
 _HEADING = re.compile(r"(?:[^\W\d]|%)[\w%()/.-]*(?<!\.)|\.\.\.")
@@ -27,19 +34,40 @@ def looks_like(text: str) -> bool:
 
 
 def read(text: str, reading: Reading) -> Grid:
-    every = enumerate(text.split("\n"), reading.first_line)
-    numbered = {number: line.rstrip() for number, line in every if line.strip()}
+    numbered = _table_lines(text, reading)
     header, *lines = numbered.values() or [""]
     if len(header) > _MAX_HEADER:
         raise Unreadable("the first line is too long to be a row of headings")
-    if lines and is_summary(lines[-1]):
-        lines.pop()
     rule = lines.pop(0) if lines and _DASHES.fullmatch(lines[0]) else ""
-    headings, *rows = _rows([header, *lines], rule, reading)
+    headings, *cells = _rows([header, *lines], rule, reading)
     if len(headings) < 2 and not rule:
         raise Unreadable("the first line is not a row of headings with spaces between them")
-    numbers = list(numbered)[1 + bool(rule) :]
-    return printed_grid(headings, dict(zip(numbers, rows, strict=False)), reading, "<none>", "NaN")
+    rows = dict(zip(list(numbered)[1 + bool(rule) :], cells, strict=True))
+    is_unended = len(rows) > 2 and text.endswith(lines[-1])
+    if is_unended and not cells[-1][-1] and all(row[-1] for row in cells[:-1]):
+        reading.damaged(rows.popitem()[0], "the row is cut short")
+    return printed_grid(headings, rows, reading, "<none>", "NaN")
+
+
+def _table_lines(text: str, reading: Reading) -> dict[int, str]:
+    """The first table's lines under their numbers, without a line of words beneath it."""
+    every = enumerate(text.split("\n"), reading.first_line)
+    lines = {number: line.rstrip() for number, line in every if line.strip()}
+    if len(lines) < 2:
+        return lines
+    first, *others = lines
+    names, last = lines[first].split(), others[-1]
+    for number in others:
+        if number - 1 not in lines and lines[number].split()[0] == names[0]:
+            reading.damaged(number, "another table starts; to read it, give data() its lines")
+            return {at: line for at, line in lines.items() if at < number}
+    is_words = len(names) > 1 and last - 1 not in lines and "  " not in lines[last]
+    if is_summary(lines[last]) or (is_words and not is_gap(lines[last])):
+        del lines[last]
+    for number in [at for at, line in lines.items() if is_gap(line) and "  " not in line.strip()]:
+        reading.damaged(number, LEFT_OUT)
+        del lines[number]
+    return lines
 
 
 def _rows(lines: list[str], rule: str, reading: Reading) -> list[Row]:

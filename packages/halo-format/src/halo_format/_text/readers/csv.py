@@ -24,7 +24,6 @@ from halo_format._text.readers.reading import Reading
 from halo_format._values.names import preview
 
 _DECLARED = re.compile(r'"?sep=(.)"?\r?\n')
-_RULE = re.compile(r"[-:= ]*---[-:= ]*")
 
 
 def looks_like(text: str) -> bool:
@@ -137,10 +136,10 @@ class _Table:
                 )
         if rows:
             usual = median_high(map(filled, rows))
-            # Units and rules stand first, and totals last.
+            # Units stand first, and totals last.
             for at, row in {0: rows[0], count - 1: last}.items():
                 is_known = function == "data" and (
                     may_be_total(row) if at else are_units(row, last)
                 )
-                if not is_known and (filled(row) * 2 <= usual or _RULE.fullmatch("".join(row))):
+                if not is_known and filled(row) * 2 <= usual:
                     yield f"{function}() counts the mostly empty row at index {at} as data."

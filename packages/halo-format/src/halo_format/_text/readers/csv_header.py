@@ -149,9 +149,17 @@ def is_table(text: str) -> bool:
 def are_units(row: Row, beneath: list[Row]) -> bool:
     """Whether a row has only words such as `kg`, each above a column of figures."""
     words = {at: cell.strip() for at, cell in enumerate(row) if cell.strip()}
-    return len(beneath) > 1 and all(
-        _UNIT.fullmatch(word) and (cells := _column(beneath, at)) and all(map(_is_figure, cells))
-        for at, word in words.items()
+    # One word, however often, is as likely a value that stands for none, such as `unknown`.
+    is_varied = len(set(words.values())) > 1
+    return (
+        is_varied
+        and len(beneath) > 1
+        and all(
+            _UNIT.fullmatch(word)
+            and (cells := _column(beneath, at))
+            and all(map(_is_figure, cells))
+            for at, word in words.items()
+        )
     )
 
 

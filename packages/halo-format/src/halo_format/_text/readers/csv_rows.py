@@ -23,6 +23,9 @@ from halo_format._text.readers.printed import is_summary
 from halo_format._text.readers.reading import Reading
 
 _TOTAL = re.compile(r"(?i)\s*((grand |sub)?totals?|sum)\s*:?\s*")
+_RULE = re.compile(r" *[-=]{2,} *")
+_NOTE = re.compile(r'"[^"]*"|[^"]*')
+_FOOTER = 4096
 _BATCH = 512
 _LEAST_SHORT_ROWS = 3
 
@@ -55,6 +58,8 @@ class Rows:
                 self._dialect["quoting"] = csv.QUOTE_NONE
                 reading.note("A quote is stray, so each is read as part of its cell.")
             self._find_widths(layout.sample)
+        if not is_lenient and self._width > 2:
+            self._unpad_footer(layout.delimiter)
 
     def _lines(self) -> Iterator[str]:
         return islice(lines_of(self._text), self._above, None)
@@ -70,10 +75,13 @@ class Rows:
             lenient: dict[str, Any] = self._dialect | {"strict": False}
             reader = csv.reader(self._lines(), **lenient)
             self.headings = next(reader)
-            if len(sample) > 1 and are_units(sample[1], sample[2:]) and not self._is_lenient:
+            second = sample[1] if len(sample) > 1 and not self._is_lenient else []
+            is_rule = len(second) > 1 and all(map(_RULE.fullmatch, second))
+            if is_rule or (second and are_units(second, sample[2:])):
                 next(filter(filled, reader))
                 sample = [sample[0], *sample[2:]]
-                self._reading.note("The row of units beneath the header is not data.")
+                what = "dashes" if is_rule else "units"
+                self._reading.note(f"The row of {what} beneath the header is not data.")
             self._above += reader.line_num
         self.first_rows = sample[self._has_header :]
         usual = median_high(map(len, self.first_rows or [[]]))
@@ -85,6 +93,24 @@ class Rows:
         self._width = max([named, *(each for each in extents if each <= self._most)])
         self._least = named or self._width
         self.headings = self.headings[: self._width]
+
+    def _unpad_footer(self, delimiter: str) -> None:
+        """A spreadsheet pads the notes beneath its rows with delimiters, so they look like rows.
+
+        They are notes if they stand apart, or are words where the rows have figures.
+        """
+        lines = self._text[-_FOOTER:].splitlines(keepends=True)
+        notes: list[str] = []
+        length = 0
+        while len(lines) > 1 and _NOTE.fullmatch(note := lines[-1].rstrip(f"{delimiter}\r\n")):
+            if delimiter in note and not note.startswith('"'):
+                break
+            notes.insert(0, note)
+            length += len(lines.pop())
+        is_apart = "" in notes[: max((at for at, note in enumerate(notes) if note), default=0)]
+        has_figures = all(row and row[0].strip().isdecimal() for row in self.first_rows[:3])
+        if is_apart or (has_figures and any(" " in note for note in notes)):
+            self._text = self._text[:-length] + "\n".join(notes)
 
     def batches(self) -> Iterator[Sequence[Row]]:
         """In batches at the parser's speed or better, until one has an odd row."""

@@ -8,9 +8,11 @@ from halo_format._text.readers.records import Record, Records, first_lines
 _LEVEL = r"(?:fatal )?(?P<level>(?i:error|warning|note|info|hint|help|remark))"
 _PLACE = re.compile(
     rf"(?P<path>{hits.PATH})"
-    r"(?::(?P<line>\d+)(?::(?P<column>\d+))?(?::| -)|\((?P<row>\d+)(?:,(?P<at>\d+))?\) ?:) (?=\S)"
+    r"(?::(?P<line>\d+)(?::(?P<column>\d+)(?::\d+:\d+(?=: [a-z]+: ))?)?(?::| -)"
+    r"|\((?P<row>\d+)(?:,(?P<at>\d+)(?:,\d+,\d+)?)?\) ?:) (?=\S)"
 )
 _WHOLE_FILE = re.compile(rf"(?P<path>[^\s:]+): (?={_LEVEL}: )")
+_NO_FILE = re.compile(r"(?P<path>)(?=(?:error|warning) [A-Z]+\d+: )")
 _OPENING = re.compile(
     rf"{_LEVEL}(?:\[(?P<code>[\w-]+)\]| (?P<number>[A-Z]+\d+))?: *"
     r"|(?P<rule>[A-Z]{1,5}\d{3,5}):? (?:\[\*\] )?"
@@ -18,15 +20,17 @@ _OPENING = re.compile(
 _CLOSING_CODE = re.compile(rf" +\[(?:{_LEVEL}/)?(?P<code>[\w=+@./-]+)\]$")
 _BESIDE = re.compile(
     # Quoted source, and what leads up to a diagnostic.
-    r"\s|\d+ |In file included from |\S+: (?:In |At |  )|# |\*{5,} Module "
+    r"\s|(?:Found )?\d+ |In file included from |\S+: (?:In |At |  )|# |\*{5,} Module "
     # What make says between the compiler's lines.
-    r"|g?make(?:\[\d+\])?: |(?:\S*/)?(?:cc|c\+\+|gcc|g\+\+|clang(?:\+\+)?) |compilation terminated"
+    r"|g?make(?:\[\d+\])?: |(?:\S*/)?(?:cc|c\+\+|gcc|g\+\+|clang(?:\+\+)?) |cc1\w*: "
+    r"|compilation terminated"
 )
 
 
 def _parse(line: str) -> Record | None:
-    place = _PLACE.match(line) or _WHOLE_FILE.match(line)
-    if place is None or not hits.is_path(place["path"]):
+    is_indented, line = line.startswith(" "), line.lstrip(" ")
+    place = _NO_FILE.match(line) or _PLACE.match(line) or _WHOLE_FILE.match(line)
+    if place is None or (place["path"] and not hits.is_path(place["path"])):
         return None
     where = place.groupdict()
     message, level, code = line[place.end() :].rstrip(), "", ""
@@ -34,6 +38,9 @@ def _parse(line: str) -> Record | None:
         level = (opening["level"] or "").lower()
         code = opening["code"] or opening["number"] or opening["rule"] or ""
         message = message[opening.end() :]
+    # Quoted source is indented too.
+    if is_indented and not (level and place.re is _PLACE and " " not in place["path"]):
+        return None
     closing = None if code else _CLOSING_CODE.search(message, max(len(message) - 80, 0))
     if closing:
         level = level or (closing["level"] or "").lower()
@@ -48,7 +55,7 @@ def _parse(line: str) -> Record | None:
     }
 
 
-_RECORDS = Records(_parse, _BESIDE)
+_RECORDS = Records(_parse, _BESIDE.match)
 read = _RECORDS.read
 
 
@@ -57,6 +64,6 @@ def looks_like(text: str) -> bool:
     if not _RECORDS.looks_like(text):
         return False
     lines = first_lines(text)
-    others = [line for line in lines if not _PLACE.match(line)]
+    others = [line for line in lines if not _PLACE.match(line.lstrip())]
     are_hits = sum(bool(hits.parse(line)) and not _BESIDE.match(line) for line in others)
     return 10 * are_hits < len(lines) - len(others)

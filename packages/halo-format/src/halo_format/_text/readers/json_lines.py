@@ -4,11 +4,12 @@ import re
 from typing import Any
 
 from halo_format._text.readers.json import decoder
+from halo_format._text.readers.printed import is_gap
 from halo_format._text.readers.reading import Reading, Unreadable
 
 _LINES_JUDGED = 20
 _HEAD = 1_000_000
-_OF_JSON = re.compile(r'[{}]|":')
+_OF_JSON = re.compile(r'[{}]|":|^[^\[]*\]\s*$')
 
 
 def looks_like(text: str) -> bool:
@@ -36,7 +37,7 @@ def read(text: str, reading: Reading) -> list[Any]:
         try:
             values.append(decode(line))
         except (ValueError, RecursionError):
-            if values or _OF_JSON.search(line):
+            if values or _OF_JSON.search(line) or is_gap(line):
                 others.append(number)
         if not values and number > reading.first_line + 10 * _LINES_JUDGED:
             break

@@ -61,7 +61,7 @@ FORMATS = [
     Format("json", "JSON", json, 8 * _MB),
     Format("python", "a Python literal", python, 250_000, 5 * _MB, python.start_of),
     Format("xml", "XML", xml, _MB, 15 * _MB, xml.start_of),
-    Format("access", "an access log", access_log.READER, _MB // 2, 20 * _MB),
+    Format("access", "an access log", access_log, _MB // 2, 20 * _MB),
     Format("logfmt", "logfmt", logfmt.READER, _MB // 2, 20 * _MB, is_log=True),
     Format("ls", "a listing of files", listing, _MB // 2, 20 * _MB),
     Format("diagnostics", "diagnostics", diagnostics, _MB // 2, 20 * _MB, is_log=True),

@@ -6,7 +6,6 @@ from bisect import bisect
 from halo_format._text.readers.grid import Grid, grid_of_records
 from halo_format._text.readers.reading import Reading
 from halo_format._text.readers.records import Record, Records
-from halo_format._values.colour import without_colour
 
 _MODE = r"[-bcdlpsD][-rwxsStT]{9}[.+@]?"
 _ENTRY = re.compile(
@@ -30,12 +29,12 @@ def _parse(line: str) -> Record | None:
     return record
 
 
-_RECORDS = Records(_parse, _BESIDE)
+_RECORDS = Records(_parse, _BESIDE.match)
 looks_like = _RECORDS.looks_like
 
 
 def read(text: str, reading: Reading) -> Grid:
-    lines = enumerate(without_colour(text).split("\n"), reading.first_line)
+    lines = enumerate(text.split("\n"), reading.first_line)
     folders = {number: match[1] for number, line in lines if (match := _FOLDER.match(line))}
     numbers, names = list(folders), ["", *folders.values()]
     records = [

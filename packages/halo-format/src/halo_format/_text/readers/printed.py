@@ -1,4 +1,4 @@
-"""What tables that were printed for people have in common, whether drawn or lined up."""
+"""What rows that were printed for people have in common, whether drawn, lined up or listed."""
 
 import re
 from unicodedata import combining, east_asian_width
@@ -9,6 +9,11 @@ from halo_format._text.readers.reading import Reading
 FILLER = "\0"
 _ELLIPSES = frozenset("·…⋮") | {"..", "..."}
 _SUMMARY = re.compile(r"\s*[(\[]?\d+ (rows?|columns)\b")
+_GAP = re.compile(
+    r"(?i)(?:\s*(?:\.\.\.|…|[\[(<])[^\w\n]{0,4})?(?:\w[\w,:]* ){0,4}(?:truncated|omitted)\b"
+    r"|\s*[\[(]?(?:\.\.\.|…) ?[\[(]?(?:and |\+)?\d[\d,]* (?:more|lines|rows)\b|(?:\.\.\.|…)\s*$"
+)
+LEFT_OUT = "the text as printed leaves out some rows"
 
 
 def as_shown(line: str) -> str:
@@ -23,29 +28,38 @@ def is_summary(text: str) -> bool:
     return _SUMMARY.match(text) is not None
 
 
+def is_gap(line: str) -> bool:
+    """Whether it stands for lines that were left out, as `... 40 more` or `[truncated]` does."""
+    return _GAP.match(line, 0, 200) is not None
+
+
 def joined(lines: list[Row]) -> Row:
     """The row whose cells take these lines."""
     return ["\n".join(cells).strip() for cells in zip(*lines, strict=False)]
 
 
 def printed_grid(
-    headings: Row, rows: dict[int, Row], reading: Reading, *nulls: str, may_be_short: bool = False
+    headings: Row, rows: dict[int, Row], reading: Reading, *nulls: str, may_wrap: bool = True
 ) -> Grid:
-    """The rows are under their lines' numbers. One that stands for rows left out is damage."""
-    kept = []
+    """The rows are under their lines' numbers. `may_wrap` says that a line may be no whole row."""
+    kept: list[Row] = []
     for number, row in rows.items():
         if _ELLIPSES.issuperset(row):
-            reading.damaged(number, "the table as printed leaves out some rows")
-        elif any(row[len(headings) :]) or (len(row) < len(headings) and not may_be_short):
+            reading.damaged(number, LEFT_OUT)
+        elif any(row[len(headings) :]) or len(row) < len(headings):
             reading.damaged(number, f"it has {len(row)} cells, and the header {len(headings)}")
+        elif may_wrap and kept and _is_sparse(row) and not reading.is_named:
+            reading.damaged(
+                number,
+                "it is mostly empty, and may go on with the row above (to read each line as a row,"
+                " name the format, 'table' or 'columns')",
+            )
         else:
             kept.append(row[: len(headings)])
     if not _ELLIPSES.isdisjoint(headings):
         reading.note("The table as printed leaves out some columns.")
-    for at, row in enumerate(kept):
-        if at and not row[0] and 2 * row.count("") >= len(row):
-            reading.note(
-                f"The mostly empty row at index {at} is counted, but may go on with the one above."
-            )
-            break
     return grid_of(headings, kept, reading, "NULL", *nulls)
+
+
+def _is_sparse(row: Row) -> bool:
+    return not row[0] and any(row) and 2 * row.count("") >= len(row)

@@ -174,6 +174,8 @@ class _Literal:
             # A named tuple or a dataclass.
             values = [self.value(each.value) for each in node.keywords]
             return self._object([each.arg for each in node.keywords], values)
+        if name in _MAPPINGS and node.keywords:
+            raise ValueError(name)
         [argument] = map(self.value, node.args)
         if name in ("Decimal", "Decimal128"):
             return None if math.isnan(float(argument)) else self._reading.number(str(argument))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from halo_format._text.readers.grid import Grid, grid_of_records
+from halo_format._text.readers.printed import LEFT_OUT, is_gap
 from halo_format._text.readers.reading import Reading, Unreadable
-from halo_format._values.colour import without_colour
 from halo_format._values.names import preview
 
 Record = dict[str, str]
@@ -17,20 +17,22 @@ _WORDS = re.compile(
     r"[>$] |[^\w\n]{0,80}(?:\d+|[^\W\d]+)[:,.]?(?: +[^\s=]+(?:\s|$)|\W*$)|[-=_*─━ ]+$"
 )
 """How a summary or a banner starts, and a record that is cut short does not."""
+_CUT_WORD = re.compile(r"(?!FAIL|PASS|OK|Done)\S+")
+"""With no line break after it, one word is more likely the start of a record."""
 
 
 @dataclass(frozen=True)
 class Records:
     parse: Callable[[str], Record | None]
-    beside: re.Pattern[str] = re.compile("(?!)")
-    """Matches the lines that the format has between its records."""
+    is_beside: Callable[[str], object] = lambda line: False
+    """Whether a line is one that the format has between its records."""
 
     def looks_like(self, text: str) -> bool:
         """Whether records outnumber the lines that can't be accounted for."""
         lines = first_lines(text)
         are_records = [self.parse(line) is not None for line in lines]
         others = sum(
-            not (is_record or self.beside.match(line))
+            not (is_record or self.is_beside(line))
             for line, is_record in zip(lines, are_records, strict=True)
         )
         return sum(are_records) > max(others, 1, len(lines) // 20)
@@ -49,23 +51,29 @@ class Records:
                     reading.damaged(number, f"{preview(line, 60)} is not a record")
             strays.clear()
 
-        for number, line in enumerate(without_colour(text).split("\n"), reading.first_line):
+        for number, line in enumerate(text.split("\n"), reading.first_line):
             if not number % 256:
                 reading.spend(0)
             line = line.removesuffix("\r")
             record = self.parse(line)
             if record is not None:
+                # Some programs name a file above its records.
+                if strays and strays[-1][1] == record.get("path"):
+                    strays.pop()
                 settle(may_sum_up=not has_begun)
                 has_begun = True
                 yield number, record
-            elif line.strip() and not self.beside.match(line):
+            elif is_gap(line):
+                reading.damaged(number, LEFT_OUT)
+            elif line.strip() and not self.is_beside(line):
                 strays.append((number, line[:400]))
         if not has_begun:
             raise Unreadable("no line is a record")
-        settle(may_sum_up=True)
+        last = text[text.rfind("\n") + 1 :]
+        settle(may_sum_up=not _CUT_WORD.fullmatch(last))
 
 
 def first_lines(text: str) -> list[str]:
     """Those by which a text is judged."""
-    lines = without_colour(text[:_HEAD]).split("\n")[: -1 if len(text) > _HEAD else None]
+    lines = text[:_HEAD].split("\n")[: -1 if len(text) > _HEAD else None]
     return [line.removesuffix("\r") for line in lines if line.strip()][:_LINES_JUDGED]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from halo_format._text.colour import without_colour
 from halo_format._text.readers.reading import MOST_OF_IT
 
 # "Commit history:", or "Contents of https://example.com/a.csv:".
@@ -25,7 +26,7 @@ class Region:
 
 def regions_of(text: str) -> Iterator[Region]:
     """What is in a fence or tags, then what follows an introduction, then the whole text."""
-    text = text.removeprefix("\ufeff")
+    text = without_colour(text.removeprefix("\ufeff"))
     if "\n" not in text:
         text = text.replace("\r", "\n")
 

@@ -6,7 +6,15 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from halo_format._text.readers.grid import Grid, Row
-from halo_format._text.readers.printed import FILLER, as_shown, is_summary, joined, printed_grid
+from halo_format._text.readers.printed import (
+    FILLER,
+    LEFT_OUT,
+    as_shown,
+    is_gap,
+    is_summary,
+    joined,
+    printed_grid,
+)
 from halo_format._text.readers.reading import Reading, Unreadable
 
 _BOX_BARS = "│┃║┆┊╎"
@@ -25,11 +33,14 @@ _TYPE = re.compile(
 )
 _RUNS_ON = re.compile(rf"[+↵](?=[{_BARS}]|$)")
 """How psql marks a cell that goes on in the next line."""
+_COUNT = re.compile(r"\((\d{1,9}) rows?\)|(\d{1,9}) rows? in set")
 
 
 class _Drawn(NamedTuple):
     first: int
     lines: list[str]
+    is_ended: bool = True
+    """Whether a line break follows it."""
 
     @property
     def span(self) -> tuple[int, int]:
@@ -51,7 +62,8 @@ def looks_like(text: str) -> bool:
 
 def read(text: str, reading: Reading) -> Grid:
     """The largest table in the text."""
-    runs = list(_runs(text.replace("\r\n", "\n").split("\n"), reading))
+    lines = text.replace("\r\n", "\n").split("\n")
+    runs = list(_runs(lines, reading))
     tables = [run for run in runs if run.has_header]
     if not tables:
         raise Unreadable("the text has no table with a rule beneath its header")
@@ -69,7 +81,12 @@ def read(text: str, reading: Reading) -> Grid:
         if is_next and any(line.startswith(tuple(_BARS)) for line in run.lines):
             problem = f"the table breaks off, and the rows from line {run.first} have no header"
             reading.damaged(table.span[1] + 1, problem)
-    return _grid(table, reading)
+    end = table.span[1] + 1 - reading.first_line
+    beneath = next(filter(None, lines[end : end + 2]), "")
+    if is_gap(beneath):
+        reading.damaged(table.span[1] + 1, LEFT_OUT)
+    stated = _COUNT.match(beneath)
+    return _grid(table, reading, int(stated[1] or stated[2]) if stated else None)
 
 
 def _is_rule(line: str) -> bool:
@@ -85,11 +102,12 @@ def _runs(lines: list[str], reading: Reading) -> Iterator[_Drawn]:
         if _BAR.search(line) or _is_rule(line):
             run.append(line)
         elif run:
-            yield _Drawn(number - len(run), run)
+            yield _Drawn(number - len(run), run, number < reading.first_line + len(lines))
             run = []
 
 
-def _grid(table: _Drawn, reading: Reading) -> Grid:
+def _grid(table: _Drawn, reading: Reading, stated: int | None) -> Grid:
+    """`stated` is the number of rows that the text says that it has."""
     lines = table.lines
     first = next(at for at, line in enumerate(lines) if not _is_rule(line))
     rule_at = next(at for at in range(first, len(lines)) if _is_rule(lines[at]))
@@ -109,9 +127,17 @@ def _grid(table: _Drawn, reading: Reading) -> Grid:
     if is_ruled and all("" in row for group in groups for row in [*group.values()][1:]):
         groups = [{min(group): joined([*group.values()])} for group in groups]
     rows = {number: row for group in groups for number, row in group.items()}
-    # Markdown lets a row end early, but not in the middle of a cell.
-    may_be_short = is_markdown and all(line.rstrip().endswith("|") for line in lines)
-    return printed_grid(headings, rows, reading, *["null"] * is_polars, may_be_short=may_be_short)
+    if stated not in (None, len(rows)):
+        reading.damaged(table.span[1] + 1, f"it speaks of {stated} rows, and has {len(rows)}")
+    *above, last = (line.rstrip().endswith(tuple(_BARS)) for line in lines if not _is_rule(line))
+    if rows and splitter.has_edges and all(above) and not last:
+        reading.damaged(rows.popitem()[0], "the row is cut short")
+    if is_markdown and all(above):
+        # Markdown lets a row end early. The last may rather have been cut.
+        for row in [*rows.values()][: None if table.is_ended else -1]:
+            row += [""] * (len(headings) - len(row))
+    may_wrap = not is_markdown and stated is None and len(groups) < len(rows)
+    return printed_grid(headings, rows, reading, *["null"] * is_polars, may_wrap=may_wrap)
 
 
 def _groups(
@@ -139,7 +165,7 @@ class _Splitter:
 
     def __init__(self, header: str, is_markdown: bool) -> None:
         self.is_markdown = is_markdown
-        self._has_edges = header.lstrip().startswith(tuple(_BARS))
+        self.has_edges = header.lstrip().startswith(tuple(_BARS))
         is_boxed = any(bar in header for bar in _BOX_BARS)
         pattern = f"[{_BOX_BARS}]" if is_boxed else r"(?<!\\)\|" if is_markdown else r"\|"
         self._bar = re.compile(pattern)
@@ -171,6 +197,6 @@ class _Splitter:
                     edges = pairwise([-1, *self._bars, len(shown)])
                     cells = [shown[start + 1 : stop].replace(FILLER, "") for start, stop in edges]
         cells = [cell.strip() for cell in cells]
-        if self._has_edges and len(cells) > 1:
+        if self.has_edges and len(cells) > 1:
             cells = cells[not cells[0] : -1 if not cells[-1] else None] or [""]
         return [cell.replace("\\|", "|") for cell in cells] if self.is_markdown else cells
