@@ -1,13 +1,9 @@
-"""Both of the proxy's neighbours at the level of bytes: a host, and a server at a URL."""
+"""A host for the proxy, at the level of bytes."""
 
 import contextlib
 import itertools
 import json
 import subprocess
-import uuid
-
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
 
 from support import halo_proxy
 from support.halo_results import reply_in
@@ -104,62 +100,3 @@ def text_of(response):
 
 def text_result(text):
     return {"content": [{"type": "text", "text": text}]}
-
-
-class WireServer:
-    """An ASGI app. A call's result is the JSON text in its argument `result`, sent as it is."""
-
-    def __init__(self):
-        self.reset()
-
-    def reset(self):
-        self.sessions = set()
-        self.lost_status = 404
-        self.pages = [[]]
-        self.seen = []
-        """Each POST that was accepted, as (method, headers, body)."""
-        self.respond = None
-        """Given a request and its message, may give the response."""
-
-    def methods(self):
-        return [method for method, _, _ in self.seen]
-
-    async def __call__(self, scope, receive, send):
-        if scope["type"] == "http":
-            await (await self._response(Request(scope, receive)))(scope, receive, send)
-
-    async def _response(self, request):
-        body = await request.body()
-        message = json.loads(body or b"{}")
-        if self.respond and (response := self.respond(request, message)):
-            return response
-        if request.method != "POST":
-            return Response(status_code=405)
-        method, params, headers = message.get("method"), message.get("params", {}), {}
-        if method == "initialize":
-            headers = {"Mcp-Session-Id": uuid.uuid4().hex}
-            self.sessions.add(headers["Mcp-Session-Id"])
-        elif "_meta" not in params and request.headers.get("Mcp-Session-Id") not in self.sessions:
-            error = {"code": -32000, "message": "No valid session"}
-            return JSONResponse({"jsonrpc": "2.0", "id": None, "error": error}, self.lost_status)
-        self.seen.append((method, request.headers, body))
-        if "id" not in message or method is None:
-            return Response(status_code=202)
-        id, result = json.dumps(message["id"]), self._result(method, params)
-        text = f'{{"jsonrpc": "2.0",\r\n "id": {id}, "result": {result}}}'
-        if params.get("arguments", {}).get("as_events"):
-            return events(f"data: {line}" for line in text.splitlines())
-        return Response(text, headers=headers, media_type="application/json")
-
-    def _result(self, method, params):
-        if method == "initialize":
-            return json.dumps({**HANDSHAKE, "capabilities": {"tools": {}}})
-        if method == "tools/list":
-            page = int(params.get("cursor", 0))
-            more = {"nextCursor": str(page + 1)} if page + 1 < len(self.pages) else {}
-            return json.dumps({"tools": self.pages[page], **more})
-        return params.get("arguments", {}).get("result", "{}")
-
-
-def events(lines):
-    return Response("\n".join(lines) + "\n\n", media_type="text/event-stream")

@@ -25,6 +25,7 @@ class Script:
         else:
             hello = {"supportedVersions": ["2026-07-28"], "ttlMs": 0, "cacheScope": "public"}
             self.on["server/discover"] = lambda params: hello | offers
+        self.otherwise = lambda params: {"error": {"code": -32601, "message": "Method not found"}}
         self.before_reply = []
         """Notifications, as (method, params), that go out with the next reply."""
 
@@ -37,8 +38,7 @@ class Script:
             return []
         if message.get("params", {}).get("name") == "anonymous":
             return [NO_ID % -32603]
-        unknown = {"error": {"code": -32601, "message": "Method not found"}}
-        result = self.on.get(message["method"], lambda params: unknown)(message.get("params", {}))
+        result = self.on.get(message["method"], self.otherwise)(message.get("params", {}))
         if result is None:
             return None
         if isinstance(result, dict):
@@ -67,39 +67,73 @@ class Script:
 class Site:
     """The current `script` over HTTP: /json/*, /stream/* and, as HTTP+SSE, /sse/*."""
 
-    def __init__(self):
-        self.script = Script()
+    def __init__(self, script=None, *, keeps_sessions=False):
+        self.script = script or Script()
+        self.keeps_sessions = keeps_sessions
+        self.streams = {}
+        self.reset()
+
+    def reset(self):
+        self.kind = "json"
+        """How it answers at any other path."""
         self.statuses = {}
         """By method, the HTTP statuses that its next requests get."""
-        self.streams = {}
+        self.respond = None
+        """Given a request and its message, may give the response."""
+        self.sessions = set()
+        self.lost_status = 404
+        self.seen = []
+        """Each POST that reached the script, as (method, headers, body)."""
+
+    def methods(self):
+        return [method for method, _, _ in self.seen]
 
     async def __call__(self, scope, receive, send):
         from starlette.requests import Request
-        from starlette.responses import Response, StreamingResponse
 
-        if scope["type"] != "http":
-            return
-        request, kind = Request(scope, receive), scope["path"].split("/")[1]
+        if scope["type"] == "http" and (response := await self._response(Request(scope, receive))):
+            await response(scope, receive, send)
+
+    async def _response(self, request):
+        from starlette.responses import JSONResponse, Response, StreamingResponse
+
+        path = request.scope["path"]
+        kind = path.split("/")[1]
+        if kind not in ("json", "stream", "sse", "post"):
+            kind = self.kind
         message = await request.json() if request.method == "POST" else {"method": request.method}
-        if self.statuses.get(message.get("method")):
-            response = Response("no such session", self.statuses[message["method"]].pop(0))
-        elif (request.method == "POST") == (kind == "sse"):
-            response = Response(status_code=405)
-        elif kind == "sse":
-            response = StreamingResponse(self._listen(), media_type="text/event-stream")
-        elif (lines := self.script.answer(message)) is None and kind != "post":
-            await receive()
-            return
-        elif kind == "post" or not lines:
+        method, headers = message.get("method"), {}
+        if self.respond and (response := self.respond(request, message)):
+            return response
+        if self.statuses.get(method):
+            return Response("no such session", self.statuses[method].pop(0))
+        if (request.method == "POST") == (kind == "sse"):
+            return Response(status_code=405)
+        if kind == "sse":
+            return StreamingResponse(self._listen(), media_type="text/event-stream")
+
+        if self.keeps_sessions and "_meta" not in message.get("params", {}):
+            if method == "initialize":
+                headers = {"Mcp-Session-Id": os.urandom(16).hex()}
+                self.sessions.add(headers["Mcp-Session-Id"])
+            elif request.headers.get("Mcp-Session-Id") not in self.sessions:
+                error = {"code": -32000, "message": "No valid session"}
+                refusal = {"jsonrpc": "2.0", "id": None, "error": error}
+                return JSONResponse(refusal, self.lost_status)
+
+        self.seen.append((method, request.headers, await request.body()))
+        lines = self.script.answer(message)
+        if lines is None and kind != "post":
+            await request.receive()  # Until the client hangs up.
+            return None
+        if kind == "post" or not lines:
             for line in lines or ():
-                self.streams[scope["path"]].put_nowait(line)
-            response = Response(status_code=202)
-        elif kind == "json":
-            response = Response(lines[-1], media_type="application/json")
-        else:
-            events = b"".join(b"data: %s\r\n\r\n" % line for line in lines)
-            response = StreamingResponse(_in_pieces(events), media_type="text/event-stream")
-        await response(scope, receive, send)
+                self.streams[path].put_nowait(line)
+            return Response(status_code=202)
+        if kind == "json":
+            return Response(lines[-1], headers=headers, media_type="application/json")
+        data = b"".join(b"data: %s\r\n\r\n" % line.replace(b"\r\n", b"\ndata: ") for line in lines)
+        return StreamingResponse(_in_pieces(data), headers=headers, media_type="text/event-stream")
 
     async def until(self, has_happened):
         async with asyncio.timeout(60):
@@ -118,6 +152,62 @@ async def _in_pieces(events):
     size = max(5, len(events) // 50)
     for start in range(0, len(events), size):
         yield events[start : start + size]
+
+
+def events(lines):
+    """A whole event stream, for `Site.respond` to give."""
+    from starlette.responses import Response
+
+    return Response("\n".join(lines) + "\n\n", media_type="text/event-stream")
+
+
+def _greeting(name, *capabilities):
+    hello = {"protocolVersion": "2025-06-18", "serverInfo": {"name": name, "version": "1"}}
+    return lambda params: hello | {"capabilities": {each: {} for each in capabilities}}
+
+
+def wire_server(list_tools, *, name="wire", needs=None):
+    """A site that only lists tools. `list_tools(cursor)` gives a page; `needs` are headers."""
+    from starlette.responses import Response
+
+    def refuse(request, message):
+        if request.url.path != "/mcp":
+            return Response(status_code=404)
+        if any(request.headers.get(header) != value for header, value in (needs or {}).items()):
+            return Response(status_code=401)
+
+    site = Site()
+    site.respond = refuse
+    site.script.on = {
+        "initialize": _greeting(name, "tools", "prompts"),
+        "tools/list": lambda params: list_tools(params.get("cursor")),
+    }
+    return site
+
+
+def listing(*tools):
+    return lambda cursor: {"tools": list(tools)}
+
+
+def echo_script(pages=((),)):
+    """A request's result is the JSON text in its argument `result`, sent as it is."""
+
+    def list_tools(params):
+        page = int(params.get("cursor", 0))
+        more = {"nextCursor": str(page + 1)} if page + 1 < len(pages) else {}
+        return {"tools": pages[page], **more}
+
+    def echo(params):
+        return b'{\r\n "result": %s}' % params.get("arguments", {}).get("result", "{}").encode()
+
+    script = Script()
+    script.on = {"initialize": _greeting("test", "tools"), "tools/list": list_tools}
+    script.otherwise = echo
+    return script
+
+
+def echo_server():
+    return Site(echo_script(), keeps_sessions=True)
 
 
 def main(quirks):

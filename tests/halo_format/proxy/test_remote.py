@@ -6,7 +6,8 @@ import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
 from support.halo_results import map_id, rows
-from support.halo_wire import MODERN, WireServer, events, host_of, sdk_server, text_of, text_result
+from support.halo_wire import MODERN, host_of, sdk_server, text_of, text_result
+from support.scripted import echo_script, echo_server, events
 from support.servers import free_port, listening, serve
 
 LARGE = json.dumps(text_result(json.dumps(rows(9_000))))
@@ -16,7 +17,7 @@ SOCKS = "socks://127.0.0.1:1"
 
 @pytest.fixture(scope="module")
 def served():
-    server = WireServer()
+    server = echo_server()
     with serve(server) as url:
         yield server, f"{url}/mcp"
 
@@ -32,6 +33,7 @@ def running(served, tmp_path_factory):
 @pytest.fixture
 def server(served):
     served[0].reset()
+    served[0].script = echo_script()
     return served[0]
 
 
@@ -44,9 +46,10 @@ def host(running, server):
     return running
 
 
-@pytest.mark.parametrize("as_events", [False, True])
-def test_long_numbers_and_lone_surrogates_pass_both_ways(host, server, as_events):
-    arguments = json.dumps({"result": ODD, "as_events": as_events})[:-1] + f', "odd": {ODD}}}'
+@pytest.mark.parametrize("kind", ["json", "stream"])
+def test_long_numbers_and_lone_surrogates_pass_both_ways(host, server, kind):
+    server.kind = kind
+    arguments = json.dumps({"result": ODD})[:-1] + f', "odd": {ODD}}}'
     params = f'{{"name": "get", "arguments": {arguments}}}'
     line = f'{{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {params}}}'.encode()
     host.write(line)
@@ -156,7 +159,7 @@ def test_a_request_about_a_task_names_it_in_a_header(host, server, method):
 def test_calls_before_any_list_get_their_headers_and_keep_a_views_data(served, server, tmp_path):
     marked = {"type": "object", "properties": {"at": {"type": "string", "x-mcp-header": "Region"}}}
     view = {"name": "chart", "_meta": {"ui": {"resourceUri": "ui://chart"}}}
-    server.pages = [[view], [{"name": "where", "inputSchema": marked}]]
+    server.script = echo_script([[view], [{"name": "where", "inputSchema": marked}]])
     with host_of(tmp_path, "proxy", served[1]) as host:
         host.tell("tools/call", 1, name="where", arguments={"at": "eu"}, _meta=MODERN)
         host.tell("tools/call", 2, name="chart", arguments={"result": LARGE}, _meta=MODERN)

@@ -13,9 +13,10 @@ from starlette.responses import JSONResponse, Response
 
 from halo_format._wrap.json_text import JsonText
 from support.data import ROOT
-from support.halo_wire import HANDSHAKE, MODERN, WireServer, host_of, text_of, warm_halo
+from support.halo_wire import HANDSHAKE, MODERN, host_of, text_of, warm_halo
 from support.issuer import DISCOVERY, local_issuer
 from support.programs import clean_environment
+from support.scripted import echo_server
 from support.servers import free_port, serve
 from support.signin import BROWSER, new_server
 
@@ -26,7 +27,7 @@ FORMATS = ROOT / "tests/fixtures/formats"
 
 @pytest.fixture
 def server():
-    return WireServer()
+    return echo_server()
 
 
 @pytest.fixture
@@ -225,7 +226,7 @@ def test_a_login_that_fails_says_why_and_keeps_the_tokens(
 
 def sent_token(home, *words, **variables):
     """The samples are for a URL at which nothing listens, so an HTTP proxy stands in for it."""
-    server = WireServer()
+    server = echo_server()
     with serve(server) as stand_in, host_of(home, *words, HTTP_PROXY=stand_in, **variables) as host:
         assert "result" in host.ask("initialize")
     return server.seen[0][1].get("Authorization")

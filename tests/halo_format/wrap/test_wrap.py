@@ -13,7 +13,8 @@ import pytest
 from halo_format._wrap.json_text import JsonText
 from support.data import ROOT
 from support.halo_results import map_id, rows
-from support.halo_wire import PARROT, WireServer, host_of, text_of, text_result
+from support.halo_wire import PARROT, host_of, text_of, text_result
+from support.scripted import echo_server
 from support.servers import serve
 
 CONFIG = """\
@@ -423,7 +424,7 @@ def test_a_password_in_the_environment_is_not_copied_into_the_file(halo, monkeyp
 
 
 def test_what_wrap_writes_runs_with_no_path_and_each_in_its_own_environment(halo, tmp_path):
-    large, server = text_result(json.dumps(rows(9_000))), WireServer()
+    large, server = text_result(json.dumps(rows(9_000))), echo_server()
     (tmp_path / "orjson.py").write_text("raise SystemExit('not for Halo')", encoding="utf-8")
     local = {
         "command": sys.executable,

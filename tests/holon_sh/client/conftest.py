@@ -74,7 +74,8 @@ def shared_site():
 
 @pytest.fixture
 def site(shared_site):
-    shared_site.script, shared_site.statuses = scripted.Script(), {}
+    shared_site.reset()
+    shared_site.script = scripted.Script()
     return shared_site
 
 

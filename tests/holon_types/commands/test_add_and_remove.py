@@ -6,8 +6,8 @@ import tomllib
 import pytest
 
 from support.projects import holon, load_apps, run_holon, tool, write
+from support.scripted import listing, wire_server
 from support.servers import free_port, serve
-from support.wire import listing, wire_server
 
 FILES = {"shop.json": [tool("buy")], "bank.json": [tool("pay")]}
 PYPROJECT = """\

@@ -7,9 +7,9 @@ import pytest
 
 from support.data import ROOT, shared_files
 from support.projects import holon, load_apps, record, run_holon, tool, write
+from support.scripted import listing, wire_server
 from support.servers import free_port, serve
 from support.warm import warm_environment, warm_python
-from support.wire import listing, wire_server
 
 FIND = tool(
     "find-all",

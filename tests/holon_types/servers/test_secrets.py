@@ -8,9 +8,9 @@ import tomlkit
 
 from holon.client import BindingError
 from support.projects import holon, load_apps, run_holon, tool, write
+from support.scripted import listing, wire_server
 from support.servers import serve
 from support.warm import warm_python
-from support.wire import listing, wire_server
 
 URL = "http://127.0.0.1:9/mcp"
 HOOK = "https://hooks.example.com/services/T01/B02/x9xwebhookx9x"

@@ -5,8 +5,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from support.projects import run_holon, tool
+from support.scripted import listing, wire_server
 from support.servers import serve
-from support.wire import listing, wire_server
 
 SAID = "no entry; give it headers of some kind"
 

@@ -1,17 +1,17 @@
 import json
 import runpy
 import sys
+import threading
 
-import anyio
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from holon.client._connect import wire
 from support.data import ROOT
 from support.projects import holon, load_apps, tool, write
+from support.scripted import listing, wire_server
 from support.servers import free_port, serve
 from support.warm import warm_python
-from support.wire import listing, wire_server
 
 ORDERS = ROOT / "tests/fixtures/orders/server.py"
 
@@ -47,7 +47,7 @@ def test_every_page_is_read_and_an_odd_entry_costs_only_itself(tmp_path):
         "3": {"tools": [tool("three")]},
     }
 
-    async def list_tools(cursor):
+    def list_tools(cursor):
         return pages[cursor]
 
     with serve(wire_server(list_tools)) as url:
@@ -59,7 +59,7 @@ def test_every_page_is_read_and_an_odd_entry_costs_only_itself(tmp_path):
 
 @pytest.mark.parametrize("next_cursor", [lambda _: "", lambda _: "again", lambda c: f"{c}+"])
 def test_a_cursor_or_a_page_seen_before_ends_the_list(tmp_path, next_cursor):
-    async def same_page(cursor):
+    def same_page(cursor):
         return {"tools": [tool("one")], "nextCursor": next_cursor(cursor)}
 
     with serve(wire_server(same_page)) as url:
@@ -69,11 +69,11 @@ def test_a_cursor_or_a_page_seen_before_ends_the_list(tmp_path, next_cursor):
     assert "starts over" in warning
 
 
-async def new_page(cursor):
+def new_page(cursor):
     return {"tools": [], "nextCursor": f"{cursor}+"}
 
 
-async def no_list(cursor):
+def no_list(cursor):
     return {"tools": "none"}
 
 
@@ -106,11 +106,8 @@ def test_a_bad_server_gets_one_line(tmp_path, monkeypatch, app, cause):
 
 
 def test_a_server_that_hangs_is_given_up_on(tmp_path):
-    async def never(cursor):
-        await anyio.sleep(1.5)
-
     silent = f"silent=stdio:'{sys.executable}' -c 'import sys; sys.stdin.read()'"
-    with serve(wire_server(never)) as url:
+    with serve(wire_server(lambda cursor: None)) as url:
         outcome = holon(tmp_path, "generate", f"slow={url}/mcp", silent, "--timeout", "0.5")
     assert [line.count("did not answer within 0.5 s") for line in outcome.err.splitlines()] == [
         1,
@@ -144,18 +141,14 @@ def test_a_server_never_reached_gets_an_untyped_call_tool(tmp_path, monkeypatch)
 
 
 def test_servers_are_read_at_the_same_time(tmp_path):
-    waiting = []
+    both = threading.Barrier(2, timeout=60)
 
-    async def wait_for_the_other(cursor):
-        waiting.append(anyio.Event())
-        if len(waiting) == 2:
-            waiting[0].set()
-        else:
-            await waiting[0].wait()
+    def wait_for_the_other(cursor):
+        both.wait()
         return {"tools": []}
 
-    with serve(wire_server(wait_for_the_other)) as url:
-        assert holon(tmp_path, "generate", f"a={url}/mcp", f"b={url}/mcp", "--strict").status == 0
+    with serve(wire_server(wait_for_the_other)) as a, serve(wire_server(wait_for_the_other)) as b:
+        assert holon(tmp_path, "generate", f"a={a}/mcp", f"b={b}/mcp", "--strict").status == 0
 
 
 def test_a_variable_is_sent_but_never_stored(tmp_path, monkeypatch):

@@ -10,9 +10,9 @@ from starlette.responses import JSONResponse
 
 from support.data import ROOT
 from support.projects import holon, tool, write
+from support.scripted import listing, wire_server
 from support.servers import serve
 from support.warm import warm_python
-from support.wire import listing, wire_server
 
 NAME = "com.example/shop"
 PATH = "/v0.1/servers/com.example%2Fshop/versions/"

@@ -13,9 +13,9 @@ from holon_types import console
 from support import shop
 from support.programs import clean_environment
 from support.projects import holon, load_apps, run_holon, tool, write
+from support.scripted import listing, wire_server
 from support.servers import free_port, serve
 from support.warm import warm_python
-from support.wire import listing, wire_server
 
 
 class Ticket(BaseModel):
