@@ -19,6 +19,7 @@ name = "app"  # Short.
 # Where we buy.
 shop = "shop.json"  # Saved by hand.
 
+# How we lint.
 [tool.ruff]
 line-length = 100
 """
@@ -33,21 +34,32 @@ def requires(folder):
     return tomllib.loads(text)["tool"]["holon"]["requires"]
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_adding_and_removing_keep_the_rest_of_the_file(tmp_path, monkeypatch, newline):
-    text = PYPROJECT.replace("\n", newline).encode()
+@pytest.mark.parametrize(
+    ("encoding", "crlfs"), [("utf-8", 0), ("utf-8", 2), ("utf-8-sig", -1), ("utf-16", -1)]
+)
+def test_adding_and_removing_keep_the_rest_of_the_file(tmp_path, monkeypatch, encoding, crlfs):
+    text = PYPROJECT.replace("\n", "\r\n", crlfs).encode(encoding)
     write(tmp_path, FILES | {"pyproject.toml": text, "sub/note.txt": ""})
     holon(tmp_path, "generate")
     write(tmp_path, {"shop.json": [tool("changed")]})
     assert run_holon(tmp_path / "sub", "add", "../bank.json").status == 0
-    assert requires(tmp_path) == {"shop": "shop.json", "bank": "bank.json"}
+    now = (tmp_path / "pyproject.toml").read_text(encoding=encoding)
+    assert now == PYPROJECT.replace("hand.\n", 'hand.\nbank = "bank.json"\n')
     apps = load_apps(tmp_path, monkeypatch).apps
     assert (list(apps.shop.tools), list(apps.bank.tools)) == (["buy"], ["pay"])
     assert run_holon(tmp_path, "remove", "bank").status == 0
     assert (tmp_path / "pyproject.toml").read_bytes() == text
     assert holon(tmp_path, "generate", "--offline", "--locked").status == 0
     assert run_holon(tmp_path, "remove", "shop").status == 0
-    assert (requires(tmp_path), list(load_apps(tmp_path, monkeypatch).apps)) == ({}, [])
+    assert list(load_apps(tmp_path, monkeypatch).apps) == []
+
+
+def test_a_removed_table_leaves_the_next_ones_comment(tmp_path):
+    rest = "# How we lint.\n[tool.ruff]\nfix = true\n"
+    table = '[tool.holon.requires.shop]\nserver = "shop.json"\n\n'
+    write(tmp_path, FILES | {"pyproject.toml": table + rest})
+    assert run_holon(tmp_path, "remove", "shop").status == 0
+    assert (tmp_path / "pyproject.toml").read_text(encoding="utf-8") == rest
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ __all__ = [
     "read_text",
     "read_toml",
     "shown",
+    "write_bytes",
     "write_text",
 ]
 
@@ -49,8 +50,11 @@ def json_text(value: Any, *, sort: bool = True) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode("utf-8"))
+
+
+def write_bytes(path: Path, data: bytes) -> None:
     """Replace a file in one step. One that is right already is left alone, to keep caches warm."""
-    data = text.encode("utf-8")
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     with about(path):

@@ -9,7 +9,7 @@ from typing import cast, get_args
 from holon_types import console
 from holon_types.codegen import HEADER, CallStyle, Learned, ServerSpec, render_module
 from holon_types.errors import InputError
-from holon_types.files import about, read_text, shown, write_text
+from holon_types.files import about, read_text, shown, write_bytes, write_text
 from holon_types.model.contract import Contract
 from holon_types.model.dependency import Source
 from holon_types.project.editing import edited
@@ -84,7 +84,7 @@ def redeclare(project: Project, changes: Mapping[str, Source | None], lock: Lock
     """Write these changes to `pyproject.toml`, with the lock that follows and its module."""
     module, warnings = render(project, lock)
     if changes:
-        write_text(project.root / "pyproject.toml", edited(project, changes))
+        write_bytes(project.root / "pyproject.toml", edited(project, changes))
     write_text(project.module, module)
     write_text(project.lock, lock.text())
     for warning in warnings:
