@@ -230,3 +230,21 @@ def test_a_stored_lock_with_an_env_file_opens():
     entry = Lock.read(ROOT / "tests/fixtures/formats/holon-env-file/holon.lock").entries["a"]
     assert entry.source == Command("python", ["-c", "pass"], env_file=".env")
     assert entry.binding["env_file"] == ".env"
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("home/code/repo/.mcp.json", "../.mcp.json"),
+        ("home/code/mcp.json", "~/code/mcp.json"),
+        ("etc/mcp.json", "{top}/etc/mcp.json"),
+    ],
+)
+def test_a_file_is_named_from_the_project_only_if_it_moves_with_it(
+    tmp_path, monkeypatch, name, stored
+):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    write(tmp_path, {name: {"mcpServers": {"a": run()}}, "home/code/repo/.git/HEAD": ""})
+    [found] = config_dependencies(tmp_path / name, tmp_path / "home/code/repo/app")
+    assert found.source.config == stored.format(top=tmp_path.as_posix())

@@ -153,3 +153,10 @@ def test_the_setting_that_a_bare_pytest_needs_is_shown(tmp_path, files, setting)
     bare = [sys.executable, "-P", "-m", "pytest", "--disable-plugin-autoload"]
     done = subprocess.run(bare, cwd=tmp_path, capture_output=True)
     assert bool(done.returncode) == bool(setting)
+
+
+def test_paths_may_overlap_and_a_declared_server_may_be_named(tmp_path):
+    declared = '[tool.holon.requires]\nshop = "shop.json"'
+    write(tmp_path, {"pyproject.toml": declared, "shop.json": [tool("buy")], "app/main.py": ""})
+    outcome = holon(tmp_path, "check", "shop.json", ".", "app/main.py")
+    assert (outcome.status, outcome.err) == (0, "")

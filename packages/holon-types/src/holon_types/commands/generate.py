@@ -66,7 +66,7 @@ def generate(selection: Selection, policy: Policy, *, keeps_locked: bool = False
         console.warn(warning)
     if dropped:
         console.note(f"no longer generated: {', '.join(dropped)}")
-    if passing := selection.passing_choice():
+    if passing := selection.passing_choice(new):
         console.note(passing)
     for name in {DEFAULT_MODULE, old.module or DEFAULT_MODULE} - {project.module_name}:
         if is_generated(earlier := replace(project, module_option=name).module):

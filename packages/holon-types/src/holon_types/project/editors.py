@@ -62,13 +62,16 @@ def endpoint_of(source: Source | None, root: Path) -> Endpoint | None:
 
 
 def _portable(file: Path, root: Path) -> str:
-    """From the project's root; from `~` for a user's own file, which others have there too."""
-    file, home = Path(os.path.abspath(file)), Path.home()
-    if file.is_relative_to(home) and not file.is_relative_to(root):
-        inside = file.relative_to(home)
-        if not root.is_relative_to(home / inside.parts[0]):
+    """From the project's root if the file moves with the project; else from `~`, or in full."""
+    whole, home = Path(os.path.abspath(file)), Path.home()
+    checkouts = [folder for folder in root.parents if (folder / ".git").exists() and folder != home]
+    if any(map(whole.is_relative_to, [root, *checkouts])):
+        return relative_folder(whole, root)
+    if whole.is_relative_to(home):
+        inside = whole.relative_to(home)
+        if file.is_absolute() or not root.is_relative_to(home / inside.parts[0]):
             return f"~/{inside.as_posix()}"
-    return relative_folder(file, root)
+    return whole.as_posix() if file.is_absolute() else relative_folder(whole, root)
 
 
 def _alias(name: str, others: Iterable[str]) -> str:

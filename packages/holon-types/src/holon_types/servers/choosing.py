@@ -18,6 +18,7 @@ from holon_types.project.declared import project_dependencies
 from holon_types.project.editors import config_dependencies
 from holon_types.project.layout import Project
 from holon_types.project.lock import Lock
+from holon_types.servers.asking import locked_alias
 from holon_types.servers.credentials import without_secrets
 from holon_types.sources import Settings
 
@@ -73,13 +74,14 @@ class Selection:
             new.append(given)
         return [*own.values(), *new]
 
-    def passing_choice(self) -> str | None:
+    def passing_choice(self, lock: Lock) -> str | None:
         """What of this command line the next run will undo, as the project's files decide then."""
         if not self.project.settings.get("requires"):
             return None
-        if self.names_servers:
+        declared = project_dependencies(self.project)
+        as_declared = {each.alias for each in declared if locked_alias(each, lock) == each.alias}
+        if self.names_servers and lock.entries.keys() != as_declared:
             return "the next run goes back to [tool.holon.requires]; `holon add` keeps a server"
-        declared = project_dependencies(self.project) if self.import_sources else []
         if any(self._with_options(each) != each for each in declared):
             return (
                 "the next run reads the source again; to keep importing a server, declare it "

@@ -40,7 +40,8 @@ def told_apart(selection: Selection, words: Sequence[str]) -> tuple[Selection, l
             paths.append(path)
         else:
             servers.append(word)
-    return replace(selection, servers=[*servers, *selection.servers]), paths
+    outermost = sorted(path for path in set(paths) if set(paths).isdisjoint(path.parents))
+    return replace(selection, servers=[*servers, *selection.servers]), outermost
 
 
 def check(project: Project, paths: Sequence[Path] = ()) -> bool:
