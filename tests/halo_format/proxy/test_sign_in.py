@@ -197,6 +197,24 @@ def test_a_refusal_names_the_option_that_helps(protected, server, tmp_path, meta
     assert user_of(server, tmp_path, "proxy", url, BROWSER=BROWSER) == "bob"
 
 
+def test_a_later_login_keeps_the_scopes_of_an_earlier_one(protected, tmp_path):
+    issuer, url = protected
+    for scope in ("write", "admin"):
+        assert halo(tmp_path, "login", url, "--scope", scope).returncode == 0
+    *_, grant = issuer.refresh_tokens.values()
+    assert {"read", "write", "admin"} <= set(grant["scope"].split())
+
+
+def test_logout_says_if_the_issuer_did_not_revoke_the_tokens(server, tmp_path):
+    with serve(server) as origin:
+        url = f"{origin}/mcp"
+        with local_issuer() as issuer:
+            issuer.audience = url
+            assert halo(tmp_path, "login", url, "--issuer", issuer.url).returncode == 0
+        done = halo(tmp_path, "logout", url)
+    assert done.returncode == 0 and "did not revoke" in done.stderr
+
+
 def test_scopes_and_a_redirect_uri_are_asked_for(protected, tmp_path):
     issuer, url = protected
     redirect = f"http://127.0.0.1:{free_port()}/back"
@@ -210,6 +228,7 @@ def test_scopes_and_a_redirect_uri_are_asked_for(protected, tmp_path):
     ("words", "named"),
     [
         (["--no-browser", "--timeout", "0.1"], "--timeout"),
+        (["--timeout", "nan"], "--timeout"),
         (["--issuer", "ISSUER", "--redirect-uri", "https://example.test/back"], "--redirect-uri"),
         (["--issuer", "nonsense"], "nonsense"),
     ],

@@ -120,13 +120,49 @@ def test_a_project_with_its_own_store_does_not_hide_the_users_fetch_server(halo,
     halo("wrap", write(home / ".claude.json", {"mcpServers": {"a": SERVER}}))
     project = {"mcpServers": {"b": SERVER}}
     assert "added halo," in halo("wrap", write(".mcp.json", project)).out
-    done = halo("wrap", write(".mcp.json", project), "--store", "own.db")
-    assert "added halo-2," in done.out and "--store" in done.err
+    halo("wrap", ".mcp.json", "--store", "own.db")
+    assert list(servers_in(".mcp.json")) == ["b", "halo-2"]
+    assert "added halo-2," in halo("wrap", write(".mcp.json", project), "--store", "own.db").out
+    halo("unwrap", ".mcp.json")
+    assert servers_in(".mcp.json") == project["mcpServers"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_fetch_server_takes_no_name_that_another_file_gives_a_server(halo, home, order):
+    ours, other = [Path(".mcp.json"), home / ".claude.json"][::order]
+    write(other, {"mcpServers": {"halo": SERVER}})
+    assert "added halo-2," in halo("wrap", write(ours, {"mcpServers": {"a": SERVER}})).out
+
+
+def test_the_fetch_server_takes_no_name_that_another_table_gives_a_server(halo, home):
+    state = {"mcpServers": {"a": SERVER}, "projects": {"/p": {"mcpServers": {"halo": SERVER}}}}
+    file = write(home / ".claude.json", state)
+    halo("wrap", file)
+    assert list(servers_in(file)) == ["a", "halo-2"]
+
+
+def test_a_store_in_a_project_is_named_from_the_project(halo, monkeypatch):
+    servers = {"a": SERVER, "b": SERVER | {"cwd": "src"}}
+    file = write(".gemini/settings.json", {"mcpServers": servers}).absolute()
+    monkeypatch.chdir(".gemini")
+    assert "`cwd`" in halo("wrap", file, "--store", "own.db").err
+    assert ".gemini/own.db" in servers_in(file)["a"]["args"]
+    assert servers_in(file)["b"] == servers["b"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links are POSIX's")
+def test_a_file_that_two_hosts_share_keeps_the_rules_of_claude_code(halo):
+    write(".mcp.json", {"mcpServers": {"a": SERVER}})
+    write(".claude/settings.json", rules("deniedMcpServers", ["npx", "-y", "server"]))
+    Path(".cursor").mkdir()
+    Path(".cursor/mcp.json").symlink_to("../.mcp.json")
+    assert "deniedMcpServers" in halo("wrap", ".cursor/mcp.json").err
 
 
 def test_a_servers_variables_reach_it_and_do_not_mislead_its_proxy(halo, tmp_path):
     write(tmp_path / "libraries/orjson.py", "raise SystemExit('not for Halo')")
     env = {"PYTHONPATH": str(tmp_path / "libraries"), "HOME": "/nowhere", "PATH": "/nothing"}
+    env["HALO_STORE"] = str(tmp_path / "the servers.db")
     check = f"import os; assert {env!r}.items() <= os.environ.items()\n"
     entry = {"command": sys.executable, "args": ["-c", check + PARROT], "env": env}
     before = write(".mcp.json", {"mcpServers": {"a": entry}}).read_bytes()
@@ -145,9 +181,31 @@ def test_a_servers_variables_reach_it_and_do_not_mislead_its_proxy(halo, tmp_pat
     assert Path(".mcp.json").read_bytes() == before
 
 
-def test_an_entry_that_names_another_store_is_left_alone_in_a_project(halo):
-    file = write(".mcp.json", {"mcpServers": {"a": SERVER | {"env": {"HALO_STORE": "a.db"}}}})
-    assert "--store" in halo("wrap", file).err and list(servers_in(file)) == ["a"]
+@pytest.mark.parametrize(
+    ("entry", "fetch", "named"),
+    [
+        (SERVER | {"envFile": "${workspaceFolder}/.env"}, None, "HALO_STORE"),
+        (SERVER | {"env_vars": ["XDG_DATA_HOME"]}, None, "XDG_DATA_HOME"),
+        ({"command": "halo", "args": ["proxy", "--", "a"], "env": {"HOME": "/"}}, None, "HOME"),
+        (SERVER, {"command": "halo", "args": ["serve"], "env": {"HALO_STORE": "a"}}, "HALO_STORE"),
+        (SERVER, {"command": "docker", "args": ["run", "-i", "image", "halo", "serve"]}, "docker"),
+    ],
+)
+def test_no_proxy_gets_another_store_than_the_fetch_server(halo, entry, fetch, named):
+    write(".env", "A=1\r\nexport HALO_STORE=a.db\r\n")
+    servers = {"a": entry} | ({"fetch": fetch} if fetch else {})
+    file = write(".vscode/mcp.json", {"mcpServers": servers})
+    assert named in halo("wrap", file).err and servers_in(file) == servers
+
+
+def test_a_table_whose_fetch_server_reads_another_store_is_left_alone(halo, home, tmp_path):
+    def project(store):
+        fetch = {"command": "halo", "args": ["serve", "--store", str(tmp_path / store)]}
+        return {"mcpServers": {"a": SERVER, "fetch": fetch}}
+
+    state = {"projects": {"/p": project("p.db"), "/q": project("q.db")}}
+    done = halo("wrap", write(home / ".claude.json", state))
+    assert "left a (in /p) alone" in done.err and "wrapped a (in /q)" in done.out
 
 
 def rules(key, *values):
@@ -199,6 +257,35 @@ def test_claude_codes_lists_block_and_allow_the_same_servers(
     assert done.err.count(os.path.abspath(where)) == 2 - len(wrapped)
 
 
+def test_a_worktree_has_the_local_settings_of_its_main_checkout(halo, tmp_path):
+    write(".git", f"gitdir: {tmp_path.as_posix()}/main/.git/worktrees/work\n")
+    write(tmp_path / "main/.claude/settings.local.json", rules("deniedMcpServers", "halo"))
+    assert "deniedMcpServers" in halo("wrap", write(".mcp.json", {"mcpServers": {"a": SERVER}})).err
+
+
+@pytest.mark.parametrize("key", ["disabledMcpServers", "disabledMcpjsonServers"])
+def test_a_fetch_server_that_the_user_turned_off_gets_no_proxies(halo, home, key):
+    write(home / ".claude.json", {"projects": {Path.cwd().as_posix(): {key: ["halo"]}}})
+    assert key in halo("wrap", write(".mcp.json", {"mcpServers": {"a": SERVER}})).err
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("a", rules("deniedMcpServers", ["./absent", "-v"])),
+        ("b", rules("deniedMcpServers", "http://127.0.0.1:*")),
+        ("b", rules("allowedMcpServers", "b", "https://example.test/*")),
+    ],
+)
+def test_a_proxy_starts_no_server_that_a_later_rule_blocks(halo, monkeypatch, name, settings):
+    servers = {"a": {"command": "./absent", "args": ["-v"]}, "b": {"url": "http://127.0.0.1:1/mcp"}}
+    halo("wrap", write(".mcp.json", {"mcpServers": servers}), "--server", "b")
+    write(".claude/settings.json", settings)
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", os.getcwd())
+    done = halo(*servers_in(".mcp.json")[name]["args"])
+    assert done.status == 2 and next(iter(settings)) in done.err
+
+
 def test_claude_codes_lists_do_not_apply_to_another_host(halo, home):
     write(home / ".claude/settings.json", rules("allowedMcpServers"))
     assert "wrapped a" in halo("wrap", write(".cursor/mcp.json", {"mcpServers": {"a": SERVER}})).out
@@ -221,7 +308,11 @@ def test_wrapping_again_takes_out_an_entry_that_a_rule_now_denies(halo):
         (".mcp.json", ".claude/agents/r.md", "mcp__a, mcp__halo", True),
         (".mcp.json", ".claude/agents/r.md", "Read, mcp__ab__get\nmodel: mcp__a", True),
         (".mcp.json", ".claude/agents/r.md", "'*'", True),
+        (".mcp.json", ".claude/agents/r.md", "mcp__*__get", False),
         (".gemini/settings.json", ".gemini/agents/r.md", "[mcp_a_*]", False),
+        (".gemini/settings.json", ".gemini/agents/r.md", "[mcp_a_*, mcp_halo_psa_get]", False),
+        (".vscode/settings.json", ".github/prompts/r.prompt.md", "['A/get']", False),
+        ("~/.config/Code/User/profiles/7/mcp.json", ".github/agents/r.md", "[a]", False),
         (".gemini/settings.json", ".gemini/agents/r.md", "[mcp_*]", True),
         (".vscode/mcp.json", ".github/agents/r.agent.md", "['a/*']", False),
         (".vscode/mcp.json", ".github/agents/r.agent.md", "['a/get', 'halo/*']", True),
@@ -230,7 +321,7 @@ def test_wrapping_again_takes_out_an_entry_that_a_rule_now_denies(halo):
 def test_no_agent_is_given_maps_without_the_fetch_tool(halo, config, agent, tools, is_wrapped):
     text = f"---\nname: r\ndescription: Use it: always\ntools: {tools}\n---\nUse mcp__a__get.\n"
     agent = write(Path(agent).expanduser(), text)
-    done = halo("wrap", write(config, {"mcpServers": {"a": SERVER}}))
+    done = halo("wrap", write(Path(config).expanduser(), {"mcpServers": {"a": SERVER}}))
     assert ("wrapped a" in done.out, agent.name in done.err) == (is_wrapped, not is_wrapped)
 
 
@@ -249,11 +340,18 @@ def test_the_fetch_server_is_let_through_the_same_files_allowlist(halo, allowed,
     assert file.read_bytes() == before
 
 
-@pytest.mark.parametrize("lists", [{"allowed": ["a"]}, {"excluded": ["halo"]}])
+@pytest.mark.parametrize("lists", [{"allowed": ["a"]}, {"excluded": ["Halo"]}])
 def test_another_files_list_that_blocks_the_fetch_server_is_named(halo, home, lists):
     users = write(home / ".gemini/settings.json", {"mcp": lists})
     file = write(".gemini/settings.json", {"mcpServers": {"a": SERVER}})
     assert str(users) in halo("wrap", file).err and servers_in(file) == {"a": SERVER}
+
+
+def test_gemini_clis_system_settings_are_found_where_a_variable_puts_them(halo, monkeypatch):
+    system = write("system.json", {"mcp": {"allowed": ["a"]}}).absolute()
+    monkeypatch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", str(system))
+    file = write(".gemini/settings.json", {"mcpServers": {"a": SERVER}})
+    assert str(system) in halo("wrap", file).err
 
 
 def test_a_variable_that_gemini_cli_drops_is_not_disguised(halo):

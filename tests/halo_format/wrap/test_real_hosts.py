@@ -127,6 +127,19 @@ def test_claude_code_blocks_no_server_that_it_allowed_and_gets_no_map_that_it_ca
     assert isolated(allowlist_run, tmp_path) == expected
 
 
+def later_rule_run():
+    servers = {"fine": local(), "denied": local("denied")}
+    project(servers)
+    main(["wrap", ".mcp.json"])
+    command = [servers["denied"]["command"], *servers["denied"]["args"]]
+    write(".claude/settings.json", {"deniedMcpServers": [{"serverCommand": command}]})
+    return loaded(claude_code())
+
+
+def test_claude_code_loads_no_server_that_was_denied_after_it_was_wrapped(tmp_path):
+    assert isolated(later_rule_run, tmp_path) == {"fine", "halo"}
+
+
 def run(home, *command, **variables):
     (home / "work").mkdir(exist_ok=True)
     done = subprocess.run(

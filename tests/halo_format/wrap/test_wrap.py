@@ -147,6 +147,7 @@ def test_edits_made_while_wrapped_survive_and_a_new_server_joins_the_same_sessio
         ({"type": "sdk"}, "neither a URL nor a `command`"),
         ({"command": ["npx", "server"]}, "that is a string"),
         ({"command": "npx -y server"}, "move them to `args`"),
+        ({"command": f"{sys.executable} server.py"}, "move them to `args`"),
         ({"command": "server", "args": "-v"}, "not a list"),
         ({"type": "ws", "url": "wss://example.test"}, 'its type, "ws"'),
         ({"url": "example.test"}, "not http://"),
@@ -293,6 +294,24 @@ def test_a_config_that_version_0_6_wrapped_unwraps_whole(halo, tmp_path, wraps_a
     assert (now.value, now.comments()) == (original.value, original.comments())
 
 
+def test_a_name_that_the_user_gave_a_proxy_outlasts_version_0_6s_wrap(halo):
+    words = [
+        "proxy",
+        "--shared",
+        "--name",
+        "mine",
+        "--store",
+        "/halo.db",
+        "--was",
+        "proxy",
+        "--",
+        "server",
+    ]
+    saved({"mcpServers": {"a": {"command": "halo", "args": words}}})
+    halo("unwrap", "mcp.json")
+    assert config()["mcpServers"]["a"]["args"] == ["proxy", "--name", "mine", "--", "server"]
+
+
 def test_a_save_by_the_host_during_wrap_is_kept(halo, monkeypatch):
     saved({"mcpServers": {"a": SERVER}, "saves": 0})
     fsync = os.fsync
@@ -322,7 +341,7 @@ def test_the_work_grows_no_faster_than_the_number_of_projects(halo, home):
         (home / ".claude.json").write_text(json.dumps(state, indent=2), encoding="utf-8")
         with cProfile.Profile() as profile:
             shown = halo("wrap", home / ".claude.json", "--dry-run").out
-            assert len(re.findall(r'^\+ +"halo": ', shown, re.MULTILINE)) == count + 1
+            assert len(re.findall(r'^@@ "halo"', shown, re.MULTILINE)) == count + 1
             assert halo("wrap", home / ".claude.json").out.count("added halo") == count + 1
             halo("unwrap", home / ".claude.json")
         return pstats.Stats(profile).total_calls
@@ -341,13 +360,19 @@ def test_a_header_that_was_removed_while_wrapped_stays_removed(halo):
     assert config() == {"servers": {"a": entry | {"headers": {"B": "2"}}}}
 
 
-def test_a_dry_run_hides_the_values_of_headers_and_variables(halo):
-    remote = {"url": "https://example.test", "headers": {"X-Key": "secret"}}
-    saved({"servers": {"a": remote, "b": {**SERVER, "env": {"KEY": "secret"}}}})
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_dry_run_shows_no_credential_wherever_it_is(halo, indent):
+    by_hand = ["proxy", "--header", "X-Key: secret", "https://example.test/secret"]
+    servers = {
+        "a": {"url": "https://me:secret@example.test?key=secret", "headers": {"X-Key": "secret"}},
+        "b": {**SERVER, "args": ["--key", "secret"], "env": {"KEY": "secret"}, "token": "secret"},
+        "c": {"command": "halo", "args": by_hand},
+    }
+    FILE.write_bytes(json.dumps({"servers": servers, "apiKey": "secret"}, indent=indent).encode())
     shown = halo("wrap", "mcp.json", "--dry-run", "--server", "a").out
     halo("wrap", "mcp.json", "--server", "a")
     shown += halo("unwrap", "mcp.json", "--dry-run").out
-    assert "HALO_HEADER_X_KEY" in shown and "secret" not in shown
+    assert "HALO_HEADER_X_KEY" in shown and "--shared" in shown and "secret" not in shown
 
 
 @pytest.mark.parametrize(

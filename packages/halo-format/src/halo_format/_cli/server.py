@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import math
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 from halo_format import HaloError
 from halo_format._cli.output import note, one_line, say
 from halo_format._stores.location import VARIABLE, data_folder, expanded, variable
+from halo_format._wrap import claude_rules
 from halo_format._wrap.variables import handed_on, header_variable
 
 if TYPE_CHECKING:
@@ -33,19 +35,29 @@ def connection_to_server(options: Namespace) -> "Connection":
         raise HaloError("give a URL, or a command after --")
     if is_url(options.target[0]):
         url, headers = _url(*options.target), _headers(options)
+        _check_hosts_lists(options, {"url": url})
         account = _account(url, options.name)
         from halo_format._proxy.remote.endpoint import connect
 
         return connect(account, headers)
     if options.header or options.env_header:
         raise HaloError("--header is for a URL; a command gets its settings from the environment")
+    _check_hosts_lists(options, {"command": options.target[0], "args": options.target[1:]})
     from halo_format._proxy.command import start
 
     return start(options.target, handed_on(os.environ))
 
 
+def _check_hosts_lists(options: Namespace, entry: dict[str, object]) -> None:
+    """For a proxy that `wrap` wrote. One that the user wrote is itself what the lists judge."""
+    if options.was and "proxy" not in options.was.split(","):
+        claude_rules.check_start(entry)
+
+
 def login(options: Namespace) -> int:
     """Sign in to a server with OAuth now, so that its proxy need not ask."""
+    if not 0 < options.timeout < math.inf:
+        raise HaloError("--timeout must be a positive number of seconds")
     account = _account(_url(options.url), options.name)
     from halo_format._proxy.remote.accounts import Options
     from halo_format._proxy.remote.sign_in import log_in
@@ -69,7 +81,10 @@ def logout(options: Namespace) -> int:
     account = _account(_url(options.url), options.name)
     from halo_format._proxy.remote.sign_in import log_out
 
-    say("Signed out." if log_out(account) else "You were not signed in at exactly that URL.")
+    is_revoked = log_out(account)
+    say("You were not signed in at exactly that URL." if is_revoked is None else "Signed out.")
+    if is_revoked is False:
+        note("the tokens are deleted here, but the issuer did not revoke them")
     _say_whose(account)
     return 0
 

@@ -1,6 +1,6 @@
 """`halo wrap` and `unwrap`."""
 
-import copy
+import os
 import shlex
 import shutil
 from argparse import Namespace
@@ -17,14 +17,14 @@ from halo_format._stores.location import (
     shared_location,
     shared_store,
 )
-from halo_format._wrap.config_file import ConfigFile, Document, with_retries
+from halo_format._wrap.config_file import ConfigFile, with_retries
 from halo_format._wrap.entries import URL_KEYS
 from halo_format._wrap.hosts import Place
 from halo_format._wrap.launch import Flags, Launch, flag
 from halo_format._wrap.preview import difference
 from halo_format._wrap.program import halo_command
 from halo_format._wrap.servers import Config
-from halo_format._wrap.wrapping import Request, wrap_config
+from halo_format._wrap.wrapping import Request, is_relative, wrap_config
 
 # Where uvx and `pipx run` keep a program that is not installed.
 _CACHES = {".cache", "archive-v0", "environments-v2"}
@@ -33,8 +33,9 @@ _CACHES = {".cache", "archive-v0", "environments-v2"}
 def wrap(options: Namespace) -> int:
     """Put the servers in a host's config behind Halo."""
     require_extra()
+    place = Place.of(Path(options.config).expanduser())
     request = Request(
-        sharing=_sharing(options),
+        sharing=_sharing(options, place),
         thresholds=_thresholds(options),
         urls=options.server,
         store=lambda: shared_location(None),
@@ -50,8 +51,9 @@ def wrap(options: Namespace) -> int:
             return
         for name, url in in_use:
             keep_sign_in(name, url)
-        for store in {_store_of(launch) for launch in _fetch_servers(config).values()}:
-            if "${" not in store:
+        serving = _fetch_servers(config).values()
+        for store in {launch.value("--store", default_store()) for launch in serving}:
+            if "${" not in store and not is_relative(store):
                 # Better to hear now that it cannot be opened than to find it in a host's log.
                 shared_store(store).close()
 
@@ -71,32 +73,30 @@ def _edited(options: Namespace, edit: Callable[[Config], None]) -> Config:
     if Path(options.config).suffix.lower() in (".yaml", ".yml"):
         raise HaloError(f"YAML cannot be edited: in {options.config}, add `halo proxy` by hand")
 
-    def attempt() -> tuple[ConfigFile, Document, Config]:
+    def attempt() -> tuple[Config, Config]:
         file = ConfigFile(options.config)
-        before = copy.copy(file.document)
-        config = Config(before.value, Place.of(file.path))
+        before, config = (Config(file.document.value, Place.of(file.path)) for _ in range(2))
         edit(config)
-        if config.changes:
+        if config.changes and not options.dry_run:
             file.document.update(config.value)
-        if not options.dry_run:
             file.save()
-        return file, before, config
+        return before, config
 
-    file, before, config = with_retries(attempt)
+    before, config = with_retries(attempt)
+    path = Path(options.config).expanduser()
     for remark in config.remarks:
         note(one_line(remark))
     summary = "".join(f"\n  {one_line(change)}" for change in config.changes)
     if not config.changes:
         is_wrapped = any(table.wrapped() for table in config.tables)
         state = "it is wrapped already" if is_wrapped else "it has no wrapped server"
-        say(f"Nothing to change in {file.path}: {state}.")
+        say(f"Nothing to change in {path}: {state}.")
     elif options.dry_run:
-        hunks = difference(before, file.document, config.place)
-        say("\n".join([f"--- {file.path}", f"+++ {file.path}", *hunks]))
+        say("\n".join([f"--- {path}", f"+++ {path}", *difference(before, config)]))
         changes = counted(len(config.changes), "change")
         say(f"\nDry run: nothing was written. {changes} to make:{summary}")
     else:
-        say(f"Changed {file.path}:{summary}\nRestart the host to use it.")
+        say(f"Changed {path}:{summary}\nRestart the host to use it.")
     return config
 
 
@@ -109,7 +109,7 @@ def _advise(config: Config, options: Namespace) -> None:
     if options.server and _wrapped_urls(config):
         say("A proxy signs in by itself, in the browser, or by `halo login URL --name NAME`.")
     if config.unnamed:
-        named = [word for name in dict.fromkeys(config.unnamed) for word in _server_words(name)]
+        named = flag("--server", *dict.fromkeys(config.unnamed))["--server"]
         command = one_line(shlex.join(["halo", "wrap", options.config, *named]))
         say(f"A server at a URL keeps the host's sign-in unless you name it:\n  {command}")
     if not serving or not config.changes:
@@ -120,12 +120,8 @@ def _advise(config: Config, options: Namespace) -> None:
         return
     if launch.program == ["halo"] and not shutil.which("halo"):
         note("a project's config starts plain `halo`, which is not on your PATH: put it there")
-    if any(Path(store).is_absolute() for store in launch.values("--store")):
+    if Path(launch.value("--store", "")).is_absolute():
         note("its --store is a path of this machine, so the config is not one to commit")
-
-
-def _server_words(name: str) -> list[str]:
-    return flag("--server", name)["--server"]
 
 
 def _fetch_servers(config: Config) -> dict[str, Launch]:
@@ -139,8 +135,14 @@ def _wrapped_urls(config: Config) -> list[tuple[str, str]]:
     return [(name, str(each.rest[-1])) for each in at_urls for name in each.values("--name")]
 
 
-def _sharing(options: Namespace) -> Flags:
-    flags = flag("--store", options.store and shared_location(options.store))
+def _sharing(options: Namespace, place: Place) -> Flags:
+    store = options.store
+    if store and place.project and is_relative(store):
+        # A host starts a project's servers in its folder, wherever a colleague has that.
+        store = Path(os.path.relpath(store, place.project)).as_posix()
+    elif store and not (place.project and store.startswith("~/")):
+        store = shared_location(store)
+    flags = flag("--store", store)
     flags |= flag("--session", options.session)
     flags |= flag("--keep-days", options.keep_days) | flag("--keep-bytes", options.keep_bytes)
     return flags | ({"--by-reference": ["--by-reference"]} if options.by_reference else {})
@@ -152,20 +154,15 @@ def _thresholds(options: Namespace) -> Flags:
     return flags | flag("--exclude", *options.exclude)
 
 
-def _store_of(launch: Launch) -> str:
-    return [str(default_store()), *launch.values("--store")][-1]
-
-
 def _about_keeping(settings: Launch) -> str:
-    def last(name: str, default: object) -> str:
-        return [str(default), *settings.values(name)][-1]
-
-    days, size = last("--keep-days", Retention.days), last("--keep-bytes", Retention.max_bytes)
-    store = _store_of(settings).rpartition("@")[2].partition("?")[0] or "the store"
+    days = settings.value("--keep-days", Retention.days)
+    size = settings.value("--keep-bytes", Retention.max_bytes)
+    store = settings.value("--store", default_store())
+    store = store.rpartition("@")[2].partition("?")[0] or "the store"
     stats = "halo stats" if store == str(default_store()) else "halo stats --store STORE"
     size = in_units(int(size)) if size.isdecimal() else size
     return (
         f"Results are kept for {days} day{'' if days == '1' else 's'} and up to {size},"
-        f" in the session {last('--session', SHARED_SESSION)!r} of {store}."
+        f" in the session {settings.value('--session', SHARED_SESSION)!r} of {store}."
         f"\n`{stats}` shows what Halo saves, and `halo unwrap` undoes this."
     )

@@ -9,9 +9,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from halo_format._wrap.config_file import listed
+from halo_format import HaloError
+from halo_format._wrap.config_file import listed, settings_in
 from halo_format._wrap.entries import Entry, LeftAlone, url_key_of
-from halo_format._wrap.hosts import CLAUDE_CODE, home, system_folder
+from halo_format._wrap.hosts import CLAUDE_CODE, home, repository_of, system_folder, user_file
 
 # Claude Code leaves these empty in a URL or a header, and does not publish its list. These are the
 # families of the names that version 2.1.358 was seen to withhold.
@@ -32,6 +33,12 @@ _REFERENCE = re.compile(r"\$\{[^}]*\}")
 class Rules:
     def __init__(self, settings: Callable[[Path], dict[str, Any]]) -> None:
         self._settings = settings
+        system = system_folder(CLAUDE_CODE)
+        self._managed = [
+            system / "managed-settings.json",
+            *system.glob("managed-settings.d/*.json"),
+            _folder() / "remote-settings.json",
+        ]
         self._files = functools.cache(self._files_for)
 
     def check(self, name: str, entry: Entry, fetch: str, project: Path) -> None:
@@ -39,16 +46,33 @@ class Rules:
         url = entry.get(url_key_of(entry) or "")
         for variable in re.findall(r"\$\{(\w+)", json.dumps([url, entry.get("headers")])):
             if url and _WITHHELD.fullmatch(variable):
-                raise LeftAlone(f"Claude Code may withhold {variable}, which a proxy would send")
-        managed, files = self._files(project)
-        for path, rule in self._listed(files, "deniedMcpServers"):
+                raise LeftAlone(
+                    f"Claude Code may withhold {variable}, which a proxy would send:"
+                    " if it is meant for this server, copy it to a variable with a name of your own"
+                )
+        self.check_target(entry, project)
+        self._check_fetch_server(fetch, project)
+        where, rules = self._allowlist(project)
+        # A name counts only if no rule has a command.
+        if any("serverCommand" in rule for rule in rules):
+            raise LeftAlone(f"{where} allows exact commands, and would block a proxy")
+        for each in (name, fetch):
+            if where and {"serverName": each} not in rules:
+                raise LeftAlone(f"{where} lacks the serverName {each}")
+
+    def check_target(self, entry: Entry, project: Path) -> None:
+        """Raise LeftAlone if a list may block the command or URL, which a proxy would hide."""
+        url = entry.get(url_key_of(entry) or "")
+        for path, rule in self._listed(self._files(project), "deniedMcpServers"):
             if isinstance(rule, dict) and _may_match(rule, entry, url):
                 raise LeftAlone(f"`deniedMcpServers` in {path} may block it, and not its proxy")
-        self._check_fetch_server(fetch, files)
-        is_managed = any(self._settings(each).get("allowManagedMcpServersOnly") for each in managed)
-        self._check_allowed([name, fetch], url, managed if is_managed else files)
+        where, rules = self._allowlist(project)
+        patterns = [str(rule["serverUrl"]) for rule in rules if "serverUrl" in rule]
+        if url and patterns and ("${" in url or not any(_covers(each, url) for each in patterns)):
+            raise LeftAlone(f"{where} may block its URL, and not its proxy")
 
-    def _check_fetch_server(self, fetch: str, files: list[Path]) -> None:
+    def _check_fetch_server(self, fetch: str, project: Path) -> None:
+        files = self._files(project)
         blocking = {"deniedMcpServers": {"serverName": fetch}, "disabledMcpjsonServers": fetch}
         for key in blocking:
             for path, rule in self._listed(files, key):
@@ -58,34 +82,65 @@ class Rules:
         for path, rule in self._listed(files, "permissions", "deny"):
             if rule == f"mcp__{fetch}" or fnmatchcase(tool, str(rule)):
                 raise LeftAlone(f"`permissions.deny` in {path} blocks {tool}")
+        # What the user has turned off with /mcp, or has declined.
+        state = user_file(CLAUDE_CODE)
+        for key in ("disabledMcpServers", "disabledMcpjsonServers"):
+            if state and fetch in listed(
+                self._settings(state), "projects", project.as_posix(), key
+            ):
+                raise LeftAlone(f"`{key}` in {state} blocks the fetch server, {fetch}")
 
-    def _check_allowed(self, names: list[str], url: str | None, files: list[Path]) -> None:
-        key = "allowedMcpServers"
+    def _allowlist(self, project: Path) -> tuple[str, list[dict[str, Any]]]:
+        """Where it is, and its rules. With no list, both are empty."""
+        key, files = "allowedMcpServers", self._files(project)
+        if any(self._settings(each).get("allowManagedMcpServersOnly") for each in self._managed):
+            files = self._managed
         files = [each for each in files if self._settings(each).get(key) is not None]
-        if not files:
-            return
         rules = [rule for _, rule in self._listed(files, key) if isinstance(rule, dict)]
-        where = f"`{key}` in {', '.join(map(str, files))}"
-        # A name counts only if no rule has a command, or for a server at a URL, a URL.
-        if any("serverCommand" in rule for rule in rules):
-            raise LeftAlone(f"{where} allows exact commands, and would block a proxy")
-        patterns = [str(rule["serverUrl"]) for rule in rules if "serverUrl" in rule]
-        if url and patterns and ("${" in url or not any(_covers(each, url) for each in patterns)):
-            raise LeftAlone(f"{where} may block its URL, and not its proxy")
-        for name in names:
-            if {"serverName": name} not in rules:
-                raise LeftAlone(f"{where} lacks the serverName {name}")
+        return f"`{key}` in {', '.join(map(str, files))}" if files else "", rules
 
     def _listed(self, files: list[Path], *keys: str) -> list[tuple[Path, Any]]:
         return [(path, rule) for path in files for rule in listed(self._settings(path), *keys)]
 
-    def _files_for(self, project: Path) -> tuple[list[Path], list[Path]]:
-        """The administrator's settings, and all that apply in a project."""
-        system = system_folder(CLAUDE_CODE)
-        managed = [system / "managed-settings.json", *system.glob("managed-settings.d/*.json")]
-        managed.append(_folder() / "remote-settings.json")
+    def _files_for(self, project: Path) -> list[Path]:
+        """All the settings that apply in a project."""
         own = [project / ".claude" / name for name in ("settings.json", "settings.local.json")]
-        return managed, [*managed, _folder() / "settings.json", *own]
+        if checkout := _main_checkout(project):
+            own.append(checkout / ".claude/settings.local.json")
+        return list(dict.fromkeys([*self._managed, _folder() / "settings.json", *own]))
+
+
+def check_start(entry: Entry) -> None:
+    """Hold a server to the lists as they are when Claude Code starts its proxy.
+
+    They may have changed since `wrap`, and a colleague who shares the config has others.
+
+    Raises:
+        HaloError: A list may block it.
+    """
+
+    def settings(path: Path) -> dict[str, Any]:
+        try:
+            return settings_in(path)
+        except HaloError:
+            return {}  # Claude Code has started without them.
+
+    if project := os.environ.get("CLAUDE_PROJECT_DIR"):
+        try:
+            Rules(functools.cache(settings)).check_target(entry, Path(project))
+        except LeftAlone as reason:
+            cure = "Run `halo wrap` on its config again, to hand it back to Claude Code"
+            raise HaloError(f"the server was not started, since {reason}. {cure}") from None
+
+
+def _main_checkout(project: Path) -> Path | None:
+    """The top of its repository, or of the one that a git worktree belongs to."""
+    top = repository_of(project)
+    if top and (top / ".git").is_file():
+        link = (top / ".git").read_text(encoding="utf-8", errors="replace")
+        if found := re.match(r"gitdir: (.*)/\.git/worktrees/", link):
+            return top / found[1]
+    return top
 
 
 def users_agents() -> list[Path]:

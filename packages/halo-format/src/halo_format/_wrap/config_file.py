@@ -124,6 +124,17 @@ def with_retries(edit: Callable[[], _T], seconds: float = _SECONDS_TO_TRY) -> _T
                 raise
 
 
+def settings_in(path: Path) -> dict[str, Any]:
+    """Those of a file that may be absent. Raises HaloError if it is malformed."""
+    try:
+        if not path.read_bytes().strip():
+            return {}
+    except (OSError, ValueError):
+        return {}  # The host cannot read it either.
+    value = ConfigFile(path).document.value
+    return value if isinstance(value, dict) else {}
+
+
 def listed(settings: Any, *keys: str) -> list[Any]:
     """The list under these keys, or an empty one: people's settings may have any shape."""
     for key in keys:

@@ -9,13 +9,13 @@ unwrapping must know is in the proxy's `--was`, which the proxy itself ignores:
 """
 
 import json
+import os
 import re
 from dataclasses import replace
 from typing import Any
 
 from halo_format._wrap.hosts import Host
 from halo_format._wrap.launch import Flags, Launch, flag, without
-from halo_format._wrap.program import MODULE
 from halo_format._wrap.variables import HELD, MISLEADING, header_variable, is_held
 
 Entry = dict[str, Any]
@@ -46,10 +46,11 @@ def wrapped(entry: Entry, host: Host, program: list[str], flags: Flags) -> Entry
     return _wrapped_command(entry, host, Launch(program, "proxy", flags))
 
 
-def unwrapped(entry: Entry, host: Host, launch: Launch) -> Entry:
+def unwrapped(name: str, entry: Entry, host: Host, launch: Launch) -> Entry:
     """The entry as it was, with the edits that it has had since. Raises LeftAlone."""
     if "proxy" in launch.was:
-        added = ["--shared", "--was", *SHARING_FLAGS, *([] if "name" in launch.was else ["--name"])]
+        is_users_name = "name" in launch.was or launch.value("--name", name) != name
+        added = ["--shared", "--was", *SHARING_FLAGS, *([] if is_users_name else ["--name"])]
         return entry | replace(launch, flags=without(launch.flags, *added)).members
     server = launch.rest[1:] if launch.rest[:1] == ["--"] else launch.rest
     if not server:
@@ -62,7 +63,7 @@ def unwrapped(entry: Entry, host: Host, launch: Launch) -> Entry:
     if not entry["args"] and "args" not in launch.was:
         del entry["args"]
     if isinstance(env := entry.get("env"), dict):
-        names = {name: name.removeprefix(HELD) for name in env if is_held(name)}
+        names = {each: each.removeprefix(HELD) for each in env if is_held(each)}
         entry["env"] = _renamed(env, names)
     return entry
 
@@ -73,7 +74,7 @@ def _wrapped_command(entry: Entry, host: Host, launch: Launch) -> Entry:
         raise LeftAlone("it has neither a URL nor a `command` that is a string")
     if not isinstance(args, list):
         raise LeftAlone("its `args` is not a list")
-    if not args and " " in command and not re.match(r"[/~$.]|\w:", command):
+    if not args and _holds_arguments(command):
         raise LeftAlone("its `command` seems to hold arguments: move them to `args`")
     for key in TYPE_KEYS:
         if entry.get(key, "stdio") not in _LOCAL_TYPES:
@@ -87,6 +88,13 @@ def _wrapped_command(entry: Entry, host: Host, launch: Launch) -> Entry:
         misleading = set(MISLEADING).difference(host.ignored_variables)
         entry["env"] = _renamed(env, {n: HELD + n for n in env if n.upper() in misleading})
     return entry
+
+
+def _holds_arguments(command: str) -> bool:
+    """Some hosts split a command at its spaces, and the proxy does not. A path may have them."""
+    first, space, _ = command.partition(" ")
+    is_path = re.match(r"[/~$.]|\w:", first) and not os.path.isfile(os.path.expanduser(first))
+    return bool(space) and not is_path
 
 
 def _wrapped_url(entry: Entry, url_key: str, host: Host, launch: Launch) -> Entry:
@@ -148,7 +156,7 @@ def check_nothing_is_lost(original: Entry, host: Host, launch: Launch) -> None:
 
 def _shared_proxy(launch: Launch, flags: Flags) -> Launch:
     """A proxy that the user wrote joins the others, and keeps its own options."""
-    if len(launch.program) > 1 and launch.program[-1] != MODULE:
+    if not launch.is_direct:
         raise LeftAlone(
             f"it runs a proxy through {launch.program[0]}, which may not reach the store"
         )

@@ -4,15 +4,15 @@ Where a rule may apply, it is taken to: an entry that is left alone works as it 
 """
 
 import functools
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from halo_format import HaloError
 from halo_format._wrap import claude_rules
-from halo_format._wrap.config_file import ConfigFile, listed
+from halo_format._wrap.config_file import listed, settings_in
 from halo_format._wrap.entries import Entry, LeftAlone, url_key_of
 from halo_format._wrap.hosts import (
     CLAUDE_CODE,
@@ -21,6 +21,8 @@ from halo_format._wrap.hosts import (
     LOOSE,
     Place,
     home,
+    is_same,
+    repository_of,
     system_folder,
     user_file,
 )
@@ -36,7 +38,7 @@ _ONLY_KNOWN_CLIENTS = re.compile(
 )
 # An agent's front matter is often not quite YAML, and hosts read it all the same.
 _FRONT_MATTER = re.compile(r"\s*---\n(.*?)\n---", re.DOTALL)
-_TOOLS = re.compile(r"^tools:(.*(?:\n(?:[ \t#\[\]-].*)?$)*)", re.MULTILINE)
+_TOOLS = re.compile(r"^tools *:(.*(?:\n(?:[ \t#\[\]-].*)?$)*)", re.MULTILINE)
 
 
 class Guards:
@@ -50,7 +52,7 @@ class Guards:
         self._place = place
         self._host = place.host
         self._has_client = has_client
-        self.settings = functools.cache(_settings)
+        self.settings = functools.cache(settings_in)
         self._agents = functools.cache(self._agents_in)
         self._claude = claude_rules.Rules(self.settings)
 
@@ -96,13 +98,20 @@ class Guards:
 
     def _check_gemini(self, fetch: str, project: Path) -> None:
         system = system_folder(GEMINI)
-        others = [system / "settings.json", system / "system-defaults.json", user_file(GEMINI)]
-        for path in filter(None, [*others, project / ".gemini/settings.json", self._place.path]):
+        others = [
+            Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or system / "settings.json"),
+            Path(
+                os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system / "system-defaults.json"
+            ),
+            user_file(GEMINI),
+            project / ".gemini/settings.json",
+        ]
+        for path in filter(None, [*others, self._place.path]):
             settings = self.settings(path)
-            if fetch in listed(settings, "mcp", "excluded"):
+            if fetch in (str(name).strip().lower() for name in listed(settings, "mcp", "excluded")):
                 raise LeftAlone(f"`mcp.excluded` in {path} blocks the fetch server, {fetch}")
-            is_ours_to_edit = path.resolve() == self._place.path.resolve()
-            if fetch not in (listed(settings, "mcp", "allowed") or [fetch]) and not is_ours_to_edit:
+            allowed = listed(settings, "mcp", "allowed")
+            if allowed and fetch not in allowed and not is_same(path, self._place.path):
                 raise LeftAlone(f"`mcp.allowed` in {path} lacks the fetch server, {fetch}")
 
     def _check_codex(self) -> None:
@@ -111,29 +120,32 @@ class Guards:
             raise LeftAlone(f"`mcp_servers` in {path} allows servers by their command or URL")
 
     def _check_agents(self, name: str, fetch: str, project: Path) -> None:
-        for path, tools in (*self._agents(home()), *self._agents(project)):
-            has_server = any(self._is_of(name, tool) for tool in tools)
-            fetch_tool = self._tool(fetch, "halo_fetch")
-            has_fetch = any(
-                self._is_of(fetch, tool) or fnmatchcase(fetch_tool, tool) for tool in tools
-            )
-            if has_server and not has_fetch:
-                raise LeftAlone(f"the agent {path} has its tools, and not {fetch_tool}")
-
-    def _is_of(self, server: str, tool: str) -> bool:
-        """Whether an item of an agent's list stands for some of a server's tools."""
-        prefix = self._tool(server, "")
-        is_pattern = "*" in tool and prefix.startswith(tool.partition("*")[0])
-        return is_pattern or tool.startswith(prefix) or tool == prefix.rstrip("_/")
-
-    def _tool(self, server: str, tool: str) -> str:
-        return self._host.tool_name.format(server=re.sub(r"[^\w-]", "_", server), tool=tool)
+        prefix = _plain(self._host.tool_name.format(server=name, tool=""))
+        fetch_tool = self._host.tool_name.format(server=fetch, tool="halo_fetch")
+        fetch_server = self._host.tool_name.format(server=fetch, tool="").rstrip("_/")
+        for folder in (home(), project, repository_of(project) or project):
+            for path, tools in self._agents(folder):
+                has_server = any(_is_of(prefix, _plain(tool)) for tool in tools)
+                has_fetch = fetch_server in tools or any(fnmatchcase(fetch_tool, t) for t in tools)
+                if has_server and not has_fetch:
+                    raise LeftAlone(f"the agent {path} has its tools, and not {fetch_tool}")
 
     def _agents_in(self, folder: Path) -> list[tuple[Path, list[str]]]:
         files = [file for pattern in self._host.agents for file in folder.glob(pattern)]
         if folder == home() and self._host in (CLAUDE_CODE, LOOSE):
             files += claude_rules.users_agents()
         return [(file, list(_tools_of(file))) for file in sorted(set(files))]
+
+
+def _plain(name: str) -> str:
+    """Each host has its own way to spell a server's name in that of a tool."""
+    return re.sub(r"[^a-z0-9*]", "_", name.lower())
+
+
+def _is_of(prefix: str, tool: str) -> bool:
+    """Whether an item of an agent's list may stand for some of the tools that start so."""
+    is_pattern = "*" in tool and prefix.startswith(tool.partition("*")[0])
+    return is_pattern or tool.startswith(prefix) or tool == prefix.rstrip("_")
 
 
 def _tools_of(agent: Path) -> Iterator[str]:
@@ -143,13 +155,3 @@ def _tools_of(agent: Path) -> Iterator[str]:
         return
     if front and (tools := _TOOLS.search(front[1])):
         yield from re.findall(r"[\w*][\w*./-]*", re.sub(r"#.*|\(.*?\)", "", tools[1]))
-
-
-def _settings(path: Path) -> dict[str, Any]:
-    try:
-        if not path.read_bytes().strip():
-            return {}
-    except (OSError, ValueError):
-        return {}  # The host cannot read it either.
-    value = ConfigFile(path).document.value
-    return value if isinstance(value, dict) else {}

@@ -1,5 +1,6 @@
 """Which host a config is for, and whether a project's team shares it."""
 
+import itertools
 import os
 import sys
 from dataclasses import dataclass
@@ -57,10 +58,12 @@ GEMINI = Host(
 )
 VS_CODE = Host(
     ".vscode/mcp.json",
-    "User/mcp.json",
     home_variable="${userHome}",
     tool_name="{server}/{tool}",
-    agents=(".github/agents/*.md", ".copilot/agents/*.md"),
+    agents=(
+        *(".github/agents/*.md", ".copilot/agents/*.md"),
+        *(".github/prompts/*.md", ".github/chatmodes/*.md"),
+    ),
 )
 OTHER = Host(user_file="claude_desktop_config.json")
 LOOSE = Host(tool_name=CLAUDE_CODE.tool_name, agents=CLAUDE_CODE.agents)
@@ -102,16 +105,29 @@ class Place:
         for host in _KNOWN:
             if _is_user_file(host, path):
                 return cls(path, host)
+        # A file that several hosts share through links is the first's, which has the most rules.
+        for host, folder in itertools.product(_KNOWN, path.parents):
+            if host.project_file and is_same(folder / host.project_file, path):
+                return cls(path, host, folder)
+        if path.match(".vscode/*.json"):
+            return cls(path, VS_CODE, path.parents[1])
+        if path.match("User/mcp.json") or path.match("User/profiles/*/mcp.json"):
+            return cls(path, VS_CODE)
         for host in _KNOWN:
-            if host.project_file and path.match(host.project_file):
-                return cls(path, host, path.parents[host.project_file.count("/")])
             if host.user_file and path.match(host.user_file):
                 return cls(path, host)
         is_toml = path.suffix.lower() == ".toml"
         if _is_among_settings(path):
             return cls(path, CODEX if is_toml else OTHER)
-        repositories = (each for each in path.parents if (each / ".git").exists())
-        return cls(path, CODEX if is_toml else LOOSE, next(repositories, None))
+        return cls(path, CODEX if is_toml else LOOSE, repository_of(path.parent))
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if os.path.exists(each / ".git")), None)
+
+
+def is_same(path: Path, other: Path) -> bool:
+    return os.path.realpath(path) == os.path.realpath(other)
 
 
 def home() -> Path:
@@ -131,7 +147,7 @@ def system_folder(host: Host) -> Path:
 
 def _is_user_file(host: Host, path: Path) -> bool:
     files = [user_file(host), home() / host.user_file] if host.user_file else []
-    return any(os.path.realpath(str(each)) == os.path.realpath(path) for each in files)
+    return any(each and is_same(each, path) for each in files)
 
 
 def _is_among_settings(path: Path) -> bool:

@@ -13,6 +13,7 @@ Flags = dict[str, list[str]]
 """Each flag with its words, as in `{"--store": ["--store", "halo.db"]}`."""
 
 _SWITCHES = ("--shared", "--by-reference")
+_RUNNERS = ("uv", "uvx", "pipx")
 _HALO = re.compile(rf"(.*[/\\])?halo(\.exe)?|{re.escape(MODULE)}", re.IGNORECASE)
 
 
@@ -48,6 +49,12 @@ class Launch:
         return {key: value for key, _, value in (note.partition("=") for note in notes)}
 
     @property
+    def is_direct(self) -> bool:
+        """Whether it runs on this machine for certain, and not through Docker, say."""
+        launcher = PureWindowsPath(self.program[0]).stem
+        return len(self.program) == 1 or self.program[1:] == ["-m", MODULE] or launcher in _RUNNERS
+
+    @property
     def is_shared_proxy(self) -> bool:
         return self.verb == "proxy" and "--shared" in self.flags
 
@@ -70,6 +77,10 @@ class Launch:
     def values(self, name: str) -> list[str]:
         words = self.flags.get(name, [])
         return [word.removeprefix(f"{name}=") for word in words if word != name]
+
+    def value(self, name: str, default: object) -> str:
+        """The last that is given, as it is for the command."""
+        return [str(default), *self.values(name)][-1]
 
 
 def flag(name: str, *values: object) -> Flags:

@@ -1,50 +1,50 @@
-"""What a dry run shows: the difference between two versions of a config, without its secrets."""
+"""What a dry run shows: how each entry would change.
 
-import copy
+A secret may be anywhere in a config, so this shows only what Halo writes, and names.
+"""
+
 import difflib
-import itertools
-import re
-from collections import Counter
+import json
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
-from halo_format._wrap.config_file import Document
-from halo_format._wrap.hosts import Place
+from halo_format._wrap.entries import TYPE_KEYS, Entry
+from halo_format._wrap.launch import Launch, flag
 from halo_format._wrap.servers import Config
 
-_MAY_BE_SECRET = ("env", "headers", "http_headers", "oauth", "auth")
-# difflib's time is cubic in the length of a text that repeats itself, as ~/.claude.json does.
-_LINES_AT_ONCE = 200
+_HIDDEN = "..."
 
 
-def difference(before: Document, after: Document, place: Place) -> Iterator[str]:
-    """The hunks of a unified diff."""
-    old, new = _without_secrets(before, place), _without_secrets(after, place)
-    for start, end in itertools.pairwise(_cuts(old, new)):
-        lines = difflib.unified_diff(old[start[0] : end[0]], new[start[1] : end[1]], lineterm="")
-        for line in itertools.islice(lines, 2, None):
-            if hunk := re.fullmatch(r"@@ -(\d+)(\S*) \+(\d+)(\S*) @@", line):
-                first, second = int(hunk[1]) + start[0], int(hunk[3]) + start[1]
-                line = f"@@ -{first}{hunk[2]} +{second}{hunk[4]} @@"
-            yield line
+def difference(before: Config, after: Config) -> Iterator[str]:
+    """The lines of a diff for each entry that differs."""
+    for old, new in zip(before.tables, after.tables, strict=True):
+        for name in old.entries | new.entries:
+            if old.entries.get(name) != new.entries.get(name):
+                yield f"@@ {json.dumps(name)}{new.suffix} @@"
+                lines = difflib.ndiff(_lines(old.entries.get(name)), _lines(new.entries.get(name)))
+                yield from (f"{line[0]}    {line[2:]}" for line in lines if line[0] != "?")
 
 
-def _cuts(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """Places that are the same in both: the ends, and some lines that each has only once."""
-    in_old, in_new = Counter(old), Counter(new)
-    places = {line: at for at, line in enumerate(new) if in_old[line] == in_new[line] == 1}
-    cuts = [(0, 0)]
-    for at, line in enumerate(old):
-        if at >= cuts[-1][0] + _LINES_AT_ONCE and places.get(line, 0) > cuts[-1][1]:
-            cuts.append((at, places[line]))
-    return [*cuts, (len(old), len(new))]
+def _lines(entry: Entry | None) -> list[str]:
+    if entry is None:
+        return []
+    shown = {key: _shown(key, value) for key, value in entry.items()}
+    if launch := Launch.of(entry):
+        flags = dict(launch.flags)
+        if "--header" in flags:
+            flags |= flag("--header", _HIDDEN)
+        if any("://" in store for store in launch.values("--store")):
+            flags |= flag("--store", _HIDDEN)
+        rest = ["--", _HIDDEN] if launch.rest else []
+        shown["args"] = replace(launch, flags=flags, rest=rest).members["args"]
+    return [
+        f"  {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}"
+        for key, value in shown.items()
+    ]
 
 
-def _without_secrets(document: Document, place: Place) -> list[str]:
-    config = Config(document.value, place)
-    for entry in (entry for table in config.tables for entry in table.entries.values()):
-        for key in _MAY_BE_SECRET:
-            if isinstance(entry, dict) and isinstance(entry.get(key), dict):
-                entry[key] = dict.fromkeys(entry[key], "...")
-    hidden = copy.copy(document)
-    hidden.update(config.value)
-    return hidden.text.splitlines()
+def _shown(key: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return dict.fromkeys(value, _HIDDEN)
+    return value if key in ("command", *TYPE_KEYS) else _HIDDEN

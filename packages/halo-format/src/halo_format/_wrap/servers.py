@@ -88,7 +88,7 @@ class Config:
             self.changes.append(f"{done} {name}{table.suffix}{why}")
 
     def restore(self, table: Table, name: str, launch: Launch, why: str = "") -> None:
-        original = entries.unwrapped(table.entries[name], self.place.host, launch)
+        original = entries.unwrapped(name, table.entries[name], self.place.host, launch)
         entries.check_nothing_is_lost(original, self.place.host, launch)
         self.put(table, name, original, "unwrapped", why)
 

@@ -1,16 +1,18 @@
 """What `wrap` does to a config: which entries it takes, with which flags, and the fetch server."""
 
+import contextlib
 import itertools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError
-from halo_format._wrap import entries
+from halo_format._stores.location import SHARED_SESSION, is_store_url
+from halo_format._wrap import entries, variables
 from halo_format._wrap.entries import SHARING_FLAGS, TYPE_KEYS, Entry, LeftAlone
 from halo_format._wrap.guards import Guards
-from halo_format._wrap.hosts import Place, user_file
+from halo_format._wrap.hosts import is_same, user_file
 from halo_format._wrap.launch import Flags, Launch, flag, without
 from halo_format._wrap.program import halo_command, portable_command
 from halo_format._wrap.servers import Config, Table, tables_of
@@ -42,9 +44,14 @@ def wrap_config(config: Config, request: Request) -> None:
             raise HaloError(f"{place.path} has no server {name!r}")
     guards, sharing = Guards(place, request.has_client), _sharing(config, request)
     program = portable_command(place.host.home_variable) if place.project else halo_command()
-    taken = _users_other_fetch_servers(place, guards, sharing, request.default_store)
+    taken = set(_taken_names(config, request, guards, sharing))
     for table in config.tables:
         _Wrapping(config, table, request, guards, program, sharing, taken).run()
+
+
+def is_relative(store: str) -> bool:
+    """Whether a store's place depends on the folder in which a process starts."""
+    return not (is_store_url(store) or "${" in store or Path(store).expanduser().is_absolute())
 
 
 def _sharing(config: Config, request: Request) -> Flags:
@@ -66,23 +73,33 @@ def _sharing(config: Config, request: Request) -> Flags:
     return {name: flags[name] for name in _AGREED_FLAGS if name in flags}
 
 
-def _users_other_fetch_servers(
-    place: Place, guards: Guards, sharing: Flags, default_store: str
-) -> set[str]:
-    """A project's entry would hide one of these by taking its name, and could not read its maps."""
+def _where(flags: Flags, request: Request) -> tuple[str, str]:
+    """The store and the session of an entry with these flags."""
+    launch = Launch([], "", flags)
+    return launch.value("--store", request.default_store), launch.value("--session", SHARED_SESSION)
 
-    def where(flags: Flags) -> tuple[str, list[str]]:
-        return flags.get("--store", [default_store])[-1], flags.get("--session", [])
 
-    path = user_file(place.host)
-    if place.project is None or path is None:
-        return set()
-    try:
-        tables = tables_of(guards.settings(path), Place(path, place.host))
-    except HaloError:
-        return set()
-    serving = [item for table in tables for item in table.serving().items()]
-    return {name for name, launch in serving if where(launch.flags) != where(sharing)}
+def _taken_names(config: Config, request: Request, guards: Guards, sharing: Flags) -> Iterator[str]:
+    """A host merges its files, and of two entries with one name it keeps one.
+
+    So the fetch server may share a name only with another that reads the same results.
+    """
+    place = config.place
+    others = {user_file(place.host)}
+    if place.host.project_file:
+        folders = {folder for table in config.tables for folder in table.projects}
+        others |= {folder / place.host.project_file for folder in folders}
+    for table in config.tables:
+        yield from table.entries.keys() - table.serving().keys()
+    for path in filter(None, others):
+        if is_same(path, place.path):
+            continue
+        with contextlib.suppress(HaloError):
+            for table in tables_of(guards.settings(path), place):
+                alike = table.launches(
+                    lambda each: _where(each.flags, request) == _where(sharing, request)
+                )
+                yield from table.entries.keys() - (alike.keys() & table.serving().keys())
 
 
 @dataclass
@@ -99,23 +116,35 @@ class _Wrapping:
 
     def run(self) -> None:
         table = self.table
-        serving = table.serving()
-        names = itertools.chain(["halo"], (f"halo-{n}" for n in itertools.count(2)))
-        free = (name for name in names if name not in table.entries and name not in self.taken)
-        fetch = next(itertools.chain(serving, free))
+        fetch = self._name_fetch_server()
         for name, entry in list(table.entries.items()):
             with self.config.editing(table, name):
                 self._wrap_entry(name, entry, fetch)
         if not table.shared():
             self.config.drop_fetch_server(table)
             return
-        if not serving:
+        if fetch not in table.entries:
             self._add_fetch_server(fetch)
         if self.config.allowed and fetch not in self.config.allowed:
             self.config.allowed.append(fetch)
             self.config.changes.append(f"added {fetch} to mcp.allowed")
             launch = table.serving()[fetch]
             table.entries[fetch] |= launch.noting({*launch.was, "allowed"}).members
+
+    def _name_fetch_server(self) -> str:
+        """The name that it has or will have. Ours gives up one that another server needs."""
+        table, allowed = self.table, self.config.allowed
+        names = itertools.chain(["halo"], (f"halo-{n}" for n in itertools.count(2)))
+        free = next(name for name in names if name not in table.entries and name not in self.taken)
+        for name, launch in table.serving().items():
+            if name not in self.taken or "absent" not in launch.was:
+                return name
+            if "allowed" in launch.was and name in allowed:
+                allowed[allowed.index(name)] = free
+            entry = table.entries.pop(name)
+            self.config.put(table, free, entry, f"renamed {name} to", ", since the name is taken")
+            break
+        return free
 
     def _wrap_entry(self, name: str, entry: Any, fetch: str) -> None:
         if not isinstance(entry, dict):
@@ -133,23 +162,26 @@ class _Wrapping:
             if self.request.sharing:
                 self.config.put(self.table, name, entry | launch.members, "updated")
         else:
-            flags = flag("--name", name) | self.sharing | self.request.thresholds
-            wrapped = entries.wrapped(entry, self.config.place.host, self.program, flags)
-            self._check(name, entry, fetch)
-            if entries.url_key_of(entry) and name not in self.request.urls:
+            self._wrap_first(name, entry, fetch)
+
+    def _wrap_first(self, name: str, entry: Entry, fetch: str) -> None:
+        flags = flag("--name", name) | self.sharing | self.request.thresholds
+        wrapped = entries.wrapped(entry, self.config.place.host, self.program, flags)
+        self._check(name, entry, wrapped, fetch)
+        if entries.url_key_of(entry):
+            if name not in self.request.urls:
                 self.config.unnamed.append(name)
                 return
-            if entries.url_key_of(entry):
-                try:
-                    self.request.require_sdk()
-                except HaloError as error:
-                    raise LeftAlone(str(error)) from error
-            self.config.put(self.table, name, wrapped, "wrapped")
+            try:
+                self.request.require_sdk()
+            except HaloError as error:
+                raise LeftAlone(str(error)) from error
+        self.config.put(self.table, name, wrapped, "wrapped")
 
     def _wrap_again(self, name: str, entry: Entry, launch: Launch, fetch: str) -> None:
         """It keeps the flags that are not given anew, unless a rule now forbids a proxy."""
         host = self.config.place.host
-        original = entries.unwrapped(entry, host, launch)
+        original = entries.unwrapped(name, entry, host, launch)
         own = without(launch.flags, "--env-header", "--was", *SHARING_FLAGS)
         if set(launch.values("--name")) & self.table.entries.keys():
             # A copy of another entry is a server, and an account, of its own.
@@ -157,20 +189,37 @@ class _Wrapping:
         flags = flag("--name", name) | self.sharing | own | self.request.thresholds
         wrapped = entries.wrapped(original, host, self._program_after(launch), flags)
         try:
-            self._check(name, original, fetch)
+            self._check(name, original, wrapped, fetch)
         except LeftAlone as reason:
             self.config.restore(self.table, name, launch, f", since {reason}")
         else:
             self.config.put(self.table, name, wrapped, "updated")
 
-    def _check(self, name: str, entry: Entry, fetch: str) -> None:
-        self.guards.check(name, entry, fetch, self.table.projects)
+    def _check(self, name: str, original: Entry, wrapped: Entry, fetch: str) -> None:
+        self.guards.check(name, original, fetch, self.table.projects)
+        self._check_store("its proxy", wrapped)
+        entry = self.table.entries.get(fetch, {})
+        self._check_store(f"the fetch server, {fetch},", entry)
+        launch = Launch.of(entry)
+        if launch is None or "absent" in launch.was:
+            return
+        # The user wrote the fetch server, so the proxy must reach the results that it reads.
+        if not launch.is_direct:
+            raise LeftAlone(
+                f"{fetch} runs through {launch.program[0]}, and may not reach the store"
+            )
+        flags = launch.flags | self.request.sharing
+        if _where(flags, self.request) != _where(self.sharing, self.request):
+            raise LeftAlone(f"the fetch server, {fetch}, has another --store or --session")
+
+    def _check_store(self, whose: str, entry: Entry) -> None:
+        """Raise LeftAlone if the entry would find another store than the others do."""
         if "--store" not in self.sharing:
-            # Codex passes on the variables that `env_vars` lists, and they cannot be renamed.
-            env, listed = entry.get("env"), str(entry.get("env_vars"))
-            is_set = isinstance(env, dict) and "HALO_STORE" in env
-            if is_set or "HALO_STORE" in listed or "XDG_DATA_HOME" in listed:
-                raise LeftAlone("its variables would give its proxy another store: give --store")
+            names = variables.set_by(entry, self.table.projects[0])
+            if moving := names.intersection(variables.MOVING_THE_STORE):
+                raise LeftAlone(f"{min(moving)} would give {whose} another store: give --store")
+        elif entry.get("cwd") and is_relative(_where(self.sharing, self.request)[0]):
+            raise LeftAlone(f"`cwd` would give {whose} another store: give --store a full path")
 
     def _program_after(self, launch: Launch) -> list[str]:
         """A project's entry keeps a program that is no full path, which its team has chosen."""

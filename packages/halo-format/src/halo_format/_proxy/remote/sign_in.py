@@ -114,7 +114,8 @@ def log_in(account: Account, given: Options, *, browser: bool, timeout: float) -
         options = replace(given, scopes=None).over(await account.options())
         if given.scopes:
             usual = await (await account.auth(options)).discover()
-            options = replace(options, scopes=sorted({*usual.scopes, *given.scopes}))
+            scopes = {*usual.scopes, *(options.scopes or ()), *given.scopes}
+            options = replace(options, scopes=sorted(scopes))
         auth = await account.auth(options)
         await authorize_in_browser(auth, open_url=None if browser else show, timeout=timeout)
         await account.remember(options)
@@ -125,22 +126,22 @@ def log_in(account: Account, given: Options, *, browser: bool, timeout: float) -
         raise HaloError(f"signing in failed: {cause_of(error)}") from error
 
 
-def log_out(account: Account) -> bool:
-    """Revoke and delete the tokens, and forget the options; whether there were any tokens.
+def log_out(account: Account) -> bool | None:
+    """Delete the tokens and options; whether the issuer revoked them, or None if there were none.
 
     Raises:
         HaloError: The folder could not be read or written.
     """
 
-    async def run() -> bool:
+    async def run() -> bool | None:
         auth = await account.auth()
         had_tokens = await auth.get_tokens() is not None
-        await auth.delete_tokens()
+        is_revoked = await auth.delete_tokens()
         await account.remember(Options())
-        return had_tokens
+        return is_revoked if had_tokens else None
 
     try:
-        return account.may_exist() and anyio.run(run)
+        return anyio.run(run) if account.may_exist() else None
     except OAuthError as error:
         raise HaloError(f"signing out failed: {cause_of(error)}") from error
 
