@@ -33,16 +33,10 @@ _CACHES = {".cache", "archive-v0", "environments-v2"}
 def wrap(options: Namespace) -> int:
     """Put the servers in a host's config behind Halo."""
     require_extra()
+    if options.server:
+        require_sdk()
     place = Place.of(Path(options.config).expanduser())
-    request = Request(
-        sharing=_sharing(options, place),
-        thresholds=_thresholds(options),
-        urls=options.server,
-        store=lambda: shared_location(None),
-        default_store=str(default_store()),
-        has_client=has_client,
-        require_sdk=require_sdk,
-    )
+    request = Request(_sharing(options, place), _thresholds(options), options.server, has_client)
 
     def edit(config: Config) -> None:
         in_use = _wrapped_urls(config)

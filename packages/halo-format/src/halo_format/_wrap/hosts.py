@@ -13,6 +13,10 @@ class Host:
     """Where a project keeps its servers."""
     user_file: str | None = None
     """How the path of the user's own servers ends."""
+    moved_by: tuple[str, str] = ("", "")
+    """The variable that moves that file to another folder, and its path from there."""
+    system_folders: tuple[str, ...] = ()
+    """Where an administrator's settings are: on Linux, macOS and Windows."""
     home_variable: str | None = None
     """Its word for the home folder, if it may be started without the shell's `PATH`."""
     headers_key: str = "headers"
@@ -31,6 +35,12 @@ class Host:
 CLAUDE_CODE = Host(
     ".mcp.json",
     ".claude.json",
+    moved_by=("CLAUDE_CONFIG_DIR", ".claude.json"),
+    system_folders=(
+        "/etc/claude-code",
+        "/Library/Application Support/ClaudeCode",
+        "C:/Program Files/ClaudeCode",
+    ),
     tool_name="mcp__{server}__{tool}",
     agents=(".claude/agents/**/*.md",),
     permission="--allowedTools mcp__{server}__halo_fetch",
@@ -38,6 +48,8 @@ CLAUDE_CODE = Host(
 CODEX = Host(
     ".codex/config.toml",
     ".codex/config.toml",
+    moved_by=("CODEX_HOME", "config.toml"),
+    system_folders=("/etc/codex", "/etc/codex", "C:/ProgramData/OpenAI/Codex"),
     headers_key="http_headers",
     local_keys=("env", "env_vars", "cwd"),
     permission="no permission, unless you have Codex ask before a read-only tool",
@@ -51,6 +63,12 @@ CURSOR = Host(
 GEMINI = Host(
     ".gemini/settings.json",
     ".gemini/settings.json",
+    moved_by=("GEMINI_CLI_HOME", ".gemini/settings.json"),
+    system_folders=(
+        "/etc/gemini-cli",
+        "/Library/Application Support/GeminiCli",
+        "C:/ProgramData/gemini-cli",
+    ),
     ignored_variables=("PYTHONPATH",),
     tool_name="mcp_{server}_{tool}",
     agents=(".gemini/agents/*.md",),
@@ -70,26 +88,6 @@ LOOSE = Host(tool_name=CLAUDE_CODE.tool_name, agents=CLAUDE_CODE.agents)
 """A file that is no host's by its path. Claude Code may be given it, with `--mcp-config`."""
 
 _KNOWN = (CLAUDE_CODE, CODEX, CURSOR, GEMINI, VS_CODE, OTHER)
-# Each of these moves a host's user file from the home folder.
-_MOVED_BY = {
-    CLAUDE_CODE: ("CLAUDE_CONFIG_DIR", ".claude.json"),
-    CODEX: ("CODEX_HOME", "config.toml"),
-    GEMINI: ("GEMINI_CLI_HOME", ".gemini/settings.json"),
-}
-# Where an administrator's settings are: on Linux, macOS and Windows.
-_SYSTEM_FOLDERS = {
-    CLAUDE_CODE: (
-        "/etc/claude-code",
-        "/Library/Application Support/ClaudeCode",
-        "C:/Program Files/ClaudeCode",
-    ),
-    CODEX: ("/etc/codex", "/etc/codex", "C:/ProgramData/OpenAI/Codex"),
-    GEMINI: (
-        "/etc/gemini-cli",
-        "/Library/Application Support/GeminiCli",
-        "C:/ProgramData/gemini-cli",
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -135,14 +133,14 @@ def home() -> Path:
 
 
 def user_file(host: Host) -> Path | None:
-    variable, name = _MOVED_BY.get(host, ("", ""))
+    variable, name = host.moved_by
     if folder := os.environ.get(variable):
         return Path(folder, name)
     return home() / host.user_file if host.user_file else None
 
 
 def system_folder(host: Host) -> Path:
-    return Path(_SYSTEM_FOLDERS[host][{"darwin": 1, "win32": 2}.get(sys.platform, 0)])
+    return Path(host.system_folders[{"darwin": 1, "win32": 2}.get(sys.platform, 0)])
 
 
 def _is_user_file(host: Host, path: Path) -> bool:

@@ -37,18 +37,18 @@ class Table:
         self.suffix = suffix
         """What tells its servers from another table's, in a message."""
 
-    def launches(self, wanted: Callable[[Launch], bool]) -> dict[str, Launch]:
+    def _launches(self, wanted: Callable[[Launch], bool]) -> dict[str, Launch]:
         found = {name: Launch.of(entry) for name, entry in self.entries.items()}
         return {name: each for name, each in found.items() if each and wanted(each)}
 
     def wrapped(self) -> dict[str, Launch]:
-        return self.launches(lambda each: each.is_wrapped)
+        return self._launches(lambda each: each.is_wrapped)
 
     def shared(self) -> dict[str, Launch]:
-        return self.launches(lambda each: each.is_shared_proxy)
+        return self._launches(lambda each: each.is_shared_proxy)
 
     def serving(self) -> dict[str, Launch]:
-        return self.launches(lambda each: each.verb == "serve")
+        return self._launches(lambda each: each.verb == "serve")
 
 
 class Config:

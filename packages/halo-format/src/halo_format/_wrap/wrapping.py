@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from halo_format import HaloError
-from halo_format._stores.location import SHARED_SESSION, is_store_url
+from halo_format._stores.location import (
+    SHARED_SESSION,
+    default_store,
+    is_store_url,
+    shared_location,
+)
 from halo_format._wrap import entries, variables
 from halo_format._wrap.entries import SHARING_FLAGS, TYPE_KEYS, Entry, LeftAlone
 from halo_format._wrap.guards import Guards
@@ -29,11 +34,7 @@ class Request:
     thresholds: Flags
     urls: Collection[str]
     """The names of the entries with a URL that are to be wrapped."""
-    store: Callable[[], str]
-    """The store to name in a config of the user's own, if none is named yet."""
-    default_store: str
     has_client: Callable[[str, str], bool]
-    require_sdk: Callable[[], None]
 
 
 def wrap_config(config: Config, request: Request) -> None:
@@ -44,7 +45,7 @@ def wrap_config(config: Config, request: Request) -> None:
             raise HaloError(f"{place.path} has no server {name!r}")
     guards, sharing = Guards(place, request.has_client), _sharing(config, request)
     program = portable_command(place.host.home_variable) if place.project else halo_command()
-    taken = set(_taken_names(config, request, guards, sharing))
+    taken = set(_taken_names(config, guards, sharing))
     for table in config.tables:
         _Wrapping(config, table, request, guards, program, sharing, taken).run()
 
@@ -66,20 +67,20 @@ def _sharing(config: Config, request: Request) -> Flags:
     flags = dict((by_hand or known)[-1].flags) if known else {}
     if not by_hand and config.place.project is None:
         if "--store" not in flags | request.sharing:
-            flags |= flag("--store", request.store())
-    elif not by_hand and flags.get("--store", [""])[-1] == request.default_store:
-        del flags["--store"]
+            flags |= flag("--store", shared_location(None))
+    elif not by_hand and _where(flags)[0] == str(default_store()):
+        flags = without(flags, "--store")
     flags |= request.sharing
     return {name: flags[name] for name in _AGREED_FLAGS if name in flags}
 
 
-def _where(flags: Flags, request: Request) -> tuple[str, str]:
+def _where(flags: Flags) -> tuple[str, str]:
     """The store and the session of an entry with these flags."""
     launch = Launch([], "", flags)
-    return launch.value("--store", request.default_store), launch.value("--session", SHARED_SESSION)
+    return launch.value("--store", default_store()), launch.value("--session", SHARED_SESSION)
 
 
-def _taken_names(config: Config, request: Request, guards: Guards, sharing: Flags) -> Iterator[str]:
+def _taken_names(config: Config, guards: Guards, sharing: Flags) -> Iterator[str]:
     """A host merges its files, and of two entries with one name it keeps one.
 
     So the fetch server may share a name only with another that reads the same results.
@@ -91,15 +92,14 @@ def _taken_names(config: Config, request: Request, guards: Guards, sharing: Flag
         others |= {folder / place.host.project_file for folder in folders}
     for table in config.tables:
         yield from table.entries.keys() - table.serving().keys()
-    for path in filter(None, others):
-        if is_same(path, place.path):
+    for path in others:
+        if path is None or is_same(path, place.path):
             continue
         with contextlib.suppress(HaloError):
             for table in tables_of(guards.settings(path), place):
-                alike = table.launches(
-                    lambda each: _where(each.flags, request) == _where(sharing, request)
-                )
-                yield from table.entries.keys() - (alike.keys() & table.serving().keys())
+                serving = table.serving()
+                alike = [name for name in serving if _where(serving[name].flags) == _where(sharing)]
+                yield from table.entries.keys() - alike
 
 
 @dataclass
@@ -158,8 +158,8 @@ class _Wrapping:
             self.config.put(self.table, name, entry | launch.members, "updated")
         elif launch and (launch.verb == "serve" or launch.is_shared_proxy):
             # The user's own entry changes only as the user asks.
-            launch = replace(launch, flags=launch.flags | self.request.sharing)
             if self.request.sharing:
+                launch = replace(launch, flags=launch.flags | self.request.sharing)
                 self.config.put(self.table, name, entry | launch.members, "updated")
         else:
             self._wrap_first(name, entry, fetch)
@@ -168,15 +168,10 @@ class _Wrapping:
         flags = flag("--name", name) | self.sharing | self.request.thresholds
         wrapped = entries.wrapped(entry, self.config.place.host, self.program, flags)
         self._check(name, entry, wrapped, fetch)
-        if entries.url_key_of(entry):
-            if name not in self.request.urls:
-                self.config.unnamed.append(name)
-                return
-            try:
-                self.request.require_sdk()
-            except HaloError as error:
-                raise LeftAlone(str(error)) from error
-        self.config.put(self.table, name, wrapped, "wrapped")
+        if entries.url_key_of(entry) and name not in self.request.urls:
+            self.config.unnamed.append(name)
+        else:
+            self.config.put(self.table, name, wrapped, "wrapped")
 
     def _wrap_again(self, name: str, entry: Entry, launch: Launch, fetch: str) -> None:
         """It keeps the flags that are not given anew, unless a rule now forbids a proxy."""
@@ -208,8 +203,7 @@ class _Wrapping:
             raise LeftAlone(
                 f"{fetch} runs through {launch.program[0]}, and may not reach the store"
             )
-        flags = launch.flags | self.request.sharing
-        if _where(flags, self.request) != _where(self.sharing, self.request):
+        if _where(launch.flags | self.request.sharing) != _where(self.sharing):
             raise LeftAlone(f"the fetch server, {fetch}, has another --store or --session")
 
     def _check_store(self, whose: str, entry: Entry) -> None:
@@ -218,7 +212,7 @@ class _Wrapping:
             names = variables.set_by(entry, self.table.projects[0])
             if moving := names.intersection(variables.MOVING_THE_STORE):
                 raise LeftAlone(f"{min(moving)} would give {whose} another store: give --store")
-        elif entry.get("cwd") and is_relative(_where(self.sharing, self.request)[0]):
+        elif entry.get("cwd") and is_relative(_where(self.sharing)[0]):
             raise LeftAlone(f"`cwd` would give {whose} another store: give --store a full path")
 
     def _program_after(self, launch: Launch) -> list[str]:
