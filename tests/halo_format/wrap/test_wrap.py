@@ -148,6 +148,7 @@ def test_edits_made_while_wrapped_survive_and_a_new_server_joins_the_same_sessio
         ({"command": ["npx", "server"]}, "that is a string"),
         ({"command": "npx -y server"}, "move them to `args`"),
         ({"command": f"{sys.executable} server.py"}, "move them to `args`"),
+        ({"command": "/opt/server --key 1"}, "move them to `args`"),
         ({"command": "server", "args": "-v"}, "not a list"),
         ({"type": "ws", "url": "wss://example.test"}, 'its type, "ws"'),
         ({"url": "example.test"}, "not http://"),

@@ -94,7 +94,7 @@ def _holds_arguments(command: str) -> bool:
     """Some hosts split a command at its spaces, and the proxy does not. A path may have them."""
     first, space, _ = command.partition(" ")
     is_path = re.match(r"[/~$.]|\w:", first) and not os.path.isfile(os.path.expanduser(first))
-    return bool(space) and not is_path
+    return bool(space and not is_path) or re.search(r" --?\w", command) is not None
 
 
 def _wrapped_url(entry: Entry, url_key: str, host: Host, launch: Launch) -> Entry:

@@ -93,9 +93,9 @@ def _taken_names(config: Config, guards: Guards, sharing: Flags) -> Iterator[str
     for table in config.tables:
         yield from table.entries.keys() - table.serving().keys()
     for path in others:
-        if path is None or is_same(path, place.path):
-            continue
-        with contextlib.suppress(HaloError):
+        with contextlib.suppress(HaloError, ValueError):
+            if path is None or is_same(path, place.path):
+                continue
             for table in tables_of(guards.settings(path), place):
                 serving = table.serving()
                 alike = [name for name in serving if _where(serving[name].flags) == _where(sharing)]
