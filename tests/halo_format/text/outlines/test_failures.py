@@ -138,6 +138,8 @@ def test_a_run_leads_with_its_summary_and_each_error_once(program, dress):
         ("ok 3 - Error: handled", False),
         ("[ERROR] ", False),
         ('{"level": "info", "msg": "error: cut of', False),
+        ("building 50%\rerror: no space left", True),
+        ("  1) Failure:", True),
         ("    except ValueError:", False),
         ("    error: str | None = None,", False),
         ("INFO caught ValueError: trying again", False),

@@ -13,10 +13,15 @@ ROWS = {
     "jsonl": ("", '{"id": 1, "s": "x"}\n', ['{"id": 1, "s\n', "Traceback (most recent)\n"]),
     "json in a log": ("", 'INFO got {"id": 1, "s": "some words"}\n', ['INFO got {"id": 1, "s\n']),
     "csv": ("id,s,n\n", "1,x,2\n", ["1,x\n", "1,x,y,2\n", '1,"x,2\n', '1,x,"2\n', "1\n"]),
+    "joined csv": ("id,s\n", "1,x\n", ["id,s\n"]),
     "quoted csv": ("id,s\n", '1,"x\ny"\n', ['1,"x"y\n']),
     "markdown": ("|id|s|\n|--|--|\n", "|1|x|\n", ["|1|x|y|\n", "|1\n", "|...|...|\n"]),
     "psql": (" id | s\n----+---\n", "  1 | x\n", [" ... | ...\n"]),
-    "columns": ("NAME   AGE\n", "web    3d\n", ["...\n"]),
+    "columns": (
+        "NAME   UP   AGE\n",
+        "web    1    3d\n",
+        ["...\n", "oops\n", "error: it is gone\n"],
+    ),
     "logfmt": ("", 'id=1 msg="a b"\n', ['id=1 msg="a\n', "\0\0\0\n"]),
     "access": ("", ACCESS, [ACCESS[:30] + "\n", ACCESS[:-4] + "\n"]),
     "ls": ("total 8\n", "-rw-r--r-- 1 ada ada 12 Jan  5 10:00 a\n", ["-rw-r--r-- 1 ada\n"]),
@@ -63,14 +68,19 @@ def test_a_damaged_row_is_an_error_and_can_be_left_out_on_purpose(opening, row, 
 @pytest.mark.parametrize(
     "gap", ["... 40 more", "[Output truncated]", "  ... [4,000 lines omitted] ..."]
 )
-@pytest.mark.parametrize(
-    "name", ["jsonl", "markdown", "psql", "columns", "logfmt", "ls", "diagnostics", "hits"]
-)
+@pytest.mark.parametrize("name", [name for name in ROWS if name != "json in a log"])
 def test_a_line_that_stands_for_others_is_no_summary(name, gap):
     opening, row, _ = ROWS[name]
     session = session_with(f"{opening}{row * 30}{gap}\n")
-    partial = way_on(session, "data(m1)", opening.count("\n") + 31)
+    partial = way_on(session, "data(m1)", (opening + row * 30).count("\n") + 1)
     assert session.value(f"length({partial})") == 30
+
+
+@pytest.mark.parametrize("row", ["Name: a\nHome page: b\n\n", "- id: 1\n", 'INFO {"id": "1234"}\n'])
+def test_any_text_that_ends_by_saying_that_it_is_cut_is_an_error(row):
+    session = session_with(f"{row * 300}[Output truncated]")
+    partial = way_on(session, "data(m1)", row.count("\n") * 300 + 1)
+    assert session.value(f"length({partial})") == 300 and partial in session.shape_map("m1")
 
 
 @pytest.mark.parametrize(

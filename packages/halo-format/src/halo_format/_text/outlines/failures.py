@@ -81,7 +81,9 @@ def _reports(document: Document) -> Iterator[Part]:
     raised = set(_ends_of_tracebacks(document))
     for number in sorted(raised | _lines_with_clues(document)):
         document.spend(0)
-        line, above = document.lines[number - 1], _printed(document, number - 1)
+        # A terminal shows only what follows a progress bar's last carriage return.
+        line = document.lines[number - 1].rstrip("\r").rpartition("\r")[2]
+        above = _printed(document, number - 1)
         if is_summary(line):
             yield Part("summary", printed(line).strip("= "), number, number)
         elif message := printed(line) if number in raised else error_in(line):

@@ -36,7 +36,7 @@ _LABELS = [
     r"(?![\w/=\"'`-]|\.\w|: +0(?:,|$)|\]$)",
     r"(?<![\w\])])\[(?:\w*:)?(?:error|crit|emerg|fatal) *\]",
     r"^[EF]\d{4} |^(?:[Ee]|fail|crit): |(?<===)ERROR:|\*\*\* ?Failed",
-    rf"{_OPENS_MESSAGE}Failed (?:to |example:)",
+    rf"{_OPENS_MESSAGE}Failed (?:to |example:|asserting )",
     # A level in small letters, right after the time.
     r"(?<=\d\d:\d\d)(?:[.,]\d+)?(?:Z|[+-][\d:]+)?\s+(?:error|fatal)\s",
     # `error:`, `error[E0308]:`, `error TS2304:`, and an exception.
@@ -50,6 +50,7 @@ _LABELS = [
     # The marks of test runners and of make.
     r"^(?:E {3}|\s*not ok \d(?!.*# (?:TODO|SKIP))|\s*[●×✕✗✘❌✖] (?!Console$|\S+\.service))",
     r"^(?:\s*(?:Failure/Error: |\(fail\) |Failed \S+ \[)|│ Error: |::error[ :]|CONFLICT \()",
+    r"^ *\d+\) (?:Failure|Error):$",
     r"^(?:\w+(?:\[\d+\])?: \*\*\* |thread '.*' (?:\(\d+\) )?panicked at)",
     # What linkers and the system say, with no label.
     r"(?<=: )undefined reference to",
@@ -81,6 +82,7 @@ _SUMMARY = re.compile(
     r"(?:\.?$|[,;:]| [|(]| in | and \d| generated| found)"
     r"|Ran \d+ tests? in |FAILED \((?:failures|errors)=|Tests run: \d|BUILD (?:FAIL|SUCCESS)"
     r"|(?<=[#ℹ] )(?:pass|fail) \d+$|\d+% tests passed|Result: (?:FAIL|PASS)$)"
+    r"|\d+ runs, \d+ assertions, |Tests: \d+, Assertions: "
     r"|(?:ok|FAIL) *\t\S+|FAIL$|(?:Error: )?Exit code [1-9]\d*$|error: could not compile "
 )
 

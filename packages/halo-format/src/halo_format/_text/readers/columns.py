@@ -4,20 +4,15 @@ import re
 from itertools import pairwise
 
 from halo_format._text.readers.grid import Grid, Row
-from halo_format._text.readers.printed import (
-    FILLER,
-    LEFT_OUT,
-    as_shown,
-    is_gap,
-    is_summary,
-    printed_grid,
-)
-from halo_format._text.readers.reading import Reading, Unreadable
+from halo_format._text.readers.printed import FILLER, as_shown, is_gap, is_summary, printed_grid
+from halo_format._text.readers.reading import Reading, Unreadable, line_at
+from halo_format._values.names import preview
 
 _HEADING = re.compile(r"(?:[^\W\d]|%)[\w%()/.-]*(?<!\.)|\.\.\.")
 _DASHES = re.compile(r" *-{2,}( +-+)* *")
 _WORD = re.compile(r"\S+")
 _DIGIT = re.compile("[0-9]")
+_MESSAGE = re.compile(r"(?i:error|warning|fatal)[: ]|[EW]\d{4} \d\d:")
 _MAX_HEADER = 2000
 
 
@@ -43,9 +38,12 @@ def read(text: str, reading: Reading) -> Grid:
     if len(headings) < 2 and not rule:
         raise Unreadable("the first line is not a row of headings with spaces between them")
     rows = dict(zip(list(numbered)[1 + bool(rule) :], cells, strict=True))
-    is_unended = len(rows) > 2 and text.endswith(lines[-1])
-    if is_unended and not cells[-1][-1] and all(row[-1] for row in cells[:-1]):
-        reading.damaged(rows.popitem()[0], "the row is cut short")
+    short = [number for number, row in rows.items() if not row[-1]]
+    if len(rows) > 2 and len(short) == 1:
+        is_unended = short[0] == line_at(text, len(text), reading)
+        if is_unended or (len(headings) > 2 and not any(rows[short[0]][1:])):
+            reading.damaged(short[0], "the row is cut short")
+            del rows[short[0]]
     return printed_grid(headings, rows, reading, "<none>", "NaN")
 
 
@@ -64,9 +62,10 @@ def _table_lines(text: str, reading: Reading) -> dict[int, str]:
     is_words = len(names) > 1 and last - 1 not in lines and "  " not in lines[last]
     if is_summary(lines[last]) or (is_words and not is_gap(lines[last])):
         del lines[last]
-    for number in [at for at, line in lines.items() if is_gap(line) and "  " not in line.strip()]:
-        reading.damaged(number, LEFT_OUT)
-        del lines[number]
+    for number in others:
+        line = lines.get(number, "")
+        if "  " not in line.strip() and (is_gap(line) or _MESSAGE.match(line)):
+            reading.damaged(number, f"{preview(lines.pop(number), 60)} is not a row")
     return lines
 
 

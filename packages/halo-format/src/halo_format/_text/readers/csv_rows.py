@@ -114,6 +114,9 @@ class Rows:
 
     def batches(self) -> Iterator[Sequence[Row]]:
         """In batches at the parser's speed or better, until one has an odd row."""
+        if self._may_repeat_its_header():
+            yield from self._checked_batches(0)
+            return
         plain, delimiter = 0, self._dialect["delimiter"]
         start = sum(map(len, islice(lines_of(self._text), self._above)))
         if not self._dialect["skipinitialspace"] and self._width == len(self.headings):
@@ -138,6 +141,17 @@ class Rows:
             elif not widths <= {self._width}:
                 break
             yield batch
+        yield from self._checked_batches(done)
+
+    def _may_repeat_its_header(self) -> bool:
+        """As files that were joined do."""
+        if self._is_lenient or len(self.headings) < 2:
+            return False
+        header = self._dialect["delimiter"].join(self.headings)
+        first = self._text.find(header)
+        return first >= 0 and self._text.find(header, first + 1) >= 0
+
+    def _checked_batches(self, done: int) -> Iterator[list[Row]]:
         rows = self._checked(done)
         while True:
             with cells_of_any_length(len(self._text)):
@@ -158,6 +172,8 @@ class Rows:
                 self._reading.damaged(number, "a quote is stray or not closed")
             elif not filled(row):
                 is_apart = True
+            elif len(row) > 1 and row[: self._width] == self.headings and not self._is_lenient:
+                self._reading.damaged(number, "it repeats the header")
             elif len(row) < self._least and (
                 is_comment(row) or (len(row) == 1 and is_summary(row[0]))
             ):

@@ -16,6 +16,7 @@ from halo_format._errors import HaloError, InvalidRef, LimitExceeded
 from halo_format._text.readers import csv
 from halo_format._text.readers.grid import Grid
 from halo_format._text.readers.known import FORMATS, NAMES, SYNONYMS, Format
+from halo_format._text.readers.printed import LEFT_OUT
 from halo_format._text.readers.reading import (
     LEAST_SHARE,
     MOST_OF_IT,
@@ -162,6 +163,8 @@ class _Attempts:
                 self.breaks.append((each, region, error))
             raise Unreadable from None
         share = region.share * reading.share
+        if region.cut_at and share >= MOST_OF_IT:
+            reading.damaged(region.cut_at, LEFT_OUT)
         return Found(each.title, value, reading, share, is_sample, each.is_log)
 
     def before_the_break(self) -> Found | None:

@@ -9,10 +9,13 @@ from halo_format._text.readers.reading import Reading
 FILLER = "\0"
 _ELLIPSES = frozenset("·…⋮") | {"..", "..."}
 _SUMMARY = re.compile(r"\s*[(\[]?\d+ (rows?|columns)\b")
-_GAP = re.compile(
-    r"(?i)(?:\s*(?:\.\.\.|…|[\[(<])[^\w\n]{0,4})?(?:\w[\w,:]* ){0,4}(?:truncated|omitted)\b"
-    r"|\s*[\[(]?(?:\.\.\.|…) ?[\[(]?(?:and |\+)?\d[\d,]* (?:more|lines|rows)\b|(?:\.\.\.|…)\s*$"
+GAP = re.compile(
+    r"(?i)(?:(?:\.\.\.|…|[\[(])[ .\[(]{0,5}(?:\w[\w,:]* ){0,5}|<(?:\w+ ){1,5}"
+    r"|(?:output|results?|response|content)(?: \w+)? |\d[\d,]* (?:more )?(?:lines|rows) )"
+    r"(?:truncated|omitted)\b"
+    r"|[\[(]?(?:\.\.\.|…) ?[\[(]?(?:and |\+)?\d[\d,]* (?:more|lines|rows)\b"
 )
+"""Words that stand for lines that were left out, such as `... 40 more` or `[truncated]`."""
 LEFT_OUT = "the text as printed leaves out some rows"
 
 
@@ -29,8 +32,8 @@ def is_summary(text: str) -> bool:
 
 
 def is_gap(line: str) -> bool:
-    """Whether it stands for lines that were left out, as `... 40 more` or `[truncated]` does."""
-    return _GAP.match(line, 0, 200) is not None
+    """A bare ellipsis is one too, unless it is indented, as in quoted source."""
+    return line.rstrip() in ("...", "…") or GAP.match(line.lstrip(), 0, 200) is not None
 
 
 def joined(lines: list[Row]) -> Row:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from halo_format._text.colour import without_colour
+from halo_format._text.readers.printed import GAP
 from halo_format._text.readers.reading import MOST_OF_IT
 
 # "Commit history:", or "Contents of https://example.com/a.csv:".
@@ -22,6 +23,8 @@ class Region:
     first_line: int
     share: float
     """How much of the whole text it stands for."""
+    cut_at: int | None
+    """The number of the text's last line, if that says that the rest is left out."""
 
 
 def regions_of(text: str) -> Iterator[Region]:
@@ -29,9 +32,13 @@ def regions_of(text: str) -> Iterator[Region]:
     text = without_colour(text.removeprefix("\ufeff"))
     if "\n" not in text:
         text = text.replace("\r", "\n")
+    last = text.rfind("\n", 0, len(text) - 2) + 1
+    cut_at = None
+    if last and GAP.match(text[last : last + 200].lstrip(" ")):
+        cut_at, text = 1 + text.count("\n", 0, last), text[:last]
 
     def region(start: int, stop: int, share: float) -> Region:
-        return Region(text[start:stop], 1 + text.count("\n", 0, start), share)
+        return Region(text[start:stop], 1 + text.count("\n", 0, start), share, cut_at)
 
     for pattern, closing in ((_FENCED, "\n```"), (_TAGGED, r"\n</\1>")):
         if opening := pattern.search(text, 0, _OPENS_WITHIN):
@@ -41,4 +48,4 @@ def regions_of(text: str) -> Iterator[Region]:
                 yield region(start, stop, (stop - start) / len(text))
     if (introduction := _INTRODUCTION.match(text)) and introduction.end() < len(text):
         yield region(introduction.end(), len(text), 1)
-    yield Region(text, 1, 1)
+    yield region(0, len(text), 1)
