@@ -61,6 +61,19 @@ def stored(cells, form, name="x"):
         (["2024-01-25T17:30+05:30", "2024-01-25 08:30:00 -0330"], "instant", NOON),
         (["25/Jan/2024:05:00:00 -0700", "Thu, 25 Jan 2024 12:00:00 GMT"], "instant", NOON),
         (["Thu Jan 25 13:00:00 2024 +0100", "Thu Jan 25 12:00:00 UTC 2024"], "instant", NOON),
+        (
+            [
+                "Thu Jan 25 13:00:00 +0100 2024",
+                "Thu Jan 25 2024 21:00:00 GMT+0900 (Japan Standard Time)",
+            ],
+            "instant",
+            NOON,
+        ),
+        (["2024-01-25T21:00+09:00[Asia/Tokyo]", "2024-Jan-25 12:00Z"], "instant", NOON),
+        (["25Jan2024", "2024年2月3日"], "date", ISO_DAYS),
+        (["9.25", "**120.75**"], "", [9.25, 120.75]),
+        (["RFC 822", "RFC 8785"], "string  ", None),
+        (["12 Main Street", "9 Elm Road"], "string  ", None),
         (["1767000000.000100", "1767000000.000020"], "decimal", None),
         (["0171", "90210"], "string", None),
         (["1234e56", "8765432"], "string", None),
@@ -95,6 +108,16 @@ def test_a_column_has_one_type(cells, label, values, form):
         (["1.9.0", "1.10.0"], "1.9.0"),
         (["9:30", "10:15", "11:00"], "9:30"),
         (["900 MB", "1.5 GB"], "900 MB"),
+        (["$9.5K", "$1.2M"], "$9.5K"),
+        (["$9.50/mo", "$10.00/mo"], "$9.50/mo"),
+        (["Rs. 9.50", "Rs. 10.00"], "Rs. 9.50"),
+        (["THB 9.50", "THB 10.00"], "THB 9.50"),
+        (["9 minutes", "10 days ago"], "9 minutes"),
+        (["9m30s", "1h2m"], "9m30s"),
+        (["#9", "#10"], "#9"),
+        (["31 décembre 2023", "5. Mär 2024"], "31 décembre 2023"),
+        (["Q4 2023", "Q1 2024"], "Q4 2023"),
+        (["20240101T100000+0900", "20240101T000000-0500"], "20240101T100000+0900"),
     ],
 )
 def test_a_column_with_no_one_reading_is_selected_but_not_ordered(cells, shown, form):
@@ -126,6 +149,12 @@ def test_a_column_named_as_a_date_may_count_a_spreadsheet_s_days():
         (",(kg)\na,1\nb,2\nTotal,3", [2, 3]),
         ("a,1\nb,2\nNorth Total,3\nc,4\nSubtotal,4\nGrand Total,7", [3, 7]),
         ("a,1\nb,2\nTotal,3\nTotal,6", [2, 3]),
+        ("a,9\nb,3\nTotal,12\nAverage,6", [2, 12]),
+        ("a,9\nb,3\nMean,6\nTotal,12", [2, 12]),
+        ("a,9\nTotal,9\nb,3\nMean,6", [4, 27]),
+        ("a,9\nb,3\nAll,12", [2, 12]),
+        ("a,9\nb,3\nGesamtbetrag,12", [2, 12]),
+        ("a,9\nb,3\n**Total**,**12**", [2, 12]),
         ("Shell,1\nTotal,2\nBP,4\nSum,7", [3, 7]),
         ("a,0.33\nb,0.33\nc,0.33\nTotal,1.00", [3, 0.99]),
     ],
@@ -134,6 +163,13 @@ def test_units_and_subtotals_are_not_data(rows, expected):
     session = HaloSession()
     session.ingest("tool", {}, f"name,n\n{rows}\n")
     assert ask(session, "SELECT count(*), sum(n) FROM data(m1)")["rows"] == [expected]
+
+
+@pytest.mark.parametrize("table", ["m1.versions", "json_each(m1.by_release)"])
+def test_values_under_a_key_that_names_versions_keep_their_zeros(table):
+    session = HaloSession()
+    session.ingest("tool", {}, {"versions": ["1.0", "2.5"], "by_release": {"a": "1.0", "b": "2.5"}})
+    assert ask(session, f"SELECT value FROM {table}")["rows"] == [["1.0"], ["2.5"]]
 
 
 def test_a_column_named_as_a_version_keeps_its_zeros():

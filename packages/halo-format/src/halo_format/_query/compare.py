@@ -70,7 +70,9 @@ def _as_iso(text: str) -> Any:
     """`data` gives dates in ISO 8601, and a ref may spell one as the text did."""
     column = column_of_values([text])
     if column.doubt and LIKE_A_DATE.fullmatch(text) and not _STARTS_AS_ISO.match(text):
-        raise WrongKind(f"{preview(text, 40)} {column.doubt.reason}: write it as '2024-01-25'.")
+        raise WrongKind(
+            f"{preview(text, 40)} {column.doubt.reason}: write it as '2024-01-25', or use SQL."
+        )
     return column.values[0]
 
 
@@ -93,8 +95,7 @@ class Comparison:
             if isinstance(left, (list, dict)) and left and right:
                 self._budget.weigh(right)
         self._has_met_like = True
-        is_time = type(left) is str and _STARTS_AS_ISO.match(left) and _may_be_figure(right)
-        if left == right or (is_time and left[4:] and left == _as_iso(right)):
+        if left == right or (type(left) is str and _is_same_time(left, right)):
             self._has_matched = True
             return True
         if type(left) is str and not self._has_matched and _folded(left) == _folded(right):
@@ -139,6 +140,23 @@ class Comparison:
         is_scalar = "string" in kinds and ("number" in kinds or "boolean" in kinds)
         if is_scalar and str(left).lower() == str(right).lower():
             raise _never_match(kinds)
+
+
+def refuse_unlike_choice(choices: list[Any], value: Any) -> None:
+    """For a value that is not among the choices. Raises `WrongKind` if 7 is sought among '7'."""
+    is_numeral = type(value) is str and len(value) < 100 and _WHOLE.fullmatch(value)
+    if (is_numeral and int(value) in choices) or (type(value) is int and str(value) in choices):
+        raise _never_match(("number", "string"))
+
+
+def _is_same_time(left: str, right: str) -> bool:
+    """Whether one is in ISO 8601, and the other is that time in any spelling."""
+    if _STARTS_AS_ISO.match(left):
+        if len(right) == _DAY_LENGTH and left.startswith((f"{right}T", f"{right} ")):
+            raise WrongKind(f"{preview(left, 40)} is not '{right}': compare the day, as in t[:10].")
+        return bool(left[4:]) and _may_be_figure(right) and left == _as_iso(right)
+    is_day = len(right) >= _DAY_LENGTH and _STARTS_AS_ISO.match(right)
+    return bool(is_day) and _may_be_figure(left) and right == _as_iso(left)
 
 
 def _may_be_figure(text: str) -> bool:

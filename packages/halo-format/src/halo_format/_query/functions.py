@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from halo_format._errors import InvalidRef, WrongKind
-from halo_format._query.compare import sort_keys
+from halo_format._query.compare import refuse_unlike_choice, sort_keys
 from halo_format._query.internals import STANDARD_FUNCTIONS, WrongArgument, call_standard
 from halo_format._query.missing import suggest
 from halo_format._query.signatures import SIGNATURES, function
@@ -97,6 +97,8 @@ class Functions(TextFunctions):
             raise _wrong_type(name, kind(value), error.expected, advice) from None
         except ValueError as error:
             raise InvalidRef(f"{name}: {error}.") from None
+        if name == "contains" and not result and isinstance(arguments[0], list):
+            refuse_unlike_choice(*arguments)
         if name == "to_number" and (result is None or result != result):
             # NaN would be neither more nor less than any number, and leave a sort in disorder.
             self._note_unreadable(arguments[0])

@@ -39,9 +39,18 @@ def reads_from_end(node: Node) -> bool:
 
 
 def _has_constant_operand(node: Node) -> bool:
+    if node.type == "comparator":
+        # In `a == (b || 'none')` the constant is a default. First, it hides what follows.
+        return any(
+            each.type in _LOGIC and _first_operand(each).type == "literal" for each in node.children
+        )
     return node.type in _LOGIC and any(
         child.type == "literal" or _has_constant_operand(child) for child in node.children
     )
+
+
+def _first_operand(node: Node) -> Node:
+    return _first_operand(node.children[0]) if node.type in _LOGIC else node
 
 
 def _gives_lists(node: Node) -> bool:

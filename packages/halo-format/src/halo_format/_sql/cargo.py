@@ -13,7 +13,7 @@ from halo_format._errors import LimitExceeded
 from halo_format._query.budget import Budget
 from halo_format._sql.packing import packed
 from halo_format._sql.spelling import kept_apart
-from halo_format._sql.tables import Table
+from halo_format._sql.tables import LONE_COLUMN, Table
 from halo_format._text.columns import Column, Doubt, column_of_values
 from halo_format._values.names import clip
 from halo_format._values.plain import compact
@@ -71,16 +71,24 @@ class Cargo:
                 sql_type, values = self._scalars(key, cells)
                 self.blanks.add(key.lower())
             else:
-                sql_type, values = self._any(key, cells, 0)
+                # The values of `m1.versions` are named by their ref.
+                heading = table.ref.rstrip(")") if key == LONE_COLUMN else key
+                sql_type, values = self._any(key, cells, 0, heading)
             types[marked.get(key, key).replace("\0", "\ufffd")] = sql_type
             self.arrays.append(packed(values, is_flat=sql_type != "JSON" and type(sql_type) is str))
             self.budget.tick()
         self.tables.append({"name": name, "types": types, "length": table.length})
 
-    def _any(self, name: str, cells: list[Any], depth: int) -> Loaded:
+    def may_have_key(self, key: str) -> bool:
+        """Whether any JSON that was sent may. Only a plain word has just one spelling there."""
+        if not (key.isascii() and key.isidentifier()):
+            return True
+        return any(map(re.compile(rf'"{key}\\*"'.encode()).search, self.arrays))
+
+    def _any(self, name: str, cells: list[Any], depth: int, heading: str = "") -> Loaded:
         types = set(map(type, cells)) - {type(None)}
         if not types or not types <= {dict, list}:
-            column = column_of_values(cells, name)
+            column = column_of_values(cells, heading or name)
             if column.kind not in ("text", "unclear") and str in types and "" in cells:
                 self.blanks.add(name.lower())
             return self._scalars(name, column)

@@ -14,9 +14,10 @@ from halo_format._values.names import clip, identifier, preview
 _CHECKS = {
     "null": "NOT IN keeps no row, since its query gives a NULL: add WHERE … IS NOT NULL inside it.",
     "json": "{name} is JSON, of no one type: take {name}->>'$' as text, or cast it.",
-    "fraction": "A cast to an integer would round {cell}: write trunc({name}) or round({name}).",
+    "fraction": "{cell} would be rounded to an integer: write trunc({name}) or round({name}).",
     "text": "{name} is text, such as {cell}: compare it with 'text', or try_cast it to DOUBLE.",
     "time": "{name} has times of day, such as {cell}, and a date is midnight: write {name}::DATE.",
+    "date": "{name} holds dates, such as {cell}: write a date as '2024-01-25'.",
     "figure": "Text such as {cell} is not ordered by size: make a number or a date of it first.",
 }
 _INSTEAD = {
@@ -33,7 +34,7 @@ _ADVICE = {
     '"REGEXP"': "Write regexp_matches(text, pattern).",
     r"\((DATE|TIMESTAMP[A-Z ]*), (STRING|INTEGER)_LITERAL": "As text: strftime(t, '%Y-%m').",
     r"(date|time)\w*\(.*INT|INT -> (DATE|TIME)": "For a Unix time: to_timestamp(s), epoch_ms(ms).",
-    r"~~\*\(\w+\[\]|to the destination type \w+\[\]": "For a list: list_contains(tags, 'x').",
+    r"LIKE\(\w+\[\]|to the destination type \w+\[\]": "For a list: list_contains(tags, 'x').",
     "because it is not a struct": "For JSON in text, write x->>'$.key'.",
 }
 _NO_COLUMN = re.compile(
@@ -71,7 +72,9 @@ def _failed(
     if (missing := _NO_COLUMN.search(first)) and "GROUP BY" not in first:
         return _no_such_column(missing[1], tables)
     if missing := _NO_KEY.search(first):
-        keys = re.findall(r'"([^"]*)"', rest.partition("LINE ")[0])
+        # DuckDB names only the nearest keys.
+        near = re.findall(r'"([^"]*)"', rest.partition("LINE ")[0])
+        keys = next((sorted(each) for each in cargo.optional if each.issuperset(near)), near)
         return UnknownHandle(
             f"No row has the key {missing[1]}. {suggest(missing[1], keys, 'Keys')}"
         )
@@ -81,12 +84,12 @@ def _failed(
         advice = "" if "halo_" in advice else advice
         return InvalidRef(f"DuckDB has no such {name}(). {advice}".strip())
     first = re.sub(r" You might need.*| when casting from source.*", "", first)
-    first = clip(first, 240).rstrip(".!")
+    first = clip(first, 240).rstrip(".!").replace("~~*", "LIKE")
     first = first.replace("No function matches the given name and argument types", "There is no")
     for pattern, advice in _ADVICE.items():
         if re.search(pattern, first, re.IGNORECASE):
             error = InvalidRef if "syntax error" in first else WrongKind
-            return error(f"{first.replace('~~*', 'LIKE')}. {advice}")
+            return error(f"{first}. {advice}")
     if _ON_TEXT.search(first):
         return WrongKind(f"{first}. {_about_text(names, cargo)}".strip())
     columns = [name for table in tables for name in table.names if name.lower() in names]

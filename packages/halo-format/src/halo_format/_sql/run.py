@@ -1,7 +1,9 @@
 """One query, from its text to its rows."""
 
+from itertools import filterfalse
 from typing import Any
 
+from halo_format._errors import UnknownHandle
 from halo_format._query.budget import Budget
 from halo_format._query.paths import Maps
 from halo_format._sql import pool
@@ -48,6 +50,8 @@ def fill(rows: Rows, maps: Maps, budget: Budget) -> None:
         budget.build(reply["size"])
     if "error" in reply:
         raise explained(reply, statement.names, tables, cargo)
+    for key in filterfalse(cargo.may_have_key, reply["json_keys"]):
+        raise UnknownHandle(f"No row has the key {key}. To see those there are: json_keys(x).")
     rows.columns = [unmarked(name) for name in reply["columns"]]
     rows.rows, rows.unkept, rows.notes = reply["rows"], reply["unkept"], tuple(notes)
     if cargo.originals or cargo.optional:

@@ -33,7 +33,7 @@ Wanted = Callable[[str], bool]
 
 _ROWS_OF = re.compile(rf"(.+)\.({'|'.join(ROW_KEYS)})(?:\[[-0-9:*]*\])?", re.DOTALL)
 _PAGES = re.compile(r"pages\((.*)\)", re.DOTALL)
-_LONE_COLUMN = "value"
+LONE_COLUMN = "value"
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ def _headings(members: Any) -> list[str]:
 def _as_object(row: Any) -> dict[Any, Any]:
     if isinstance(row, list):
         return dict(enumerate(row))
-    return row if isinstance(row, dict) else {} if row is None else {_LONE_COLUMN: row}
+    return row if isinstance(row, dict) else {} if row is None else {LONE_COLUMN: row}
 
 
 def _cells_at(rows: list[Any], key: str | int) -> list[Any]:

@@ -24,6 +24,7 @@ _STOPS_AT = {
     "json": "typeof(x) = 'JSON'",
     "fraction": "typeof(x) NOT LIKE '%INT%' AND try_cast(x::VARCHAR AS DOUBLE) % 1 <> 0",
     "text": rf"{_TEXT} AND NOT regexp_full_match(x::VARCHAR, '\s*[-+]?[0-9]+\s*')",
+    "date": "typeof(x) = 'DATE' OR typeof(x) LIKE 'TIMESTAMP%'",
     "time": (
         "typeof(x) <> 'DATE' AND starts_with(x::VARCHAR, given)"
         " AND regexp_matches(x::VARCHAR, '^.{10}[T ][0:.]*[1-9]')"
@@ -56,6 +57,11 @@ class Checks:
         self.written[site] = node
         return site
 
-    def checked(self, check: str, node: Node, site: int | None = None, given: str = "") -> Node:
+    def checked(self, check: str, node: Node, site: int | None = None) -> Node:
         site = self.site(node) if site is None else site
-        return self._trees.expression(f"halo_{check}(_0, {site}, {as_text(given)})", node)
+        return self._trees.expression(f"halo_{check}(_0, {site}, NULL)", node)
+
+    def not_during(self, node: Node, day: Node) -> Node:
+        """Stops at a time on that day, after its midnight."""
+        sql = f"halo_time(_0, {self.site(node)}, try_cast(_1 AS DATE)::VARCHAR)"
+        return self._trees.expression(sql, node, day)

@@ -85,7 +85,8 @@ class Engine:
         others = _subsets(list(meanings.nested))
         while True:
             try:
-                return _rows(connection, sql, request) | {"sources": _sources(query)}
+                reply = _rows(connection, sql, request)
+                return reply | {"sources": _sources(query), "json_keys": meanings.json_keys}
             except duckdb.Error as error:
                 stopped = STOPPED.search(str(error))
                 if stopped and int(stopped[2]) in checks.written:
@@ -95,6 +96,8 @@ class Engine:
                     meanings.as_json = as_json
                 elif _ON_TEXT.search(str(error)) and not meanings.computes_on_text:
                     meanings.computes_on_text = True
+                elif "avg(BOOLEAN)" in str(error) and not meanings.averages_booleans:
+                    meanings.averages_booleans = True
                 else:
                     raise
             sql = self._trees.write(meanings.of(query))

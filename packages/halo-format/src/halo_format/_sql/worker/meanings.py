@@ -17,7 +17,9 @@ from halo_format._sql.worker.tree import (
     meaning,
     name_of,
     negated_in,
+    nodes,
     positions,
+    renamed,
     text_of,
     with_argument,
 )
@@ -32,7 +34,12 @@ _ARITHMETIC = {"+", "-", "*", "/", "//", "%", "sum", "avg", "median"}
 _INTERPOLATING = {"median", "quantile_cont"}
 _WIDER = {"FLOAT": "DOUBLE", "REAL": "DOUBLE", "DECIMAL": AS_NUMBER, "NUMERIC": AS_NUMBER}
 _INTEGER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|[0-9]+)?")
-_DAY = re.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_DAY = re.compile("[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}")
+_DAY_WITH_SHORT_YEAR = re.compile("[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{1,2}( .*)?")
+"""DuckDB takes '01/02/24' for a day in the year 1."""
+_MAKING_A_DAY = {"make_date", "last_day", "today"}
+_BY_PATH = re.compile("json_(value|extract(_string|_path|_path_text)?)")
+_KEY_IN_PATH = re.compile(r"(?:^|[./])(\w+)(?=$|[./[])")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 _CUTS_A_DAY = {"EQUAL", "NOTEQUAL", "LESSTHANOREQUALTO", "GREATERTHAN"}
 _MIRRORED = {"LESSTHAN": "GREATERTHAN", "GREATERTHANOREQUALTO": "LESSTHANOREQUALTO"}
@@ -50,17 +57,20 @@ class Meanings:
 
     def __init__(self, trees: Trees, checks: Checks, request: dict[str, Any]) -> None:
         self._trees, self._checks, self._request = trees, checks, request
-        columns = {name.lower() for table in request["tables"] for name in table["types"]}
-        self._orderings = Orderings(trees, checks, columns)
+        self._types = dict(pair for table in request["tables"] for pair in table["types"].items())
+        self._orderings = Orderings(trees, checks, set(map(str.lower, self._types)))
         self._scopes = 0
         self.nested: dict[str, None] = {}
         """What a JSON path or `json_each` is applied to."""
         self.computes_on_text = False
+        self.averages_booleans = False
         self.as_json: tuple[str, ...] = ()
         """Those that turned out not to be STRUCTs or lists."""
+        self.json_keys: list[str] = []
+        """Those sought in a column of JSON, where DuckDB gives null for one that no row has."""
 
     def of(self, query: Node) -> Node:
-        self._scopes = 0
+        self._scopes, self.json_keys = 0, []
         return dict(self._changed(query, is_top=True))
 
     def _changed(self, tree: Any, is_top: bool = False) -> Any:
@@ -157,14 +167,28 @@ class Meanings:
             return subject, other
         if kind in ("integer", "number"):
             return self._as_number(subject) or self._checks.checked("text", subject), other
-        if kind == "text" and cuts_a_day and _DAY.fullmatch(text):
-            return self._checks.checked("time", subject, given=text), other
+        if kind == "text" and _DAY_WITH_SHORT_YEAR.fullmatch(text):
+            return self._checks.checked("date", subject), other
+        if cuts_a_day and (_DAY.fullmatch(text) or self._is_day(other)):
+            # Where the day varies, any time of day is refused: a check on both would slow a join.
+            varies = any(name_of(each) not in ("", "current_date") for each in nodes(other))
+            return self._checks.not_during(subject, subject if varies else other), other
         if kind == "text" and _FRACTION.fullmatch(text):
             site = self._checks.site(subject, "number")
             if site in self._checks.findings:
                 return subject, self._trees.expression(text)
             return self._checks.checked("number", subject, site), other
         return subject, other
+
+    def _is_day(self, node: Node) -> bool:
+        if node.get("subquery_type") == "SCALAR":
+            return any(map(self._is_day, node["subquery"]["node"].get("select_list", ())))
+        if node["class"] == "CAST":
+            return cast_type(node) == "DATE"
+        if function_of(node) in ("min", "max", "halo_figure"):
+            return any(map(self._is_day, arguments(node)[:1]))
+        is_made = function_of(node) in _MAKING_A_DAY or name_of(node) == "current_date"
+        return is_made or self._types.get(name_of(node)) == "DATE"
 
     def _cast(self, node: Node) -> Node:
         """REAL has seven digits, DECIMAL three places, and INTEGER rounds where others cut off."""
@@ -181,7 +205,7 @@ class Meanings:
         if name in _IGNORING_CASE:
             subject = self._checks.checked("json", given[0])
             return self._trees.expression(_IGNORING_CASE[name], subject, *given[1:])
-        if name in ("json_extract", "json_extract_string") and len(given) == 2:
+        if _BY_PATH.fullmatch(name) and len(given) == 2:
             path = text_of(given[1])
             return call if path is None else self._member(given[0], path)
         if name.startswith("regexp_") and len(given) > 1:
@@ -190,6 +214,8 @@ class Meanings:
             return rounded
         for at, argument in enumerate(given if name in _ARITHMETIC else ()):
             call = with_argument(call, at, self._as_number(argument) or argument)
+        if name == "avg" and self.averages_booleans:
+            return self._trees.expression("_0 / _1", renamed(call, "sum"), renamed(call, "count"))
         if name in _INTERPOLATING:
             call = self._interpolating(call)
         return self._orderings.in_call(call)
@@ -212,7 +238,8 @@ class Meanings:
             ("count", "sum")
         ):
             return None
-        return self._trees.expression("trunc(_0 / _1)::BIGINT * _1", dividend, factor)
+        whole = self._checks.checked("fraction", dividend)
+        return self._trees.expression("trunc(_0 / _1)::BIGINT * _1", whole, factor)
 
     def _interpolating(self, call: Node) -> Node:
         """DuckDB's median of the decimals 0.01 and 0.02 is 0.01."""
@@ -251,6 +278,8 @@ class Meanings:
         """`home->>'$.city'` is `home.city`: it has that field's type, and a missing key fails."""
         steps = steps_of(path)
         if steps is None or self._is_json(subject, path if len(steps) > 1 else ""):
+            if name_of(subject) in self._types:
+                self.json_keys += _KEY_IN_PATH.findall(path)
             return self._trees.expression(f"json_extract_string(_0, {as_text(path)})", subject)
         sql = "_0"
         for step in steps:

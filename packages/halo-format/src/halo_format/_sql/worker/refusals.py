@@ -11,7 +11,6 @@ from halo_format._sql.worker.tree import (
     function_of,
     is_in_query,
     name_of,
-    negated_in,
     nodes,
     text_of,
 )
@@ -19,6 +18,7 @@ from halo_format._sql.worker.tree import (
 _TABLE_FUNCTIONS = {"unnest", "range", "generate_series", "json_each", "json_tree"}
 _LEFT_OUT = ("random", "uuid", "gen_random", "setseed", "sleep", "write_log", "json_serialize")
 """`next` must continue the same answer, and no query may leave a trace for the next."""
+_INDEXING = {"list_extract", "list_element", "array_extract", "split_part"}
 _SQLITE_TYPES = {"integer", "real", "text", "null", "array", "object", "true", "false"}
 
 
@@ -45,7 +45,7 @@ def _reaches_out(node: Node) -> Iterator[str]:
 def _mistakes(node: Node) -> Iterator[str]:
     kind = node.get("type")
     if node.get("class") == "COMPARISON" and "DISTINCT" not in node["type"]:
-        if "null" in (constant(node["left"])[0], constant(node["right"])[0]):
+        if _is_null(node["left"]) or _is_null(node["right"]):
             yield "Nothing equals NULL: write IS NULL or IS NOT NULL."
         is_type = function_of(node["left"]) in ("typeof", "json_type")
         if is_type and text_of(node["right"]) in _SQLITE_TYPES:
@@ -54,12 +54,17 @@ def _mistakes(node: Node) -> Iterator[str]:
         lone = ("text", "integer", "number") if kind == "CONJUNCTION_OR" else ("text",)
         if any(constant(each)[0] in lone for each in node["children"]):
             yield "A value alone beside OR or AND tests nothing: write x IN ('a', 'b')."
-    if any(constant(each)[0] == "null" for each in (negated_in(node) or {}).get("children", ())):
-        yield "NOT IN a list with NULL keeps no row: write x IS NOT NULL beside it."
-    if kind == "ARRAY_EXTRACT" and constant(node["children"][1]) == ("integer", "0"):
+    if kind in ("COMPARE_IN", "COMPARE_NOT_IN") and any(map(_is_null, node["children"])):
+        yield "Nothing equals a NULL in a list: write x IS NULL or x IS NOT NULL beside it."
+    is_indexed = kind == "ARRAY_EXTRACT" or function_of(node) in _INDEXING
+    if is_indexed and ("integer", "0") in map(constant, arguments(node)[1:]):
         yield "In SQL a list counts from 1: its first item is tags[1]."
     if function_of(node) in ("min", "max") and len(arguments(node)) > 1:
         yield "For one of two values, write greatest(a, b) or least(a, b). For the top few, LIMIT."
+
+
+def _is_null(node: Node) -> bool:
+    return constant(node["child"] if node.get("class") == "CAST" else node)[0] == "null"
 
 
 def _borrows_column(node: Node, columns: dict[str, set[str]]) -> Iterator[str]:

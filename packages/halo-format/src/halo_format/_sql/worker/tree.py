@@ -113,6 +113,12 @@ def with_argument(call: Node, at: int, argument: Node) -> Node:
     return call | {key: changed}
 
 
+def renamed(call: Node, name: str) -> Node:
+    """A call of another function, with the same arguments, filter and window."""
+    qualified = {"qualified_name": {"path": [name]}} if "qualified_name" in call else {}
+    return call | {"function_name": name} | qualified
+
+
 def constant(node: Node) -> tuple[str, str]:
     """`null`, `text`, `integer`, `number` or `other`, and how it is written. Else two blanks."""
     if node.get("class") != "CONSTANT":

@@ -13,6 +13,7 @@ from halo_format._text.columns.numbers import (
     AS_NUMBER,
     AS_VERSION,
     FIGURE,
+    MEASURE,
     of_numbers,
     read_numbers,
     spread,
@@ -32,13 +33,13 @@ _LONGEST = 100
 """No date or figure is longer, but for an integer."""
 _SAMPLE = 100
 _DIGIT = re.compile("[0-9]")
+_BOLD = re.compile(r"^\*\*([^*]+)\*\*$")
 _WHOLE = re.compile("-?[0-9]+")
 _NAMES_A_VERSION = re.compile(r"(?i)(version|release)s?$")
 _NAMES_A_DATE = re.compile(r"(?i:(^|[ _])(date|datum))$|Date$")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－／：￥", "0123456789.,-/:¥")
 _CODE = re.compile(r"\+?[0-9]+|\+[0-9 ()-]+|[0-9]+([- ][0-9]+)+|[0-9a-f]{7,}|([0-9]+\.){3}[0-9]+")
 _DOTTED = re.compile(r"v?[0-9]+(\.[0-9]+)+([-+]?[a-z][\w.]*)?")
-_MEASURE = re.compile(r"[<>~]?-?[0-9][0-9.,]*\s?[A-Za-zµ°/]{1,5}")
 _CLOCK = re.compile(r"[0-9](:[0-9]{2})+|[0-9][0-9]?(:[0-9]{2})+ ?[APap][Mm]")
 _AS_MEASURE = "regexp_extract({}, '[0-9.]+')::DOUBLE, for one unit at a time"
 
@@ -108,10 +109,12 @@ def _of_texts(
 
 
 def _bare(cells: list[str]) -> list[str]:
+    """Without spaces, Markdown's bold, or full-width digits."""
     texts = list(map(str.strip, cells))
-    return (
-        texts if all(map(str.isascii, texts)) else [text.translate(_FULL_WIDTH) for text in texts]
-    )
+    joined = "".join(texts)
+    if "**" in joined:
+        texts = [_BOLD.sub(r"\1", text) for text in texts]
+    return texts if joined.isascii() else [text.translate(_FULL_WIDTH) for text in texts]
 
 
 def _may_be_typed(text: str) -> bool:
@@ -128,7 +131,7 @@ def _may_be_typed(text: str) -> bool:
 
 
 def _is_figure(text: str) -> bool:
-    return len(text) <= _LONGEST and any(f.fullmatch(text) for f in (FIGURE, _DOTTED, _MEASURE))
+    return len(text) <= _LONGEST and any(f.fullmatch(text) for f in (FIGURE, _DOTTED, MEASURE))
 
 
 def _read(texts: list[str], name: str, mark: str | None) -> Column | None:

@@ -21,6 +21,11 @@ FIGURE = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?)"
     rf"\s?(?P<after>{_UNIT})?(?P<closes>[-)]?)"
 )
+MEASURE = re.compile(
+    rf"[<>~]?-?(?:{_UNIT})? ?[0-9][0-9.,]*(?:\s?[A-Za-zµ°/²]{{1,5}}| [a-z]+(?: ago)?|[.,]-?|\+)"
+    r"|(?:[A-Z]{3}|R[spM]?\.?) ?[0-9]+[.,][0-9.,]+|#[0-9]{1,5}|(?:[0-9.]+[dhms] ?){2,4}"
+)
+"""A quantity that is not read as a number, and that text's order would get wrong."""
 # A leading zero marks a code. An exponent follows one digit, or `1234e56` would be a number.
 _PLAIN = re.compile(
     r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+"

@@ -21,21 +21,28 @@ _CLOCK = (
     r"(?:\s?(?P<half>[ap]m))?"
 )
 _ZONE = rf"(?: ?(?P<zone>{'|'.join(_ZONES)}))?"
-_OFFSET = r"(?: ?(?P<offset>[-+][01]\d(?::?[0-5]\d)?)(?: \(?[a-z]{2,5}\)?)?)?"
+_NAME_OF_ZONE = r"(?: [a-z]{2,5}| \([a-z ]+\)|\[[\w/+-]+\])?"
+_OFFSET = rf"(?: ?(?P<offset>[-+][01]\d(?::?[0-5]\d)?){_NAME_OF_ZONE})?"
 _TIME = rf"(?:(?:[T:]|,? +|,? at ){_CLOCK}{_ZONE}{_OFFSET})?"
 _FORMS = [
     re.compile(form.replace(r"\d", "[0-9]"), re.IGNORECASE)
     for form in (
         rf"(?P<year>\d{{4}})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?){_TIME}",
         rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<year>\d{{4}}|\d\d){_TIME}",
-        rf"{_WEEKDAY}{_DAY}[-/ ]{_MONTH},?[-/ ](?P<year>\d{{4}}|\d\d){_TIME}",
+        rf"{_WEEKDAY}{_DAY}[-/ ]?{_MONTH},?[-/ ]?(?P<year>\d{{4}}|\d\d){_TIME}",
         rf"{_WEEKDAY}{_MONTH} +{_DAY},? (?P<year>\d{{4}}){_TIME}",
         rf"{_WEEKDAY}{_MONTH} +{_DAY} {_CLOCK}{_ZONE} (?P<year>\d{{4}}){_OFFSET}",
+        rf"{_WEEKDAY}{_MONTH} +{_DAY} {_CLOCK}{_OFFSET}{_ZONE} (?P<year>\d{{4}})",
+        rf"(?P<year>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}{_TIME}",
+        rf"(?P<year>\d{{4}})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]{_TIME}",
     )
 ]
 LIKE_A_DATE = re.compile(
-    rf"(?:[0-9]{{1,4}}([-/])[0-9]{{1,2}}\1[0-9]{{1,4}}|[0-9]{{1,2}}/[0-9]{{4}}"
-    rf"|{_WEEKDAY}(?:[0-9]{{1,2}}[-/ ])?{_MONTH}[-/ ]+[0-9]{{1,4}})(?:[T:, ].{{0,32}})?",
+    rf"\[?(?:[0-9]{{1,4}}([-/])[0-9]{{1,2}}\1[0-9]{{1,4}}|[0-9]{{1,2}}/[0-9]{{4}}"
+    rf"|{_WEEKDAY}(?:[0-9]{{1,2}}[-/ ])?{_MONTH}[-/ ]+[0-9]{{1,4}}"
+    # With a month in any language, a quarter, or ISO's basic form with an offset.
+    r"|(?:[^\W\d]+\.?,? )?[0-9]{1,2}\.?[- ](?:de )?[^\W\d]{3,12}\.?[- ](?:de )?(?:19|20)[0-9]{2}"
+    r"|[QH][1-4][- /](?:FY)?[0-9]{2,4}|[0-9]{8}T[0-9]{6}[-+][0-9]{2,4})(?:[T:, ].{0,32})?",
     re.IGNORECASE,
 )
 AS_DATE = "try_strptime({}, '%d/%m/%Y'), with the format that is meant"

@@ -14,9 +14,11 @@ TOTAL_NOTE = "The table ends in a row of totals, which is not counted as data."
 NO_TOTAL_NOTE = "The table's last row is no sum of the others, so it is counted as data."
 _WORD = (
     r"(grand |sub-?|zwischen)?(totals?|totale|totalt|totaal|sum|summe|summa|suma|somme"
-    r"|gesamt(summe)?|insgesamt|итого|合计|合計)"
+    r"|totaux|gesamt(summe|betrag|ergebnis)?|insgesamt|celkem|razem|toplam|yhteensä|итого|всего"
+    r"|合计|总计|合計|総計|합계)"
 )
-_LABEL = re.compile(rf"(?i)[\s*_]*{_WORD}(?![^\W_])|.* {_WORD}[\s*_:]*$")
+_AVERAGE = re.compile(r"(?i)[\s*_]*(average|avg|mean|median)[\s*_:.]*$")
+_LABEL = re.compile(rf"(?i)[\s*_]*{_WORD}(?![^\W_])|(.* {_WORD}|all|overall)[\s*_:]*$")
 _LONGEST = 60
 _MAX_ROUNDING = 5
 """In units of a decimal's last place, since a spreadsheet adds before it rounds."""
@@ -35,6 +37,12 @@ def total_rows(columns: list[list[Any]], typed: Callable[[list[Any]], Column]) -
     One column that adds up is enough, since another's last cell may be an average.
     """
     labelled = [at for at, cell in enumerate(columns[0]) if _is_label(cell)] if columns else []
+    # Averages beneath a total go with it.
+    averages = set()
+    while len(labelled) > 1 and _AVERAGE.match(columns[0][labelled[-1]]):
+        averages.add(labelled.pop())
+    if labelled and labelled[-1] + len(averages) + 1 < len(columns[0]):
+        return set()
     for cells in columns[1:]:
         column = typed(cells)
         is_whole = column.kind == "text" and all(each.isdecimal() for each in cells if each)
@@ -46,11 +54,11 @@ def total_rows(columns: list[list[Any]], typed: Callable[[list[Any]], Column]) -
         if subtotals and _is_sum(
             numbers[last], above - sum(numbers[at] for at in subtotals), column
         ):
-            return set(labelled)
+            return {*labelled, *averages}
         if _is_sum(numbers[last], above, column):
             # A program may have added a total to a table that had one.
             is_second = last - 1 in subtotals and _is_sum(2 * numbers[last - 1], above, column)
-            return {last, last - is_second}
+            return {last, last - is_second, *averages}
     return set()
 
 
@@ -81,10 +89,11 @@ def _by_key(row: Any) -> Mapping[Any, Any]:
 
 
 def _is_label(cell: Any) -> bool:
-    return type(cell) is str and len(cell) <= _LONGEST and _LABEL.match(cell) is not None
+    is_short = type(cell) is str and len(cell) <= _LONGEST
+    return is_short and bool(_LABEL.match(cell) or _AVERAGE.match(cell))
 
 
 def _is_figure(cell: Any) -> bool:
     if type(cell) is str:
-        return len(cell) <= _LONGEST and FIGURE.fullmatch(cell.strip()) is not None
+        return len(cell) <= _LONGEST and FIGURE.fullmatch(cell.strip().strip("*")) is not None
     return type(cell) in (int, float)

@@ -1,0 +1,89 @@
+"""A mistake is refused however it is spelled, and what is only like one is answered."""
+
+import pytest
+
+from halo_format import HaloSession
+from support.halo_values import ask
+
+KEYS = ["id", "t", "due", "sent", "price", "paid", "tags", "home", "body"]
+ROWS = [
+    [
+        1,
+        "2024-01-31T10:00Z",
+        "2024-01-31",
+        "25/01/2024",
+        9.5,
+        True,
+        ["a"],
+        {"city": "Oslo", "n": 1},
+    ],
+    [2, "2024-02-05T09:00Z", "2024-02-09", "13/02/2024", 20, False, [], None, '{"city": "Bodø"}'],
+]
+
+
+@pytest.fixture(scope="module")
+def session():
+    session = HaloSession()
+    session.ingest("tool", {}, [dict(zip(KEYS, row, strict=False)) for row in ROWS])
+    return session
+
+
+@pytest.mark.parametrize(
+    ("expression", "named"),
+    [
+        ("id IN (1, NULL)", "IS NULL"),
+        ("id = NULL::INT", "IS NULL"),
+        ("list_extract(tags, 0)", "from 1"),
+        ("split_part(body, ':', 0)", "from 1"),
+        ("t <= '2024/1/31'", "t::DATE"),
+        ("t <= last_day(DATE '2024-01-05')", "t::DATE"),
+        ("t BETWEEN sent AND due", "t::DATE"),
+        ("due < t", "t::DATE"),
+        ("t <= (SELECT min(due) FROM m1)", "t::DATE"),
+        ("due > '01/02/24'", "2024-01-25"),
+        ("json_value(home, '$.cty')", "city"),
+        ("home->>'zzz'", "city, n"),
+        ("body->>'$.cty'", "cty"),
+        ("body->>'/cty'", "cty"),
+        ("price / 100 * 100", "trunc(price)"),
+    ],
+)
+def test_sql_refuses(session, expression, named):
+    answer = ask(session, f"SELECT {expression} FROM m1")
+    assert not answer["ok"] and named in answer["hint"], answer
+
+
+@pytest.mark.parametrize(
+    ("expression", "values"),
+    [
+        ("t::DATE BETWEEN sent AND due", [True, False]),
+        ("t >= due", [True, False]),
+        ("t <= current_date AND sent <= today()", [True, True]),
+        ("body->>'$.city'", [None, "Bodø"]),
+        ("avg(paid) + avg(price)", [15.25]),
+        ("avg(body LIKE '%bod%') FILTER (id > 1)", [1]),
+        ("avg(price > 10) OVER (ORDER BY id)", [0, 0.5]),
+    ],
+)
+def test_sql_answers(session, expression, values):
+    assert session.value(f"SELECT {expression} AS x FROM m1") == [{"x": each} for each in values]
+
+
+@pytest.mark.parametrize(
+    ("test", "named"),
+    [
+        ("id == (`1` || `2`)", "a=='x' || a=='y'"),
+        ("contains(['1', '2'], id)", "never match"),
+        ("t == '2024-01-31'", "t[:10]"),
+    ],
+)
+def test_a_path_refuses(session, test, named):
+    answer = ask(session, f"m1[?{test}].id")
+    assert not answer["ok"] and named in answer["hint"], answer
+
+
+@pytest.mark.parametrize(
+    "test", ["sent == '2024-01-25'", "due == '31 Jan 2024'", "(body || 'none') == 'none'"]
+)
+def test_a_path_answers(session, test):
+    assert session.value(f"m1[?{test}].id") == [1]
