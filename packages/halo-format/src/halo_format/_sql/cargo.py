@@ -75,7 +75,7 @@ class Cargo:
                 heading = table.ref.rstrip(")") if key == LONE_COLUMN else key
                 sql_type, values = self._any(key, cells, 0, heading)
             types[marked.get(key, key).replace("\0", "\ufffd")] = sql_type
-            self.arrays.append(packed(values, is_flat=sql_type != "JSON" and type(sql_type) is str))
+            self.arrays.append(packed(values, is_text=sql_type == "VARCHAR"))
             self.budget.tick()
         self.tables.append({"name": name, "types": types, "length": table.length})
 
@@ -86,10 +86,11 @@ class Cargo:
         return any(map(re.compile(rf'"{key}\\*"'.encode()).search, self.arrays))
 
     def _any(self, name: str, cells: list[Any], depth: int, heading: str = "") -> Loaded:
-        types = set(map(type, cells)) - {type(None)}
+        first = next((each for each in cells if each is not None), None)
+        types = set(map(type, cells)) - {type(None)} if type(first) in (dict, list) else set()
         if not types or not types <= {dict, list}:
             column = column_of_values(cells, heading or name)
-            if column.kind not in ("text", "unclear") and str in types and "" in cells:
+            if column.values is not cells and "" in cells:
                 self.blanks.add(name.lower())
             return self._scalars(name, column)
         loaded = None

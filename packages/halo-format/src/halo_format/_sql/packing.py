@@ -1,7 +1,7 @@
 """A column's values as one line for the worker, and the SQL that unpacks it.
 
-DuckDB reads many short runs four times as fast as one long array, so tabs part the line into runs.
-A run is a JSON array or, where values repeat, a character for each, after an array of them all.
+DuckDB reads many short runs faster than one long array, so tabs part the line into runs.
+A run is a JSON array or, where texts repeat, a character for each, after an array of them all.
 """
 
 import contextlib
@@ -12,16 +12,16 @@ import orjson
 
 from halo_format._values.plain import compact, convert
 
-_RUN = 64
+_RUN = 512
 _CODES = range(0x4E00, 0x9FFF)
 """These characters stand alone, and none is a tab."""
 _SAMPLE = 1000
 _CODED = "#"
 
 
-def packed(values: list[Any], *, is_flat: bool) -> bytes:
+def packed(values: list[Any], *, is_text: bool) -> bytes:
     some = values[:: len(values) // _SAMPLE + 1]
-    if is_flat and 2 * len(set(some)) < len(some):
+    if is_text and 2 * len(set(some)) < len(some):
         codes: dict[Any, str] = defaultdict(lambda: chr(_CODES[len(codes)]))
         # There may turn out to be more values than codes.
         with contextlib.suppress(IndexError):
