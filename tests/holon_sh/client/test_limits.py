@@ -112,3 +112,34 @@ async def test_a_program_ends_one_callers_sessions(shop, gateway, caplog):
 def test_a_limit_is_a_positive_number(limit):
     with pytest.raises(ValueError, match=next(iter(limit))):
         set_connection_limits(**limit)
+
+
+@pytest.mark.parametrize("transport", ["stdio", "stream"])
+def test_loops_that_were_left_open_do_not_keep_every_place(reach, transport, caplog):
+    """As in a plain view that makes a loop for each request, and never closes it."""
+    set_connection_limits(max_connections=2)
+    shop, loops, pids = reach(transport), [], []
+
+    def call(user, loop):
+        with as_caller(user):
+            result = loop.run_until_complete(shop.call_tool("about", {"timeout": 30}))
+        pids.append(result.structured_content["pid"])
+
+    try:
+        for user in "abcd":
+            loops.append(asyncio.new_event_loop())
+            call(user, loops[-1])
+        call("a", loops[0])
+        if transport == "stdio":
+            assert len(set(pids)) == 5 and sum(map(is_running, pids)) == 2
+        assert caplog.text.count("max_connections") == 3
+    finally:
+        for loop in loops:
+            loop.close()
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

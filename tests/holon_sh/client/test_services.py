@@ -151,3 +151,15 @@ import holon.client.generated, holon.client._dependency
 print([each for each, old in zip(classes, before) if any(vars(each)[k] is not old[k] for k in old)])
 """
     assert run(code, home=tmp_path) == "[]\n"
+
+
+def test_a_script_that_only_happens_to_listen_is_told_why_and_what_to_write(tmp_path):
+    code = f"""{CALLS}
+import logging, sys
+logging.lastResort = logging.StreamHandler(sys.stdout)
+with socket.create_server(("127.0.0.1", 0)) as metrics:
+    print(metrics.getsockname()[1])
+    child()
+"""
+    port, warning = run(code, home=tmp_path).splitlines()
+    assert f"port {port}" in warning and "script" in warning and '"reuse": True' in warning

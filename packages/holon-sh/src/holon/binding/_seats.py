@@ -7,12 +7,18 @@ import asyncio
 import math
 import os
 import threading
+import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from types import EllipsisType
 
+import anyio
+
 from holon.binding._caller import UNKNOWN, caller_named, current_caller
+
+_GRACE_SECONDS = 0.5
+"""A connection that has been idle for less is not ended to make room: its next call may be near."""
 
 
 @dataclass
@@ -56,30 +62,51 @@ def end_sessions(key: Hashable | EllipsisType = ...) -> None:
     with _room.lock:
         for seat in _room.taken:
             if seat.caller == caller and caller is not UNKNOWN:
-                seat.ask_to_leave(for_room=False)
+                seat.ask_to_leave()
 
 
 class Seat:
-    """One connection's place. `on_leave` is called on its loop, and told if it is to make room."""
+    """One connection's place.
 
-    def __init__(self, caller: Hashable, on_leave: Callable[[bool], None]) -> None:
+    Args:
+        caller: Whose connection it is.
+        on_leave: Ends the connection once its calls have ended. It is called on its loop.
+        on_stranded: Ends what can be ended without that loop. It may block.
+        on_evicted: Told that the place is needed for another.
+    """
+
+    def __init__(
+        self,
+        caller: Hashable,
+        *,
+        on_leave: Callable[[], None],
+        on_stranded: Callable[[], None],
+        on_evicted: Callable[[], None],
+    ) -> None:
         self.caller = caller
+        self.on_evicted = on_evicted
         self.is_taken = False
         self.must_leave = False
-        self.loop = asyncio.get_running_loop()
+        self._loop = asyncio.get_running_loop()
         self._on_leave = on_leave
+        self._on_stranded = on_stranded
+        self._is_stranded = False
         self._granted = asyncio.Event()
 
     async def take(self) -> None:
         """Wait for a place, in the order of asking. Pair it with `free`, even if cancelled."""
         with _room.lock:
             _room.waiting[self] = None
-            _room.balance()
-        await self._granted.wait()
+        while not self._granted.is_set():
+            # Nothing announces that a grace has run out, or that another loop has stopped.
+            with _room.lock:
+                _room.balance()
+            with anyio.move_on_after(_GRACE_SECONDS / 2):
+                await self._granted.wait()
 
     def free(self) -> None:
         with _room.lock:
-            for seats in (_room.waiting, _room.taken, _room.spare, _room.making_room):
+            for seats in (_room.waiting, _room.taken, _room.spare):
                 seats.pop(self, None)
             _room.balance()
 
@@ -87,8 +114,7 @@ class Seat:
         """The connection is idle, and may be ended if another needs its place."""
         with _room.lock:
             if self in _room.taken:
-                _room.spare[self] = None
-                _room.balance()
+                _room.spare[self] = time.monotonic()
 
     def reclaim(self) -> bool:
         """Take back the offer. Returns whether the connection may be used again."""
@@ -100,24 +126,36 @@ class Seat:
         self.is_taken = True
         self._on_its_loop(self._granted.set)
 
-    def ask_to_leave(self, *, for_room: bool) -> None:
-        self.must_leave = True
-        self._on_its_loop(lambda: self._on_leave(for_room))
+    def ask_to_leave(self) -> None:
+        if not self.must_leave:
+            self.must_leave = True
+            self._on_its_loop(self._on_leave)
+        # A loop that was left open after `run_until_complete` may never run again.
+        if self in _room.spare and not self._loop.is_running() and not self._is_stranded:
+            self._is_stranded = True
+            with suppress(RuntimeError):  # The program is exiting, which ends it anyway.
+                threading.Thread(target=self._leave_without_loop, name="holon-leave").start()
+
+    def _leave_without_loop(self) -> None:
+        try:
+            self._on_stranded()
+        finally:
+            self.free()
 
     def _on_its_loop(self, act: Callable[[], None]) -> None:
         with suppress(RuntimeError):  # The loop is closed.
-            self.loop.call_soon_threadsafe(act)
+            self._loop.call_soon_threadsafe(act)
 
 
 class _Room:
-    """Each dict is a set in order of arrival."""
+    """Each dict is in order of arrival."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.waiting: dict[Seat, None] = {}
         self.taken: dict[Seat, None] = {}
-        self.spare: dict[Seat, None] = {}
-        self.making_room: dict[Seat, None] = {}
+        self.spare: dict[Seat, float] = {}
+        """Those of the taken that no call uses, and since when."""
 
     def balance(self) -> None:
         """Seat those who wait, and for the rest, end the connections that were idle longest."""
@@ -125,13 +163,14 @@ class _Room:
             seat = next(iter(self.waiting))
             self.taken[seat] = self.waiting.pop(seat)
             seat.grant()
-        wanted = len(self.taken) + len(self.waiting) - limits.max_connections
-        for seat in list(self.spare):
-            if len(self.making_room) >= wanted:
-                break
-            if seat.loop.is_running():
-                self.making_room[seat] = self.spare.pop(seat)
-                seat.ask_to_leave(for_room=True)
+        wanted = max(0, len(self.taken) + len(self.waiting) - limits.max_connections)
+        leaving_first = sorted(self.spare, key=lambda seat: not seat.must_leave)
+        for seat in leaving_first[:wanted]:
+            if not seat.must_leave:
+                if time.monotonic() - self.spare[seat] < _GRACE_SECONDS:
+                    break
+                seat.on_evicted()
+            seat.ask_to_leave()
 
 
 _room = _Room()

@@ -2,11 +2,13 @@
 
 import os
 import sys
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TextIO
 
 import anyio
+import psutil
 from mcp.client.stdio import get_default_environment
 from mcp.os.posix.utilities import terminate_posix_process_tree
 from mcp.os.win32 import utilities as windows
@@ -27,6 +29,20 @@ async def running(command: Command, stderr: TextIO) -> AsyncIterator[Any]:
     finally:
         with anyio.CancelScope(shield=True):
             await _end(process)
+
+
+def end_without_loop(process: psutil.Process) -> None:
+    """End a child whose event loop is not running. It is left for that loop to reap."""
+    family = [process]
+    with suppress(psutil.Error):
+        family += process.children(recursive=True)
+        process.terminate()
+        deadline = time.monotonic() + EXIT_SECONDS
+        while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+            time.sleep(0.01)
+    for member in family:
+        with suppress(psutil.Error):
+            member.kill()
 
 
 async def _start(command: Command, stderr: TextIO) -> Any:

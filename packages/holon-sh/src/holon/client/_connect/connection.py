@@ -19,7 +19,7 @@ from holon.binding._caller import forget_caller
 from holon.binding._seats import Seat
 from holon.client import _sdk
 from holon.client._binding.target import Command, InProcess, Target
-from holon.client._connect import direct, wire
+from holon.client._connect import child, direct, wire
 from holon.client._connect.connector import Connector
 from holon.client._connect.exchange import Exchange, current_exchange
 from holon.client._connect.failures import Failure, innermost
@@ -215,6 +215,11 @@ class Connection:
         self._stop.set()
         if self.client is None:
             self._scope.cancel()
+
+    def end_child_without_loop(self) -> None:
+        """From any thread. The rest is closed if the loop runs again, or at exit."""
+        if isinstance(link := self.link, StdioLink) and link.handle is not None:
+            child.end_without_loop(link.handle)
 
     def _server_ended(self) -> None:
         if self.client is not None:

@@ -27,8 +27,6 @@ logger = logging.getLogger("holon.client")
 
 _EVERYONE = "every caller"
 _STUCK_SECONDS = 60.0
-_GRACE_SECONDS = 0.5
-"""A connection that has been idle for less is not ended to make room: its next call may be near."""
 
 _Key = tuple[AnyServer, Offers, Hashable]
 
@@ -68,8 +66,16 @@ class Pool:
         key = (target.server, target.offers, caller) if is_kept else None
         connection = self._reusable(key)
         if connection is None:
-            seat = None if is_stateless else Seat(caller, lambda why: self._vacate(made, why))
-            made = connection = Connection(target, mode, http_client, time_left, seat, self.retire)
+            self._make_room_for_sockets()
+            seat = Seat(
+                caller,
+                on_leave=lambda: self.retire(made),
+                on_stranded=lambda: made.end_child_without_loop(),
+                on_evicted=lambda: _tell_of_eviction(made),
+            )
+            made = connection = Connection(
+                target, mode, http_client, time_left, None if is_stateless else seat, self.retire
+            )
             self._entries[made] = _Entry(key, self._loop.time(), target.reuse and key is None)
             self.hold(made.owner).add_done_callback(lambda _: self.retire(made))
         if key is not None:
@@ -84,6 +90,8 @@ class Pool:
     def release(self, connection: Connection) -> None:
         entry = self._entries[connection]
         entry.users -= 1
+        if entry.users == 0 and connection.seat is not None:
+            connection.seat.offer()
         if connection.client is None:
             # It may go on opening for the next call, but one that hangs must not do so for ever.
             is_wanted = entry.users > 0 or connection.is_worth_waiting_for
@@ -97,9 +105,8 @@ class Pool:
             self._share(connection, entry)
         if entry.key is None:
             self.retire(connection)
-        elif entry.users == 0:
-            grace = min(_GRACE_SECONDS, limits.idle_seconds)
-            entry.timer = self._loop.call_later(grace, self._rest, connection, grace)
+        elif entry.users == 0 and limits.idle_seconds != math.inf:
+            entry.timer = self._loop.call_later(limits.idle_seconds, self._expire, connection)
 
     def retire(self, connection: Connection) -> None:
         """Give the connection to no further call, and close it once its calls have ended."""
@@ -147,32 +154,24 @@ class Pool:
             return None
         return connection
 
-    def _rest(self, connection: Connection, idle_for: float) -> None:
-        """From now on an idle connection may be ended, for its room or when its time is up."""
-        if limits.idle_seconds != math.inf:
-            left = limits.idle_seconds - idle_for
-            self._entries[connection].timer = self._loop.call_later(left, self._expire, connection)
-        if connection.seat is not None:
-            connection.seat.offer()
-            return
-        # Those that hold no state take no seat, but each has its sockets.
+    def _make_room_for_sockets(self) -> None:
+        """Connections that hold no state take no seat, but each has its sockets."""
         unseated = [kept for kept in self._kept.values() if kept.seat is None]
-        for oldest in unseated[: -limits.max_connections]:
-            self.retire(oldest)
+        if len(unseated) >= limits.max_connections:
+            self.retire(unseated[0])
 
     def _expire(self, connection: Connection) -> None:
         _tell_of_loss(connection, f"it was idle for {limits.idle_seconds:g} s", "idle_seconds")
         self.retire(connection)
 
-    def _vacate(self, connection: Connection, for_room: bool) -> None:
-        if for_room:
-            why = f"all {limits.max_connections} connections were taken"
-            _tell_of_loss(connection, why, "max_connections")
-        self.retire(connection)
+
+def _tell_of_eviction(connection: Connection) -> None:
+    why = f"all {limits.max_connections} connections were taken"
+    _tell_of_loss(connection, why, "max_connections")
 
 
 def _tell_of_loss(connection: Connection, why: str, setting: str) -> None:
-    if not connection.is_stateless:
+    if not connection.is_stateless and not connection.is_closing:
         logger.warning(
             "%s: a session with %s was ended and its state lost, as %s. "
             "holon.binding.set_connection_limits(%s=...) changes that",
@@ -185,10 +184,11 @@ def _explain_slow_calls(app: str) -> None:
     evidence = why_serving()
     logger.warning(
         "%s: a call has no known caller%s, so each such call gets a process or a session of its "
-        "own, which is slow and keeps no state. Make calls inside `with holon.binding.as_caller("
-        'user_id):`, or if all users may share one, put `"reuse": True` in the binding',
+        "own, which is slow and keeps no state. Put `with holon.binding.as_caller(user_id):` "
+        "around each request or job. Or if all calls may share one, as in a script or a test that "
+        'only happens to listen, put `"reuse": True` in the binding',
         app,
-        f" in a process that serves requests (it {evidence})" if evidence else "",
+        f" in a process that may serve requests (it {evidence})" if evidence else "",
     )
 
 

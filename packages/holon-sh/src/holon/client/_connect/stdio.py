@@ -16,6 +16,7 @@ from functools import partial
 from typing import Any
 
 import anyio
+import psutil
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 from pydantic import ValidationError
@@ -41,6 +42,8 @@ class StdioLink:
         self._on_end = on_end
         self._was_noisy = False
         self._lines: deque[str] = deque(maxlen=_LINES_KEPT)
+        self.handle: psutil.Process | None = None
+        """Unlike a process id, it never comes to mean another process."""
         self.stderr_closed = threading.Event()
         """Set from a thread, so it tells of a death that the event loop has yet to see."""
 
@@ -54,6 +57,8 @@ class StdioLink:
             child.running(self._command, os.fdopen(writing, "w", encoding="utf-8")) as process,
             aclosing(self._messages(process)) as messages,
         ):
+            with suppress(psutil.Error):
+                self.handle = psutil.Process(process.pid)
             one_at_a_time = anyio.Lock(fast_acquire=True)
             relay = Relay(self._target.app, partial(self._write, process, one_at_a_time))
             async with relay.reading(messages, self._on_end):
