@@ -58,14 +58,19 @@ async def call_tool(
         "mcp-name": encode_header_value(params["name"]),
     }
     params = {**params, "_meta": {**params["_meta"], **stamp}}
-    request = {"jsonrpc": "2.0", "id": next(_ids), "method": "tools/call", "params": params}
+    request_id = next(_ids)
+    request = {"jsonrpc": "2.0", "id": request_id, "method": "tools/call", "params": params}
     async with aclosing(await link.post(headers, to_json(request))) as response:
         if response.status_code in (307, 308):
             raise Redirected
         if response.status_code >= 300 or response.status_code == 202:
             raise _refusal(response)
         if has_type(response, "application/json"):
-            return _result(_parsed(response.content))
+            reply = _parsed(response.content)
+            result = _result(reply)
+            if str(reply.get("id")) != str(request_id):  # As from a cache in front of the server.
+                raise MCPError(INVALID_REQUEST, "its reply is the answer to another request")
+            return result
         if not has_type(response, "text/event-stream"):
             kind = response.headers.get("content-type", "")
             raise MCPError(INVALID_REQUEST, f"its reply has the content type {kind!r}")
@@ -96,22 +101,33 @@ def _parsed(text: bytes | str) -> Json:
 
 
 def _result(reply: Json) -> Json:
-    match reply:
-        case {"jsonrpc": "2.0", "result": dict(result)}:
-            return result
-        case {"jsonrpc": "2.0", "error": {"code": int(), "message": str()} as error}:
-            raise MCPError.from_error_data(ErrorData.model_validate(error))
+    error = _error_in(reply)
+    if error is not None:
+        raise error
+    if isinstance(result := reply.get("result"), dict) and "jsonrpc" in reply:
+        return result
     raise _not_json_rpc()
+
+
+def _error_in(reply: Json) -> MCPError | None:
+    if "jsonrpc" in reply and "error" in reply:
+        with suppress(ValueError):
+            return MCPError.from_error_data(ErrorData.model_validate(reply["error"]))
+    return None
 
 
 def _refusal(response: httpx2.Response) -> MCPError:
     status = response.status_code
+    if response.next_request is not None:
+        place = response.next_request.url.copy_with(userinfo=b"", query=None, fragment=None)
+        problem = f"it redirects to {place}; if that is the server, use it as the endpoint"
+        return MCPError(INVALID_REQUEST, problem)
     if status < 400:
         return MCPError(INVALID_REQUEST, f"the server answered HTTP {status}, and no result")
     if has_type(response, "application/json"):
-        with suppress(ValueError, TypeError, KeyError):
-            error = from_json(response.content)["error"]
-            return MCPError.from_error_data(ErrorData.model_validate(error))
+        with suppress(MCPError):
+            if error := _error_in(_parsed(response.content)):
+                return error
     return MCPError(METHOD_NOT_FOUND if status == 404 else INTERNAL_ERROR, f"HTTP {status}")
 
 
