@@ -28,7 +28,6 @@ def test_the_json_schema_suite_passes_but_for_remote_references(path):
     ("schema", "words"),
     [
         ({"type": "strnig"}, "invalid at #/type"),
-        ({"not": {"pattern": "("}}, "invalid at #/not/pattern"),
         ({"properties": {"a": {"$ref": "#/$defs/gone"}}}, "a $ref leads nowhere"),
         ({"pattern": r"a\Z", "items": {"$ref": "#/$defs/gone"}}, ""),
         ({"$schema": "https://example.com/mine"}, "dialect 'https://example.com/mine'"),
@@ -133,3 +132,19 @@ def test_openapis_nullable_allows_null_and_nothing_else(limits):
     assert validator.is_valid({"default": None}) and validator.is_valid({"default": 1})
     assert not validator.is_valid({"default": "1"})
     assert not validator.is_valid({"nullable": None})
+
+
+@pytest.mark.parametrize(
+    ("rule", "good", "bad"),
+    [
+        ({"oneOf": [{"type": "string", "pattern": "("}, {"const": "a"}]}, "a", 1),
+        ({"not": {"pattern": "("}, "maxLength": 1}, "a", "ab"),
+        ({"if": {"pattern": "("}, "then": False, "maxLength": 1}, "a", "ab"),
+        ({"pattern": r"^[\w-.]\e$"}, ".e", ".f"),
+    ],
+)
+@pytest.mark.parametrize("name", ["a", "not"])
+def test_a_pattern_turns_off_no_other_check(name, rule, good, bad):
+    validator = Validator({"properties": {name: rule, "count": {"type": "integer"}}})
+    assert validator.is_valid({name: good})
+    assert not validator.is_valid({name: bad}) and not validator.is_valid({"count": "1"})

@@ -4,8 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from holon._schema.nullable import SCHEMAS_BY_NAME
+
 _PIECE = re.compile(r"\\[pPu]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{\d+(?:,\d*)?\}|.", re.DOTALL)
 _IN_BRACKETS = re.compile(r"-?\\[dDsSwW]-?|\\.", re.DOTALL)
+_PLAIN_LETTERS = set("eghijlmoqyCEFGHIJKLMNOQRTUVXY")
+"""JavaScript ignores a backslash before these. Other languages mean something by a, z, A and Z."""
 # Under these, a rule that accepts more can make the whole schema accept less.
 _NEGATING = {"not", "oneOf", "if"}
 
@@ -23,8 +27,8 @@ def mend_pattern(schema: Any, path: Sequence[str | int]) -> bool:
     if not isinstance(pattern, str):
         return False
     strict = "".join(map(_strictly, _PIECE.findall(pattern)))
-    if strict == pattern and not _NEGATING.isdisjoint(steps):
-        return False
+    if strict == pattern and _drop_negation(schema, steps):
+        return True
     rule = holder.pop(key)
     if is_name:
         holder.update({"": {}} if strict == pattern else {strict: rule})
@@ -33,8 +37,23 @@ def mend_pattern(schema: Any, path: Sequence[str | int]) -> bool:
     return True
 
 
+def _drop_negation(holder: Any, steps: Sequence[str | int]) -> bool:
+    """Give up the first negating keyword on this path. Returns whether there was one."""
+    is_name = False
+    for step in steps:
+        if step in _NEGATING and not is_name:
+            rule = holder.pop(step)
+            if step == "oneOf":
+                holder.setdefault("anyOf", rule)
+            return True
+        holder, is_name = holder[step], step in SCHEMAS_BY_NAME and not is_name
+    return False
+
+
 def _strictly(piece: str) -> str:
-    r"""A brace that counts nothing is itself, and so is the dash in `[\w-.]`."""
+    r"""A brace that counts nothing is itself, and so are the dash in `[\w-.]` and the e in `\e`."""
+    if piece.startswith("\\") and piece[1:] in _PLAIN_LETTERS:
+        return piece[1:]
     if piece in ("{", "}"):
         return "\\" + piece
     if piece.startswith("["):
