@@ -135,3 +135,25 @@ def test_a_scripted_model_sees_the_servers_schema_and_calls_it(framework, tmp_pa
         ["run", {"args": ["a"], "config": "b", "callbacks": "c", "timeout": 1, "options": "d"}],
     ]
     assert "items[0].sku" in outputs[0] and "tea" in outputs[2]
+
+
+async def test_a_null_that_fits_is_kept_beside_one_that_does_not(mail):
+    with fake(mail, send_mail=lambda **_: "sent") as faked:
+        await tools(mail)[0](lines=[], arg_id=None, from_=None)
+    assert faked.calls == [("send-mail", {"lines": [], "_id": None})]
+
+
+async def test_a_default_that_a_framework_fills_in_need_not_fit():
+    fields = {"limit": {"type": "integer", "default": "10"}, "runtime": {"type": "string"}}
+    shop = create_apps(catalog_of([ToolSpec("find", "find", json.dumps({"properties": fields}))]))
+    (find,) = tools(shop.shop)
+    with fake(shop.shop, find=lambda **_: "found") as faked:
+        assert await find(limit="10", runtime_="node") == "found"  # LangChain has a `runtime`.
+        assert "runtime" in await find(limit="10", runtime_=7)
+        assert "limit" in await find(limit="11")
+    assert faked.calls == [("find", {"runtime": "node"})]
+
+
+def test_a_wrong_option_is_for_the_program_and_not_the_model(mail):
+    with pytest.raises(TypeError, match="timeuot"):
+        tools(mail, options={"timeuot": 1})

@@ -101,3 +101,14 @@ async def test_the_commands_listing_offers_everything_and_is_whole_each_time(sit
     meta = site.script.params_of("tools/list")[0]["_meta"]
     offered = meta["io.modelcontextprotocol/clientCapabilities"]
     assert {"roots", "sampling", "elicitation"} <= offered.keys()
+
+
+@pytest.mark.parametrize("spelling", ["command", "file"])
+async def test_args_go_after_those_that_the_server_was_named_with(spelling, tmp_path):
+    script = tmp_path / "server.py"
+    run = f"runpy.run_path({scripted.__file__!r}, run_name='__main__')"
+    code = f"import runpy, sys\nassert sys.argv.pop() == '--fast'\n{run}"
+    script.write_text(code, encoding="utf-8")
+    command = f"stdio:{shlex.join([sys.executable, str(script)])}"
+    shop = await connect(script if spelling == "file" else command, args=["--fast"], cwd=tmp_path)
+    assert list(shop.tools)

@@ -1,5 +1,7 @@
 import re
 from collections.abc import Callable, Coroutine, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from inspect import Parameter, Signature, cleandoc
 from typing import Annotated, Any
 
@@ -12,12 +14,13 @@ from holon.agents._shown import Schemas
 from holon.client import ArgumentError, Options, ToolCallError, ToolSuccess
 from holon.client._apps import App
 from holon.client._catalog import ToolSpec
+from holon.client._check.signature import option_problem
 from holon.client._help import Hints, arguments_of, describe
 
 AgentTool = Callable[..., Coroutine[Any, Any, Any]]
 
 # LangChain drops an argument of one of these names, or takes it for its own.
-_TAKEN = {"args", "callbacks", "cls", "config", "kwargs", "run_manager", "self"}
+_TAKEN = {"args", "callbacks", "cls", "config", "kwargs", "run_manager", "runtime", "self"}
 _HEADING = re.compile(r"^\w[\w -]*:(?= *$| .*\n[ \t]+\S)", re.MULTILINE)
 _UNDERLINE = re.compile(r"^ *-{3,} *$", re.MULTILINE)
 
@@ -43,13 +46,16 @@ def tools(
         options: The options of every call, such as `timeout` and `elicit`.
 
     Raises:
-        TypeError: `app` is no dependency, or `only` is one string.
+        TypeError: `app` is no dependency, `only` is one string, or an option is wrong.
         ValueError: It has no contract, or `only` names a tool that it lacks or `read_only` bars.
     """
     if not isinstance(app, App):
         raise TypeError(f"tools takes a dependency, such as apps.orders; got {app!r}")
     if isinstance(only, str):
         raise TypeError(f"only must be a list: write only={[only]!r}")
+    problem = option_problem(options or {})
+    if problem:
+        raise TypeError(problem)
     alias, specs = app._spec.alias, app._spec.tools
     if specs is None:
         raise ValueError(f"{alias} has no contract, so its tools are not known")
@@ -82,6 +88,7 @@ def _named(alias: str, name: str, by_name: Mapping[str, ToolSpec], read_only: bo
 
 
 def _function(app: App, spec: ToolSpec, prefix: str, options: Options) -> AgentTool:
+    dependency = app._dependency
     schema, arguments = arguments_of(spec)
     keywords = _keywords(argument.name for argument in arguments)
     hints, schemas = Hints(schema, nested=True), Schemas(schema)
@@ -97,11 +104,13 @@ def _function(app: App, spec: ToolSpec, prefix: str, options: Options) -> AgentT
         for argument in arguments
     ]
     wire_names = {keyword: name for name, keyword in keywords.items()}
+    defaults = {argument.name: argument.default for argument in arguments}
 
     async def function(**given: Any) -> Any:
         values = {wire_names.get(k, k): value for k, value in given.items() if value is not MISSING}
         try:
-            return _for_the_model(await _call(app, spec.name, values, options))
+            values = _as_meant(values, defaults, partial(dependency.check_arguments, spec.name))
+            return _for_the_model(await dependency.tool_with(spec.name, values, options).run())
         except (ArgumentError, ToolCallError) as error:
             return f"Error: {error}"
 
@@ -111,17 +120,27 @@ def _function(app: App, spec: ToolSpec, prefix: str, options: Options) -> AgentT
     return function
 
 
-async def _call(app: App, name: str, values: dict[str, Any], options: Options) -> Any:
-    try:
-        prepared = app._dependency.tool_with(name, values, options)
-    except ArgumentError as error:
-        # Models write null for an argument that they mean to leave out.
-        given = {key: value for key, value in values.items() if value is not None}
-        try:
-            prepared = app._dependency.tool_with(name, given, options)
-        except ArgumentError:
-            raise error from None
-    return await prepared.run()
+def _as_meant(
+    values: dict[str, Any], defaults: dict[str, Any], check: Callable[[dict[str, Any]], None]
+) -> dict[str, Any]:
+    """The values, less each that the schema refuses and that stands for "left out".
+
+    Models write null for that, and frameworks fill in a default, even one that doesn't fit.
+    """
+    with suppress(ArgumentError):
+        check(values)
+        return values
+    meant = {
+        name: value
+        for name, value in values.items()
+        if defaults.get(name) is Parameter.empty or value not in (None, defaults.get(name))
+    }
+    for name, value in values.items():
+        if name not in meant:
+            with suppress(ArgumentError):
+                check({**meant, name: value})
+                meant[name] = value
+    return meant
 
 
 def _for_the_model(output: Any) -> Any:

@@ -80,6 +80,10 @@ class Dependency:
         tool = self._tool(name)
         return self._tool_call(tool, (arguments, options), tool.output)
 
+    def check_arguments(self, name: str, arguments: object) -> None:
+        """Raise the `ArgumentError` that a call of this tool would, and make no call."""
+        self._tool(name).contract.check_arguments(arguments)
+
     def call_tool(self, positional: tuple[Any, ...], keywords: dict[str, Any]) -> Prepared:
         tool = self._tool(self._name("call_tool", "a tool's name", positional))
         return self._tool_call(tool, tool.by_name.read(positional[1:], keywords), tool.result)

@@ -27,7 +27,10 @@ class Unlisted:
     """A server that has been named, and not yet asked what it offers."""
 
     def __init__(self, server: object, alias: str | None, keys: Mapping[str, Any]) -> None:
-        binding = {**_binding_of(server), **keys}
+        named = _binding_of(server)
+        binding = {**named, **{key: value for key, value in keys.items() if value is not None}}
+        if not isinstance(server, Mapping) and isinstance(keys.get("args"), list | tuple):
+            binding["args"] = [*named.get("args", ()), *keys["args"]]  # After the file to run.
         self._alias = alias or _alias_of(binding)
         self._binding = check_keys(self._alias, binding)
 

@@ -193,7 +193,8 @@ def refusal(app: str, name: str, misfit: Misfit) -> ArgumentError:
 
 def not_in_contract(app: str, kind: str, name: str, known: Mapping[str, Any]) -> ArgumentError:
     return ArgumentError(
-        f"{app} has no {kind} {name!r} in its contract (if it is new, run `holon types generate`)"
+        f"{app} has no {kind} {name!r} in its contract "
+        "(if it is new, run `holon types generate`, or `connect` again)"
         f"{hint(name, known)}",
         app=app,
         tool=name,
