@@ -163,3 +163,18 @@ with socket.create_server(("127.0.0.1", 0)) as metrics:
 """
     port, warning = run(code, home=tmp_path).splitlines()
     assert f"port {port}" in warning and "script" in warning and '"reuse": True' in warning
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no Unix sockets")
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_the_worker_of_a_service_on_a_unix_socket_is_no_script(tmp_path, method):
+    code = f"""
+import concurrent.futures, multiprocessing, socket
+from support.service import child
+
+with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context({method!r})) as workers:
+    print(len(set(workers.map(child, ["", ""]))))
+    with socket.create_server("service.sock", family=socket.AF_UNIX):
+        print(len(set(workers.map(child, ["", ""]))))
+"""
+    assert run(code, home=tmp_path).split() == ["1", "2"]

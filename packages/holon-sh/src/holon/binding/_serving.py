@@ -53,17 +53,19 @@ def _listening_on(pid: int) -> set[str]:
     import psutil
 
     try:
-        sockets = psutil.Process(pid).net_connections("all" if pid == os.getpid() else "tcp")
+        sockets = psutil.Process(pid).net_connections("all")
     except psutil.NoSuchProcess:
         return set()
     except (psutil.Error, OSError):
         return {"sockets that can't be listed"}
     addresses = set()
     for each in sockets:
+        has_path = isinstance(each.laddr, str) and each.laddr and each.type == socket.SOCK_STREAM
         if each.status == psutil.CONN_LISTEN:
             addresses.add(f"port {each.laddr.port}")
-        elif isinstance(each.laddr, str) and each.laddr and _awaits_connections(each.fd):
-            addresses.add(each.laddr)
+        # Another process's socket can't be asked, so there its path has to do.
+        elif has_path and (pid != os.getpid() or _awaits_connections(each.fd)):
+            addresses.add(str(each.laddr))
     return addresses
 
 
@@ -76,7 +78,7 @@ def _awaits_connections(descriptor: int) -> bool:
             try:
                 copy.getpeername()
             except OSError:
-                return copy.type == socket.SOCK_STREAM
+                return True
     return False
 
 
