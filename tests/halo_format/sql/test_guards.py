@@ -143,12 +143,15 @@ def test_runaway_time_and_memory_end_the_worker_and_not_the_session():
             assert works()
         assert psutil.Process().memory_info().rss < 300e6
 
-        from halo_format._session import session as module
-        module.MAX_SECONDS = 0.3
+        from halo_format import LimitExceeded
+        from halo_format._session.maps import Maps
+        from halo_format._session.reading import RefReading
+
         for sql in (ENDLESS, "SELECT levenshtein(repeat('a', 900000), repeat('b', 900000))"):
-            answer = ask(sql)
-            assert answer.get("error") == "LimitExceeded" and "0.3 s" in answer["hint"], answer
-            assert not workers()
+            try:
+                sys.exit(RefReading(Maps(session.store, "test"), sql, seconds=0.3).answer(sql))
+            except LimitExceeded as error:
+                assert "0.3 s" in str(error) and not workers()
     """)
 
 
@@ -176,17 +179,17 @@ def test_a_killed_worker_is_replaced():
 @on_posix
 def test_a_worker_that_is_stuck_is_killed_and_one_that_is_idle_ends():
     run("""
-        from halo_format._session import session as module
-        from halo_format._sql import pool
+        from halo_format._sql.pool import MEMORY_BYTES, Worker
 
-        pool.IDLE_SECONDS = 0.2
-        assert works()
-        wait_until(lambda: not workers())
-        pool.IDLE_SECONDS = 60
-        assert works()
+        idle = Worker(MEMORY_BYTES, idle_seconds=0.2)
+        assert idle.process.wait(60) == 0
+        idle.stop()
+
+        stuck = Worker(MEMORY_BYTES, idle_seconds=60)
         workers()[0].suspend()
-        module.MAX_SECONDS, pool._START_SECONDS = 0.1, 0
-        assert ask("SELECT 1")["error"] == "LimitExceeded" and not workers()
+        assert stuck.ask([b"{}"], patience=0.1)["error"] == "time"
+        assert stuck.process.wait(60) < 0
+        stuck.stop()
     """)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from halo_format._errors import LimitExceeded
 from halo_format._sql.packing import as_json
 
-IDLE_SECONDS = 60.0
+_IDLE_SECONDS = 60.0
 """After these, a worker ends by itself."""
 MEMORY_BYTES = 2**30
 _BYTES_PER_BYTE_SENT = 16
@@ -27,14 +27,14 @@ _PROGRAM = (
 )
 
 
-class _Worker:
-    def __init__(self, memory: int) -> None:
+class Worker:
+    def __init__(self, memory: int, idle_seconds: float) -> None:
         # Windows starts no program without SYSTEMROOT, and some Pythons need their library's path.
         needed = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
         paths = [os.path.abspath(each) for each in sys.path if each]
         paths.append(os.path.abspath(os.path.join(__file__, "..", "..", "..")))
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-c", _PROGRAM, str(memory), str(IDLE_SECONDS), *paths],
+            [sys.executable, "-I", "-c", _PROGRAM, str(memory), str(idle_seconds), *paths],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -45,10 +45,9 @@ class _Worker:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
-    def ask(self, lines: list[bytes], seconds: float) -> dict[str, Any] | None:
-        """Its reply, or `None` if it has died."""
+    def ask(self, lines: list[bytes], patience: float) -> dict[str, Any] | None:
+        """Its reply, or `None` if it has died. It is killed after `patience` seconds."""
         assert self.process.stdin and self.process.stdout
-        patience = _PATIENCE * seconds + _START_SECONDS
         timer = threading.Timer(patience, self.process.kill)
         timer.daemon, began = True, time.monotonic()
         timer.start()
@@ -64,7 +63,7 @@ class _Worker:
         if line.endswith(b"\n"):
             return dict(json.loads(line))
         if time.monotonic() - began >= patience:
-            return {"error": "time", "seconds": seconds, "is_last": True}
+            return {"error": "time", "seconds": patience, "is_last": True}
         return None
 
     def close_pipes(self) -> None:
@@ -78,7 +77,7 @@ class _Worker:
         self.process.wait()
 
 
-_idle: list[_Worker] = []
+_idle: list[Worker] = []
 _turns = threading.BoundedSemaphore(_MAX_WORKERS)
 
 
@@ -96,7 +95,7 @@ def ask(request: dict[str, Any], arrays: list[bytes]) -> dict[str, Any]:
             worker = _take(memory, wants_new)
             reply = None
             try:
-                reply = worker.ask(lines, request["seconds"])
+                reply = worker.ask(lines, _PATIENCE * request["seconds"] + _START_SECONDS)
             finally:
                 if reply is None or reply.get("is_last") or memory > MEMORY_BYTES:
                     worker.stop()
@@ -109,7 +108,7 @@ def ask(request: dict[str, Any], arrays: list[bytes]) -> dict[str, Any]:
     )
 
 
-def _take(memory: int, wants_new: bool) -> _Worker:
+def _take(memory: int, wants_new: bool) -> Worker:
     if getattr(sys, "frozen", False):
         raise LimitExceeded("SQL needs a Python to run in, which a frozen program has not")
     with contextlib.suppress(IndexError):
@@ -119,7 +118,7 @@ def _take(memory: int, wants_new: bool) -> _Worker:
                 return worker
             worker.stop()
     try:
-        return _Worker(memory)
+        return Worker(memory, _IDLE_SECONDS)
     except (OSError, TypeError) as error:
         raise LimitExceeded(f"the process that runs SQL could not start: {error}") from None
 
