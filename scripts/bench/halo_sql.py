@@ -1,5 +1,7 @@
 """What SQL costs, in the CPU time of this process and its worker together."""
 
+import csv
+import io
 import json
 import resource
 import sys
@@ -47,9 +49,10 @@ def first_query():
     )
 
 
-def large_csv():
-    header = ",".join(GAMES[0])
-    body = "".join(",".join("" if v is None else str(v) for v in g.values()) + "\n" for g in GAMES)
+def large_csv(name, quoting):
+    header, text = ",".join(GAMES[0]), io.StringIO()
+    csv.writer(text, quoting=quoting, lineterminator="\n").writerows(g.values() for g in GAMES)
+    body = text.getvalue()
     times = int(100e6 / len(body.encode())) + 1
     session = HaloSession()
     session.ingest("tool", {}, f"{header}\n" + body * times)
@@ -58,8 +61,8 @@ def large_csv():
     assert sum(row["goals"] for row in found) == times * sum(g["home_score"] or 0 for g in GAMES)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     print(
-        f"A grouped sum of a 100 MB CSV takes {took:.1f} s. The process peaks at {peak:.0f} MB, and"
-        f" the worker then holds {worker_megabytes():.0f} MB.\n"
+        f"A grouped sum of a 100 MB CSV {name} takes {took:.1f} s. The process has peaked at"
+        f" {peak:.0f} MB, and the worker then holds {worker_megabytes():.0f} MB.\n"
     )
 
 
@@ -93,6 +96,7 @@ def joins():
 
 if __name__ == "__main__":
     first_query()
-    large_csv()
+    large_csv("with no quotes", csv.QUOTE_MINIMAL)
+    large_csv("with every cell quoted", csv.QUOTE_ALL)
     grouped_sums()
     joins()

@@ -45,6 +45,7 @@ def session():
         ("home->>'zzz'", "city, n"),
         ("body->>'$.cty'", "cty"),
         ("body->>'/cty'", "cty"),
+        ("nullif(due, '')", "x::VARCHAR"),
         ("price / 100 * 100", "trunc(price)"),
     ],
 )
@@ -67,6 +68,20 @@ def test_sql_refuses(session, expression, named):
 )
 def test_sql_answers(session, expression, values):
     assert session.value(f"SELECT {expression} AS x FROM m1") == [{"x": each} for each in values]
+
+
+@pytest.mark.parametrize(
+    ("sql", "ids"),
+    [
+        ("SELECT id FROM m1 WHERE id IN (SELECT id FROM data(m2))", ["10"]),
+        ("SELECT id FROM data(m2) WHERE id NOT IN (SELECT id FROM m1)", [11]),
+    ],
+)
+def test_ids_that_are_strings_in_json_are_found_in_a_text_s_table(sql, ids):
+    session = HaloSession()
+    session.ingest("tool", {}, [{"id": "9"}, {"id": "10"}])
+    session.ingest("tool", {}, "id,name\n10,a\n11,b\n")
+    assert [row["id"] for row in session.value(sql)] == ids
 
 
 @pytest.mark.parametrize(

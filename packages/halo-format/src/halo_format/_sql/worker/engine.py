@@ -37,7 +37,6 @@ _KEYWORDS = (
     "SELECT keyword_name FROM duckdb_keywords() WHERE"
     " keyword_category IN ('reserved', 'type_function')"
 )
-_ON_TEXT = re.compile("Binder Error: .*VARCHAR")
 _MAX_TRIES = 64
 _BATCH = 512
 _FIGURE = re.compile(r"[-+($€£¥ ]*[0-9]{1,3}([,. ][0-9]{3})*([,.][0-9]+)?[ $€£%)]*|\d\d?/\d\d?/\d+")
@@ -94,11 +93,7 @@ class Engine:
                         return refusal
                 elif _NOT_NESTED.search(str(error)) and (as_json := next(others, None)):
                     meanings.as_json = as_json
-                elif _ON_TEXT.search(str(error)) and not meanings.computes_on_text:
-                    meanings.computes_on_text = True
-                elif "avg(BOOLEAN)" in str(error) and not meanings.averages_booleans:
-                    meanings.averages_booleans = True
-                else:
+                elif not meanings.mends(str(error)):
                     raise
             sql = self._trees.write(meanings.of(query))
 

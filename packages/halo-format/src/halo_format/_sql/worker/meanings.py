@@ -46,6 +46,12 @@ _MIRRORED = {"LESSTHAN": "GREATERTHAN", "GREATERTHANOREQUALTO": "LESSTHANOREQUAL
 _MIRRORED |= {after: before for before, after in _MIRRORED.items()}
 _GROUP = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\((?!\?[^P<]))")
 _WORD_CLASS = re.compile(r"\[(?:\\.|[^\]\\])*\]|\\.")
+_CLASHES = {
+    "arithmetic": re.compile("Binder Error: .*VARCHAR"),
+    "membership": re.compile("Binder Error: .*VARCHAR.* in IN/ANY"),
+    "average": re.compile(r"avg\(BOOLEAN\)"),
+}
+"""Of types, as DuckDB reports them. The query is written anew to avoid each that it meets."""
 _EACH = (
     "SELECT 1 FROM (SELECT generate_subscripts(list_select(_0, []) || _0, 1) - 1 AS key,"
     " unnest(_0) AS value) json_each"
@@ -62,8 +68,7 @@ class Meanings:
         self._scopes = 0
         self.nested: dict[str, None] = {}
         """What a JSON path or `json_each` is applied to."""
-        self.computes_on_text = False
-        self.averages_booleans = False
+        self._clashes: set[str] = set()
         self.as_json: tuple[str, ...] = ()
         """Those that turned out not to be STRUCTs or lists."""
         self.json_keys: list[str] = []
@@ -72,6 +77,12 @@ class Meanings:
     def of(self, query: Node) -> Node:
         self._scopes, self.json_keys = 0, []
         return dict(self._changed(query, is_top=True))
+
+    def mends(self, error: str) -> bool:
+        """Whether to write the query again, in the light of this error."""
+        new = {name for name, words in _CLASHES.items() if words.search(error)} - self._clashes
+        self._clashes |= new
+        return bool(new)
 
     def _changed(self, tree: Any, is_top: bool = False) -> Any:
         if type(tree) is list:
@@ -137,6 +148,11 @@ class Meanings:
             return self._cast(node)
         if kind == "ARRAY_EXTRACT" and (text_of(node["children"][1]) or "").startswith(PATH_MARK):
             return self._member(node["children"][0], str(text_of(node["children"][1]))[1:])
+        if is_in_query(node) and "membership" in self._clashes:
+            # An id may be a string in JSON, and a number in a text's table.
+            items = node["subquery"]["node"].get("select_list", [])
+            items[:] = [self._as_number(each) or each for each in items]
+            return node | {"child": self._as_number(node["child"]) or node["child"]}
         if (test := negated_in(node)) and is_in_query(test):
             inner = test["subquery"]["node"]
             checked = self._checks.checked("null", self._trees.expression("choice"))
@@ -214,7 +230,7 @@ class Meanings:
             return rounded
         for at, argument in enumerate(given if name in _ARITHMETIC else ()):
             call = with_argument(call, at, self._as_number(argument) or argument)
-        if name == "avg" and self.averages_booleans:
+        if name == "avg" and "average" in self._clashes:
             return self._trees.expression("_0 / _1", renamed(call, "sum"), renamed(call, "count"))
         if name in _INTERPOLATING:
             call = self._interpolating(call)
@@ -224,7 +240,10 @@ class Meanings:
         """Text that is a number where one is needed: what `regexp_extract` gives, or `"3"`."""
         if function_of(node.get("else_expr") or {}) == "regexp_extract":
             return self._trees.expression("_0::DOUBLE", node)
-        if self.computes_on_text and name_of(node).lower() in self._request["whole_numbers"]:
+        if (
+            "arithmetic" in self._clashes
+            and name_of(node).lower() in self._request["whole_numbers"]
+        ):
             whole = self._checks.checked("fraction", node)
             return self._trees.expression("nullif(_0::VARCHAR, '')::BIGINT", whole)
         return None
