@@ -92,7 +92,8 @@ def _check_files(wheels):
             need(
                 owners.setdefault(file, name) == name, f"{owners[file]} and {name} both own {file}"
             )
-        for file in (file for file in files if file.endswith(".py")):
+        # Type checkers must pass over `holon/apps.py`, and find the generated package.
+        for file in (file for file in files if file.endswith(".py") and file != "holon/apps.py"):
             parts = file.split("/")
             package = "/".join(parts[: 2 if parts[0] == "holon" else 1])
             need(f"{package}/py.typed" in files, f"{name}: {file} is in no typed package")
