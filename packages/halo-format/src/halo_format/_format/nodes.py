@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any, Literal, TypedDict, TypeGuard
 
+import orjson
+
 from halo_format._errors import HaloError
 from halo_format._format.canonical import canonical_bytes, read_canonical
 
 _HANDLE = re.compile(r"h:[0-9a-f]{64}")
+_TEXT_LEAF = b'{"k":"l","value":"'
 
 
 class Leaf(TypedDict):
@@ -100,7 +103,8 @@ def decode(data: bytes) -> Node:
         HaloError: The bytes are not a node.
     """
     try:
-        node = read_canonical(data)
+        # A piece of text holds no number, so it needs no search for long ones.
+        node = orjson.loads(data) if data.startswith(_TEXT_LEAF) else read_canonical(data)
     except (ValueError, RecursionError) as error:
         raise HaloError(f"malformed node: not JSON ({error})") from None
     if isinstance(node, dict):

@@ -27,10 +27,9 @@ name, level, line, last_line, count, added, removed); alike(m1, 120) each error 
 A cut answer has `next`, a ref that continues it. Heed any `hint`."""
 
 GUIDANCE = """\
-A large tool result arrives as a `[halo] map`: its shape and previews, not its data. The whole \
-result is stored. Use halo_fetch to read what you need, and let SQL do the filtering, counting \
-and joining. Previews are cut, so fetch a value before you rely on it or quote it. Don't call the \
-original tool again just to see the same data."""
+A large tool result is stored, and arrives as a `[halo] map` of its shape. Use halo_fetch to read \
+what you need, and let SQL filter, count and join. Previews are cut, so fetch a value before you \
+rely on it or quote it. Don't call the original tool again just to see the same data."""
 
 REFERENCE_GUIDANCE = """\
 To hand stored data to another tool without reading it, write {"$halo": "m1.body"} in place of any \
