@@ -74,7 +74,7 @@ from support.halo_values import ask, orders, pages
         ),
         ("SELECT id FROM data(m2) WHERE note = ''", [[1]]),
         ("SELECT line FROM m3 WHERE text REGEXP '^ERROR'", [[2], [4]]),
-        (r"SELECT sum(regexp_extract(text, 'id=(\d+)')) FROM m3", [[19.0]]),
+        (r"SELECT sum(regexp_extract(text, 'id=(\d+)')) FROM m3", [[19]]),
         (r"SELECT regexp_extract(text, '(\w+) (\w+)', 2) FROM m3 WHERE line = 2", [["disk"]]),
         ("SELECT count(*) FROM grep(m3, 'ERROR, |ERROR')", [[2]]),
         (

@@ -61,6 +61,8 @@ def test_sql_refuses(session, expression, named):
         ("t >= due", [True, False]),
         ("t <= current_date AND sent <= today()", [True, True]),
         ("body->>'$.city'", [None, "Bodø"]),
+        (r"max(0 + regexp_extract('id=9007199254740993', 'id=(\d+)'))", [2**53 + 1]),
+        (r"max(0 + regexp_extract('1.5 s', '([\d.]+) s'))", [1.5]),
         ("avg(paid) + avg(price)", [15.25]),
         ("avg(body LIKE '%bod%') FILTER (id > 1)", [1]),
         ("avg(price > 10) OVER (ORDER BY id)", [0, 0.5]),

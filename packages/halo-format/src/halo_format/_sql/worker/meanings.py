@@ -45,6 +45,8 @@ _CUTS_A_DAY = {"EQUAL", "NOTEQUAL", "LESSTHANOREQUALTO", "GREATERTHAN"}
 _MIRRORED = {"LESSTHAN": "GREATERTHAN", "GREATERTHANOREQUALTO": "LESSTHANOREQUALTO"}
 _MIRRORED |= {after: before for before, after in _MIRRORED.items()}
 _GROUP = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|(\((?!\?[^P<]))")
+_DIGITS = r"(-\?)?(\\d|\[0-9\])(\+|\{[0-9,]+\})"
+_CAPTURES_DIGITS = re.compile(rf"{_DIGITS}|[^(]*\({_DIGITS}\)[^(]*")
 _WORD_CLASS = re.compile(r"\[(?:\\.|[^\]\\])*\]|\\.")
 _CLASHES = {
     "arithmetic": re.compile("Binder Error: .*VARCHAR"),
@@ -239,7 +241,8 @@ class Meanings:
     def _as_number(self, node: Node) -> Node | None:
         """Text that is a number where one is needed: what `regexp_extract` gives, or `"3"`."""
         if function_of(node.get("else_expr") or {}) == "regexp_extract":
-            return self._trees.expression("_0::DOUBLE", node)
+            is_whole = _CAPTURES_DIGITS.fullmatch(text_of(arguments(node["else_expr"])[1]) or "")
+            return self._trees.expression("_0::HUGEINT" if is_whole else "_0::DOUBLE", node)
         if (
             "arithmetic" in self._clashes
             and name_of(node).lower() in self._request["whole_numbers"]
