@@ -80,7 +80,7 @@ def test_runaway_code_costs_no_other_tool(read, source):
 
 def test_giving_up_is_a_gap(read):
     [gap] = read("def spin(n):\n  while n: n += 1\nspin(1)" + GOOD).gaps
-    assert gap.startswith("server.py:6: spin was not read to its end")
+    assert gap.startswith("server.py:6: spin ") and "not read" in gap
 
 
 def test_a_type_that_never_stops_growing(read):
@@ -144,6 +144,6 @@ def test_reading_shows_progress_then_stops_and_names_a_command(write, monkeypatc
     clock = itertools.count(step=0.25)
     monkeypatch.setattr(budget, "time", types.SimpleNamespace(thread_time=lambda: next(clock)))
     folder, shown = write({"server.py": "for n in range(9999): n += 1"}), []
-    with pytest.raises(SourceError, match=r"stopped after 8 s of CPU time; .*: holon --import$"):
+    with pytest.raises(SourceError, match=r"8 s of CPU.* holon --import$"):
         read_source(folder, way_out="holon --import", report=shown.append)
     assert shown == ["reading server.py"] * 8

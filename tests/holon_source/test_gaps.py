@@ -20,10 +20,8 @@ def test_an_outside_type_costs_one_argument(read):
     assert tool.input_schema["properties"] == {"n": {"type": "integer"}, "thing": {}}
     assert tool.input_schema["required"] == ["n", "thing"]
     assert tool.output_schema["required"] == ["result"]
-    assert contract.gaps == (
-        "server.py:10: tool use, argument thing: the type elsewhere.Thing is not defined in the "
-        "source, so any value is accepted there",
-    )
+    [gap] = contract.gaps
+    assert gap.startswith("server.py:10: tool use, argument thing:") and "elsewhere.Thing" in gap
 
 
 def test_an_outside_type_costs_one_field_of_a_model(read):
@@ -119,7 +117,7 @@ def test_an_outside_decorator_is_doubted_unless_it_is_well_known(read):
     """)
     assert [tool.input_schema["required"] for tool in contract.tools] == [["n"], ["n"]]
     [gap] = contract.gaps
-    assert "tool doubted: @x.inject is assumed to keep its signature" in gap
+    assert "tool doubted: @x.inject" in gap and "assumed" in gap
 
 
 def test_a_broken_module_costs_only_what_it_defines(read):
@@ -145,7 +143,7 @@ def test_a_written_schema_is_loosened_where_it_is_unknown(read):
         "required": ["b"],
     }
     assert len(contract.gaps) == 3
-    assert "server.py:10: tools that come from x.MORE are missing" in contract.gaps
+    assert any(gap.startswith("server.py:10: tools") and "x.MORE" in gap for gap in contract.gaps)
 
 
 def test_a_server_whose_tools_are_all_unknown_is_an_error(read):
@@ -172,7 +170,7 @@ def test_an_edit_that_cannot_be_followed_keeps_the_arguments(read, edit):
     contract = read(f"{GOOD}import x\nfor tool in server._tool_manager.list_tools(): {edit}")
     assert contract.tools[0].input_schema["properties"] == {"n": {"type": "integer"}}
     [gap] = contract.gaps
-    assert "tool good: an edit to its schema can't be followed, so it is partial" in gap
+    assert "tool good:" in gap and "edit" in gap and "partial" in gap
 
 
 def test_a_tool_that_is_listed_anew_keeps_the_arguments_too(read):

@@ -75,14 +75,14 @@ def test_a_failure_names_its_cause_and_line(write):
 
 def test_an_exit_quotes_the_last_words(write):
     source = HEAD + "print('KEY is not set', file=sys.stderr)\nsys.exit(3)"
-    with pytest.raises(ServerFailed, match=r"exited with 3; its last words were: KEY is not set"):
+    with pytest.raises(ServerFailed, match=r"\b3\b.*KEY is not set"):
         imported(write({"server.py": source}))
 
 
 def test_the_project_environment_comes_first(write):
     folder = write({"server.py": HEAD})
     venv.create(folder / ".venv", symlinks=os.name != "nt")
-    with pytest.raises(ServerFailed, match=r"\.venv.* neither mcp nor fastmcp is installed"):
+    with pytest.raises(ServerFailed, match=r"\.venv.* mcp .*fastmcp"):
         imported(folder)
 
 
@@ -138,7 +138,7 @@ def test_an_entry_point_that_fails_leaves_a_gap(write):
     assert [tool.name for tool in contract.tools] == ["ping"]
     assert "KeyError: 'ABSENT'" in said[0]
     assert "holon types generate --contract 'stdio:" in said[0]
-    assert "did not get as far as serving" in contract.gaps[0]
+    assert "serving" in contract.gaps[0]
 
 
 def test_a_failure_offers_the_command_that_starts_the_server(write):

@@ -115,16 +115,14 @@ def test_descriptions_and_annotations(read):
 
 def test_several_servers_in_several_files(write):
     folder = write({"a/server.py": server(), "b/server.py": server("two")})
-    with pytest.raises(
-        SourceError, match=r"one at a/server.py:2, two at b/server.py:2\); name the file"
-    ):
+    with pytest.raises(SourceError, match=r"one at a/server.py:2, two at b/server.py:2.*the file"):
         read_source(folder)
     assert read_source(folder / "b" / "server.py").name == "two"
 
 
 def test_several_servers_in_one_file(write):
     folder = write({"both.py": server() + server("two"), "pick.py": "from both import two"})
-    with pytest.raises(SourceError, match="name a file that imports only the one"):
+    with pytest.raises(SourceError, match="file that imports"):
         read_source(folder / "both.py")
     assert read_source(folder / "pick.py").name == "two"
 

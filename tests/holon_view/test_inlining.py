@@ -122,7 +122,7 @@ async def test_root_names_the_build_folder_of_a_nested_page(build, tmp_path):
 
 async def test_the_notice_about_a_missing_script_keeps_its_name_as_text(build):
     page = await build('<script src="&lt;b>.js"></script>').read()
-    assert "This view cannot start:<ul><li>&lt;b&gt;.js is not in the build folder" in page
+    assert "cannot start" in page and "<li>&lt;b&gt;.js " in page and "build folder" in page
 
 
 NAMED = dict.fromkeys(

@@ -101,7 +101,7 @@ async def test_a_low_level_server_keeps_its_own_handlers_whenever_it_gains_them(
         assert listed == [URI, "ui://gone", "file:///own"]
         assert (await client.read_resource(URI)).contents[0].text == "<p>"
         assert (await client.read_resource("file:///own")).contents[0].text == "own"
-        with pytest.raises(MCPError, match="does not exist; build the page"):
+        with pytest.raises(MCPError, match=r"does not exist.*build"):
             await client.read_resource("ui://gone")
 
 

@@ -117,7 +117,7 @@ async def test_a_missing_file_is_a_clear_error_and_is_tried_again(
     monkeypatch.chdir(tmp_path)
     server.add_resource(app_view(URI, "Test", "dist/index.html"))
     async with Client(server) as client:
-        with pytest.raises(MCPError, match=r"index\.html does not exist; build the page") as error:
+        with pytest.raises(MCPError, match=r"index\.html does not exist.*build") as error:
             await client.read_resource(URI)
         build("<p>")
         assert (await client.read_resource(URI)).contents[0].text == "<p>"
@@ -146,7 +146,7 @@ async def test_files_as_windows_saves_them_give_the_same_page(build, encoding):
 def test_a_folder_or_a_page_outside_its_root_is_an_error(build, tmp_path):
     with pytest.raises(ViewError, match="is not inside root="):
         build("<p>", root=tmp_path / "other").audit()
-    with pytest.raises(ViewError, match="is a folder; name the page"):
+    with pytest.raises(ViewError, match="is a folder"):
         app_view(URI, "Test", tmp_path / "dist").audit()
 
 

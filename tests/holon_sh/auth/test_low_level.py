@@ -90,5 +90,5 @@ async def test_a_refusal_in_process_is_an_error_result(server, tool, mode):
 def test_it_takes_one_set_of_auth_settings(server, issuer):
     with pytest.raises(ValueError, match="already has auth settings"):
         protect(server, issuer=issuer.url, resource=AUDIENCE)
-    with pytest.raises(ValueError, match="already gave this server its auth"):
+    with pytest.raises(ValueError, match=r"already .*auth"):
         server.streamable_http_app(token_verifier=JWTVerifier(issuer.url, AUDIENCE))

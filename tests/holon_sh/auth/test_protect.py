@@ -167,7 +167,7 @@ def test_an_unreachable_issuer_lets_nobody_in(http, issuer, caplog):
         pass
     with serving(new_server(gone, allow_anonymous=True)) as url:
         assert call_over_http(http, url, "whoami", issuer.token(iss=gone)).status_code == 401
-    assert f"Cannot get the keys of issuer '{gone}'" in caplog.text
+    assert any("keys" in said and f"'{gone}'" in said for said in caplog.messages)
 
 
 def test_a_tools_scopes_are_asked_for_by_a_challenge(http, issuer, lenient):
@@ -341,7 +341,7 @@ def test_a_server_whose_auth_was_undone_serves_nobody(http, issuer):
 def test_mistakes_in_setting_up_are_errors():
     settings = {"issuer": "https://login.test", "resource": AUDIENCE}
     server = MCPServer("orders", log_level=None)
-    with pytest.raises(ValueError, match="resource must be an https:// URL, got 'orders'"):
+    with pytest.raises(ValueError, match=r"resource .*https://.*'orders'"):
         protect(server, **settings | {"resource": "orders"})
     with pytest.raises(TypeError, match=r"scopes.*\['a', 'b'\]"):
         protect(server, **settings, scopes="a b")

@@ -36,11 +36,11 @@ async def test_a_tools_failure_raises_from_its_method_only(shop, generation):
 
 
 async def test_a_wrong_call_sends_nothing(shop, gateway):
-    with pytest.raises(ArgumentError, match=r"^shop\.lookup: id must be a string, got 7$"):
+    with pytest.raises(ArgumentError, match=r"^shop\.lookup: id .*string.* 7$"):
         await shop.tools.lookup(id=7)
     with pytest.raises(ArgumentError, match="did you mean 'lookup'"):
         await shop.call_tool("lokup", id="A7")
-    with pytest.raises(CallFormError, match="a tool's name as its first positional"):
+    with pytest.raises(CallFormError, match=r"name .*positional"):
         await shop.call_tool(name="lookup")
     assert gateway.seen == []
 

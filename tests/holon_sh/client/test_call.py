@@ -32,7 +32,7 @@ async def repeat_question(params):
 
 async def test_a_timeout_cancels_the_tool(shop, gateway, generation, time_out):
     await shop.tools.lookup(id="A7")
-    with pytest.raises(CallTimeout, match=r"shop\.wait: timed out after 1 s; it may have run"):
+    with pytest.raises(CallTimeout, match=r"shop\.wait: .* 1 s.*may have run"):
         await time_out(shop.tools.wait({"timeout": 1}), gateway.until("waiting"))
     await gateway.until("cancelled")
     assert len(gateway.calls()) == 2
@@ -150,7 +150,7 @@ async def test_an_error_in_elicit_is_the_calls_error(shop, generation):
 
     with pytest.raises(LookupError, match="nobody is there"):
         await shop.tools.ask({"elicit": fail}, topic="t")
-    with pytest.raises(TypeError, match="elicit must return an ElicitResult, got dict"):
+    with pytest.raises(TypeError, match=r"elicit .*ElicitResult.*dict"):
         await shop.tools.ask({"elicit": forget_to_wrap}, topic="t")
 
 

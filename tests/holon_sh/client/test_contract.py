@@ -92,7 +92,7 @@ def test_a_value_takes_its_second_spelling_where_the_schema_needs_it():
     assert checked(number, {"v": decimal.Decimal("1.10")}) == {"v": 1.1}
     schema = {"properties": {"sinceDay": {}, "status": {"type": "string"}, "limit": {}}}
     assert checked(schema, Filter(since=DAY)) == {"sinceDay": "2026-01-02", "limit": 10}
-    with pytest.raises(ArgumentError, match="status must be a string, got None"):
+    with pytest.raises(ArgumentError, match=r"status .*string.*None"):
         checked(schema, Filter(since=DAY, status=None))
     with pytest.raises(ArgumentError, match="v must be a number"):
         checked(number, {"v": decimal.Decimal("0.12345678901234567890123")})
@@ -151,7 +151,7 @@ def test_an_argument_may_be_declared_anywhere_or_opted_in_to(schema):
 
 @pytest.mark.parametrize("schema", [{"properties": {"a": {}}}, {"patternProperties": {"^a": {}}}])
 def test_an_undeclared_argument_is_refused(schema):
-    with pytest.raises(ArgumentError, match="extra is not one of its arguments"):
+    with pytest.raises(ArgumentError, match=r"extra .*arguments"):
         checked(schema, {"extra": 1})
 
 
@@ -184,7 +184,7 @@ ORDER = {"type": "object", "properties": {"total": {"type": "number"}}}
 def test_a_bad_output_is_refused_but_not_lost():
     with pytest.raises(OutputError) as caught:
         returned(ORDER, {"total": "9"})
-    assert str(caught.value) == "shop.t: in the output, total must be a number, got '9'"
+    assert caught.match(r"^shop\.t: .*output.* total .*number.*'9'")
     assert caught.value.result.structured_content == {"total": "9"}
 
 

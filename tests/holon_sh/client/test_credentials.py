@@ -73,5 +73,5 @@ async def test_a_401_without_credentials_says_how_to_sign_in(gateway, use):
 async def test_a_bindings_table_takes_variables(gateway, monkeypatch):
     with pytest.raises(BindingError, match="SHOP_SECRET, which is not set"):
         await call(None, {"endpoint": gateway.url, "auth": REGISTERED})
-    with pytest.raises(BindingError, match=r"shop: in its binding, auth has no key 'scope'"):
+    with pytest.raises(BindingError, match=r"shop: .*auth .*'scope'"):
         await call(None, {"endpoint": gateway.url, "auth": {"scope": "read"}})

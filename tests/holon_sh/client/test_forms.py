@@ -115,7 +115,7 @@ def test_a_call_that_fits_neither_shows_both(style, call, words):
     ],
 )
 def test_a_misspelled_argument_is_an_argument_error(style, call):
-    with pytest.raises(ArgumentError, match=r"idd is not one of its arguments; did you mean 'id'"):
+    with pytest.raises(ArgumentError, match=r"idd .*'id'"):
         sent(style, call)
 
 

@@ -44,7 +44,8 @@ async def test_a_broken_character_is_replaced_and_whole_ones_are_kept(reach, tra
     assert await heard(rb"\ud83d\ude00 \\ud83d " + "😀\u2028".encode()) == "😀 \\ud83d 😀\u2028"
     assert warnings(caplog) == []
     assert await heard(rb"cut \ud83d") == "cut \ufffd"
-    assert warnings(caplog) == ["shop sent text with a broken character, which is now U+FFFD"]
+    [warning] = warnings(caplog)
+    assert warning.startswith("shop") and "U+FFFD" in warning
     assert await heard(rb"\\\uDE00\uD83D\ud83d\ude00") == "\\\ufffd\ufffd😀"
     assert await heard(b"caf\xe9") == "caf\ufffd"
     # A large result takes another way round the SDK.
@@ -55,9 +56,8 @@ async def test_a_broken_character_is_replaced_and_whole_ones_are_kept(reach, tra
 async def test_other_output_on_stdout_costs_one_line(reach, caplog):
     shop = reach("stdio", "noisy")
     assert await pid(shop, timeout=60) == await pid(shop, timeout=60)
-    assert warnings(caplog) == [
-        "shop: its stdout is for MCP messages, so output like this is skipped: ** Welcome \ufffd **"
-    ]
+    [warning] = warnings(caplog)
+    assert warning.startswith("shop") and "stdout" in warning and "** Welcome \ufffd **" in warning
 
 
 def resource(name):

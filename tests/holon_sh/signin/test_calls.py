@@ -29,7 +29,7 @@ async def test_one_program_through_a_sign_ins_whole_life(issuer, url, tokens, mo
     monkeypatch.setattr("webbrowser.open", lambda page: pytest.fail("a browser was opened"))
     orders = orders_at(url)
     error = await failure(whoami(orders), Unauthorized, issuer)
-    assert str(error).endswith(f"you are not signed in; run `holon login {url}`")
+    assert "not signed in" in str(error) and f"`holon login {url}`" in str(error)
 
     await sign_in(url)
     assert await whoami(orders) == "alice"

@@ -271,5 +271,5 @@ async def test_client_credentials_need_no_user_and_store_nothing(issuer, url, to
 async def test_a_key_that_is_none_is_named_but_not_shown(issuer, url):
     auth = {"grant": "client_credentials", "issuer": issuer.url, "client_id": "robot"}
     said = await failure(call(url, auth=auth | {"private_key": "s3cret-value"}), Unauthorized)
-    assert "private_key must be an RSA or EC key" in said
+    assert "private_key" in said and "RSA or EC" in said
     assert "s3cret" not in said

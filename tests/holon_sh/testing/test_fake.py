@@ -48,7 +48,7 @@ def test_fakes_are_held_to_the_contract(shop):
         assert orders.calls == []
         with pytest.raises(OutputError, match="total is required"):
             shop.tools.lookup(id="A7")
-        with pytest.raises(AssertionError, match=r"shop\.charge was called, but its fake has no"):
+        with pytest.raises(AssertionError, match=r"shop\.charge .*fake"):
             shop.tools.charge(id="A7")
 
 

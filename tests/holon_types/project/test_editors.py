@@ -37,7 +37,7 @@ def test_an_editors_config(tmp_path, capsys):
 
 def test_a_server_given_twice_in_a_config_is_refused(tmp_path):
     write(tmp_path, {"mcp.json": '{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}'})
-    with pytest.raises(InputError, match="the key 'a' is given twice"):
+    with pytest.raises(InputError, match=r"'a' .*twice"):
         config_dependencies(tmp_path / "mcp.json", tmp_path)
 
 

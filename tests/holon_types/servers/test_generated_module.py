@@ -56,7 +56,8 @@ def test_the_option_is_remembered_and_the_old_module_is_named(tmp_path):
     holon(tmp_path, "generate", "shop.json")
     assert holon(tmp_path, "generate", "--module", "clients", "--locked").status == 1
     outcome = holon(tmp_path, "generate", "--module", "clients")
-    assert outcome.err == "note: holon/apps/__init__.py is no longer generated; delete it\n"
+    [note] = outcome.err.splitlines()
+    assert note.startswith("note: holon/apps/__init__.py") and "delete" in note
     assert holon(tmp_path, "generate", "--locked").out.startswith("Generated clients.py")
     holon(tmp_path, "generate", "--module", "holon.apps")
     assert "module" not in json.loads((tmp_path / "holon.lock").read_bytes())

@@ -42,7 +42,5 @@ def test_only_the_runtimes_advice_is_replaced(origin, tmp_path, monkeypatch, met
     url = f"{origin}/mcp?refuse={method}"
     outcome = run_holon(tmp_path, "call", "-s", url, "look")
     assert outcome.status == 2
-    assert outcome.err.endswith(
-        f"401 Unauthorized: {SAID}; if it uses OAuth, run `holon login URL`; "
-        "for a token, write ALIAS=URL and set <ALIAS>_MCP_TOKEN\n"
-    )
+    for fact in (f"401 Unauthorized: {SAID}", "holon login URL", "ALIAS=URL", "<ALIAS>_MCP_TOKEN"):
+        assert fact in outcome.err

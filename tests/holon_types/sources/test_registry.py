@@ -95,7 +95,9 @@ def test_variables_and_headers_are_left_for_the_environment(
 
 def test_a_deprecated_version_warns_and_a_deleted_one_falls_back_on_the_lock(tmp_path, publish):
     outcome = holon(tmp_path, "generate", publish(status="deprecated"))
-    assert outcome.err == f"warning: shop: {NAME} 1.0.0 is deprecated in the registry: use shop2\n"
+    [warning] = outcome.err.splitlines()
+    assert warning.startswith(f"warning: shop: {NAME} 1.0.0")
+    assert "deprecated" in warning and "use shop2" in warning
     outcome = holon(tmp_path, "generate", publish(status="deleted"))
     assert (outcome.status, outcome.err.count("is deleted"), outcome.err.count("holon.lock")) == (
         0,

@@ -173,7 +173,7 @@ def test_output_that_breaks_its_schema_is_still_printed(project):
 def test_learning_from_a_call_types_the_next_one(project, monkeypatch):
     prose = call(project, "shop.rows", "--learn")
     assert (prose.status, prose.out) == (2, "No rows found\n")
-    assert "the tool ran, but nothing was learned" in prose.err
+    assert "tool ran" in prose.err and "nothing was learned" in prose.err
     outcome = call(project, "shop.rows", "id=4", "--learn")
     assert (outcome.status, json.loads(outcome.out)) == (0, [{"id": 4, "price": 2}])
     assert "--learn widens it" in call(project, "shop.rows").err

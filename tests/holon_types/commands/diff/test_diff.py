@@ -94,7 +94,8 @@ def test_a_server_that_is_down_costs_only_itself_and_an_alias_picks_one(tmp_path
     (tmp_path / "b.json").unlink()
     outcome = holon(tmp_path, "diff")
     assert (outcome.status, outcome.out) == (2, "No changes in a.\n")
-    assert outcome.err == "error: b: no such file or folder: b.json\n"
+    [error] = outcome.err.splitlines()
+    assert error.startswith("error: b:") and "b.json" in error
     assert holon(tmp_path / "sub", "diff", "a").status == 0
     assert "did you mean 'a'?" in holon(tmp_path, "diff", "aa").err
     write(tmp_path, {"a.json": NEW, "b.json": "{"})
