@@ -20,6 +20,7 @@ def write_half(nodes, *claim):
     write(dict(itertools.islice(nodes.items(), len(nodes) // 2)), *claim)
     print("stuck", flush=True)
     sys.stdin.read()
+    os._exit(1)  # Its input may close before the kill arrives.
 
 for n in range(5):
     if n == dies_at:

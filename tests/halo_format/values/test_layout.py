@@ -97,7 +97,9 @@ def test_a_branch_says_what_it_is():
         ("big integers", ["value", "at"]),
     ],
 )
-def test_a_branch_that_misdescribes_its_children_is_an_error(summary, names):
+def test_a_branch_that_misdescribes_its_children_is_an_error(summary, names, monkeypatch):
+    # A session reads only its own maps' nodes, and no ingest writes such a branch.
+    monkeypatch.setattr("halo_format._session.maps.Maps.check_handle", lambda maps, handle: None)
     session = HaloSession()
     leaf = halo.encode([1, 2], session.store)["handle"]
     node = halo.branch_node(summary, dict.fromkeys(names, leaf))
