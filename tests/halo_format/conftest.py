@@ -7,7 +7,7 @@ from halo_format._session import describe
 from halo_format._values import layout
 from support.redis_servers import redis_cluster, redis_server
 
-LASTING = ["file", "sqlite", "redis", "cluster"]
+LASTING = ["file", "sqlite", "redis", pytest.param("cluster", marks=pytest.mark.outside)]
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,6 +16,7 @@ from support.claude_plugin import FETCH, HALO_CLAUDE, write
 from support.data import ROOT
 from support.halo_results import log, map_id
 from support.halo_wire import host_of, text_of
+from support.warm import warm_python
 
 FORMATS = ROOT / "tests/fixtures/formats"
 SETTINGS, STATE, PLUGIN = ".claude/settings.json", ".claude.json", ".claude/skills/halo"
@@ -52,7 +54,8 @@ def snapshot():
 
 @contextlib.contextmanager
 def server(home, **variables):
-    with host_of(home, "serve", home / PLUGIN, program=[HALO_CLAUDE], **variables) as host:
+    program = [warm_python(), HALO_CLAUDE] if os.name == "posix" else [HALO_CLAUDE]
+    with host_of(home, "serve", home / PLUGIN, program=program, **variables) as host:
         yield host
 
 

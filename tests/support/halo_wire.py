@@ -86,6 +86,7 @@ def sdk_server():
 def host_of(home, *words, program=None, **variables):
     command = [*(program or warm_halo()), *map(str, words)]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    variables.setdefault("SSL_CERT_DIR", str(home))  # Spares loading the system's certificates.
     with subprocess.Popen(command, env=clean_environment(home, **variables), **pipes) as process:
         try:
             yield Host(process)

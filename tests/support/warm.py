@@ -28,7 +28,11 @@ import types
 from pathlib import Path
 
 _LAUNCHER = str(Path(__file__).with_name("warm_launcher.py"))
-_USUAL = ("mcp", "mcp.client.oauth", "httpcore2", "jsonschema", "redis", "halo_format._cli.main")
+_USUAL = (
+    *("mcp", "mcp.client.oauth", "httpcore2", "jsonschema", "redis", "mypy.main"),
+    *("anyio._backends._asyncio", "encodings.idna", "holon_types.cli", "halo_format._cli.main"),
+    *("halo_format._proxy.run", "halo_format._proxy.command", "halo_format._text.readers"),
+)
 
 
 @functools.cache

@@ -49,7 +49,7 @@ def protected(server):
 
 def halo(home, *words, **variables):
     command = [*warm_halo(), *map(str, words)]
-    environment = clean_environment(home, BROWSER=BROWSER, **variables)
+    environment = clean_environment(home, BROWSER=BROWSER, SSL_CERT_DIR=str(home), **variables)
     return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8")
 
 

@@ -31,6 +31,7 @@ print(shutil.disk_usage("disk").free)
 """
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize(
     ("url", "size", "is_held", "drop", "freed"),
     [

@@ -78,6 +78,7 @@ def test_an_ingest_is_three_round_trips(lone_redis):
         assert Counted.sent == 3
 
 
+@pytest.mark.outside
 def test_nodes_spread_over_a_cluster(clustered_redis):
     url = clustered_redis[1].url.replace("redis", "redis+cluster")
     with RedisStore(url, prefix="spread") as store:
@@ -168,6 +169,7 @@ def test_options_in_a_url_that_cannot_work_are_refused_by_name(lone_redis):
         assert store.get(store.put(b"x")) == b"x"
 
 
+@pytest.mark.outside
 def test_an_ingest_waits_for_a_slot_that_is_migrating(clustered_redis, monkeypatch):
     with contextlib.ExitStack() as stack:
         clients = [stack.enter_context(server.client()) for server in clustered_redis]

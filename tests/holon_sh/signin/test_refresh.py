@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from support.signin import age_tokens, sign_in, token_file
+from support.warm import warm_python
 
 PROGRAM = """
 import asyncio, pathlib, signal, sys
@@ -47,9 +48,10 @@ def expired(issuer, url, tokens):
 
 
 @contextlib.contextmanager
-def program(url, way="sync"):
+def program(url, way="sync", python=None):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", PROGRAM, url, way], **pipes) as child:
+    command = [python or warm_python(), "-c", PROGRAM, url, way]
+    with subprocess.Popen(command, **pipes) as child:
         try:
             yield child
         finally:
@@ -71,7 +73,7 @@ def test_processes_share_one_refresh(issuer, url):
 @pytest.mark.parametrize("way", ["sync", "async", "timeout"])
 def test_a_program_that_gives_up_and_exits_still_saves_the_new_token(issuer, url, tokens, way):
     issuer.may_send_tokens.clear()
-    with program(url, way) as child:
+    with program(url, way, sys.executable) as child:
         assert issuer.has_granted.wait(60)
         if way == "timeout":
             print(file=child.stdin, flush=True)
