@@ -18,7 +18,11 @@ _WORD = (
     r"|合计|总计|合計|総計|합계)"
 )
 _AVERAGE = re.compile(r"(?i)[\s*_]*(average|avg|mean|median)[\s*_:.]*$")
-_LABEL = re.compile(rf"(?i)[\s*_]*{_WORD}(?![^\W_])|(.* {_WORD}|all|overall)[\s*_:]*$")
+_LABEL = re.compile(rf"(?i)[\s*_]*{_WORD}(?![^\W_])|.* {_WORD}[\s*_:]*$")
+_VAGUE = ("All", "Overall")
+"""These name totals, but also data."""
+_LEAST_VAGUE_TOTAL = 10
+"""Smaller numbers add up by chance, as the ids 1, 2 and 3 do."""
 _LONGEST = 60
 _MAX_ROUNDING = 5
 """In units of a decimal's last place, since a spreadsheet adds before it rounds."""
@@ -39,9 +43,9 @@ def total_rows(columns: list[list[Any]], typed: Callable[[list[Any]], Column]) -
     labelled = [at for at, cell in enumerate(columns[0]) if _is_label(cell)] if columns else []
     # Averages beneath a total go with it.
     averages = set()
-    while len(labelled) > 1 and _AVERAGE.match(columns[0][labelled[-1]]):
+    while labelled and _AVERAGE.match(columns[0][labelled[-1]]):
         averages.add(labelled.pop())
-    if labelled and labelled[-1] + len(averages) + 1 < len(columns[0]):
+    if not labelled or labelled[-1] + len(averages) + 1 < len(columns[0]):
         return set()
     for cells in columns[1:]:
         column = typed(cells)
@@ -51,6 +55,9 @@ def total_rows(columns: list[list[Any]], typed: Callable[[list[Any]], Column]) -
         numbers = [Decimal(str(each or 0)) for each in column.values]
         *subtotals, last = labelled
         above = sum(numbers[:last])
+        may_be_chance = abs(above) < _LEAST_VAGUE_TOTAL or above in numbers[:last]
+        if columns[0][last] in _VAGUE and may_be_chance:
+            continue
         if subtotals and _is_sum(
             numbers[last], above - sum(numbers[at] for at in subtotals), column
         ):
@@ -90,7 +97,7 @@ def _by_key(row: Any) -> Mapping[Any, Any]:
 
 def _is_label(cell: Any) -> bool:
     is_short = type(cell) is str and len(cell) <= _LONGEST
-    return is_short and bool(_LABEL.match(cell) or _AVERAGE.match(cell))
+    return is_short and bool(cell in _VAGUE or _LABEL.match(cell) or _AVERAGE.match(cell))
 
 
 def _is_figure(cell: Any) -> bool:
