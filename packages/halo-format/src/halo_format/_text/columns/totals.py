@@ -54,7 +54,7 @@ def total_rows(columns: list[list[Any]], typed: Callable[[list[Any]], Column]) -
             continue
         numbers = [Decimal(str(each or 0)) for each in column.values]
         *subtotals, last = labelled
-        above = sum(numbers[:last])
+        above = sum(numbers[:last], Decimal(0))
         may_be_chance = abs(above) < _LEAST_VAGUE_TOTAL or above in numbers[:last]
         if columns[0][last] in _VAGUE and may_be_chance:
             continue
