@@ -8,6 +8,7 @@ upgrade step in the changelog.
 import argparse
 import ast
 import dataclasses
+import functools
 import importlib
 import inspect
 import re
@@ -118,6 +119,7 @@ def is_shown(line):
     return is_named or name in DUNDERS or line.startswith(SHOWN_WHOLE)
 
 
+@functools.cache
 def public_api():
     lines = [line for module in MODULES for line in describe_module(module)]
     return [line.rstrip() for line in [*lines, *describe_commands()] if is_shown(line)]
