@@ -141,5 +141,6 @@ class _Table:
                 is_known = function == "data" and (
                     may_be_total(row) if at else are_units(row, last)
                 )
-                if not is_known and filled(row) * 2 <= usual:
+                is_dashes = not "".join(row).strip("-:= ")
+                if not is_known and (is_dashes or filled(row) * 2 <= usual):
                     yield f"{function}() counts the mostly empty row at index {at} as data."

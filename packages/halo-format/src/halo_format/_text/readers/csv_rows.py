@@ -119,7 +119,8 @@ class Rows:
             return
         plain, delimiter = 0, self._dialect["delimiter"]
         start = sum(map(len, islice(lines_of(self._text), self._above)))
-        if not self._dialect["skipinitialspace"] and self._width == len(self.headings):
+        is_usual = not self._dialect["skipinitialspace"] and "quoting" not in self._dialect
+        if is_usual and self._width == len(self.headings):
             for block, end in plain_blocks(self._text, start, delimiter, self._width):
                 plain, start = plain + len(block), end
                 yield block
