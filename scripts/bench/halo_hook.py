@@ -37,6 +37,10 @@ class Plugin:
     def __init__(self, home):
         env = {**os.environ, "CLAUDE_CONFIG_DIR": str(home), "XDG_DATA_HOME": str(home)}
         subprocess.run([HALO_CLAUDE, "install"], env=env, check=True, capture_output=True)
+        # What the CLI has written to its transcript by the time of a call.
+        tools = {"tools": [{"name": "mcp__plugin_halo_halo__halo_fetch"}]}
+        request = {"type": "api-request-shape", "shapeHash": "0", "shape": tools}
+        (home / "s.jsonl").write_bytes(json.dumps(request, separators=(",", ":")).encode() + b"\n")
         command = [HALO_CLAUDE, "serve", home / "skills" / "halo"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, env=env, cwd=home, **pipes)

@@ -1,10 +1,11 @@
 """Letting a session's old results go, and with them what its log says of them."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from typing import Any
+from typing import Any, TypeVar
 
 from halo_format._session.log import AuditEntry, erased, hash_of, maps_named, next_entry, read_entry
 from halo_format._session.records import Record
@@ -14,6 +15,9 @@ _SECONDS_A_DAY = 86_400
 # Making room takes a `gc`, which is slow in a full store, so it is made a tenth at a time.
 _SHARE_KEPT = 0.9
 _ENTRIES_A_STEP = 200
+_ENTRIES_A_TURN = 25
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ def expire(store: ExpiringStore, session: str, retention: Retention) -> Iterator
     excess = sum(sizes.values()) + sum(map(len, stored)) - retention.max_bytes
     if not stored or (excess <= 0 and not _is_old(read_entry(stored[0]), retention)):
         return
-    log = [_logged(each, sizes) for each in stored]
+    log = [_logged(each, sizes) for each in _in_turns(stored)]
     gone = log[: _count_to_delete(log, retention, excess)]
     kept = sizes.keys() - {each.id for each in gone}
 
@@ -62,7 +66,7 @@ def expire(store: ExpiringStore, session: str, retention: Retention) -> Iterator
     # First, since whoever finds nothing to delete looks no further.
     erasures = [
         Rewrite(each.entry.number, each.stored, erased(each.stored))
-        for each in log[len(gone) :]
+        for each in _in_turns(log[len(gone) :])
         if not maps_named(each.entry) <= kept and erased(each.stored) != each.stored
     ]
     for at in range(0, len(erasures), _ENTRIES_A_STEP):
@@ -86,6 +90,14 @@ def days_since(timestamp: str) -> float:
     return -1
 
 
+def _in_turns(items: list[_Item]) -> Iterator[_Item]:
+    """Without these pauses, a call on another thread would wait 5 ms after each read or write."""
+    for at, item in enumerate(items):
+        if at % _ENTRIES_A_TURN == 0:
+            time.sleep(0)
+        yield item
+
+
 def _logged(stored: bytes, sizes: dict[str, int]) -> _Logged:
     entry = read_entry(stored)
     id = entry.details.get("id") if entry.event == "ingest" else None
@@ -99,7 +111,7 @@ def _is_old(entry: AuditEntry, retention: Retention) -> bool:
 
 def _count_to_delete(log: list[_Logged], retention: Retention, excess: int) -> int:
     """How many of the oldest entries go, each with its map."""
-    young = (at for at, each in enumerate(log) if not _is_old(each.entry, retention))
+    young = (at for at, each in enumerate(_in_turns(log)) if not _is_old(each.entry, retention))
     count = next(young, len(log))
     if excess <= 0:
         return count
